@@ -1,0 +1,1 @@
+"""Validated listings, to the rows of numbers that models read."""

@@ -1,0 +1,29 @@
+"""What an encoded column means. Each comes from one field, so hiding or explaining a field is exact."""
+
+import dataclasses
+from typing import Literal
+
+
+@dataclasses.dataclass(frozen=True)
+class Column:
+    field: str
+    """The field that it comes from, or `location` if it needs both coordinates."""
+    group: str
+    """The line that explanations show it on."""
+    kind: Literal["number", "count", "flag", "label", "tag", "effect", "derived"]
+    """An effect is the field's term in the ridge."""
+    subject: str
+    """What a rule calls it. For a tag, the tag."""
+    whole: bool = False
+    rising: bool = False
+    redundant: bool = False
+    """An effect that only restates another column, and so is no input to a model."""
+    thinness: bool = False
+    """Grows as listings nearby get fewer."""
+    ranks: dict[str, int] = dataclasses.field(default_factory=dict)
+    """A label's value. Ranks follow the target, so that a threshold reads as "is one of"."""
+
+    @property
+    def readable(self) -> bool:
+        """Whether a person could check a rule on it against the listing."""
+        return self.kind not in ("effect", "derived")

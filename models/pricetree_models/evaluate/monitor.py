@@ -1,0 +1,60 @@
+"""A stored version against newer listings."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pricetree_models.arrays import Array
+from pricetree_models.encode.batch import label_code
+from pricetree_models.errors import BadFile, listed
+from pricetree_models.evaluate.drift import Drift, drift
+from pricetree_models.evaluate.metrics import Outcomes
+from pricetree_models.evaluate.results import Scores
+from pricetree_models.read.account import Account
+from pricetree_models.read.dataset import Collector, Dataset, Progress, no_progress
+from pricetree_models.read.files import open_reader
+from pricetree_models.read.options import ReadOptions
+from pricetree_models.record import Record
+from pricetree_models.score.review import Reviewer
+from pricetree_models.store.version import Version
+
+
+class Checkup(Record):
+    data: Account
+    overall: Scores
+    seen_hosts: Scores | None
+    """Listings whose host, id or exact position was in training."""
+    unseen_hosts: Scores | None
+    at_training: Scores
+    """The stored evaluation, to set beside `unseen_hosts`."""
+    drift: list[Drift]
+
+
+def check_up(version: Version, location: str, options: ReadOptions, progress: Progress = no_progress) -> Checkup:
+    card, target = version.card, version.predictor.target
+    collector = Collector(card.fields, progress, Reviewer(version).review)
+    with open_reader(location, card.fields, options, with_target=True) as reader:
+        collector.add(reader)
+    dataset = collector.dataset([])
+    actual = dataset.target if target.numeric else _classes(dataset, target.labels)
+    table = version.predictor.score(version.encoder.encode(dataset.batch))
+    outcomes = Outcomes(target, actual, table, np.tile(version.insights.baselines, (len(actual), 1)))
+    seen = version.encoder.hosts.recognise(dataset.batch.values)[:, 0] >= 0
+    return Checkup(
+        data=dataset.account,
+        overall=outcomes.scores(),
+        seen_hosts=outcomes.take(seen).scores() if seen.any() else None,
+        unseen_hosts=None if seen.all() else outcomes.take(~seen).scores(),
+        at_training=card.evaluation.overall,
+        drift=drift(dataset, version.insights.profiles),
+    )
+
+
+def _classes(dataset: Dataset, labels: Sequence[str]) -> Array:
+    field = dataset.schema.target
+    place = {float(label_code(field)(label)): at for at, label in enumerate(labels)}
+    if unknown := [label for code, label in dataset.labels(field).items() if code not in place]:
+        raise BadFile(
+            f"The model knows no {field.name} {listed(unknown)}, only {listed(labels)}. Train it again with them."
+        )
+    return np.array([place[code] for code in dataset.target.tolist()], float)

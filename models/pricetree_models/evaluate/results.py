@@ -1,0 +1,118 @@
+"""An evaluation as data. The terminal, the API and the report all render these."""
+
+from pricetree_models.record import Record
+
+
+class PriceMetrics(Record):
+    """Errors of the estimate. Relative ones are null for a target that can be zero or negative."""
+
+    mae: float
+    """Mean absolute error, in the target's units."""
+    rmse: float
+    """Root mean squared error, in the target's units."""
+    r2: float | None
+    log_error: float | None
+    """Mean absolute error of the logarithm: the headline error."""
+    median_percentage_error: float | None
+    """Half the estimates miss by less than this share of the actual price."""
+    bias: float | None
+    """The median of estimate over actual, less 1."""
+    within_10: float | None
+    """The share of estimates within 10% of the actual price."""
+    within_20: float | None
+    coverage: float | None = None
+    """The share of actual prices inside the 80% range."""
+    width: float | None = None
+    """The median of high less low, in the target's units."""
+
+    @property
+    def error(self) -> float:
+        return self.mae if self.log_error is None else self.log_error
+
+
+class CategoryMetrics(Record):
+    """With two classes, precision, recall and F1 are those of the second; with more, their plain mean."""
+
+    accuracy: float
+    precision: float
+    recall: float
+    f1: float
+    log_loss: float
+    auc: float | None
+    """Null where only one class occurs."""
+    top_k_accuracy: dict[str, float]
+    """The share of rows whose class is among the k likeliest, by k."""
+    confusion: list[list[int]]
+    """A row for each actual class, a column for each predicted one."""
+
+
+class Baseline(Record):
+    """Always answering the training mean, the training median, or the commonest class."""
+
+    mae: float | None = None
+    rmse: float | None = None
+    log_error: float | None = None
+    accuracy: float | None = None
+
+
+class Scores(Record):
+    rows: int
+    price: PriceMetrics | None
+    category: CategoryMetrics
+    baselines: dict[str, Baseline]
+
+    @property
+    def error(self) -> float:
+        """One figure to compare versions by: the price's error, or else the share of wrong labels."""
+        return self.price.error if self.price else 1 - self.category.accuracy
+
+
+class Curve(Record):
+    label: str
+    x: list[float]
+    y: list[float]
+
+
+class PruningStep(Record):
+    """One line of rpart's table. Complexity and errors are shares of the error without any split."""
+
+    complexity: float
+    splits: int
+    training_error: float
+    cross_validated_error: float
+    standard_error: float
+    chosen: bool
+
+
+class Diagnostics(Record):
+    """What only some algorithms have to say about their fit."""
+
+    pruning: list[PruningStep] = []
+    out_of_bag_error: float | None = None
+    """A forest's error on hosts that each tree did not draw: on the model's scale, or the share of wrong labels."""
+    margins: Curve | None = None
+    """The share of rows (y) at each out-of-bag margin (x): the right class's vote less the best other's."""
+    notes: list[str] = []
+
+
+class Evaluation(Record):
+    """Every row is predicted by models that were fitted without its fold."""
+
+    method: str
+    optimistic: bool
+    """True where rows of one host could not be kept together."""
+    overall: Scores
+    short_request: Scores | None
+    """With only position, room type, guests, bedrooms and bathrooms given."""
+    segments: dict[str, dict[str, Scores]]
+    """By room type, band and neighbourhood, where there are enough rows."""
+    contradictions: float | None
+    """How often the category is not the estimate's band."""
+    coverage: list[Curve]
+    """The coverage asked for (x) against that reached (y)."""
+    calibration: list[Curve]
+    """The probability given (x) against how often it came true (y)."""
+    roc: list[Curve]
+    """False positive rate (x) against true positive rate (y), for each class."""
+    diagnostics: dict[str, Diagnostics]
+    """For the `price` and the `category` model."""

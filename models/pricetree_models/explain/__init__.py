@@ -1,0 +1,1 @@
+"""Why a price: contributions, paths, rules, comparables and what-if."""

@@ -1,0 +1,1 @@
+"""Training. Libraries fit the models, which are then lowered to plain arrays."""

@@ -1,0 +1,1 @@
+"""Each algorithm, from `Training` to a stored form. `table` lists them."""

@@ -1,0 +1,155 @@
+"""One file, as chunks of rows whose values are ready for the validator."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import count, islice
+from operator import itemgetter
+from pathlib import Path
+from typing import Any
+
+from pricetree_models.errors import BadFile, listed
+from pricetree_models.read.cells import learn_conventions
+from pricetree_models.read.columns import match_columns, with_names
+from pricetree_models.read.options import ReadOptions
+from pricetree_models.read.sources import display_name, local_file
+from pricetree_models.read.tables import BrokenRow, Row, Table, open_table
+from pricetree_models.schema.fields import Schema
+
+CHUNK_ROWS = 2_000
+SURVEY_ROWS = 50_000
+
+
+@dataclass(frozen=True)
+class Chunk:
+    numbers: list[int]
+    """Each row's number, as a spreadsheet shows it."""
+    records: list[dict[str, Any]]
+    """Each row's values by field name, the target's among them."""
+    broken: dict[int, str]
+    """Why a row's cells cannot be trusted, by its place in the chunk."""
+
+
+@dataclass(frozen=True)
+class TableFile:
+    name: str
+    path: Path
+    table: Table
+    options: ReadOptions
+
+    def columns(self, names: Sequence[str]) -> Iterator[tuple[list[int], dict[str, Sequence[Any]], dict[int, str]]]:
+        """Chunks of row numbers, raw cells by column, and broken rows. Empty rows are no listings."""
+        header = self.table.header
+        width, places = len(header), [header.index(name) for name in names]
+        pick = itemgetter(*places, 0)  # The extra cell makes a tuple even of one column.
+        # Cells past the last name are surplus too: trailing delimiters may have padded the header.
+        named = max(place for place, name in enumerate(header) if name) + 1
+        numbered = zip(count(self.table.first_row), self.table.rows())
+        while block := list(islice(numbered, CHUNK_ROWS)):
+            numbers, rows, broken = [], list[Row](), {}
+            for number, row in block:
+                if not (row and row[0] and row[0] != " ") and _is_empty(row):
+                    continue
+                if isinstance(row, BrokenRow):
+                    broken[len(rows)], row = row[0], ()
+                elif row == header:  # Files that were joined repeat it.
+                    continue
+                elif self.table.delimiter and len(row) > named and self._is_shifted(row, named):
+                    broken[len(rows)] = (
+                        f"The row has {len(row)} cells under {named} column names. "
+                        f"Put quotes around a value that holds {self.table.delimiter!r}."
+                    )
+                numbers.append(number)
+                rows.append(pick(row if len(row) >= width else [*row, *[""] * (width - len(row))]))
+            if rows:
+                yield numbers, dict(zip(names, zip(*rows, strict=True), strict=False)), broken
+
+    def _is_shifted(self, row: Row, named: int) -> bool:
+        return not _is_empty(row[named:]) or (len(row) > self._usual_width and len(row) > len(self.table.header))
+
+    @cached_property
+    def _usual_width(self) -> int:
+        widths = [len(row) for row in islice(self.table.rows(), 100) if row]
+        return min(set(widths), key=lambda width: (-widths.count(width), width))
+
+    def survey(self, names: Sequence[str]) -> dict[str, Sequence[Any]]:
+        """The first rows of these columns, from which their conventions are learned."""
+        sample: dict[str, list[Any]] = {name: [] for name in names}
+        for _, columns, broken in islice(self.columns(names), SURVEY_ROWS // CHUNK_ROWS):
+            for name, cells in columns.items():
+                sample[name] += [cell for at, cell in enumerate(cells) if at not in broken] if broken else cells
+        return dict(sample)
+
+
+def _is_empty(cells: Row) -> bool:
+    return all(cell is None or (isinstance(cell, str) and not cell.strip()) for cell in cells)
+
+
+@contextmanager
+def naming(file: str) -> Iterator[None]:
+    """Says which file an error is about."""
+    try:
+        yield
+    except BadFile as error:
+        raise BadFile(str(error) if str(error).startswith(f"{file}: ") else f"{file}: {error}") from error
+
+
+@contextmanager
+def open_file(location: str, options: ReadOptions, is_known: Callable[[str], bool]) -> Iterator[TableFile]:
+    name = display_name(location)
+    with ExitStack() as stack:
+        with naming(name):
+            path = stack.enter_context(local_file(location, options))
+            table = open_table(path, options.encoding, is_known)
+            if not any(table.header):
+                raise BadFile("The file has no header.")
+        yield TableFile(name, path, table, options)
+
+
+class Reader:
+    """A file seen through a schema."""
+
+    def __init__(self, file: TableFile, schema: Schema, with_target: bool) -> None:
+        self.file = file
+        with naming(file.name):
+            columns = match_columns(schema, file.table.header)
+            self.passed_over = columns.passed_over
+            self.fields = {name: f for name, f in columns.fields.items() if with_target or f != schema.target}
+            self._require(schema, with_target)
+            sample = file.survey([name for name, field in self.fields.items() if field.kind == "number"])
+            self.conventions = learn_conventions(
+                schema, self.fields, sample, file.options.decimal, file.table.delimiter == ","
+            )
+
+    def chunks(self) -> Iterator[Chunk]:
+        with naming(self.file.name):
+            for numbers, columns, broken in self.file.columns(list(self.fields)):
+                records: list[dict[str, Any]] = [{} for _ in numbers]
+                for column, field in reversed(self.fields.items()):  # The column that wins comes last.
+                    name, values = field.name, self.conventions.parsers[column].parse(columns[column])
+                    for record, value in zip(records, values, strict=True):
+                        if value is not None:
+                            record[name] = value
+                yield Chunk(numbers, records, broken)
+
+    def _require(self, schema: Schema, with_target: bool) -> None:
+        header, target = self.file.table.header, schema.target.name
+        found = f"Its columns are {listed(filter(None, header), 120)}."
+        if "\0" in "".join(header):
+            raise BadFile("The file is not UTF-8 text. Name its encoding, such as --encoding utf-16-le.")
+        if with_target and schema.target not in self.fields.values():
+            raise BadFile(f"The file has no {target} column. {found} Name the right one with --column THEIRS={target}.")
+        if all(field == schema.target or field.kind == "key" for field in self.fields.values()):
+            raise BadFile(
+                f"No column is a field to predict from. {found} The fields are {listed(schema.by_name)}. "
+                "Map one with --column THEIRS=OURS, or train on any table with --target COLUMN."
+            )
+
+
+@contextmanager
+def open_reader(location: str, schema: Schema, options: ReadOptions, with_target: bool) -> Iterator[Reader]:
+    """A file through a version's stored schema."""
+    schema = with_names(schema, options.columns, options.ignore)
+    with open_file(location, options, lambda name: schema.find(name) is not None) as file:
+        yield Reader(file, schema, with_target)

@@ -1,0 +1,1 @@
+"""What a listing is, and the one validator for requests and files."""

@@ -1,0 +1,83 @@
+"""The built-in listing schema. Names follow Inside Airbnb, so that its files train as they are."""
+
+from collections.abc import Callable
+from typing import Any
+
+from pricetree_models.schema.fields import Field, Schema
+from pricetree_models.schema.spelling import count_baths, room_of_property
+
+ROOM_TYPES = ("Entire home/apt", "Private room", "Shared room", "Hotel room")
+RATED = ("rating", "accuracy", "cleanliness", "checkin", "communication", "location", "value")
+_ANY_COUNT = 2**31 - 1  # Hosts write this for "no limit".
+
+
+def _count(name: str, description: str, maximum: float = _ANY_COUNT, **more: Any) -> Field:
+    return Field(name, "number", description, **{"minimum": 0, "maximum": maximum, "whole": True, **more})
+
+
+def _degrees(name: Any, description: str, limit: int, *aliases: str) -> Field:
+    return Field(name, "number", description, name, -limit, limit, aliases=aliases, short=True)
+
+
+def _area(name: str, description: str) -> Field:
+    aliases = (name.replace("bour", "bor"),)
+    return Field(name, "label", description, aliases=aliases, sources=(f"{name}_cleansed", name))
+
+
+LISTING = Schema(
+    target=Field("price", "number", "Asking price for one night.", minimum=0, maximum=1e12),
+    fields=(
+        _degrees("latitude", "Degrees north; goes with longitude.", 90, "lat"),
+        _degrees("longitude", "Degrees east; goes with latitude.", 180, "lng", "lon", "long"),
+        Field("room_type", "label", "What the guest gets.", choices=ROOM_TYPES, spelling="room", short=True),
+        _count("accommodates", "Most guests.", 200, minimum=1, aliases=("guests",), short=True, rising=True),
+        _count("bedrooms", "Bedrooms; 0 for a studio.", 200, short=True, rising=True),
+        _count("bathrooms", "Bathrooms, in halves.", 200, whole=False, aliases=("baths",), short=True, rising=True),
+        Field("property_type", "label", "Such as 'Entire rental unit' or 'House'.", spelling="property"),
+        _count("beds", "Beds.", 500),
+        Field("bathrooms_text", "label", "Such as '1.5 shared baths'.", spelling="bath"),
+        Field("amenities", "tags", "All that the listing offers, such as 'Wifi'.", spelling="amenity"),
+        Field("name", "text", "The listing's title.", aliases=("title",)),
+        Field("description", "text", "The listing's description."),
+        _area("neighbourhood", "The neighbourhood, as the training file names it."),
+        _area("neighbourhood_group", "The borough or district."),
+        Field("city", "label", "The city, as the training file names it."),
+        _count("minimum_nights", "The shortest stay.", aliases=("min_nights",)),
+        _count("maximum_nights", "The longest stay.", aliases=("max_nights",)),
+        Field("instant_bookable", "flag", "Guests book without the host's approval."),
+        Field("cancellation_policy", "label", "Such as 'flexible' or 'strict'."),
+        *(_count(f"availability_{days}", f"Free nights in the next {days}.", days) for days in (30, 60, 90, 365)),
+        _count("number_of_reviews", "Reviews in all."),
+        _count("number_of_reviews_ltm", "Reviews in the last twelve months."),
+        _count("reviews_per_month", "Reviews a month.", 10_000, whole=False),
+        *(_count(f"review_scores_{what}", f"Guests' score for {what}, 0 to 5.", 5, whole=False) for what in RATED),
+        Field("host_is_superhost", "flag", "The host is a superhost.", aliases=("superhost",)),
+        _count(
+            "host_total_listings_count",
+            "The host's listings anywhere.",
+            sources=("host_total_listings_count", "host_listings_count"),
+        ),
+        _count("calculated_host_listings_count", "The host's listings in this market."),
+        Field("host_response_time", "label", "Such as 'within an hour'."),
+        Field("id", "key", "Echoed back, and never a feature.", "id", aliases=("listing_id",)),
+        Field("host_id", "key", "Keeps the host's own prices out of the nearby price level.", "host"),
+    ),
+)
+
+# A field that is absent, the field that implies it, and how.
+IMPLIED: dict[str, tuple[str, Callable[[str], object]]] = {
+    "bathrooms": ("bathrooms_text", count_baths),
+    "room_type": ("property_type", room_of_property),
+}
+
+# These give the price away, so not even `--feature` admits them.
+NEVER_READ = (
+    "weekly_price",
+    "monthly_price",
+    "estimated_revenue",
+    "price_quote",
+    "cleaning_fee",
+    "security_deposit",
+    "extra_people",
+    "host_name",
+)

@@ -1,0 +1,1 @@
+"""What a version holds, and its archive."""

@@ -1,0 +1,63 @@
+"""What a version says about itself. Reading it needs no array and no numerical library."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import Field
+
+from pricetree_models.evaluate.results import Evaluation
+from pricetree_models.read.account import Account
+from pricetree_models.record import Record
+from pricetree_models.schema.fields import Schema
+
+Side = Literal["price", "category"]
+
+
+class Fidelity(Record):
+    """How closely a summary tree follows its model, on rows that the tree was not fitted on."""
+
+    measure: Literal["r2", "agreement"]
+    """R² against the model's estimates, or the share of labels that are the model's."""
+    full_request: float
+    short_request: float | None
+
+    def __str__(self) -> str:
+        return f"R² {self.full_request:.2f}" if self.measure == "r2" else f"{self.full_request:.0%} agreement"
+
+
+class Provenance(Record):
+    trained_at: datetime
+    seconds: float
+    data_hash: str
+    """SHA-256 over the files' own hashes."""
+    seed: int
+    options: dict[str, Any]
+    libraries: dict[str, str]
+
+
+class Card(Record):
+    name: str
+    """The name that the version was trained under."""
+    currency: str | None
+    """As given to `--currency`."""
+    algorithms: dict[Side, str]
+    bands: list[str]
+    """The category's labels."""
+    cuts: list[float]
+    """The top of each band but the last, included."""
+    median: float | None
+    """The target's median in training."""
+    comparables: bool
+    """False where single listings' prices are private."""
+    features: list[str]
+    """The fields that the models use."""
+    labels: dict[str, list[str]]
+    """The labels and the commoner amenities that training saw, by field."""
+    example: dict[str, Any]
+    """A typical request, made of medians and commonest labels."""
+    fields: Schema = Field(alias="schema")
+    data: Account
+    evaluation: Evaluation
+    fidelity: dict[Side, Fidelity]
+    """For each summary tree. A single tree needs none."""
+    provenance: Provenance

@@ -1,0 +1,63 @@
+"""What training works out once, for the importances route, the report and drift."""
+
+from typing import Literal
+
+from pricetree_models.record import Record
+from pricetree_models.store.card import Side
+
+Method = Literal["shap", "gain", "permutation"]
+
+
+class Importance(Record):
+    field: str
+    """A field of the request. `location` stands for both coordinates."""
+    importance: float
+    share: float
+    """Of all positive importances."""
+    spread: float | None = None
+    """For permutation: the standard deviation over folds."""
+
+
+class Effect(Record):
+    """A field's mean SHAP value for each of its values, on the price model's scale."""
+
+    field: str
+    values: list[str]
+    effects: list[float]
+
+
+class Cell(Record):
+    """A square of the map, with enough listings that it tells no single one's price."""
+
+    latitude: float
+    longitude: float
+    listings: int
+    price: float
+    """Their median."""
+    bias: float
+    """The median of estimate over actual, less 1, on held-out hosts."""
+
+
+class Profile(Record):
+    """How a field was spread in training."""
+
+    edges: list[float]
+    """For a number, the tops of its bins. For a label, the codes of the commonest ones."""
+    shares: list[float]
+    """Of each bin or label, then of the rest, then of missing values."""
+    low: float
+    high: float
+
+
+class Insights(Record):
+    importances: dict[Side, dict[Method, list[Importance]]]
+    effects: list[Effect]
+    baselines: tuple[float, float, float]
+    """The target's mean, its median and its commonest class."""
+    profiles: dict[str, Profile]
+    cells: list[Cell]
+    cell_degrees: tuple[float, float]
+    """A cell's height and width."""
+    fit_edges: list[float]
+    fit_counts: list[list[int]]
+    """Listings by actual price (rows) and estimate (columns), between `fit_edges`."""

@@ -1,0 +1,54 @@
+"""A version: everything that a replica needs to answer, fixed at training time."""
+
+from dataclasses import dataclass
+
+from pricetree_models.arrays import Doubles, DoubleTable, FloatTable, finite, require
+from pricetree_models.encode.encoder import Encoder
+from pricetree_models.explain.comparables import Comparables
+from pricetree_models.score.forms import Model
+from pricetree_models.score.predictor import Predictor
+from pricetree_models.score.trees import Trees
+from pricetree_models.store.card import Card, Side
+from pricetree_models.store.insights import Insights
+
+
+@dataclass(frozen=True, eq=False)
+class Readable:
+    """One tree that a person can follow: the model itself, or a summary of it."""
+
+    tree: Trees
+    confidence: Doubles
+    """For each leaf's node: the share of its training rows that it gets right."""
+
+    def __post_init__(self) -> None:
+        require(len(self.tree.roots) == 1 and len(self.confidence) == len(self.tree.column), "not one tree")
+
+
+@dataclass(frozen=True, eq=False)
+class Version:
+    card: Card
+    insights: Insights
+    encoder: Encoder
+    predictor: Predictor
+    readable: dict[Side, Readable]
+    background: FloatTable
+    """A few encoded training rows, against which SHAP values are estimated where they cannot be exact."""
+    market: DoubleTable
+    """The positions that have training listings, to a hundredth of a degree."""
+    comparables: Comparables | None
+
+    def __post_init__(self) -> None:
+        columns, predictor = len(self.encoder.columns), self.predictor
+        self.encoder.require_fit(self.card.fields)
+        models = [predictor.price, predictor.category, *(one.tree for one in self.readable.values())]
+        require(all(model.columns == columns for model in models if model), "a model does not fit the encoder")
+        require(not predictor.ranges or predictor.ranges.spread.columns == columns + 2, "the ranges do not fit")
+        require(self.background.shape[1] == columns and len(self.background), "the background does not fit")
+        require(self.market.shape[1] == 2 and finite(self.market), "the market has no positions")
+        require(list(predictor.target.labels) == self.card.bands, "the bands differ")
+        if self.comparables:
+            self.comparables.require_fit(self.card.fields)
+
+    def model(self, side: Side) -> Model | None:
+        """The category has none of its own where it comes from the estimate."""
+        return self.predictor.price if side == "price" else self.predictor.category

@@ -1,0 +1,1 @@
+"""The registry, the API, the pages and the command line."""

@@ -1,0 +1,97 @@
+"""Builds the FastAPI app."""
+
+import gc
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.middleware.cors import CORSMiddleware
+from fastapi_offline import FastAPIOffline
+from starlette.exceptions import HTTPException
+
+from pricetree_service.api import catalogue, describing, probes, scoring
+from pricetree_service.api.direct import DirectRoute
+from pricetree_service.api.front import GUARDED, Front
+from pricetree_service.api.problems import documented, problem_response
+from pricetree_service.api.service import Service
+from pricetree_service.pages import web
+from pricetree_service.registry import Registry
+from pricetree_service.settings import load_settings
+
+_ABOUT = """What a short-term rental should cost per night, how sure that is, and why.
+
+The examples work on the made-up market that `pricetree demo` trains. Errors are RFC 9457 problem documents.
+Once a key has been created, press **Authorize** to enter it."""
+
+
+def create_app(service: Service) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        with service.running():
+            yield
+
+    app = FastAPIOffline(
+        title="Pricetree",
+        description=_ABOUT,
+        version=version("pricetree"),
+        lifespan=lifespan,
+        redoc_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+        swagger_ui_parameters={"validatorUrl": None},
+        exception_handlers={HTTPException: _refuse, RequestValidationError: _refuse},
+    )
+    app.state.service = service
+    pages, app.router.routes[:] = list(app.router.routes), []
+    for path, endpoint in scoring.ROUTES.items():
+        app.router.add_api_route(
+            f"/v1/models/{{ref}}/{path}",
+            endpoint,
+            methods=["POST"],
+            tags=["price"],
+            responses=documented(404, 413, 422),
+            route_class_override=DirectRoute,
+        )
+    for router in (describing.router, catalogue.router, probes.router, web.router):
+        app.include_router(router)
+    app.router.routes += pages
+    app.add_middleware(Front, service=service)
+    if origins := service.settings.cors_origins.replace(",", " ").split():
+        app.add_middleware(CORSMiddleware, allow_origins=origins, allow_methods=["*"], allow_headers=["*"])
+    _document_keys(app)
+    return app
+
+
+def from_environment() -> FastAPI:
+    """What each of uvicorn's workers calls."""
+    settings = load_settings()
+    service = Service(settings, Registry(settings.database_url.get_secret_value()))
+    logging.getLogger("uvicorn").handlers = [service.log]
+    # A batch makes many short-lived dictionaries, and would set off a collection every few hundred.
+    gc.freeze()
+    gc.set_threshold(50_000)
+    return create_app(service)
+
+
+async def _refuse(_: Request, error: Exception) -> Response:
+    return problem_response(error)
+
+
+def _document_keys(app: FastAPI) -> None:
+    """Keys are checked in `Front`, where FastAPI cannot see them."""
+    generate = app.openapi
+
+    def openapi() -> dict[str, Any]:
+        spec = generate()
+        spec["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+        for path, operations in spec["paths"].items():
+            for method, operation in operations.items():
+                if path.startswith(GUARDED):
+                    operation["security"] = [{"key": []}] if method == "put" else [{"key": []}, {}]
+        return spec
+
+    app.openapi = openapi  # type: ignore[method-assign]

@@ -1,0 +1,41 @@
+"""Health probes and metrics."""
+
+from typing import Literal
+
+from fastapi import APIRouter
+from fastapi.responses import PlainTextResponse
+from typing_extensions import TypedDict
+
+from pricetree_models.score.answers import answer
+from pricetree_service.api.problems import documented
+from pricetree_service.api.service import TheService
+
+router = APIRouter(tags=["operations"])
+
+
+class Alive(TypedDict):
+    status: Literal["ok"]
+
+
+@answer
+class Ready(Alive):
+    database: Literal["up", "down"]
+    """A worker stays ready while it is down, because loaded models keep answering."""
+
+
+@router.get("/health/live")
+async def live() -> Alive:
+    """The process answers."""
+    return {"status": "ok"}
+
+
+@router.get("/health/ready")
+async def ready(service: TheService) -> Ready:
+    """A worker takes no request, this one included, until its live versions are loaded and warm."""
+    return {"status": "ok", "database": "up" if service.database_up else "down"}
+
+
+@router.get("/metrics", response_class=PlainTextResponse, responses=documented())
+def metrics(service: TheService) -> PlainTextResponse:
+    """Prometheus metrics, summed over this server's workers."""
+    return PlainTextResponse(service.metrics.render(), media_type="text/plain; version=0.0.4")

@@ -1,0 +1,122 @@
+"""The bodies and query parameters of the routes, for validation and for the OpenAPI spec."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, SkipValidation, with_config
+from typing_extensions import TypedDict
+
+from pricetree_models.schema import fields
+from pricetree_models.schema.listing import LISTING
+from pricetree_models.schema.validate import annotation
+from pricetree_models.score.ranges import COVERAGE
+from pricetree_models.store.card import Side
+from pricetree_models.store.insights import Method
+from pricetree_service.refs import MAX_VERSION
+
+MAX_BATCH = 10_000
+MAX_CHANGES = 200
+MAX_PATHS = 1_000
+MAX_COMPARABLES = 50
+
+SHORT_EXAMPLE = {
+    "latitude": 40.001,
+    "longitude": -29.998,
+    "room_type": "Entire home/apt",
+    "accommodates": 4,
+    "bedrooms": 2,
+    "bathrooms": 1,
+}
+EXAMPLE = SHORT_EXAMPLE | {"amenities": ["Wifi", "Kitchen", "Washer", "Dishwasher"], "minimum_nights": 2}
+
+
+def _described(field: fields.Field) -> Any:
+    kind = Literal[field.choices] if field.choices else annotation(field)
+    return Annotated[kind | None, Field(description=field.description)]
+
+
+def _shape(name: str, text: str, **more: Any) -> Any:
+    shape = TypedDict(name, {field.name: _described(field) for field in LISTING.fields} | more, total=False)  # type: ignore[misc]
+    shape.__doc__ = text
+    return with_config(extra="allow")(shape)
+
+
+_TAGS = _described(LISTING.by_name["amenities"]).__origin__
+_Listing = _shape(
+    "Listing",
+    "All fields are optional, and null is the same as absent. A model trained with `--target`, `--feature` or "
+    "`--column` takes the fields that `GET /v1/models/{ref}` shows; any other name is refused.",
+)
+_Change = _shape("Change", "Fields to replace, where null removes one.", add_amenities=_TAGS, remove_amenities=_TAGS)
+# Each version validates listings against its own stored schema.
+ListingBody = Annotated[_Listing, SkipValidation]  # type: ignore[valid-type]
+ChangeBody = Annotated[_Change, SkipValidation]  # type: ignore[valid-type]
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+
+
+class Batch(Strict):
+    listings: list[ListingBody] = Field(max_length=MAX_BATCH)
+
+
+class WhatIf(Strict):
+    listing: ListingBody
+    changes: list[ChangeBody] = Field(max_length=MAX_CHANGES)
+    """Each applies to the listing on its own."""
+
+
+class AliasTarget(Strict):
+    version: int = Field(ge=1, le=MAX_VERSION, strict=True)
+
+
+class Reading(Strict):
+    ignore_unknown: bool = False
+    """Skip names that are not fields, for callers who post their whole record."""
+
+
+class Covering(Reading):
+    coverage: float = Field(COVERAGE, ge=0.01, le=0.99)
+    """The share of such listings that the range should hold."""
+
+
+class PredictOptions(Covering):
+    percentiles: bool = False
+    """Add the 25th, 50th, 75th and 90th percentiles."""
+
+
+class Aiming(Strict):
+    target: Side | None = None
+    """The model to describe. By default the price, where there is one."""
+
+
+class ExplainOptions(PredictOptions, Aiming):
+    pass
+
+
+class WhatIfOptions(Covering, Aiming):
+    pass
+
+
+class PathOptions(Reading, Aiming):
+    source: Literal["summary", "model"] = "summary"
+    """`model` gives the exact paths through the model's own trees, if it has any."""
+    offset: int = Field(0, ge=0, le=MAX_VERSION)
+    """The first tree of the page."""
+    limit: int = Field(10, ge=1, le=MAX_PATHS)
+    """Trees on a page."""
+
+
+class ComparablesOptions(Reading):
+    count: int = Field(5, ge=1, le=MAX_COMPARABLES)
+    """How many listings."""
+
+
+class ImportanceOptions(Aiming):
+    method: Method = "shap"
+    """Mean absolute SHAP value; gain of the splits; or the rise in held-out error when the field is shuffled."""
+
+
+class TreeOptions(Aiming):
+    format: Literal["json", "svg"] | None = None
+    """By default JSON, unless the Accept header asks for `image/svg+xml` first."""

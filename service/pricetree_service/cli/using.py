@@ -1,0 +1,146 @@
+"""The commands that put a stored version to use: predict, evaluate, rules and report."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from pricetree_models.errors import BadFile, BadListing, BadOption, listed
+from pricetree_models.wording import percent
+from pricetree_service.cli import render
+from pricetree_service.cli.common import (
+    Columns,
+    Decimal,
+    Encoding,
+    FileArgument,
+    Ignore,
+    Json,
+    RefArgument,
+    load,
+    read_options,
+    writing,
+)
+from pricetree_service.cli.terminal import progress, report, say, show, table
+
+app = typer.Typer()
+
+
+@app.command()
+def predict(
+    ref: RefArgument,
+    file: FileArgument,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="CSV", help="By default, standard output.")
+    ] = None,
+    coverage: Annotated[
+        float, typer.Option(min=0.01, max=0.99, help="The share of such listings that the range holds.")
+    ] = 0.8,
+    ignore: Ignore = None,
+    column: Columns = None,
+    encoding: Encoding = "utf-8",
+    decimal: Decimal = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Write JSON Lines instead of CSV.")] = False,
+) -> None:
+    """Price a file: one row out for each listing, in order."""
+    source = Path(file).expanduser()
+    if output and output.is_file() and source.exists() and output.samefile(source):
+        raise BadOption(f"--output {output} is the input file. Choose another name.")
+    advisor, name, version = load(ref)
+    from pricetree_models.read.files import open_reader
+    from pricetree_models.score.catalogue import Priced, price_chunks, write_csv, write_json_lines
+
+    card, counts, first_error = advisor.version.card, Counter[str](), list[str]()
+    with open_reader(file, card.fields, read_options(encoding, decimal, column, ignore), with_target=False) as reader:
+        if reader.passed_over:
+            say(f"Columns passed over: {listed(reader.passed_over, 200)}.")
+        for note in reader.conventions.notes:
+            say(note)
+        with progress() as advance, writing(output) if output else nullcontext(sys.stdout) as out:
+
+            def chunks() -> Iterator[Priced]:
+                for chunk in price_chunks(advisor, reader, coverage):
+                    errors = [result for _, result in chunk if isinstance(result, BadListing)]
+                    counts.update(rows=len(chunk), errors=len(errors))
+                    first_error.extend(map(str, errors[: not first_error]))
+                    advance("Pricing", counts["rows"], None)
+                    yield chunk
+
+            (write_json_lines if as_json else write_csv)(card, chunks(), out)
+    say(f"Priced {counts['rows'] - counts['errors']:,} of {counts['rows']:,} listings with {name}:{version}.")
+    if counts["errors"] == counts["rows"] > 0:
+        raise BadFile(f"No listing could be priced. The first: {first_error[0]}")
+    if first_error:
+        say(f"The others have their reason in the error column. The first: {first_error[0]}")
+
+
+@app.command()
+def evaluate(
+    ref: RefArgument,
+    file: FileArgument,
+    ignore: Ignore = None,
+    column: Columns = None,
+    encoding: Encoding = "utf-8",
+    decimal: Decimal = None,
+    as_json: Json = False,
+) -> None:
+    """Measure a version's error, and each field's drift, on other listings."""
+    advisor, name, version = load(ref)
+    from pricetree_models.evaluate.monitor import check_up
+
+    with progress() as advance:
+        found = check_up(advisor.version, file, read_options(encoding, decimal, column, ignore), advance)
+    scores = {
+        "all": found.overall,
+        "hosts seen in training": found.seen_hosts,
+        "unseen hosts": found.unseen_hosts,
+        "unseen hosts, at training": found.at_training,
+    }
+    drift = (
+        [d.field, f"{d.psi:.3f}", d.level, percent(d.missing_in_training), percent(d.missing_now)] for d in found.drift
+    )
+    parts = [
+        render.account(found.data),
+        render.scores(scores),
+        table(["field", "PSI", "drift", "missing then", "missing now"], drift),
+    ]
+    report({"model": name, "version": version, **dict(found)}, as_json, "\n\n".join(parts))
+
+
+@app.command()
+def rules(
+    ref: RefArgument,
+    target: Annotated[
+        Literal["price", "category"] | None, typer.Option(help="Which model. By default, the price.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Print the readable tree as IF-THEN rules."""
+    advisor, name, version = load(ref)
+    outline = advisor.outline(target)
+    lines = [
+        f"{rule['text']}\n    support {percent(rule['support'])}, confidence {percent(rule['confidence'])}"
+        for rule in outline.rules
+    ]
+    answer = {"model": name, "version": version, **outline.source, "rules": outline.rules}
+    report(answer, as_json, "\n".join([outline.caption, "", *lines]))
+
+
+@app.command("report")
+def write_report(
+    ref: RefArgument,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="HTML", help="By default, NAME-VERSION.html.")
+    ] = None,
+) -> None:
+    """Write a self-contained HTML report."""
+    advisor, name, version = load(ref)
+    from pricetree_service.pages.report import render_report
+
+    output = output or Path(f"{name}-{version}.html")
+    with writing(output) as file:
+        file.write(render_report(advisor, name, version))
+    show(f"Wrote {output}.")

@@ -1,0 +1,1 @@
+"""What people look at: the web page, the report and the picture of a tree."""

@@ -1,0 +1,85 @@
+// Draws the service's answers.
+
+import { $, amount, html, percent, signed, spaced } from "./dom.js";
+
+const MAIN_LINES = 9;
+const sum = (lines) => lines.reduce((total, line) => total + line.amount, 0);
+const span = (from, to) => ({ left: `${100 * Math.min(from, to)}%`, width: `${100 * Math.abs(to - from)}%` });
+const direction = (value) => (value < 0 ? "down" : "up");
+
+export function showAnswer({ price, category, warnings }, card) {
+  const likeliest = Object.entries(category.probabilities).sort((a, b) => b[1] - a[1]).slice(0, 4);
+  const chances = likeliest.map(([label, chance]) => html("li", {}, `${label} ${percent(chance)}`));
+  const unit = [price?.currency, card.schema.listings && "a night"].filter(Boolean).join(" ");
+  const estimate = price && html("div", {}, html("h2", {}, "Estimate"), html("p", { class: "big" }, html("span", { id: "estimate" }, amount(price.estimate)), html("small", {}, ` ${unit}`)));
+  const range = price && html("div", { class: "range" },
+    html("h2", {}, `${percent(price.coverage)} of such ${card.schema.listings ? "listings ask" : "rows have"}`),
+    html("div", { class: "rail" }, html("i", { style: { left: percent((price.estimate - price.low) / (price.high - price.low || 1)) } })),
+    html("p", {}, html("b", {}, amount(price.low)), html("b", {}, amount(price.high))),
+  );
+  const band = html("div", {}, html("h2", {}, "Category"), html("p", { class: "label", id: "category" }, category.label), html("ul", { class: "chances" }, chances));
+  $("answer").replaceChildren(...[estimate, range, band].filter(Boolean), ...warnings.map((one) => html("p", { class: "warning" }, one.message)));
+}
+
+function valueText({ field, value, fields, items }) {
+  if (fields) return `${fields.length} field${fields.length > 1 ? "s" : ""}`;
+  if (items) return items.filter((item) => item.present !== null).slice(0, 3).map((item) => (item.present ? "" : "no ") + item.name).join(", ");
+  return field === "location" || value == null ? "" : String(value);
+}
+
+export function showWaterfall({ baseline, contributions, sentence, target }) {
+  const words = target === "price" ? amount : (share) => `${(100 * share).toFixed(1)}%`;
+  const [lines, rest] = [contributions.slice(0, MAIN_LINES), contributions.slice(MAIN_LINES)];
+  if (rest.length) lines.push({ field: "all others", fields: rest, amount: sum(rest) });
+  const levels = [baseline, ...lines.map((_, at) => baseline + sum(lines.slice(0, at + 1)))];
+  const [low, high] = [Math.min(...levels), Math.max(...levels)];
+  const place = (level) => 0.01 + (0.98 * (level - low)) / (high - low || 1);
+  const row = (name, value, kind, from, to, figure) =>
+    html("tr", { class: kind }, html("th", { scope: "row" }, name, html("small", {}, value)), html("td", { class: "lane" }, html("i", { style: span(place(from), place(to)) })), html("td", {}, figure));
+  $("sentence").textContent = sentence;
+  $("waterfall").replaceChildren(
+    row("typical", "", "total", baseline, baseline, words(baseline)),
+    ...lines.map((line, at) => row(spaced(line.field), valueText(line), direction(line.amount), levels[at], levels[at + 1], signed(line.amount, words))),
+    row(target === "price" ? "estimate" : "probability", "", "total", levels.at(-1), levels.at(-1), words(levels.at(-1))),
+  );
+}
+
+export function showScenarios({ scenarios }) {
+  const describe = (change) => Object.entries(change).map(([name, value]) => (name === "add_amenities" ? `with ${value}` : `${spaced(name)}: ${value}`)).join(", ");
+  const row = ({ change, estimate, difference, category }) =>
+    html("tr", { class: direction(difference) }, html("th", { scope: "row" }, describe(change)), html("td", { class: "plain" }, estimate === null ? category.label : amount(estimate)), html("td", {}, signed(difference, estimate === null ? percent : amount)));
+  $("what-if").replaceChildren(...scenarios.map(row));
+}
+
+export function showComparables({ comparables }) {
+  const row = ({ traits, price, distance_km: distance, shared }) => {
+    const [first, ...others] = Object.entries(traits).slice(0, 3).map(([name, value]) => (typeof value === "string" ? value : `${spaced(name)} ${value}`));
+    return html("tr", { title: `The same ${shared.map(spaced).join(", ")}` },
+      html("th", { scope: "row" }, first, html("small", {}, others.join(", "))),
+      html("td", { class: "plain" }, distance === null ? "" : `${distance.toFixed(1)} km`),
+      html("td", {}, typeof price === "number" ? amount(price) : price));
+  };
+  $("comparables").replaceChildren(...comparables.map(row));
+}
+
+export function showNote(id, text) {
+  $(id).replaceChildren(html("tr", {}, html("td", { class: "hint" }, text)));
+}
+
+export function showTree(text) {
+  $("tree").replaceChildren(new DOMParser().parseFromString(text, "image/svg+xml").documentElement);
+}
+
+export function showPath({ paths: [{ steps, leaf }] }) {
+  const lit = new Set([0, ...steps.map((step) => step.node)]);
+  for (const part of $("tree").querySelectorAll("[data-node]")) part.classList.toggle("lit", lit.has(Number(part.dataset.node)));
+  $("steps").replaceChildren(...steps.map((step) => html("li", {}, step.rule)), html("li", { class: "leaf" }, leaf.label ?? `about ${amount(leaf.estimate)}`));
+  const end = $("tree").querySelector(`g[data-node="${leaf.node}"]`)?.getBoundingClientRect();
+  if (end) $("tree").scrollTop += end.top - $("tree").getBoundingClientRect().top - $("tree").clientHeight / 2;
+}
+
+export function showCurl(url, listing, keyed) {
+  const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
+  const key = keyed ? ' -H "Authorization: Bearer $PRICETREE_KEY"' : "";
+  $("curl").textContent = `curl -s ${quoted(url)}${key} \\\n  -H 'Content-Type: application/json' \\\n  -d ${quoted(JSON.stringify(listing))}`;
+}

@@ -1,0 +1,27 @@
+"""The web page. It is static, and uses only the public API."""
+
+from pathlib import Path
+
+from fastapi import APIRouter
+from fastapi.responses import FileResponse
+from starlette.exceptions import HTTPException
+
+router = APIRouter(include_in_schema=False)
+
+_FILES = {path.name: path for path in Path(__file__).with_name("static").iterdir()}
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'",
+    "Cache-Control": "no-cache",
+}
+
+
+@router.get("/")
+def page() -> FileResponse:
+    return asset("index.html")
+
+
+@router.get("/static/{name}")
+def asset(name: str) -> FileResponse:
+    if name not in _FILES:
+        raise HTTPException(404)
+    return FileResponse(_FILES[name], headers=_HEADERS, media_type="text/javascript" if name.endswith(".js") else None)

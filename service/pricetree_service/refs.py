@@ -1,0 +1,40 @@
+"""Names, and references such as `paris`, `paris:3` and `paris:staging`."""
+
+import re
+from typing import NamedTuple
+
+from pricetree_models.errors import BadOption, shown
+
+LIVE = "live"
+MAX_VERSION = 2**31 - 1
+NAME = re.compile(r"\w[\w.-]{0,99}")
+ALIAS = re.compile(r"[A-Za-z][A-Za-z0-9_.-]{0,63}")
+
+
+class Ref(NamedTuple):
+    name: str
+    which: int | str
+    """A version's number, or an alias."""
+
+    @staticmethod
+    def parse(text: str) -> "Ref":
+        name, colon, which = text.partition(":")
+        is_number = which.isascii() and which.isdigit() and len(which) < 10
+        return Ref(name, int(which) if is_number else which if colon else LIVE)
+
+    def __str__(self) -> str:
+        return f"{self.name}:{self.which}"
+
+
+def require_name(name: str) -> str:
+    if not NAME.fullmatch(name):
+        raise BadOption(
+            f"{shown(name)} is not a name. Use up to 100 letters, digits, '-', '_' and '.', as in new-york."
+        )
+    return name
+
+
+def require_alias(alias: str) -> str:
+    if not ALIAS.fullmatch(alias):
+        raise BadOption(f"{shown(alias)} is not an alias. Use a letter, then letters, digits or '-', as in staging.")
+    return alias

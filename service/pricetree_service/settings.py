@@ -1,0 +1,33 @@
+"""Settings, from variables that start with PRICETREE_."""
+
+from platformdirs import user_data_path
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from pricetree_models.errors import BadOption
+from pricetree_models.read.options import ReadOptions
+
+
+def _default_database() -> SecretStr:
+    return SecretStr(f"sqlite:///{user_data_path('pricetree', appauthor=False) / 'registry.db'}")
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="PRICETREE_", env_ignore_empty=True)
+
+    database_url: SecretStr = Field(default_factory=_default_database)
+    allow_anonymous: bool = False
+    cors_origins: str = ""
+    """Separated by commas."""
+    cache_megabytes: PositiveInt = 2048
+    access_log: bool = True
+    max_file_bytes: PositiveInt = ReadOptions.max_file_bytes
+    max_download_seconds: PositiveFloat = ReadOptions.max_download_seconds
+
+
+def load_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise BadOption(f"PRICETREE_{str(first['loc'][0]).upper()}: {first['msg']}.") from None
