@@ -34,7 +34,7 @@ class Batch:
         return sizes.reshape(len(self), self.bags)
 
     def take(self, rows: Array) -> "Batch":
-        if not len(self.bounds):
+        if not (self.bags and len(self.bounds)):
             return Batch(self.values[rows], _NO_TOKENS, _NO_BOUNDS, self.bags)
         edges = self.bounds[:: self.bags].tolist()
         tokens = np.concatenate([_NO_TOKENS, *(self.tokens[edges[row] : edges[row + 1]] for row in rows.tolist())])

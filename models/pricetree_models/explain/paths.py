@@ -81,7 +81,14 @@ class PathFinder:
                 "leaf": outline.outcome(leaf),
             }
             source = outline.source
-            paths = {"target": source["target"], "summary": True, "fidelity": source["fidelity"], "total_trees": 1, "offset": offset, "paths": [path][offset:]}
+            paths = {
+                "target": source["target"],
+                "summary": True,
+                "fidelity": source["fidelity"],
+                "total_trees": 1,
+                "offset": offset,
+                "paths": [path][offset:],
+            }
         if trees and trees.kind == "forest":
             paths["vote"] = self._vote(trees, row)
         return paths

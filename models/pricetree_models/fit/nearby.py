@@ -22,8 +22,8 @@ _TRAITS = (
 )
 _LISTED = POOLED + 16  # Leaves room for skipping the listing's own host.
 _REACH = f"the distance in km that holds {POOLED} listings"
-_PER_ANCHOR = 4
-_MOST_ANCHORS = 40_000
+_PER_ANCHOR = 2
+_MOST_ANCHORS = 12_000
 
 
 def fit_nearby(
@@ -42,7 +42,7 @@ def fit_nearby(
         [xy, *(values[located] for values in (host_weights(hosts), level, *(effects[name] for name in traits)))]
     )
     tree = KDTree(xy, leafsize=_PER_ANCHOR)
-    # The tree's order keeps close points together, so every fourth of them covers the market evenly.
+    # The tree's order keeps close points together, so every few of them covers the market evenly.
     anchors = np.unique(xy[tree.indices[:: max(_PER_ANCHOR, len(xy) // _MOST_ANCHORS)]][:, ::-1], axis=0)[:, ::-1]
     distances, neighbours = tree.query(anchors, range(1, min(_LISTED, len(xy)) + 1))
     reach = distances[:, :POOLED].max(axis=1)

@@ -7,8 +7,8 @@ from pricetree_models.arrays import Array
 from pricetree_models.encode.hosts import FOLDS
 from pricetree_models.fit.training import trust
 
-PENALTY = 3.5
-_REWEIGHTINGS, _STEPS = 4, 15
+PENALTY = 4.5
+_REWEIGHTINGS, _STEPS = 4, 20
 
 
 def fit_ridge(blocks: list[sparse.csr_array], target: Array, weights: Array, folds: Array) -> list[Array]:

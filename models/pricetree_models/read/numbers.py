@@ -36,7 +36,7 @@ def read_number(text: str, mark: str) -> float | None:
     if mark == "." and _PLAIN(text):
         return float(text)
     match = _WRITTEN.fullmatch(text.strip()) if len(text) < 64 else None
-    if not match or not _DIGITS[mark].fullmatch(match[4]):
+    if not match or (match[1] and match[3]) or not _DIGITS[mark].fullmatch(match[4]):
         return None
     number = float("".join(match[4].translate(_CLEAN[mark]).split()))
     return -number if (match[1] + match[3]).strip("+") else number

@@ -106,7 +106,7 @@ def _property(text: str) -> str:
 def _bath(text: str) -> str:
     # The count goes to `bathrooms`, where more can never mean cheaper.
     match = _BATHS.fullmatch(key := plain(text))
-    return key if not match else "shared bath" if match[2] == "shared " else "private bath"
+    return f"{match[2] or ''}bath" if match else key
 
 
 def _amenity(text: str) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from difflib import SequenceMatcher
 from functools import lru_cache
 from itertools import islice
 from typing import Annotated, Any
@@ -17,7 +18,7 @@ from pricetree_models.schema.spelling import FLAGS, is_blank, name_key, plain, s
 MAX_FAULTS = 20
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _DIGITS = re.compile(r"\d+")
-_RELATED = {"numberofreviewsly", "availabilityeoy"}
+_RELATED = {"numberofreviewsly"}
 _Label = Annotated[str, pydantic.Field(max_length=MAX_LABEL)]
 
 
@@ -156,16 +157,15 @@ class Validator:
 
 
 def misspelt(name: str, fields: Iterable[str]) -> str | None:
-    """The field that `name` looks like a slip of the keys for. A related column, such as `availability_7`, is none."""
-    theirs = name_key(name)
-    alike = {
-        ours: field
-        for field in fields
-        if len(ours := name_key(field)) > 3
-        and abs(len(ours) - len(theirs)) <= 2
-        and _DIGITS.findall(ours) == _DIGITS.findall(theirs)
-    }
-    return None if theirs in _RELATED else alike.get(nearest(theirs, alike, 0.8) or "")
+    """The field that `name` is a slip of the keys away from. A related column, such as `availability_7`, is none."""
+    theirs, slips = name_key(name), {}
+    for field in fields:
+        ours = name_key(field)
+        if len(ours) > 3 and abs(len(ours) - len(theirs)) <= 2 and _DIGITS.findall(ours) == _DIGITS.findall(theirs):
+            unshared = round((1 - SequenceMatcher(None, ours, theirs).ratio()) * (len(ours) + len(theirs)))
+            if unshared <= (1 if len(ours) < 6 else 2 if len(ours) < 10 else 3):
+                slips[field] = unshared
+    return None if theirs in _RELATED else min(slips, key=slips.__getitem__, default=None)
 
 
 @lru_cache(32)

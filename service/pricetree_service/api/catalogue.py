@@ -1,5 +1,6 @@
 """The registry's routes."""
 
+from contextlib import suppress
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Request
@@ -10,6 +11,7 @@ from pricetree_service.api.direct import MAX_BODY, parse_json, read_body, valida
 from pricetree_service.api.problems import documented
 from pricetree_service.api.requests import AliasTarget
 from pricetree_service.api.service import RefText, TheService
+from pricetree_service.errors import Unavailable
 from pricetree_service.refs import Ref
 from pricetree_service.registry.records import ModelSummary, Move, VersionDetails, VersionSummary
 
@@ -19,7 +21,7 @@ Name = Annotated[str, Path(description="A model's name.", openapi_examples={"dem
 Alias = Annotated[
     str, Path(description="`live` is what a bare name serves.", openapi_examples={"live": {"value": "live"}})
 ]
-_TARGET = {"schema": AliasTarget.model_json_schema(), "example": {"version": 1}}
+_TARGET = {"schema": AliasTarget.model_json_schema(), "examples": {"demo": {"value": {"version": 1}}}}
 
 
 class Models(TypedDict):
@@ -69,4 +71,7 @@ async def set_alias(name: Name, alias: Alias, request: Request, service: TheServ
     """Points an alias at a version. Needs an admin key. Every worker follows within two seconds."""
     body = parse_json(await read_body(request.scope, request.receive, MAX_BODY))
     ref = Ref(name, validated(AliasTarget.model_validate, body).version)
-    return await run_in_threadpool(service.registry.aliases.promote, ref, alias, f"key:{request.scope['key']}")
+    moved = await run_in_threadpool(service.registry.aliases.promote, ref, alias, f"key:{request.scope['key']}")
+    with suppress(Unavailable):  # This worker, at least, then serves what the caller has just asked for.
+        await run_in_threadpool(service.shelf.follow)
+    return moved

@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl
 import orjson
 from anyio import to_thread
 from fastapi.routing import APIRoute
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
@@ -70,8 +70,8 @@ class DirectRoute(APIRoute):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         hints = get_type_hints(self.endpoint, include_extras=True)
-        body: Any = hints["body"].__origin__
-        self._body = TypeAdapter(body).validator.validate_python
+        # An envelope is validated here; a listing by the version that it is for.
+        self._body = getattr(hints["body"].__origin__, "model_validate", lambda listing: listing)
         options = hints["options"].__origin__.model_validate
         self._options = lru_cache(64)(lambda query: validated(options, dict(parse_qsl(query.decode("latin-1"), True))))
         self._limit = MAX_BATCH_BODY if self.name == "predict_batch" else MAX_BODY

@@ -15,8 +15,13 @@ from pricetree_service.api.requests import EXAMPLE, SHORT_EXAMPLE, ListingBody
 from pricetree_service.api.service import Chosen
 from pricetree_service.api.shelf import Loaded
 
-Short = Annotated[ListingBody, Body(examples=[SHORT_EXAMPLE])]
-Full = Annotated[ListingBody, Body(examples=[EXAMPLE])]
+
+def example(value: object) -> Any:
+    return Body(openapi_examples={"demo": {"summary": "For the demo model", "value": value}})
+
+
+Short = Annotated[ListingBody, example(SHORT_EXAMPLE)]
+Full = Annotated[ListingBody, example(EXAMPLE)]
 _CHANGES = [{"bedrooms": 3}, {"add_amenities": ["Pool"]}]
 
 
@@ -67,7 +72,7 @@ def predict(loaded: Chosen, body: Short, options: Annotated[requests.PredictOpti
 
 def predict_batch(
     loaded: Chosen,
-    body: Annotated[requests.Batch, Body(examples=[{"listings": [SHORT_EXAMPLE, EXAMPLE]}])],
+    body: Annotated[requests.Batch, example({"listings": [SHORT_EXAMPLE, EXAMPLE]})],
     options: Annotated[requests.PredictOptions, Query()],
 ) -> BatchAnswer:
     """Many listings, in order. A bad one gets an `error` in its place, and the rest are priced."""
@@ -97,7 +102,7 @@ def comparables(
 
 def what_if(
     loaded: Chosen,
-    body: Annotated[requests.WhatIf, Body(examples=[{"listing": EXAMPLE, "changes": _CHANGES}])],
+    body: Annotated[requests.WhatIf, example({"listing": EXAMPLE, "changes": _CHANGES})],
     options: Annotated[requests.WhatIfOptions, Query()],
 ) -> WhatIfAnswer:
     """The estimate after each change. These are associations in the market, not causes."""

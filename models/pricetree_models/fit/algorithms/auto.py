@@ -16,9 +16,9 @@ from pricetree_models.fit.training import Fitted, Params, Training, host_weights
 
 ROUNDS = 1_000
 ADDITIVE_SHARE = 0.6
-BLENDS = 8_000
+BLENDS = 10_000
 MOST_TAUGHT_ROWS = 40_000
-_SETTINGS: Params = {"lambda": 10, "colsample_bynode": 0.2, "max_bin": 48, "base_score": 0}
+_SETTINGS: Params = {"lambda": 10, "colsample_bynode": 0.3, "max_bin": 48, "base_score": 0}
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ def fit_auto(training: Training, params: Params) -> Fitted:
         return fit_xgboost(training, params)
     unit, places = (unit_of(training.target, training.listings), training.where(lambda column: column.kind == "effect"))
     intercept = np.median(training.target - np.nansum(training.rows[:, places], axis=1))
-    used = training.where(lambda column: not column.redundant and column.kind != "tag")
+    used = training.where(lambda column: not column.redundant)
     lessons = _lessons(replace(training, target=(training.target - intercept) / unit), places, used, unit)
 
     def loss(estimates: Array, _: object) -> tuple[Array, Array]:

@@ -88,7 +88,7 @@ def fit_network(training: Training, params: Params) -> Fitted:
     # Few rows need many passes to take as many steps.
     passes = int(np.clip(150_000 / len(lessons), 8, 600)) if params["max_iter"] == "auto" else params["max_iter"]
     network = (MLPClassifier if training.classes else MLPRegressor)(
-        [params["width"]] * params["layers"],
+        hidden_layer_sizes=[params["width"]] * params["layers"],
         alpha=params["alpha"] * min(1, len(lessons) / 2_000),
         max_iter=passes,
         n_iter_no_change=passes,

@@ -10,6 +10,7 @@ from pricetree_models.fit.training import Training, host_weights, trust
 LANDMARKS = 1_200
 _ADDITIVE = 0.9
 _BLOCK = 4_000
+_PENALTY, _GAP_PENALTY = 0.6, 30
 
 
 class Teacher:
@@ -20,8 +21,11 @@ class Teacher:
         labelled = {column.field for column in columns if column.kind == "label"}
         # A label counts by its effect, and a number by its rank.
         used = training.where(lambda c: c.kind not in ("tag", "label") and (not c.redundant or c.field in labelled))
-        self._effects, self._owner = effects, hider.owner[used]
-        values = training.rows[:, used].astype(float)
+        missing = np.isnan(training.rows[:, np.unique(hider.owner, return_index=True)[1]])
+        gaps = np.flatnonzero(missing.any(axis=0))
+        self._effects = effects = effects + _worth_of_gaps(missing, target - effects.sum(axis=1), training.hosts)
+        self._owner = np.append(hider.owner[used], gaps)
+        values = np.hstack([training.rows[:, used], missing[:, gaps]]).astype(float)
         for place, at in enumerate(used):
             if columns[at].kind in ("number", "flag") and columns[at].field == columns[at].group:
                 values[:, place] = rankdata(values[:, place], nan_policy="omit")
@@ -43,7 +47,7 @@ class Teacher:
         for _ in range(2):
             root = np.sqrt(host_weights(training.hosts) * trust(errors)).astype(np.float32)
             features *= (root / before)[:, None]  # In place: this is the largest array of the fit.
-            coefficients = solve(features.T @ features + eye, features.T @ (root * rest), assume_a="pos")
+            coefficients = solve(features.T @ features + _PENALTY * eye, features.T @ (root * rest), assume_a="pos")
             errors, before = rest - features @ coefficients / root, root
         self._weights = whiten @ coefficients
 
@@ -65,3 +69,12 @@ class Teacher:
         exponents -= (points**2).sum(axis=1, keepdims=True)
         exponents -= (self._marks**2).sum(axis=1)
         return np.asarray(np.exp(exponents, out=exponents))
+
+
+def _worth_of_gaps(missing: Array, errors: Array, hosts: Array) -> Array:
+    """Rows by fields. In a file, a gap says something: no reviews yet, or a host who never answers."""
+    gaps = missing - missing.mean(axis=0)
+    weighted = gaps * (host_weights(hosts) * trust(errors))[:, None]
+    return np.asarray(
+        gaps * solve(weighted.T @ gaps + _GAP_PENALTY * np.eye(gaps.shape[1]), weighted.T @ errors, assume_a="pos")
+    )

@@ -1,0 +1,101 @@
+import json
+import os
+import signal
+import sys
+from contextlib import ExitStack
+from types import SimpleNamespace
+
+import pytest
+from fastapi.testclient import TestClient
+from hypothesis import HealthCheck, settings
+
+from pricetree_models.read.sample import sample_market, write_sample
+from pricetree_service.api.app import create_app
+from pricetree_service.api.service import Service
+from pricetree_service.cli import main
+from pricetree_service.registry import Registry
+from pricetree_service.settings import Settings
+from support import Postgres, store
+
+settings.register_profile(
+    "quick", derandomize=True, max_examples=60, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.register_profile("long", settings.get_profile("quick"), derandomize=False, max_examples=20_000)
+settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+
+
+@pytest.fixture(autouse=True)
+def sqlite_url(tmp_path, monkeypatch):
+    """No test may reach the registry of whoever runs it."""
+    for name in [name for name in os.environ if name.startswith("PRICETREE_") and "_TEST_" not in name]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("PRICETREE_DATABASE_URL", url := f"sqlite:///{tmp_path}/data/registry.db")
+    return url
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    server = Postgres()
+    yield server
+    server.remove()
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database_url(request, sqlite_url, monkeypatch):
+    url = sqlite_url if request.param == "sqlite" else request.getfixturevalue("postgres").new_database()
+    monkeypatch.setenv("PRICETREE_DATABASE_URL", url)
+    return url
+
+
+@pytest.fixture
+def registry(database_url):
+    registry = Registry(database_url)
+    yield registry
+    registry.database.close()
+
+
+@pytest.fixture
+def local(sqlite_url):
+    """A SQLite registry whose live `demo` is the default model."""
+    store(registry := Registry(sqlite_url), algorithm="auto")
+    return registry
+
+
+@pytest.fixture
+def connect():
+    with ExitStack() as stack:
+
+        def connect(registry, host="localhost", peer="127.0.0.1", **options):
+            service = Service(Settings(**options), registry)
+            client = stack.enter_context(TestClient(create_app(service), f"http://{host}", client=(peer, 1)))
+            client.service = service
+            return client
+
+        yield connect
+
+
+@pytest.fixture
+def client(local, connect):
+    return connect(local)
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch):
+    """Runs a command in this process, and checks its exit code."""
+
+    def run(*arguments, code=0):
+        monkeypatch.setattr(sys, "argv", ["pricetree", *map(str, arguments)])
+        handler = signal.getsignal(signal.SIGTERM)
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        signal.signal(signal.SIGTERM, handler)
+        out, err = capsys.readouterr()
+        assert stopped.value.code == code, err
+        return SimpleNamespace(out=out, err=err, json=lambda: json.loads(out))
+
+    return run
+
+
+@pytest.fixture
+def market_file(tmp_path):
+    return write_sample(tmp_path / "market.csv", sample_market(300))

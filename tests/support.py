@@ -1,0 +1,190 @@
+"""Helpers that tests import: made-up files, trained versions, and real processes."""
+
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+import httpx
+import pytest
+
+from pricetree_models.explain.advisor import Advisor
+from pricetree_models.fit.job import Options
+from pricetree_models.fit.markets import train_and_pack
+from pricetree_models.read.options import ReadOptions
+from pricetree_models.read.sample import sample_market, write_sample
+from pricetree_models.read.training import Wanted, read_dataset
+from pricetree_models.store.archive import unpack
+
+ROOT = Path(__file__).parent.parent
+PRICETREE = [sys.executable, "-m", "pricetree_service"]
+SHORT = {
+    "latitude": 40.001,
+    "longitude": -29.998,
+    "room_type": "Entire home/apt",
+    "accommodates": 4,
+    "bedrooms": 2,
+    "bathrooms": 1,
+}
+FULL = SHORT | {
+    "amenities": ["Wifi", "Kitchen", "Pool"],
+    "name": "Luxury loft",
+    "neighbourhood": "Old Town",
+    "minimum_nights": 2,
+}
+
+
+def needs(found, what):
+    """Skips the test without `found`, except where everything must run."""
+    if not found:
+        (pytest.fail if os.environ.get("PRICETREE_TEST_EVERYTHING") else pytest.skip)(f"needs {what}")
+    return found
+
+
+def real_data(name):
+    if not (folder := os.environ.get("PRICETREE_TEST_DATA")):
+        pytest.skip("needs PRICETREE_TEST_DATA")
+    return str(Path(folder, name).resolve())
+
+
+def read(*files, target=None, features=(), **options):
+    return read_dataset(list(map(str, files)), Wanted(target, tuple(features)), ReadOptions(**options))
+
+
+def dataset_of(rows, **options):
+    with tempfile.TemporaryDirectory() as folder:
+        return read(write_sample(Path(folder, "market.csv"), rows), **options)
+
+
+def fit(dataset, **options):
+    """An advisor for a version that has been through its archive."""
+    return Advisor(unpack(train_and_pack(dataset, "test", Options(**options)).archive))
+
+
+@cache
+def trained(algorithm="auto", rows=600, **options):
+    return train_and_pack(dataset_of(sample_market(rows)), "demo", Options("EUR", algorithm=algorithm, **options))
+
+
+@cache
+def advisor(algorithm="auto", **options):
+    return Advisor(unpack(trained(algorithm, **options).archive))
+
+
+def store(registry, name="demo", algorithm="linear", **options):
+    version = trained(algorithm, **options)
+    return registry.versions.add(name, version.card, version.archive, "tester").version
+
+
+def requests(rows):
+    return [{name: value for name, value in row.items() if name != "price"} for row in rows]
+
+
+def price_of(row):
+    return float(row["price"].strip("$").replace(",", ""))
+
+
+def estimate(model, listing):
+    return model.predict(listing)["price"]["estimate"]
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def eventually(check, what="the condition"):
+    """Waits for an outcome. The deadline only keeps a failure from hanging."""
+    deadline = time.monotonic() + 120
+    while not (result := check()):
+        assert time.monotonic() < deadline, f"gave up on {what}"
+        time.sleep(0.05)
+    return result
+
+
+@contextmanager
+def running(command, **options):
+    """A process that is gone afterwards, with its children."""
+    process = subprocess.Popen(command, start_new_session=True, **options)
+    try:
+        yield process
+    finally:
+        try:
+            os.killpg(process.pid, signal.SIGTERM)
+            process.wait(20)
+        except ProcessLookupError:
+            pass
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+def answers(url):
+    try:
+        return httpx.get(url, trust_env=False).is_success
+    except httpx.TransportError:
+        return False
+
+
+@contextmanager
+def serving(database_url, *options):
+    """A client for a real server, with `process`, and `log()` for its lines so far."""
+    port, environment = free_port(), os.environ | {"PRICETREE_DATABASE_URL": database_url}
+    command = [*PRICETREE, "serve", "--port", str(port), *options]
+    with (
+        tempfile.NamedTemporaryFile("a") as log,
+        running(command, env=environment, stderr=log, stdout=subprocess.DEVNULL) as process,
+        # A new connection each time, so that requests reach every worker.
+        httpx.Client(
+            base_url=f"http://127.0.0.1:{port}", trust_env=False, timeout=120, headers={"Connection": "close"}
+        ) as client,
+    ):
+        eventually(lambda: process.poll() is not None or answers(f"{client.base_url}/health/ready"), "the server")
+        assert process.poll() is None, Path(log.name).read_text()
+        client.process, client.log = process, lambda: list(map(json.loads, Path(log.name).read_text().splitlines()))
+        yield client
+
+
+class Postgres:
+    """A server of the tests' own, on loopback."""
+
+    def __init__(self):
+        programs = [shutil.which("pg_ctl"), *sorted(Path("/usr/lib/postgresql").glob("*/bin/pg_ctl"), reverse=True)]
+        self._program = needs(next(filter(None, programs), None), "PostgreSQL")
+        self._folder, self._port, self._count = Path(tempfile.mkdtemp()), free_port(), 0
+        self._user = "postgres" if os.geteuid() == 0 else None  # It refuses to run as root.
+        if self._user:
+            shutil.chown(self._folder, self._user)
+        self._control("init", "-o", "--auth=trust --username=postgres --no-sync --encoding=UTF8 --locale=C")
+        self.start()
+
+    def start(self):
+        self._control("start", "-l", self._folder / "log", "-o", f"-p {self._port} -h 127.0.0.1 -k '' -F")
+
+    def stop(self):
+        self._control("stop", "-m", "immediate")
+
+    def remove(self):
+        self.stop()
+        shutil.rmtree(self._folder)
+
+    def new_database(self):
+        import psycopg
+
+        self._count += 1
+        server = f"postgresql://postgres:secret-word@127.0.0.1:{self._port}"
+        with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE test_{self._count}")
+        return f"{server}/test_{self._count}"
+
+    def _control(self, *arguments):
+        command = [self._program, "-D", self._folder / "data", *arguments]
+        subprocess.run(command, user=self._user, cwd=self._folder, check=True, stdout=subprocess.DEVNULL)

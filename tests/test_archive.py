@@ -1,0 +1,59 @@
+"""A damaged archive is refused before any kernel reads it."""
+
+import io
+import zipfile
+
+import numpy as np
+import pytest
+
+from pricetree_models.errors import BadArchive, PricetreeError
+from pricetree_models.explain.advisor import Advisor
+from pricetree_models.store.archive import seal, unpack
+from support import FULL, trained
+
+
+def members():
+    with zipfile.ZipFile(io.BytesIO(trained(rows=100).archive)) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def saved(array):
+    np.save(file := io.BytesIO(), array, allow_pickle=True)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("place", [5, 1000, -70, -1])
+def test_any_changed_byte_fails_the_checksum(place):
+    data = bytearray(trained(rows=100).archive)
+    data[place] ^= 1
+    with pytest.raises(BadArchive, match="checksum"):
+        unpack(bytes(data))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"format": b"2"}, "newer Pricetree"),
+        ({"version.json": b"{}"}, "damaged"),
+        ({"0.npy": saved(np.array([print]))}, "damaged"),
+        ({"0.npy": b""}, "damaged"),
+    ],
+)
+def test_a_newer_or_foreign_archive_is_refused(change, message):
+    with pytest.raises(BadArchive, match=message):
+        unpack(seal(members() | change))
+
+
+def test_no_array_can_send_a_kernel_out_of_bounds():
+    sound, refused = members(), 0
+    for name in (name for name in sound if name.endswith(".npy")):
+        array = np.load(io.BytesIO(sound[name]))
+        wrong = [array[:-1], array[..., :0], np.zeros_like(array, np.int8)]
+        if array.dtype.kind == "i":
+            wrong += [np.full_like(array, 2**30), np.full_like(array, -5)]
+        for other in wrong:
+            try:
+                assert Advisor(unpack(seal(sound | {name: saved(other)}))).explain(FULL)
+            except PricetreeError:
+                refused += 1
+    assert refused > 3 * len(sound)

@@ -1,0 +1,63 @@
+"""The OpenAPI spec: that it is the committed one, that its examples work, and that answers keep to it."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from support import ROOT, serving
+
+SPEC = ROOT / "docs" / "openapi.json"
+
+
+def test_the_spec_is_the_committed_one(client):
+    spec = client.get("/openapi.json").json()
+    if os.environ.get("PRICETREE_TEST_UPDATE_SPEC"):
+        SPEC.write_text(json.dumps(spec, indent=1, sort_keys=True) + "\n")
+    assert spec == json.loads(SPEC.read_text()), "if this change is meant, run with PRICETREE_TEST_UPDATE_SPEC=1"
+
+
+def test_every_example_succeeds_on_the_demo(local, connect):
+    key = {"Authorization": f"Bearer {local.keys.create('docs', 'admin')}"}
+    client = connect(local)
+    for path, operations in client.get("/openapi.json").json()["paths"].items():
+        for method, operation in operations.items():
+            names = {
+                p["name"]: next(iter(p["examples"].values()))["value"]
+                for p in operation.get("parameters", [])
+                if p["in"] == "path"
+            }
+            body = operation.get("requestBody", {}).get("content", {}).get("application/json")
+            example = body and next(iter(body["examples"].values()))["value"]
+            response = client.request(method, path.format(**names), json=example, headers=key)
+            assert response.is_success, (path, response.text)
+            assert '"code"' not in response.text or not body, response.text
+
+
+def test_generated_requests_get_documented_answers(local, sqlite_url, tmp_path):
+    key = local.keys.create("fuzz", "admin")
+    (tmp_path / "schemathesis.toml").write_text('[parameters]\n"path.ref" = "demo"\n"path.name" = "demo"\n')
+    checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+    with serving(sqlite_url) as client:
+        command = [
+            Path(sys.executable).with_name("schemathesis"),
+            "run",
+            f"{client.base_url}/openapi.json",
+            "--checks",
+            checks,
+        ]
+        options = [
+            "--seed",
+            "1",
+            "--max-examples",
+            "25",
+            "--phases",
+            "examples,fuzzing",
+            "--suppress-health-check",
+            "all",
+        ]
+        result = subprocess.run(
+            [*command, *options, "-H", f"Authorization: Bearer {key}"], cwd=tmp_path, capture_output=True, text=True
+        )
+    assert result.returncode == 0, "\n".join(line[:300] for line in result.stdout.splitlines())

@@ -1,0 +1,146 @@
+"""What the default model promises."""
+
+import random
+
+import numpy as np
+import pytest
+
+from pricetree_models.errors import BadOption, CannotTrain
+from pricetree_models.fit.folds import Stage
+from pricetree_models.fit.job import Options, train
+from pricetree_models.fit.study import prepare
+from pricetree_models.read.sample import sample_market
+from support import FULL, SHORT, advisor, dataset_of, estimate, fit, price_of, requests, trained
+
+ROWS = sample_market(600)
+NEW = [
+    {key: value for key, value in row.items() if key not in ("id", "host_id")} for row in sample_market(1500, seed=1)
+]
+PRICES = np.array(list(map(price_of, NEW)))
+
+
+def prices(model, listings, **options):
+    answers = model.predict_many(listings, **options)
+    return np.array([[answer["price"][key] for key in ("estimate", "low", "high")] for answer in answers]).T
+
+
+def short(listings):
+    return [{name: listing[name] for name in SHORT} for listing in listings]
+
+
+def log_error(estimates):
+    return np.abs(np.log(estimates / PRICES)).mean()
+
+
+def test_the_stored_error_predicts_that_on_new_hosts():
+    stored = advisor().version.card.evaluation.overall
+    assert stored.price.log_error < 0.5 * stored.baselines["median"].log_error
+    assert log_error(prices(advisor(), requests(NEW))[0]) == pytest.approx(stored.price.log_error, rel=0.12)
+
+
+@pytest.mark.parametrize("coverage", [0.5, 0.8, 0.9])
+@pytest.mark.parametrize("view", [requests, short])
+def test_ranges_cover_what_they_claim(view, coverage):
+    estimates, low, high = prices(advisor(), view(NEW), coverage=coverage)
+    assert ((low <= PRICES) & (high >= PRICES)).mean() == pytest.approx(coverage, abs=0.06)
+    assert ((low < estimates) & (estimates < high)).all()
+    assert abs(np.median(estimates / PRICES) - 1) < 0.05
+
+
+def test_the_range_widens_as_the_request_says_less():
+    views = (requests(NEW), short(NEW), [{"bedrooms": row["bedrooms"]} for row in NEW])
+    widths = [np.log(high / low).mean() for _, low, high in (prices(advisor(), view) for view in views)]
+    assert widths[0] < widths[1] < widths[2]
+
+
+def test_the_label_holds_the_estimate_and_probabilities_are_calibrated():
+    model = advisor(bands="budget:80,mid:200,luxury")
+    answers = model.predict_many(requests(NEW), percentiles=True)
+    for answer in answers:
+        price, category = answer["price"], answer["category"]
+        assert category["label"] == ("budget", "mid", "luxury")[np.searchsorted([80, 200], price["estimate"])]
+        assert sum(category["probabilities"].values()) == pytest.approx(1)
+        assert price["low"] < price["percentiles"]["25"] < price["percentiles"]["50"] == price["estimate"]
+    chances = np.array([answer["category"]["probabilities"]["budget"] for answer in answers])
+    for rows in (chances < 0.2, (chances >= 0.2) & (chances < 0.8), chances >= 0.8):
+        assert (PRICES[rows] <= 80).mean() == pytest.approx(chances[rows].mean(), abs=0.08)
+
+
+@pytest.mark.parametrize("field", ["bedrooms", "bathrooms", "accommodates"])
+def test_more_never_lowers_the_estimate(field):
+    for listing in requests(NEW[:40] + ROWS[:20]) + short(NEW[:40]):
+        assert (np.diff(prices(advisor(), [listing | {field: count} for count in range(1, 20)])[0]) >= 0).all()
+
+
+def test_a_hosts_own_prices_do_not_come_back_through_its_location_or_neighbourhood():
+    host = max({row["host_id"] for row in ROWS}, key=[row["host_id"] for row in ROWS].count)
+    own = next(row for row in ROWS if row["host_id"] == host)
+    ways = [short([own])[0], {**SHORT, "id": own["id"]}, {**SHORT, "host_id": str(host)}]
+    model, encoded = advisor(), []
+    for rows in (ROWS, [row | {"price": 6 * price_of(row)} if row["host_id"] == host else row for row in ROWS]):
+        encoder = Stage.build(prepare(dataset_of(rows), None, 0), None, False).encoder
+        batch = model.tabulate([model.accept(way | {"neighbourhood": own["neighbourhood"]}).listing for way in ways])
+        assert (encoder.hosts.recognise(batch.values)[:, 0] >= 0).all()
+        priced = [at for at, c in enumerate(encoder.columns) if c.kind == "effect" or "price level" in c.subject]
+        encoded.append(np.nan_to_num(encoder.encode(batch)[:, priced]))
+    np.testing.assert_allclose(*encoded, atol=0.04)  # The prices moved by 1.8.
+
+
+def test_a_training_listing_is_encoded_as_training_saw_it():
+    stage = Stage.build(prepare(dataset := dataset_of(ROWS), None, 0), None, False)
+    np.testing.assert_array_equal(stage.encoder.encode(dataset.batch), stage.training.rows)
+
+
+def test_a_listing_that_appears_twice_stays_in_one_fold():
+    for dropped in ((), ("host_id",), ("host_id", "id")):
+        rows = [{key: value for key, value in row.items() if key not in dropped} for row in ROWS]
+        study = prepare(dataset_of(rows + rows), None, 0)
+        assert (study.folds[:600] == study.folds[600:]).all()
+        assert study.optimistic == ("optimistic" in study.method) == bool(dropped)
+
+
+def test_placeholder_prices_are_reported_and_evaluated_but_do_not_bend_the_fit():
+    model = fit(dataset_of([row | {"price": 40_000} if number % 40 == 0 else row for number, row in enumerate(ROWS)]))
+    card = model.version.card
+    assert (card.data.rows_discounted[0].count, card.evaluation.overall.rows) == (15, 600)
+    assert card.evaluation.overall.price.rmse > 5_000
+    assert log_error(prices(model, requests(NEW))[0]) < 1.05 * log_error(prices(advisor(), requests(NEW))[0])
+
+
+def test_shuffled_prices_score_no_better_than_the_baseline():
+    shuffled = random.Random(0).sample([row["price"] for row in ROWS], len(ROWS))
+    rows = [row | {"price": price} for row, price in zip(ROWS, shuffled, strict=True)]
+    scores = train(dataset_of(rows), "shuffled", Options()).card.evaluation.overall
+    assert scores.price.log_error > 0.99 * scores.baselines["median"].log_error
+    assert scores.category.auc < 0.57
+
+
+def test_a_seed_repeats_a_fit_and_a_column_that_gives_the_price_away_changes_nothing():
+    leaky = [row | {"weekly_price": 7 * price_of(row), "secret": price_of(row)} for row in ROWS]
+    again = train(dataset_of(leaky), "again", Options(), jobs=1)
+    assert again.card.evaluation == trained().card.evaluation
+    assert estimate(type(advisor())(again), FULL) == estimate(advisor(), FULL)
+
+
+def test_a_market_of_100_listings_trains_with_wider_ranges():
+    (_, low, high), (_, usual_low, usual_high) = (
+        prices(model, requests(NEW)) for model in (advisor(rows=100), advisor())
+    )
+    assert ((low <= PRICES) & (high >= PRICES)).mean() > 0.72
+    assert np.log(high / low).mean() > np.log(usual_high / usual_low).mean()
+
+
+@pytest.mark.parametrize(
+    ("rows", "bands", "message"),
+    [
+        (ROWS[:20], None, "Only 20 rows"),
+        ([row | {"price": 99} for row in ROWS], None, "the same price"),
+        ([row | {"host_id": 1} for row in ROWS], None, "--ignore host_id"),
+        (ROWS, "cheap:1,dear", "'cheap' is empty"),
+        (ROWS, "a:200,b:80,c", "above the one before"),
+        (ROWS, "a,b", "cannot be read"),
+    ],
+)
+def test_what_cannot_be_trained_says_why(rows, bands, message):
+    with pytest.raises((CannotTrain, BadOption), match=message):
+        train(dataset_of(rows), "none", Options(bands=bands))

@@ -1,0 +1,128 @@
+"""Contributions, paths, comparables and what-if on the default model."""
+
+import math
+import re
+
+import pytest
+
+from pricetree_models.errors import BadListing, BadOption, Private
+from pricetree_models.read.sample import sample_market
+from pricetree_service.pages.report import render_report
+from support import FULL, SHORT, advisor, dataset_of, estimate, fit, price_of, requests
+
+ROWS = sample_market(600)
+
+
+def lines(listing):
+    return {line["field"]: line for line in advisor().explain(listing)["contributions"]}
+
+
+def test_one_line_for_each_field_as_the_caller_knows_it():
+    found = lines(SHORT)
+    assert set(found) == {"location", "room_type", "accommodates", "bedrooms", "bathrooms", "not_given"}
+    assert (found["not_given"]["value"], found["bedrooms"]["value"]) == (None, 2)
+    assert "amenities" in found["not_given"]["fields"]
+    sizes = [abs(line["amount"]) for line in found.values()]
+    assert sizes == sorted(sizes, reverse=True)
+    assert lines({"bathrooms_text": "2 baths"})["bathrooms_text"]["value"] == "2 baths"
+
+
+def test_amenities_open_into_those_that_mattered():
+    line = lines(FULL)["amenities"]
+    assert (line["items"][0]["name"], line["items"][0]["present"]) == ("Pool", True)
+    assert math.prod(item["factor"] for item in line["items"]) == pytest.approx(line["factor"])
+    assert re.match(
+        r"Listings like this one ask about \d+ EUR a night.* raised by .*location", advisor().explain(FULL)["sentence"]
+    )
+
+
+def test_the_models_own_paths_add_up_over_their_pages():
+    pages = [advisor().decision_path(FULL, source="model", offset=offset, limit=250) for offset in range(0, 1000, 250)]
+    paths, total = [path for page in pages for path in page["paths"]], pages[0]["sum"]
+    assert [path["tree"] for path in paths] == list(range(pages[0]["total_trees"]))
+    assert sum(path["leaf"]["value"] for path in paths) == pytest.approx(total["trees"])
+    assert math.exp(total["intercept"] + total["additive"] + total["trees"]) == pytest.approx(
+        estimate(advisor(), FULL), abs=0.006
+    )
+
+
+def test_every_rule_on_a_path_is_true_of_the_listing():
+    tests = {"at most": float.__le__, "below": float.__lt__, "more than": float.__gt__, "at least": float.__ge__}
+    checked = 0
+    for listing in [*requests(ROWS[:10]), SHORT]:
+        for step in (
+            step
+            for path in advisor().decision_path(listing, source="model", limit=200)["paths"]
+            for step in path["steps"]
+        ):
+            field, rule = step["field"], step["rule"]
+            assert step["missing"] == (field != "location" and listing.get(field) is None) == ("not given" in rule)
+            if match := re.fullmatch(rf"{field} is ({'|'.join(tests)}) (\S+)", rule):
+                assert tests[match[1]](float(listing[field]), float(match[2])), rule
+            elif match := re.fullmatch(r"(room_type|neighbourhood) is (none of |not |one of )?([A-Z].*)", rule):
+                assert (listing[field] in match[3].split(", ")) == (match[2] in (None, "one of ")), rule
+            checked += bool(match)
+    assert checked > 1000
+
+
+def test_rules_merge_repeated_conditions():
+    for rule in advisor("tree").outline().rules:
+        subjects = [condition.partition(" is ")[0] for condition in rule["conditions"]]
+        assert len(subjects) == len(set(subjects))
+
+
+def test_comparables_are_alike_nearby_coarse_and_from_different_hosts():
+    by_id, own = {str(row["id"]): row for row in ROWS}, requests(ROWS)[0]
+    found = advisor().comparables(own)["comparables"]
+    assert len({by_id[one["id"]]["host_id"] for one in found}) == 5
+    assert str(own["id"]) not in [one["id"] for one in found]
+    assert advisor().comparables(own | {"id": None})["comparables"][0]["id"] == str(own["id"])
+    for one in found:
+        row = by_id[one["id"]]
+        assert (one["price"], one["traits"]["room_type"]) == (price_of(row), own["room_type"])
+        assert round(one["latitude"] * 1000) % 2 == 1
+        assert abs(one["latitude"] - row["latitude"]) < 0.00101
+        north, east = (
+            one["latitude"] - own["latitude"],
+            (one["longitude"] - own["longitude"]) * math.cos(math.radians(40)),
+        )
+        assert one["distance_km"] == pytest.approx(111.2 * math.hypot(north, east), abs=0.011)
+        assert not {"name", "description", "host_id"} & {*one, *one["traits"]}
+
+
+def test_without_comparables_no_single_price_shows():
+    dataset = dataset_of([ROWS[0] | {"price": 98_765}, *ROWS[1:200]])
+    model = fit(dataset, comparables=False, algorithm="tree")
+    with pytest.raises(Private):
+        model.comparables(SHORT)
+    assert not re.search("98,?765", model.version.card.model_dump_json() + render_report(model, "private", 1))
+    assert min(rule["then"]["rows"] for rule in model.outline().rules) >= 5
+    for options in (
+        {"algorithm": "knn"},
+        {"algorithm": "svm"},
+        {"algorithm": "tree", "params": {"min_samples_leaf": "1"}},
+    ):
+        with pytest.raises(BadOption, match="--no-comparables"):
+            fit(dataset, comparables=False, **options)
+
+
+def test_each_scenario_equals_predict_on_the_changed_listing():
+    changes = [
+        ({"guests": "6"}, {"accommodates": 6}),
+        ({"minimum_nights": None}, {"minimum_nights": None}),
+        (
+            {"add_amenities": ["dishwasher"], "remove_amenities": ["POOL"]},
+            {"amenities": ["Wifi", "Kitchen", "Dishwasher"]},
+        ),
+    ]
+    scenarios = advisor().what_if(FULL, [change for change, _ in changes])["scenarios"]
+    for scenario, (_, same) in zip(scenarios, changes, strict=True):
+        assert scenario["estimate"] == estimate(advisor(), FULL | same)
+        assert scenario["difference"] == pytest.approx(scenario["estimate"] - estimate(advisor(), FULL))
+
+
+def test_what_if_refuses_to_invent_an_amenity_list_and_points_out_typos():
+    with pytest.raises(BadListing, match=r"changes\[0\]: add_amenities needs the listing's amenities"):
+        advisor().what_if(SHORT, [{"add_amenities": ["Pool"]}])
+    [scenario] = advisor().what_if(FULL, [{"add_amenities": ["Dishwaser"]}])["scenarios"]
+    assert "Did you mean 'Dishwasher'" in scenario["warnings"][0]["message"]

@@ -1,0 +1,86 @@
+"""The web page, the API's docs and the report, in a real browser."""
+
+import json
+import shutil
+import xml.etree.ElementTree as ET
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from pricetree_models.fit.job import Options
+from pricetree_models.fit.markets import train_and_pack
+from pricetree_models.read.sample import sample_market
+from support import advisor, dataset_of, needs, serving, store
+
+MARKUP = "<img src=x onerror=alert(1)>&</svg>"
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture
+def page():
+    program = needs(shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium")
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=program).new_page()
+        faults = []
+        page.on("pageerror", faults.append)
+        page.on("dialog", faults.append)
+        page.on(
+            "request",
+            lambda request: (
+                request.url.startswith(("http://127.0.0.1", "data:", "blob:")) or faults.append(request.url)
+            ),
+        )
+        yield page
+        assert faults == []
+
+
+def test_the_page_prices_explains_and_shows_errors_beside_fields(page, local, sqlite_url):
+    key = local.keys.create("page", "read")
+    store(local, "tree", "tree")
+    with serving(sqlite_url) as client:
+        page.goto(str(client.base_url))
+        page.get_by_label("API key").fill(key)
+        page.keyboard.press("Enter")
+        expect(page.locator("#comparables tr")).to_have_count(5)
+        expect(page.locator("#tree g.lit")).to_have_count(5)
+        expect(page.locator("#what-if")).to_contain_text("with ")
+        curl = page.locator("#curl").inner_text()
+        price = advisor().predict(json.loads(curl.split("-d ")[1].strip("'")))["price"]["estimate"]
+        assert float(page.locator("#estimate").inner_text()) == pytest.approx(price, abs=0.5)
+        assert key not in curl
+
+        latitude = page.get_by_label("latitude")
+        for move in (
+            lambda: page.locator("#map").click(position={"x": 120, "y": 60}),
+            lambda: page.locator("#map").press("ArrowDown"),
+        ):
+            before = latitude.input_value()
+            move()
+            expect(latitude).not_to_have_value(before)
+        page.get_by_label("bedrooms", exact=True).fill("-3")
+        expect(page.locator("div:has(> [name=bedrooms]) .error")).to_contain_text("from 0 to 200")
+
+        page.set_viewport_size({"width": 375, "height": 700})
+        page.get_by_label("Model").select_option("tree")
+        expect(page.locator("#tree")).to_contain_text("the price model itself")
+        assert page.evaluate("document.documentElement.scrollWidth") <= 375
+
+
+def test_the_docs_work_without_the_internet(page, local, sqlite_url):
+    with serving(sqlite_url) as client:
+        page.goto(f"{client.base_url}/docs#/price/predict")
+        page.get_by_role("button", name="Try it out").click()
+        page.get_by_role("button", name="Execute").click()
+        expect(page.locator(".live-responses-table")).to_contain_text('"estimate"')
+
+
+def test_markup_in_a_neighbourhoods_name_stays_text(page, local, sqlite_url):
+    rows = [row | {"neighbourhood": MARKUP + "\x07" + row["neighbourhood"]} for row in sample_market(300)]
+    version = train_and_pack(dataset_of(rows, features=["neighbourhood", "bedrooms"]), "a", Options(algorithm="tree"))
+    local.versions.add("a", version.card, version.archive, "tester")
+    with serving(sqlite_url) as client:
+        assert MARKUP in "".join(ET.fromstring(client.get("/v1/models/a/tree?format=svg").text).itertext())
+        for path, part in (("/", "#steps"), ("/v1/models/a/report", "body")):
+            page.goto(f"{client.base_url}{path}")
+            expect(page.locator(part)).to_contain_text(MARKUP)
+            assert page.locator("img").count() == 0

@@ -1,0 +1,252 @@
+"""Files as people save them give the same rows as a clean one, or a message that names the cause."""
+
+import csv
+import gzip
+import io
+import json
+import threading
+import time
+import zipfile
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import numpy as np
+import polars as pl
+import pytest
+import xlsxwriter
+
+from pricetree_models.errors import BadFile, BadOption
+from pricetree_models.read import sources
+from pricetree_models.read.options import ReadOptions
+from pricetree_models.read.sample import sample_market, write_sample
+from pricetree_models.read.training import Wanted, read_dataset
+from support import dataset_of, price_of, read
+
+ROWS = [row | {"price": price_of(row) * 9.5, "name": f"{row['name']}\ncafé"} for row in sample_market(40)]
+HEADER = list(ROWS[0])
+
+
+def text(rows=ROWS, header=None, **dialect):
+    writer = csv.writer(file := io.StringIO(), **{"lineterminator": "\r\n", **dialect})
+    writer.writerow(header or rows[0])
+    writer.writerows(
+        [json.dumps(value) if isinstance(value, list) else value for value in row.values()] for row in rows
+    )
+    return file.getvalue()
+
+
+def changed(rows=ROWS, **columns):
+    return [
+        row | {name: None if row[name] is None else change(row[name]) for name, change in columns.items()}
+        for row in rows
+    ]
+
+
+def renamed(**names):
+    return text(header=[names.get(name, name) for name in HEADER])
+
+
+def european(number, digits=""):
+    return f"{number:,{digits}}".translate(str.maketrans(".,", ",."))
+
+
+def zipped(members):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return file.getvalue()
+
+
+def workbook(*sheets):
+    with xlsxwriter.Workbook(file := io.BytesIO()) as book:
+        for lines in sheets:
+            sheet = book.add_worksheet()
+            for number, line in enumerate(lines):
+                sheet.write_row(number, 1, [json.dumps(cell) if isinstance(cell, list) else cell for cell in line])
+    return file.getvalue()
+
+
+def parquet():
+    pl.DataFrame(ROWS).write_parquet(file := io.BytesIO())
+    return file.getvalue()
+
+
+SHEET = [["Export of 3 May"], [], HEADER, *(list(row.values()) for row in ROWS)]
+COMMAS = dict.fromkeys(["latitude", "longitude", "bathrooms", "review_scores_rating"], european)
+SAME = {
+    "tabs": text(delimiter="\t"),
+    "semicolons": text(changed(**COMMAS, price=lambda price: european(price, ".2f") + " €"), delimiter=";"),
+    "dollars": text(changed(price="${:,.2f}".format)),
+    "spaces in numbers": text(changed(price=lambda price: f"{price:,}".replace(",", " "))),
+    "old Mac line ends": text(lineterminator="\r", quoting=csv.QUOTE_ALL),
+    "byte-order mark": "\ufeff" + text(),
+    "title and empty rows": "Listings, all of them\n\n,,\n" + text().replace("\r\n", "\r\n\r\n,,,\r\n"),
+    "trailing empty columns": text().replace("\r\n", ",,\r\n"),
+    "index column": text([{"": number} | row for number, row in enumerate(ROWS)]),
+    "header in capitals": text(header=[f" {name.replace('_', ' ').upper()} " for name in HEADER]),
+    "labels in capitals": text(changed(room_type=str.upper, neighbourhood=lambda name: f" {name.lower()} ")),
+    "obvious names": renamed(latitude="lat", longitude="lng", neighbourhood="neighborhood", accommodates="guests"),
+    "flags as words": text(changed(host_is_superhost={"t": "Yes", "f": "NO"}.get)),
+    "missing as words": text([row | {"review_scores_rating": row["review_scores_rating"] or "N/A"} for row in ROWS]),
+    "ratings out of 100": text(changed(review_scores_rating=lambda rating: f"{rating * 20:.1f}%")),
+    "old amenities": text(
+        changed(amenities=lambda tags: "{" + json.dumps(tags)[1:-1].replace("Wifi", "Wireless Internet") + "}")
+    ),
+    "renamed property types": text(
+        changed(
+            property_type={
+                "Apartment": "Entire rental unit",
+                "House": "Private room in residential home",
+                "Loft": "Entire loft",
+            }.get
+        )
+    ),
+    "cleansed neighbourhood": text(
+        [row | {"neighbourhood": "Somewhere", "neighbourhood_cleansed": row["neighbourhood"]} for row in ROWS]
+    ),
+    "header repeated": text(ROWS[:9]) + text(ROWS[9:]),
+    "gzip": gzip.compress(text().encode()),
+    "zip from a Mac": zipped({"__MACOSX/._a.csv": "junk", "a.csv": text()}),
+    "JSON Lines": "\n".join(map(json.dumps, ROWS)),
+    "Parquet": parquet(),
+    "workbook": workbook([["Notes"]], SHEET),
+}
+REFUSED = {
+    "--encoding": text().encode("cp1252"),
+    "--encoding utf-16": text().encode("utf-16"),
+    "empty": "\n",
+    "no price column. Its columns are id, host_id": renamed(price="nightly_rate"),
+    "'bedroms' looks like bedrooms": renamed(bedrooms="bedroms"),
+    "both give bedrooms": renamed(bathrooms="Bedrooms"),
+    "'price' does not show its decimal mark, so '1.250' is ambiguous": text(
+        changed(price=lambda price: "1.250" if price > 999 else 900)
+    ),
+    "mixes currencies": text(changed(price=lambda price: f"${price}" if price > 999 else f"{price} €")),
+    "values of bedrooms are unreadable, as in .* row 2: .*--ignore bedrooms": text(changed(bedrooms=lambda _: "some")),
+    "no row has a price": text(changed(price=lambda _: "")),
+    "quotes do not pair up": text() + '1,2,3,"never closed',
+    "rows are broken": "latitude,longitude,price,bedrooms\n" + "40.1,-30.1,90,1\n40.1,-30.1,1,250,2\n40.1,-30.1,90,1\n",
+    "cannot be unpacked": gzip.compress(text().encode())[:-200],
+    "holds 2 tables": zipped({"a.csv": text(), "b.csv": text()}),
+    "all look like the table": workbook(SHEET, SHEET),
+    "Parquet file is damaged": parquet()[:-50],
+    "line is over the limit": "x" * 2**23,
+}
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content, name="listings"):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return tmp_path / name
+
+    return save
+
+
+def assert_clean(dataset):
+    clean = dataset_of(ROWS)
+    np.testing.assert_allclose(dataset.batch.values, clean.batch.values, rtol=1e-15)
+    assert dataset.batch.tokens.tolist() == clean.batch.tokens.tolist()
+    assert dataset.target.tolist() == [row["price"] for row in ROWS]
+    assert dataset.account.rows_read == len(ROWS)
+
+
+@pytest.mark.parametrize("form", SAME)
+def test_an_ordinary_form_reads_like_a_clean_file(form, saved):
+    assert_clean(read(saved(SAME[form])))
+
+
+@pytest.mark.parametrize("message", REFUSED)
+def test_a_doubtful_file_is_refused_with_the_cause(message, saved):
+    with pytest.raises(BadFile, match=f"^listings: .*{message}"):
+        read(saved(REFUSED[message]))
+
+
+def test_options_settle_what_the_file_cannot(saved):
+    assert_clean(read(saved(text().encode("cp1252")), encoding="cp1252"))
+    assert_clean(
+        read(saved(renamed(price="rate", bedrooms="bedroms")), columns={"rate": "price", "bedroms": "bedrooms"})
+    )
+    assert "bedroms" in read(saved(renamed(bedrooms="bedroms")), ignore=("bedroms",)).account.columns_passed_over
+    assert set(read(saved(text(changed(price=lambda _: "1.250"))), decimal=",").target) == {1250}
+    with pytest.raises(BadOption, match="Did you mean 'bedrooms'"):
+        read(saved(text()), ignore=("bedroom",))
+
+
+def test_a_column_shares_one_decimal_mark(saved):
+    assert set(read(saved(text(changed(price=lambda price: "1,250" if price > 999 else "95")))).target) == {95, 1250}
+    rows = changed(bathrooms=european)
+    rows[0]["bathrooms"] = "1.5"
+    dataset = read(saved(text(rows, delimiter=";")))
+    assert np.isnan(dataset.values("bathrooms")[0])
+    assert dataset.account.values_left_out[0].examples == ["listings row 2: '1.5'"]
+
+
+def test_one_high_rating_is_a_mistake_and_not_a_scale(saved):
+    dataset = read(saved(text([ROWS[0] | {"review_scores_rating": 95}, *ROWS[1:]])))
+    assert np.isnan(dataset.values("review_scores_rating")[0])
+    assert np.nanmax(dataset.values("review_scores_rating")) > 4.9
+
+
+def test_every_row_and_value_is_accounted_for(saved):
+    faults = [
+        {"price": ""},
+        {"price": 0},
+        {"price": "ask"},
+        {"bedrooms": -1},
+        {"longitude": None},
+        {"latitude": 0, "longitude": 0},
+    ]
+    rows = [row | fault for row, fault in zip(ROWS, faults, strict=False)] + ROWS[len(faults) :]
+    account = read(saved(text([row | {"colour": "red", "beds": ""} for row in rows]))).account
+    assert (account.rows_read, account.rows_used) == (40, 37)
+    assert [tally.count for tally in account.rows_left_out + account.values_left_out] == [1] * 6
+    assert (account.empty_fields, account.columns_passed_over) == (["beds"], ["colour"])
+
+
+def test_each_file_is_normalised_before_they_are_joined(saved):
+    old = text(changed(ROWS[20:], review_scores_rating=lambda rating: round(rating * 20, 1)), delimiter=";")
+    assert_clean(read(saved(text(ROWS[:20]), "new"), saved(old, "old")))
+
+
+def test_distant_markets_are_joined_only_with_a_currency(saved):
+    files = [str(saved(text(), "here")), str(saved(text(changed(latitude=lambda north: north + 9)), "there"))]
+    with pytest.raises(BadFile, match=r"km apart.*--currency"):
+        read(*files)
+    assert len(read_dataset(files, Wanted(one_currency=True), ReadOptions())) == 80
+
+
+def test_features_restrict_or_add(saved):
+    file = saved(text([row | {"floor": number % 7, "weekly_price": 1} for number, row in enumerate(ROWS)]))
+    assert np.isnan(read(file, features=["bedrooms", "location"]).values("bathrooms")).all()
+    added = read(file, features=["floor"])
+    assert not np.isnan([added.values("floor"), added.values("bathrooms")]).any()
+    with pytest.raises(BadOption, match="never a feature"):
+        read(file, features=["weekly_price"])
+
+
+def test_a_file_that_unpacks_enormously_is_refused(saved, monkeypatch):
+    monkeypatch.setattr(sources, "ALWAYS_ALLOWED_BYTES", 2**20)
+    for packed in (gzip.compress(bytes(2**25)), zipped({"a.csv": bytes(2**25)})):
+        with pytest.raises(BadFile, match="unpacked size is over the limit"):
+            read(saved(packed))
+
+
+def test_a_url_is_downloaded_within_limits_and_its_secrets_are_not_kept(tmp_path):
+    class Handler(SimpleHTTPRequestHandler):
+        def copyfile(self, source, target):
+            if "slow" in self.path:
+                time.sleep(1)
+            super().copyfile(source, target)
+
+    write_sample(tmp_path / "a.csv", ROWS)
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=tmp_path)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://me:hunter2@127.0.0.1:{server.server_port}"
+        assert_clean(dataset := read(f"{url}/a.csv?token=hunter2"))
+        assert "hunter2" not in dataset.account.model_dump_json()
+        with pytest.raises(BadFile, match="404"):
+            read(f"{url}/b.csv")
+        with pytest.raises(BadFile, match="took over"):
+            read(f"{url}/a.csv?slow", max_download_seconds=0.1)
+        server.shutdown()

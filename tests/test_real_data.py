@@ -1,0 +1,78 @@
+"""Known answers on public data. These need PRICETREE_TEST_DATA."""
+
+import csv
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from pricetree_models.errors import BadFile
+from pricetree_models.evaluate.monitor import check_up
+from pricetree_models.fit.splits import rank_splits
+from pricetree_models.read.options import ReadOptions
+from support import fit, read, real_data
+
+
+def test_golf(cli):
+    splits = cli("splits", real_data("classics/play-golf.csv"), "--target", "Play", "--json").json()["splits"]
+    gains = [(split["field"], round(split["information_gain"], 4)) for split in splits]
+    assert gains == [("Outlook", 0.2467), ("Humidity", 0.1518), ("Windy", 0.0481), ("Temperature", 0.0292)]
+    assert (round(splits[0]["gini"], 4), round(splits[0]["chi_square"], 3)) == (0.3429, 3.547)
+
+
+def test_riding_mowers():
+    dataset = read(real_data("classics/riding-mowers.csv"), target="Ownership")
+    best = rank_splits(dataset, by="gini")[0]
+    assert (best.field, best.threshold, round(best.gini, 3)) == ("Income", 59.7, 0.359)
+    assert fit(dataset, algorithm="tree").outline().root["children"][0]["rule"] in (
+        "Income is at most 59.7",
+        "Income is below 59.7",
+    )
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "ignore", "auc"),
+    [
+        ("tree", (), 0.92),
+        ("random-forest", (), 0.94),
+        ("tree", ("ClosePrice",), 0.78),
+        ("random-forest", ("ClosePrice",), 0.80),
+    ],
+)
+def test_ebay(algorithm, ignore, auc):
+    dataset = read(real_data("classics/ebay-auctions.csv"), target="Competitive?", ignore=ignore)
+    assert fit(dataset, algorithm=algorithm).version.card.evaluation.overall.category.auc == pytest.approx(
+        auc, abs=0.025
+    )
+
+
+def test_every_listings_file_reads_with_hardly_a_value_lost():
+    for file in Path(real_data("listings")).iterdir():
+        dataset = read(file)
+        assert sum(tally.count for tally in dataset.account.values_left_out) < 5, file.name
+        assert not np.isnan([dataset.values("latitude"), dataset.values("room_type")]).any(), file.name
+
+
+def test_awkward_files():
+    with pytest.raises(BadFile, match="no row has a price"):
+        read(real_data("awkward/vancouver-2026-01-no-prices.csv.gz"))
+    assert {"amenities", "bedrooms", "description"} <= set(
+        read(real_data("awkward/boston-2023-12-hollow.csv.gz")).account.empty_fields
+    )
+    assert len(read(real_data("awkward/chicago-2021-09-resaved.csv.gz"))) == 1999
+    assert len(read(real_data("awkward/boston-2016-09-macos.zip"))) == 3585
+
+
+def test_a_model_from_2015_prices_a_file_from_2026_that_has_no_prices(cli, tmp_path):
+    cli("train", real_data("listings/vancouver-2015-12.csv.gz"), "--name", "vancouver", "--algorithm", "ridge")
+    cli("predict", "vancouver", real_data("awkward/vancouver-2026-01-no-prices.csv.gz"), "-o", tmp_path / "out.csv")
+    rows = list(csv.DictReader((tmp_path / "out.csv").read_text().splitlines()))
+    assert (len(rows), {row["error"] for row in rows}) == (5719, {""})
+
+
+def test_boston_across_years():
+    model = fit(read(real_data("listings/boston-2024-06.csv.gz")), algorithm="ridge")
+    for year in ("2020-02", "2025-06"):
+        found = check_up(model.version, real_data(f"listings/boston-{year}.csv.gz"), ReadOptions())
+        assert found.overall.price.log_error < 0.75 * found.overall.baselines["median"].log_error
+        assert found.seen_hosts.rows + found.unseen_hosts.rows == found.overall.rows
