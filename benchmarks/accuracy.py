@@ -4,26 +4,18 @@ python benchmarks/accuracy.py FOLDER [CITY...]
 """
 
 import json
-import os
-import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
 from sklearn.ensemble import RandomForestRegressor
 
-from common import SHORT, price_of, print_table, read_rows, split_by_host, write_rows
+from common import SHORT, price_of, pricetree, print_table, read_rows, scratch_registry, split_by_host, write_rows
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.training import Wanted, read_dataset
 
 AUTOGLUON = json.loads(Path(__file__).with_name("autogluon.json").read_text())["cities"]
-
-
-def pricetree(*arguments):
-    command = [sys.executable, "-m", "pricetree_service", *arguments]
-    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
 
 def predict(name, rows, folder):
@@ -114,12 +106,27 @@ def summarise(found):
 def report(found):
     cities = summarise(found).items()
     print_table(
-        ["City", "Train / test", "Error", "AutoGluon", "Textbook forest", "Stored error", "High/low", "AutoGluon", "Training"],
+        [
+            "City",
+            "Train / test",
+            "Error",
+            "AutoGluon",
+            "Textbook forest",
+            "Stored error",
+            "High/low",
+            "AutoGluon",
+            "Training",
+        ],
         [
             [
-                name, c["rows"], f"{c['error']:.4f}",
+                name,
+                c["rows"],
+                f"{c['error']:.4f}",
                 *(f"{c[peer]:.4f} ({c['error'] / c[peer] - 1:+.1%})" for peer in ("peer", "forest")),
-                f"{c['stored']:.4f}", f"{c['accuracy']:.1%}", f"{c['peer_accuracy']:.1%}", f"{c['seconds']:.0f} s",
+                f"{c['stored']:.4f}",
+                f"{c['accuracy']:.1%}",
+                f"{c['peer_accuracy']:.1%}",
+                f"{c['seconds']:.0f} s",
             ]
             for name, c in cities
         ],
@@ -152,7 +159,6 @@ if __name__ == "__main__":
     results = {}
     for city in sys.argv[2:] or files:
         print(f"{city}...", file=sys.stderr)
-        with tempfile.TemporaryDirectory() as scratch:
-            os.environ["PRICETREE_DATABASE_URL"] = f"sqlite:///{scratch}/registry.db"
-            results[city] = measure(files[city], Path(scratch))
+        with scratch_registry() as scratch:
+            results[city] = measure(files[city], scratch)
     report(results)

@@ -1,12 +1,19 @@
-"""What the benchmarks share: the split by host, and tables."""
+"""What the benchmarks share: the split by host, running commands, timing and tables."""
 
 import csv
 import gzip
 import hashlib
+import os
+import subprocess
+import sys
+import tempfile
+import timeit
+from contextlib import contextmanager
 from pathlib import Path
 
 csv.field_size_limit(2**27)
 
+PRICETREE = [sys.executable, "-m", "pricetree_service"]
 SHORT = ("latitude", "longitude", "room_type", "accommodates", "bedrooms", "bathrooms")
 
 
@@ -50,3 +57,24 @@ def take_turns(contenders, rounds):
         for name, run in contenders.items():
             results[name].append(run())
     return {name: sorted(values)[len(values) // 2] for name, values in results.items()}
+
+
+def pricetree(*arguments, **options):
+    """Runs a command, and returns what it printed."""
+    return subprocess.run(
+        [*PRICETREE, *map(str, arguments)], check=True, capture_output=True, text=True, **options
+    ).stdout
+
+
+@contextmanager
+def scratch_registry():
+    """A folder to work in, with a registry of its own."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["PRICETREE_DATABASE_URL"] = f"sqlite:///{folder}/registry.db"
+        yield Path(folder)
+
+
+def best_time(work, repeats=5):
+    """In seconds, after a first call that warms it."""
+    work()
+    return min(timeit.repeat(work, number=1, repeat=repeats))

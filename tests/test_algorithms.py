@@ -179,5 +179,6 @@ def test_a_kernel_machine_samples_its_rows_and_says_so():
 def test_the_leaderboard_has_every_algorithm(cli, market_file):
     board = cli("leaderboard", market_file, "--split", "stratified", "--json").json()
     assert {entry["algorithm"] for entry in board["category"]} == set(ALGORITHMS)
-    assert {entry["algorithm"] for entry in board["price"][-2:]} == set(BASELINES)
+    errors = {entry["algorithm"]: entry["rmse"] for entry in board["price"]}
+    assert errors["auto"] < errors["tree"] < errors["median"]
     assert (board["optimistic"], board["rows"]) == (True, 90)

@@ -20,8 +20,18 @@ def guests(count=500):
         country = language if draw.random() < 0.6 else draw.choice(COUNTRIES)
         balance = round(3 * (age - 50) + draw.gauss(0, 15), 2)
         rows.append(
-            {"n": number, "Guest ID": f"g{number}", "joined": f"2024-01-{number % 28 + 1:02}", "age": age, "language": language.lower(),
-             "mobile?": draw.choice("yn"), "country": country, "booked_in": f"{country} site", "balance": balance, "cents": 100 * balance}
+            {
+                "n": number,
+                "Guest ID": f"g{number}",
+                "joined": f"2024-01-{number % 28 + 1:02}",
+                "age": age,
+                "language": language.lower(),
+                "mobile?": draw.choice("yn"),
+                "country": country,
+                "booked_in": f"{country} site",
+                "balance": balance,
+                "cents": 100 * balance,
+            }
         )
     return rows
 

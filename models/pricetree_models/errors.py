@@ -38,7 +38,7 @@ class Fault:
     field: str | None
     code: str
     message: str
-    value: str | float | None = None
+    value: str | float | bool | None = None
 
     @classmethod
     def about(cls, field: str | None, code: str, message: str, value: object) -> "Fault":

@@ -8,21 +8,14 @@ import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Reordering sums lets loops vectorise. NaN and infinity keep their meaning: they mark missing values.
-_REORDER = {"reassoc", "contract", "arcp", "nsz"}
 
-
-def kernel(function: Function, reorder: bool = False) -> Function:
+def kernel(function: Function) -> Function:
     """Kernels release the GIL, so that a large batch does not stall the server's other requests."""
-    compile_ = partial(numba.njit, nogil=True, error_model="numpy", fastmath=_REORDER if reorder else False)
+    compile_ = partial(numba.njit, nogil=True, error_model="numpy")
     try:
         return cast(Function, compile_(cache=True)(function))
     except RuntimeError:  # Neither the install nor the home folder can be written to.
         return cast(Function, compile_()(function))
-
-
-def vector_kernel(function: Function) -> Function:
-    return kernel(function, reorder=True)
 
 
 def inline(function: Function) -> Function:

@@ -4,13 +4,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
 from pricetree_models.arrays import Array
 from pricetree_models.encode.tokens import TAG_END, hash_bags
 from pricetree_models.schema.fields import Field, Listing, Schema
-from pricetree_models.schema.spelling import fingerprint, plain
+from pricetree_models.schema.spelling import fingerprint
 
 _NO_TOKENS, _NO_BOUNDS = np.empty(0, np.uint32), np.empty(0, np.int64)
 
@@ -68,7 +69,7 @@ def _conversion(field: Field) -> Callable[[Any], Any] | None:
     return {
         "label": label_code(field),
         "key": key_code,
-        "text": lambda text: (text.lower() if text.isascii() else plain(text)).encode(),
+        "text": lambda text: normalize("NFKC", text).lower().encode(),
         "tags": lambda tags: TAG_END.join(map(key, tags)).encode(),
     }.get(field.kind)
 

@@ -86,9 +86,17 @@ class Explainer:
             return math.exp(part) if self._log else None
 
         sums, left_out = self._by_field(accepted, row, parts)
+        values = accepted.given
+        if LOCATION in sums and LOCATION not in values:
+            values = values | {LOCATION: {name: values[name] for name in ("latitude", "longitude")}}
         lines: dict[str, Contribution] = {
-            field: {"field": field, "value": _value(accepted, field), "factor": factor(part), "amount": part * rate}
-            for field, part in sums.items()
+            field: {
+                "field": field,
+                "value": values.get(field),
+                "factor": factor(sums[field]),
+                "amount": sums[field] * rate,
+            }
+            for field in sorted(sums, key=lambda field: -abs(sums[field]))
         }
         if left_out:
             lines[NOT_GIVEN]["fields"] = left_out
@@ -99,7 +107,7 @@ class Explainer:
                     {"name": tag, "present": has, "factor": factor(part), "amount": part * rate}
                     for tag, has, part in items
                 ]
-        ordered = sorted(lines.values(), key=lambda line: -abs(line["amount"]))
+        ordered = list(lines.values())
         return {
             "target": self._side,
             "method": self._attributor.method,
@@ -143,9 +151,3 @@ class Explainer:
                 group = IMPLIED[group][0]
             sums[group] = sums.get(group, 0.0) + part
         return sums, [group for group in left_out if group not in sums]
-
-
-def _value(accepted: Accepted, field: str) -> Any:
-    if field == LOCATION and field not in accepted.given:
-        return {name: accepted.given[name] for name in ("latitude", "longitude")}
-    return accepted.given.get(field)

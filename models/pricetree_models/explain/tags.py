@@ -36,7 +36,6 @@ class TagOpener:
         present = np.array([key in had for key in keys], bool)
         single = stretch * self._weight * self._encoder.tag_terms(self._effect, hash_tags(keys), present, fold)
         single[: len(self._columns)] += parts[self._columns]
-        sizes = np.abs(single)
-        least, largest = (_MATTERS * sizes.max(initial=0), np.argsort(-sizes, kind="stable")[:MOST_ITEMS].tolist())
-        items = [(names[keys[at]], keys[at] in had, float(single[at])) for at in largest if sizes[at] > least]
+        largest = sorted(zip(np.abs(single).tolist(), keys, single.tolist(), strict=True), reverse=True)[:MOST_ITEMS]
+        items = [(names[key], key in had, part) for size, key, part in largest if size > _MATTERS * largest[0][0]]
         return [*items, (REST, None, total - sum(part for _, _, part in items))]

@@ -8,7 +8,8 @@ import numpy as np
 import orjson
 
 from pricetree_models.arrays import Array
-from pricetree_models.score.trees import LEAF, Link, Trees
+from pricetree_models.errors import CannotTrain
+from pricetree_models.score.trees import LEAF, MAX_NODES, Link, Trees
 
 _LARGEST = np.finfo(np.float32).max
 
@@ -37,6 +38,8 @@ def join(
     intercept: Array | None = None,
 ) -> Trees:
     sizes = [len(tree.left) for tree in trees]
+    if max(sizes) > MAX_NODES:
+        raise CannotTrain(f"A tree grew to over {MAX_NODES:,} nodes. Lower max_depth with --param.")
     starts = np.cumsum([0, *sizes[:-1]])
     nodes = Nodes(*(np.concatenate([getattr(tree, part.name) for tree in trees]) for part in fields(Nodes)))
     offset, split = np.repeat(starts, sizes), nodes.left >= 0

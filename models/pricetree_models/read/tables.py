@@ -112,7 +112,10 @@ def _workbook(path: Path, is_known: Callable[[str], bool]) -> Table:
     try:
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
-            sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(False) for name in book.sheet_names}
+            sheets = {
+                name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(False)
+                for name in book.sheet_names
+            }
     except CalamineError as error:
         raise BadFile(f"The workbook cannot be read ({error}). Save it again as xlsx or CSV.") from error
     found = {name: _find_header(iter(rows), is_known) for name, rows in sheets.items()}

@@ -72,6 +72,7 @@ class Validator:
         self._meant = lru_cache(1024)(self._meant_by)
         self._may_be_blank = frozenset(f.name for f in schema.fields if f.kind not in ("number", "flag"))
         self._choices = {field.name: frozenset(field.choices) for field in schema.fields if field.choices}
+        self._implied = [(name, *how) for name, how in IMPLIED.items() if schema.listings]
         self._located = "latitude" in schema.roles
 
     def check(self, raw: object, ignore_unknown: bool = False) -> Listing:
@@ -99,10 +100,9 @@ class Validator:
 
     def complete(self, listing: Listing) -> Listing:
         """The listing with the fields that its others imply."""
-        if self.schema.listings:
-            for name, (source, derive) in IMPLIED.items():
-                if name not in listing and source in listing and (value := derive(listing[source])) is not None:
-                    listing = {**listing, name: value}
+        for name, source, derive in self._implied:
+            if name not in listing and source in listing and (value := derive(listing[source])) is not None:
+                listing = {**listing, name: value}
         return listing
 
     def rename(self, raw: dict[str, Any], ignore_unknown: bool) -> dict[str, Any]:

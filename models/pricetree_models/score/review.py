@@ -16,7 +16,6 @@ from pricetree_models.store.version import Version
 
 REFUSED_KM = 50
 FAR_KM = 5
-_CELLS_PER_DEGREE = 50  # A position in a cell with listings is within FAR_KM of them.
 _MARGIN = 0.1  # Of a field's span in training.
 
 
@@ -37,7 +36,9 @@ class Reviewer:
             if field.name not in card.features
         }
         self._market, self._space = version.market, in_space(version.market)
-        self._cells = set(map(tuple, np.floor(version.market * _CELLS_PER_DEGREE).astype(int).tolist()))
+        # A position in or beside a hundredth of a degree that has listings is near them, without any search.
+        cells = np.rint(100 * version.market).astype(int).tolist()
+        self._cells = {(north + up, east + right) for north, east in cells for up in (-1, 0, 1) for right in (-1, 0, 1)}
 
     def review(self, listing: Listing) -> list[Caution]:
         """The warnings. Refuses a listing that is far from the market, or that gives the model nothing."""
@@ -57,8 +58,7 @@ class Reviewer:
                 usable = True
         if self._cells and "latitude" in listing:
             latitude, longitude = listing["latitude"], listing["longitude"]
-            cell = math.floor(latitude * _CELLS_PER_DEGREE), math.floor(longitude * _CELLS_PER_DEGREE)
-            if cell not in self._cells:
+            if (round(100 * latitude), round(100 * longitude)) not in self._cells:
                 cautions += self._far(latitude, longitude)
         if not usable:
             why = "".join(f" {caution['message']}" for caution in cautions[:3])

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -23,9 +23,11 @@ from pricetree_models.kernels import inline, kernel
 Link = Literal["identity", "softmax"]
 
 LEAF = -1
-_ABREAST = 8  # Trees walked at once, so that the processor overlaps their loads.
+_ABREAST = 10  # Trees walked at once, so that the processor overlaps their loads. More would not fit its registers.
 _BLOCK = 64  # Rows that share a group of trees while it is in the cache.
-_NODE = np.dtype([("threshold", "f4"), ("cell", "u4"), ("left", "u4"), ("value", "f4")])
+MAX_NODES = 2**16 - 1  # In one tree. Nodes of eight bytes let a whole model stay in the processor's cache.
+_NODE = np.dtype([("threshold", "u4"), ("cell", "u2"), ("step", "u2")])
+_LOWEST, _ZERO, _HIGHEST = 0, 2**31, 2**32 - 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +60,7 @@ class Trees:
         count, splits = len(self.column), np.flatnonzero(self.column != LEAF)
         per_node = (self.threshold, self.missing_left, self.left, self.value, self.cover, self.impurity, self.chained)
         require(all(len(array) == count for array in per_node), "the node arrays differ in length")
+        require(2 * self.columns < 2**16 and np.diff(self.ends).max(initial=0) <= MAX_NODES, "a tree is too large")
         require(self.value.shape[1] == self.weights.shape[1] == self.outputs > 0, "the outputs differ")
         require(within(self.column, LEAF, self.columns), "a split reads a column that does not exist")
         require(len(self.roots) and self.roots[0] == 0 and (np.diff(self.ends) > 0).all(), "the roots are disordered")
@@ -98,9 +101,19 @@ class Trees:
         return depth
 
     @cached_property
-    def cells(self) -> Array:
-        """Where each node looks in a row that `spread_row` has doubled."""
-        return np.where(self.column == LEAF, 0, 2 * self.column + ~self.missing_left).astype(np.uint32)
+    def nodes(self) -> Array:
+        """The nodes as kernels read them, and after them an empty tree.
+
+        A leaf holds its value in the threshold's place, and leads to itself: it reads a cell that is never
+        above anything. So a group of trees walks a fixed number of steps, without a branch.
+        """
+        leaf, nodes = self.column == LEAF, np.zeros(len(self.column) + 1, _NODE)
+        nodes["threshold"][:-1] = np.where(leaf, self.value[:, 0].view(np.uint32), _orders(self.threshold))
+        nodes["cell"] = np.append(
+            np.where(leaf, 2 * self.columns, 2 * self.column + ~self.missing_left), 2 * self.columns
+        )
+        nodes["step"][:-1] = np.where(leaf, 0, self.left - np.arange(len(leaf)))
+        return nodes
 
     def raw(self, rows: Array) -> Array:
         """Rows by outputs, before the link."""
@@ -108,56 +121,72 @@ class Trees:
 
     def leaves(self, rows: Array) -> Array:
         """Rows by trees: the leaf that each reaches."""
-        return _leaves(rows, self._packed[0], self.roots)
+        return _leaves(rows, self.nodes, self.roots)
 
     @cached_property
-    def _packed(self) -> tuple[Array, Array, Array, Array]:
-        # A leaf leads to itself, so that a group of trees walks a fixed number of steps without a branch.
-        count, leaf = len(self.column), self.column == LEAF
-        nodes = np.zeros(count + 1, _NODE)  # The last is an empty tree that fills up the last group.
-        nodes["threshold"] = np.append(np.where(leaf, np.inf, self.threshold), np.inf)
-        nodes["left"] = np.append(np.where(leaf, np.arange(count), self.left), count)
-        nodes["cell"][:count], nodes["value"][:count] = self.cells, self.value[:, 0]
-        padding = (0, -len(self.roots) % _ABREAST)
+    def _packed(self) -> tuple[Array, Array, Array | None, Array]:
+        count, padding = len(self.column), (0, -len(self.roots) % _ABREAST)
         roots = np.pad(self.roots, padding, constant_values=count).reshape(-1, _ABREAST)
         depths = np.pad(np.maximum.reduceat(self.depth, self.roots), padding).reshape(-1, _ABREAST).max(axis=1)
-        groups = np.column_stack([roots, depths]).astype(np.uint32)
-        return (nodes, groups, np.pad(self.value[:, 1:], ((0, 1), (0, 0))), np.vstack([self.weights, self.intercept]))
+        groups = np.column_stack([roots, depths]).astype(np.uint64)
+        more = np.pad(self.value[:, 1:], ((0, 1), (0, 0))) if self.outputs > 1 else None
+        return self.nodes, groups, more, np.vstack([self.weights, self.intercept])
+
+
+@inline
+def _order(value: Any) -> Any:
+    """An integer that sorts as the float32 does. Processors compare integers in half the time."""
+    bits = np.float32(value).view(np.uint32)
+    return np.uint32(_ZERO + bits if bits < _ZERO else 2 * _ZERO - bits)
+
+
+@kernel
+def _orders(values: Array) -> Array:
+    orders = np.empty(len(values), np.uint32)
+    for at in range(len(values)):
+        orders[at] = _order(values[at])
+    return orders
 
 
 @inline
 def spread_row(row: Array, cells: Array) -> None:
     """Writes each value twice. A missing one is the lowest in the first cell and the highest in the second."""
     for column in range(len(row)):
-        value = row[column]
-        cells[2 * column] = -np.inf if np.isnan(value) else value
-        cells[2 * column + 1] = np.inf if np.isnan(value) else value
+        order, missing = _order(row[column]), np.isnan(row[column])
+        cells[2 * column] = _LOWEST if missing else order
+        cells[2 * column + 1] = _HIGHEST if missing else order
+    cells[2 * len(row)] = _LOWEST
 
 
 @inline
-def _step(nodes: Array, cells: Array, at: np.uint32) -> np.uint32:
+def _step(nodes: Array, cells: Array, at: Any) -> Any:
     node = nodes[at]
-    return np.uint32(node["left"] + np.uint32(cells[node["cell"]] > node["threshold"]))
+    return at + np.uint64(node["step"]) + np.uint64(cells[node["cell"]] > node["threshold"])
+
+
+@inline
+def _value(nodes: Array, leaf: Any) -> Any:
+    return np.uint32(nodes[leaf]["threshold"]).view(np.float32)
 
 
 @kernel
 def _leaves(rows: Array, nodes: Array, roots: Array) -> Array:
-    cells, leaves = np.zeros(2 * rows.shape[1] + 1, np.float32), np.empty((len(rows), len(roots)), np.int32)
+    cells, leaves = np.empty(2 * rows.shape[1] + 1, np.uint32), np.empty((len(rows), len(roots)), np.int32)
     for row in range(len(rows)):
         spread_row(rows[row], cells)
         for tree in range(len(roots)):
-            at = np.uint32(roots[tree])
-            while nodes[at]["left"] != at:
+            at = np.uint64(roots[tree])
+            while nodes[at]["step"]:
                 at = _step(nodes, cells, at)
             leaves[row, tree] = at
     return leaves
 
 
 @kernel
-def _score(rows: Array, nodes: Array, groups: Array, more: Array, linear: Array) -> Array:
+def _score(rows: Array, nodes: Array, groups: Array, more: Array | None, linear: Array) -> Array:
     count, columns = rows.shape
     scores = np.empty((count, linear.shape[1]))
-    block = np.zeros((min(count, _BLOCK), 2 * columns + 1), np.float32)
+    block = np.empty((min(count, _BLOCK), 2 * columns + 1), np.uint32)
     for start in range(0, count, _BLOCK):
         size = min(_BLOCK, count - start)
         for row in range(size):
@@ -168,22 +197,23 @@ def _score(rows: Array, nodes: Array, groups: Array, more: Array, linear: Array)
                     if linear[column, output] != 0 and not np.isnan(rows[start + row, column]):
                         total += linear[column, output] * rows[start + row, column]
                 scores[start + row, output] = total
-        for group in range(len(groups)):
-            roots = groups[group]
-            for row in range(size):
+        sums = scores[start : start + size]
+        for roots in groups:
+            for row in range(len(sums)):
                 cells = block[row]
-                a, b, c, d = roots[0], roots[1], roots[2], roots[3]
-                e, f, g, h = roots[4], roots[5], roots[6], roots[7]
+                a, b, c, d, e = roots[0], roots[1], roots[2], roots[3], roots[4]
+                f, g, h, i, j = roots[5], roots[6], roots[7], roots[8], roots[9]
                 for _ in range(roots[_ABREAST]):
                     a, b = _step(nodes, cells, a), _step(nodes, cells, b)
                     c, d = _step(nodes, cells, c), _step(nodes, cells, d)
                     e, f = _step(nodes, cells, e), _step(nodes, cells, f)
                     g, h = _step(nodes, cells, g), _step(nodes, cells, h)
-                total = 0.0
-                for leaf in (a, b, c, d, e, f, g, h):
-                    total += nodes[leaf]["value"]
-                scores[start + row, 0] += total
-                for output in range(more.shape[1]):
-                    for leaf in (a, b, c, d, e, f, g, h):
-                        scores[start + row, output + 1] += more[leaf, output]
+                    i, j = _step(nodes, cells, i), _step(nodes, cells, j)
+                first = _value(nodes, a) + _value(nodes, b) + _value(nodes, c) + _value(nodes, d) + _value(nodes, e)
+                second = _value(nodes, f) + _value(nodes, g) + _value(nodes, h) + _value(nodes, i) + _value(nodes, j)
+                sums[row, 0] += first + second
+                if more is not None:  # Numba compiles this away for a single output.
+                    for leaf in (a, b, c, d, e, f, g, h, i, j):
+                        for output in range(more.shape[1]):
+                            sums[row, output + 1] += more[leaf, output]
     return scores

@@ -13,6 +13,7 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
+from pricetree_models.errors import PricetreeError
 from pricetree_service.api import catalogue, describing, probes, scoring
 from pricetree_service.api.direct import DirectRoute
 from pricetree_service.api.front import GUARDED, Front
@@ -43,10 +44,10 @@ def create_app(service: Service) -> FastAPI:
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
         swagger_ui_parameters={"validatorUrl": None},
-        exception_handlers={HTTPException: _refuse, RequestValidationError: _refuse},
+        exception_handlers=dict.fromkeys((PricetreeError, HTTPException, RequestValidationError, Exception), _refuse),
+        telemetry={"tracing": False, "metrics": False, "logs": False},
     )
     app.state.service = service
-    pages, app.router.routes[:] = list(app.router.routes), []
     for path, endpoint in scoring.ROUTES.items():
         app.router.add_api_route(
             f"/v1/models/{{ref}}/{path}",
@@ -58,10 +59,10 @@ def create_app(service: Service) -> FastAPI:
         )
     for router in (describing.router, catalogue.router, probes.router, web.router):
         app.include_router(router)
-    app.router.routes += pages
-    app.add_middleware(Front, service=service)
+    direct = [route for route in app.routes if isinstance(route, DirectRoute)]
+    app.middleware_stack = Front(app.build_middleware_stack(), direct, service)
     if origins := service.settings.cors_origins.replace(",", " ").split():
-        app.add_middleware(CORSMiddleware, allow_origins=origins, allow_methods=["*"], allow_headers=["*"])
+        app.middleware_stack = CORSMiddleware(app.middleware_stack, origins, allow_methods=["*"], allow_headers=["*"])
     _document_keys(app)
     return app
 

@@ -75,11 +75,12 @@ class DirectRoute(APIRoute):
         options = hints["options"].__origin__.model_validate
         self._options = lru_cache(64)(lambda query: validated(options, dict(parse_qsl(query.decode("latin-1"), True))))
         self._limit = MAX_BATCH_BODY if self.name == "predict_batch" else MAX_BODY
-        self.app = self._handle
+        self.app = self._routed
 
-    async def _handle(self, scope: Scope, receive: Receive, send: Send) -> None:
-        service: Service = scope["app"].state.service
-        ref = scope["path_params"]["ref"]
+    async def _routed(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await self.respond(scope["app"].state.service, scope["path_params"]["ref"], scope, receive, send)
+
+    async def respond(self, service: Service, ref: str, scope: Scope, receive: Receive, send: Send) -> None:
         body = await read_body(scope, receive, self._limit)
         loaded = scope["loaded"] = service.shelf.at_hand(ref) or await to_thread.run_sync(service.shelf.get, ref)
         if len(body) > _QUICK_BODY or loaded.slow:

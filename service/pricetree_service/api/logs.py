@@ -19,10 +19,11 @@ class Log(logging.Handler):
     def __init__(self) -> None:
         super().__init__()
         self._lines: deque[dict[str, Any]] = deque(maxlen=_BACKLOG)
+        self.add = self._lines.append
         self._flushing = threading.Lock()
 
     def write(self, level: str, event: str, **fields: Any) -> None:
-        self._lines.append({"time": datetime.now(UTC), "level": level, "event": event, **fields})
+        self.add({"time": datetime.now(UTC), "level": level, "event": event, **fields})
 
     def crash(self, event: str, error: BaseException, **fields: Any) -> None:
         """Without the error's text, which may quote a listing."""

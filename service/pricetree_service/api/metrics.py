@@ -1,7 +1,7 @@
 """Prometheus metrics. Labels are stored models, route templates and fixed codes, so callers cannot add any."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
@@ -10,6 +10,7 @@ from prometheus_client.multiprocess import MultiProcessCollector
 
 SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
 _SECONDS = (0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5)
+_OBSERVED = 100  # Estimates of one batch, evenly spaced, so that a catalogue does not swamp the single requests.
 _RATIOS = (0.25, 0.5, 0.7, 0.85, 1, 1.2, 1.5, 2, 4)
 
 
@@ -46,13 +47,13 @@ class Metrics:
         if status >= 400:
             self._errors(model, route, status).inc()
 
-    def answers(self, model: str, route: str, median: float | None, answers: Iterable[Any]) -> None:
-        observe = self._estimates(model).observe
-        for answer in answers:
+    def answers(self, model: str, route: str, median: float | None, answers: Sequence[Any]) -> None:
+        observe, every = self._estimates(model).observe, len(answers) // _OBSERVED + 1
+        for place, answer in enumerate(answers):
             if "error" in answer:
                 self._refused(model).inc()
                 continue
-            if median and (price := answer.get("price")):
+            if median and not place % every and (price := answer.get("price")):
                 observe(price["estimate"] / median)
             for warning in answer["warnings"]:
                 self._warnings(model, route, warning["code"]).inc()

@@ -109,7 +109,6 @@ def what_if(
     return {**stamp(loaded), **loaded.advisor.what_if(body.listing, body.changes, **vars(options))}
 
 
-# Routes are tried in order, so the busiest comes first.
 ROUTES: dict[str, Callable[..., Any]] = {
     "predict": predict,
     "predict/batch": predict_batch,

@@ -70,6 +70,7 @@ def _serve(
 ) -> None:
     import uvicorn
 
+    from pricetree_service.api.corking import CorkedProtocol
     from pricetree_service.api.guard import is_loopback
     from pricetree_service.settings import load_settings
 
@@ -99,6 +100,7 @@ def _serve(
             access_log=False,
             proxy_headers=False,  # A forwarded address must not pass for loopback.
             server_header=False,
+            http=CorkedProtocol,
             ws="none",
             timeout_keep_alive=75,  # Longer than a load balancer's, which then never writes to a closed connection.
             timeout_graceful_shutdown=30,

@@ -33,7 +33,7 @@ def render_report(advisor: Advisor, name: str, number: int) -> str:
                 side: draw_tree(one, card) for side, one in outlines.items() if len(one.tree.column) <= MOST_DRAWN_NODES
             },
             charts=charts,
-            effect=lambda value: f"{math.expm1(value):+.0%}" if log else f"{value:+.3g}",
+            effect=lambda value: f"{math.expm1(value):+z.0%}" if log else f"{value:+.3g}",
         )
     )
 

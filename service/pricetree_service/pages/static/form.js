@@ -50,7 +50,7 @@ export function readForm() {
 }
 
 export function setValue(name, value) {
-  controls.get(name).control.value = value;
+  if (controls.has(name)) controls.get(name).control.value = value;
 }
 
 export function clearDetails() {

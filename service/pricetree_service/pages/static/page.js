@@ -58,6 +58,7 @@ async function choose() {
   moveMarker = drawMap(await ask(route("market")), (latitude, longitude) => {
     setValue("latitude", latitude.toFixed(4));
     setValue("longitude", longitude.toFixed(4));
+    for (const place of ["neighbourhood", "neighbourhood_group", "city"]) setValue(place, ""); // They named the old spot.
     guarded(update)();
   });
   document.querySelector("main").hidden = false;
@@ -75,7 +76,7 @@ function suggestions(listing, importantFields) {
   const counts = changeable().filter((field) => (card.schema.listings ? field.rising : field.kind === "number" && importantFields.includes(field.name)));
   const more = counts.filter(({ name }) => typeof listing[name] === "number").map(({ name }) => ({ [name]: listing[name] + 1 }));
   const lacking = listing.amenities ? card.labels.amenities.filter((tag) => !listing.amenities.includes(tag)) : [];
-  return [...more, ...lacking.slice(0, 3).map((tag) => ({ add_amenities: [tag] }))];
+  return [...more, ...lacking.slice(0, 30).map((tag) => ({ add_amenities: [tag] }))];
 }
 
 async function update() {

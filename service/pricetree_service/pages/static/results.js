@@ -5,6 +5,8 @@ import { $, amount, html, percent, signed, spaced } from "./dom.js";
 const MAIN_LINES = 9;
 const sum = (lines) => lines.reduce((total, line) => total + line.amount, 0);
 const span = (from, to) => ({ left: `${100 * Math.min(from, to)}%`, width: `${100 * Math.abs(to - from)}%` });
+// As many decimals as suit the whole, so that a column of parts lines up.
+const alike = (whole) => (Math.abs(whole) < 20 ? amount : (part) => part.toLocaleString("en", { maximumFractionDigits: 0 }));
 const direction = (value) => (value < 0 ? "down" : "up");
 
 export function showAnswer({ price, category, warnings }, card) {
@@ -28,7 +30,7 @@ function valueText({ field, value, fields, items }) {
 }
 
 export function showWaterfall({ baseline, contributions, sentence, target }) {
-  const words = target === "price" ? amount : (share) => `${(100 * share).toFixed(1)}%`;
+  const words = target === "price" ? alike(baseline) : (share) => `${(100 * share).toFixed(1)}%`;
   const [lines, rest] = [contributions.slice(0, MAIN_LINES), contributions.slice(MAIN_LINES)];
   if (rest.length) lines.push({ field: "all others", fields: rest, amount: sum(rest) });
   const levels = [baseline, ...lines.map((_, at) => baseline + sum(lines.slice(0, at + 1)))];
@@ -47,8 +49,9 @@ export function showWaterfall({ baseline, contributions, sentence, target }) {
 export function showScenarios({ scenarios }) {
   const describe = (change) => Object.entries(change).map(([name, value]) => (name === "add_amenities" ? `with ${value}` : `${spaced(name)}: ${value}`)).join(", ");
   const row = ({ change, estimate, difference, category }) =>
-    html("tr", { class: direction(difference) }, html("th", { scope: "row" }, describe(change)), html("td", { class: "plain" }, estimate === null ? category.label : amount(estimate)), html("td", {}, signed(difference, estimate === null ? percent : amount)));
-  $("what-if").replaceChildren(...scenarios.map(row));
+    html("tr", { class: direction(difference) }, html("th", { scope: "row" }, describe(change)), html("td", { class: "plain" }, estimate === null ? category.label : amount(estimate)), html("td", {}, signed(difference, estimate === null ? percent : alike(estimate))));
+  const added = scenarios.filter(({ change }) => change.add_amenities).sort((a, b) => b.difference - a.difference);
+  $("what-if").replaceChildren(...[...scenarios.filter((one) => !added.includes(one)), ...added.slice(0, 3)].map(row));
 }
 
 export function showComparables({ comparables }) {
@@ -71,6 +74,7 @@ export function showTree(text) {
 }
 
 export function showPath({ paths: [{ steps, leaf }] }) {
+  $("caption").textContent = $("tree").querySelector("title").textContent;
   const lit = new Set([0, ...steps.map((step) => step.node)]);
   for (const part of $("tree").querySelectorAll("[data-node]")) part.classList.toggle("lit", lit.has(Number(part.dataset.node)));
   $("steps").replaceChildren(...steps.map((step) => html("li", {}, step.rule)), html("li", { class: "leaf" }, leaf.label ?? `about ${amount(leaf.estimate)}`));
