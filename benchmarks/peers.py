@@ -26,7 +26,7 @@ QUIET = dict.fromkeys(["DO_NOT_TRACK", "MLFLOW_DISABLE_TELEMETRY", "BENTOML_DO_N
 _BENTO = """
 import bentoml, numpy as np, xgboost
 
-@bentoml.service(workers=1, metrics={{"enabled": False}}, logging={{"access": {{"enabled": False}}}}, traffic={{"timeout": 60}})
+@bentoml.service(workers=1, metrics={{"enabled": False}}, logging={{"access": {{"enabled": False}}}})
 class Prices:
     def __init__(self):
         self.model = xgboost.Booster(model_file="../model.json")

@@ -109,9 +109,8 @@ def main(file, rounds, seconds, alone):
                 for name, (rate, p99, failed) in results.items()
             ],
         )
-        print(
-            f"A batch prices {1000 * results[BATCH][0] / results['predict, short'][0]:.1f} times the rows a second of the single route.\n"
-        )
+        ratio = 1000 * results[BATCH][0] / results["predict, short"][0]
+        print(f"A batch prices {ratio:.1f} times the rows a second of the single route.\n")
         print_table(
             ["Server", "Start-up to first answer, s", "Memory when ready, MB", "After the load, MB"],
             [
