@@ -68,8 +68,8 @@ def measure(path, folder):
     def error(estimates, actual=prices):
         return np.abs(np.log(estimates / actual)).mean()
 
-    # A training listing at its own position, and moved by a few metres, where it is no longer recognised.
-    moved = [row | {"latitude": float(row["latitude"]) + 5e-5} for row in only(train, SHORT)]
+    # A training listing at its own position, and moved to where it is just another listing.
+    moved = [row | {"latitude": float(row["latitude"]) + 0.0018} for row in only(train, SHORT)]
     return {
         "rows": f"{len(train):,} / {len(test):,}",
         "error": error(full[0]),
@@ -147,7 +147,7 @@ def report(found):
         ],
     )
     print_table(
-        ["Short requests for training listings", "Recognised", "Moved 5 m", "Held out"],
+        ["Short requests for training listings", "Recognised", "Moved 200 m", "Held out"],
         [[name, *(f"{c[key]:.4f}" for key in ("seen", "moved", "held_out"))] for name, c in cities],
     )
 

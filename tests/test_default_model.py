@@ -144,3 +144,9 @@ def test_a_market_of_100_listings_trains_with_wider_ranges():
 def test_what_cannot_be_trained_says_why(rows, bands, message):
     with pytest.raises((CannotTrain, BadOption), match=message):
         train(dataset_of(rows), "none", Options(bands=bands))
+
+
+def test_its_own_position_gives_a_training_listing_no_advantage():
+    actual, moved = np.array(list(map(price_of, ROWS))), [row | {"latitude": row["latitude"] + 0.0005} for row in ROWS]
+    here, there = (np.abs(np.log(prices(advisor(), short(rows))[0] / actual)).mean() for rows in (ROWS, moved))
+    assert here >= there

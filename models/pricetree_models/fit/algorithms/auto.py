@@ -7,17 +7,20 @@ teacher's estimates for many more rows: blends of two listings, and listings wit
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from pricetree_models.arrays import Array
 from pricetree_models.fit.algorithms.boosting import boost, fit_xgboost, rising
 from pricetree_models.fit.algorithms.teacher import Teacher
 from pricetree_models.fit.lower import widen
 from pricetree_models.fit.training import Fitted, Params, Training, host_weights, trust, unit_of
+from pricetree_models.schema.fields import LOCATION
 
 ROUNDS = 1_000
 ADDITIVE_SHARE = 0.6
 BLENDS = 10_000
 MOST_TAUGHT_ROWS = 40_000
+_DOORS = 8
 _SETTINGS: Params = {"lambda": 10, "colsample_bynode": 0.3, "max_bin": 48, "base_score": 0}
 
 
@@ -68,6 +71,9 @@ def _lessons(training: Training, places: Array, used: Array, unit: float) -> _Le
     same = np.tile(np.arange(count)[:, None], len(hider.groups))
     first, second = rng.choice(count, (2, min(BLENDS, 10 * count) + count // 4, 1), p=weights / weights.sum())
     blends = np.where(rng.random((len(first), len(hider.groups))) < 0.35, second, first)
+    if training.listings and LOCATION in hider.groups:
+        # With few fields shown, trees would learn each host's prices by its position. So these rows move next door.
+        same[:, hider.groups.index(LOCATION)] = _next_door(some, rng)
     estimates, half = teacher(same), rng.permutation(count)[: count // 2]
     margins = np.nansum(training.rows[:, places], axis=1) / unit
     parts = [
@@ -86,6 +92,17 @@ def _lessons(training: Training, places: Array, used: Array, unit: float) -> _Le
         )
     )
     return replace(joined, margins=ADDITIVE_SHARE * joined.margins)
+
+
+def _next_door(training: Training, rng: np.random.Generator) -> Array:
+    """For each row, one of the closest rows of other hosts; or itself, if it has no position."""
+    positions = training.rows[:, training.where(lambda column: column.field in ("latitude", "longitude"))]
+    chosen, located = np.arange(len(training)), np.flatnonzero(~np.isnan(positions[:, 0]))
+    near = located[KDTree(positions[located]).query(positions[located], range(1, min(80, len(located)) + 1))[1]]
+    others = training.hosts[near] != training.hosts[located, None]
+    wanted = np.minimum(rng.integers(1, _DOORS + 1, len(located)), others.sum(axis=1))
+    chosen[located] = near[np.arange(len(near)), (others.cumsum(axis=1) >= wanted[:, None]).argmax(axis=1)]
+    return chosen
 
 
 def _mean_one(weights: Array) -> Array:
