@@ -28,7 +28,7 @@ class Unreadable:
 
 def is_missing(cell: Any) -> bool:
     if isinstance(cell, str):
-        return cell.strip().lower() in _MISSING_IN_FILES
+        return cell.strip()[:5].lower() in _MISSING_IN_FILES
     return cell is None or (isinstance(cell, float) and math.isnan(cell))
 
 
@@ -48,9 +48,11 @@ class CellParser:
 
     def parse(self, cells: Sequence[Any]) -> list[Any]:
         """None stands for a missing value."""
-        if self.field.kind in ("number", "label", "flag") and set(map(type, cells)) == {str}:
-            return list(map({cell: self._cell(cell) for cell in set(cells)}.__getitem__, cells))
-        return list(map(self._cell, cells))
+        if set(map(type, cells)) != {str}:
+            return list(map(self._cell, cells))
+        if self.field.kind in ("key", "text"):
+            return [None if (text := cell.strip())[:5].lower() in _MISSING_IN_FILES else text for cell in cells]
+        return list(map({cell: self._cell(cell) for cell in set(cells)}.__getitem__, cells))
 
     def _cell(self, cell: Any) -> Any:
         if self.field.kind == "number" and (number := self._number(cell)) is not None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from pricetree_models.errors import BadFile, listed
-from pricetree_models.read.cells import learn_conventions
+from pricetree_models.read.cells import Conventions, learn_conventions
 from pricetree_models.read.columns import match_columns, with_names
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.sources import display_name, local_file
@@ -18,7 +18,7 @@ from pricetree_models.read.tables import BrokenRow, Row, Table, open_table
 from pricetree_models.schema.fields import Schema
 
 CHUNK_ROWS = 2_000
-SURVEY_ROWS = 50_000
+SURVEY_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -32,23 +32,41 @@ class Chunk:
 
 
 @dataclass(frozen=True)
+class Block:
+    """A chunk before it is parsed: raw cells by column."""
+
+    numbers: list[int]
+    columns: dict[str, Sequence[Any]]
+    broken: dict[int, str]
+
+    def parse(self, conventions: Conventions) -> Chunk:
+        records: list[dict[str, Any]] = [{} for _ in self.numbers]
+        for column, parser in reversed(conventions.parsers.items()):  # The column that wins comes last.
+            name = parser.field.name
+            for record, value in zip(records, parser.parse(self.columns[column]), strict=True):
+                if value is not None:
+                    record[name] = value
+        return Chunk(self.numbers, records, self.broken)
+
+
+@dataclass(frozen=True)
 class TableFile:
     name: str
     path: Path
     table: Table
     options: ReadOptions
 
-    def columns(self, names: Sequence[str]) -> Iterator[tuple[list[int], dict[str, Sequence[Any]], dict[int, str]]]:
-        """Chunks of row numbers, raw cells by column, and broken rows. Empty rows are no listings."""
+    def columns(self, names: Sequence[str]) -> Iterator[Block]:
+        """Empty rows are no listings."""
         header = self.table.header
         width, places = len(header), [header.index(name) for name in names]
         pick = itemgetter(*places, 0)  # The extra cell makes a tuple even of one column.
         # Cells past the last name are surplus too: trailing delimiters may have padded the header.
         named = max(place for place, name in enumerate(header) if name) + 1
         numbered = zip(count(self.table.first_row), self.table.rows())
-        while block := list(islice(numbered, CHUNK_ROWS)):
+        while lines := list(islice(numbered, CHUNK_ROWS)):
             numbers, rows, broken = [], list[Row](), {}
-            for number, row in block:
+            for number, row in lines:
                 if not (row and row[0] and row[0] != " ") and _is_empty(row):
                     continue
                 if isinstance(row, BrokenRow):
@@ -63,7 +81,7 @@ class TableFile:
                 numbers.append(number)
                 rows.append(pick(row if len(row) >= width else [*row, *[""] * (width - len(row))]))
             if rows:
-                yield numbers, dict(zip(names, zip(*rows, strict=True), strict=False)), broken
+                yield Block(numbers, dict(zip(names, zip(*rows, strict=True), strict=False)), broken)
 
     def _is_shifted(self, row: Row, named: int) -> bool:
         return not _is_empty(row[named:]) or (len(row) > self._usual_width and len(row) > len(self.table.header))
@@ -76,9 +94,11 @@ class TableFile:
     def survey(self, names: Sequence[str]) -> dict[str, Sequence[Any]]:
         """The first rows of these columns, from which their conventions are learned."""
         sample: dict[str, list[Any]] = {name: [] for name in names}
-        for _, columns, broken in islice(self.columns(names), SURVEY_ROWS // CHUNK_ROWS):
-            for name, cells in columns.items():
-                sample[name] += [cell for at, cell in enumerate(cells) if at not in broken] if broken else cells
+        for block in islice(self.columns(names), SURVEY_ROWS // CHUNK_ROWS):
+            for name, cells in block.columns.items():
+                sample[name] += (
+                    [cell for at, cell in enumerate(cells) if at not in block.broken] if block.broken else cells
+                )
         return dict(sample)
 
 
@@ -122,16 +142,12 @@ class Reader:
                 schema, self.fields, sample, file.options.decimal, file.table.delimiter == ","
             )
 
-    def chunks(self) -> Iterator[Chunk]:
+    def blocks(self) -> Iterator[Block]:
         with naming(self.file.name):
-            for numbers, columns, broken in self.file.columns(list(self.fields)):
-                records: list[dict[str, Any]] = [{} for _ in numbers]
-                for column, field in reversed(self.fields.items()):  # The column that wins comes last.
-                    name, values = field.name, self.conventions.parsers[column].parse(columns[column])
-                    for record, value in zip(records, values, strict=True):
-                        if value is not None:
-                            record[name] = value
-                yield Chunk(numbers, records, broken)
+            yield from self.file.columns(list(self.fields))
+
+    def chunks(self) -> Iterator[Chunk]:
+        return (block.parse(self.conventions) for block in self.blocks())
 
     def _require(self, schema: Schema, with_target: bool) -> None:
         header, target = self.file.table.header, schema.target.name

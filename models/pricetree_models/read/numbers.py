@@ -33,8 +33,11 @@ _PLAIN = re.compile(r"-?\d+\.?\d*").fullmatch
 
 def read_number(text: str, mark: str) -> float | None:
     """`$1,250.00` where `mark` is a point, `1.250,00 €` where it is a comma. None if it is no number."""
-    if mark == "." and _PLAIN(text):
-        return float(text)
+    if _PLAIN(text):  # Most cells.
+        if mark == "." or "." not in text:
+            return float(text)
+        if text[-4:-3] != ".":
+            return None
     match = _WRITTEN.fullmatch(text.strip()) if len(text) < 64 else None
     if not match or (match[1] and match[3]) or not _DIGITS[mark].fullmatch(match[4]):
         return None

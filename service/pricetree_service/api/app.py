@@ -1,6 +1,5 @@
 """Builds the FastAPI app."""
 
-import gc
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -14,6 +13,7 @@ from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
 from pricetree_models.errors import PricetreeError
+from pricetree_models.garbage import collect_rarely
 from pricetree_service.api import catalogue, describing, probes, scoring
 from pricetree_service.api.direct import DirectRoute
 from pricetree_service.api.front import GUARDED, Front
@@ -72,9 +72,7 @@ def from_environment() -> FastAPI:
     settings = load_settings()
     service = Service(settings, Registry(settings.database_url.get_secret_value()))
     logging.getLogger("uvicorn").handlers = [service.log]
-    # A batch makes many short-lived dictionaries, and would set off a collection every few hundred.
-    gc.freeze()
-    gc.set_threshold(50_000)
+    collect_rarely()
     return create_app(service)
 
 

@@ -7,6 +7,7 @@ import sys
 import typer
 
 from pricetree_models.errors import PricetreeError
+from pricetree_models.garbage import collect_rarely
 from pricetree_service.cli import keys, lifecycle, serving, training, using
 from pricetree_service.cli.terminal import say
 
@@ -26,6 +27,7 @@ app.add_typer(keys.app, name="keys")
 def main() -> None:
     # Folds, markets and server workers each take a core; BLAS's own threads would only fight them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    collect_rarely()
     # As an exception, a stop rolls the transaction back and removes temporary files.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:

@@ -1,15 +1,13 @@
 """The commands that put a stored version to use: predict, evaluate, rules and report."""
 
 import sys
-from collections import Counter
-from collections.abc import Iterator
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from pricetree_models.errors import BadFile, BadListing, BadOption, listed
+from pricetree_models.errors import BadFile, BadOption, listed
 from pricetree_models.wording import percent
 from pricetree_service.cli import render
 from pricetree_service.cli.common import (
@@ -21,10 +19,12 @@ from pricetree_service.cli.common import (
     Json,
     RefArgument,
     load,
+    open_registry,
     read_options,
     writing,
 )
 from pricetree_service.cli.terminal import progress, report, say, show, table
+from pricetree_service.refs import Ref
 
 app = typer.Typer()
 
@@ -49,32 +49,31 @@ def predict(
     source = Path(file).expanduser()
     if output and output.is_file() and source.exists() and output.samefile(source):
         raise BadOption(f"--output {output} is the input file. Choose another name.")
-    advisor, name, version = load(ref)
+    versions = open_registry().versions
+    found = versions.details(Ref.parse(ref))
+    archive = versions.fetch(Ref(found.model, found.version)).archive
     from pricetree_models.read.files import open_reader
-    from pricetree_models.score.catalogue import Priced, price_chunks, write_csv, write_json_lines
+    from pricetree_models.score.catalogue import Catalogue, price_file
 
-    card, counts, first_error = advisor.version.card, Counter[str](), list[str]()
-    with open_reader(file, card.fields, read_options(encoding, decimal, column, ignore), with_target=False) as reader:
+    rows, failed, first_error = 0, 0, None
+    with open_reader(file, found.fields, read_options(encoding, decimal, column, ignore), with_target=False) as reader:
         if reader.passed_over:
             say(f"Columns passed over: {listed(reader.passed_over, 200)}.")
         for note in reader.conventions.notes:
             say(note)
+        catalogue = Catalogue(archive, reader.conventions, coverage, as_json)
         with progress() as advance, writing(output) if output else nullcontext(sys.stdout) as out:
-
-            def chunks() -> Iterator[Priced]:
-                for chunk in price_chunks(advisor, reader, coverage):
-                    errors = [result for _, result in chunk if isinstance(result, BadListing)]
-                    counts.update(rows=len(chunk), errors=len(errors))
-                    first_error.extend(map(str, errors[: not first_error]))
-                    advance("Pricing", counts["rows"], None)
-                    yield chunk
-
-            (write_json_lines if as_json else write_csv)(card, chunks(), out)
-    say(f"Priced {counts['rows'] - counts['errors']:,} of {counts['rows']:,} listings with {name}:{version}.")
-    if counts["errors"] == counts["rows"] > 0:
-        raise BadFile(f"No listing could be priced. The first: {first_error[0]}")
+            out.write(catalogue.header(found.bands))
+            for priced in price_file(catalogue, reader):
+                out.write(priced.text)
+                rows, failed = rows + priced.rows, failed + len(priced.errors)
+                first_error = first_error or next(iter(priced.errors), None)
+                advance("Pricing", rows, None)
+    say(f"Priced {rows - failed:,} of {rows:,} listings with {found.model}:{found.version}.")
+    if failed == rows > 0:
+        raise BadFile(f"No listing could be priced. The first: {first_error}")
     if first_error:
-        say(f"The others have their reason in the error column. The first: {first_error[0]}")
+        say(f"The others have their reason in the error column. The first: {first_error}")
 
 
 @app.command()
