@@ -39,7 +39,11 @@ def sample_market(rows: int = 2_000, seed: int = 0) -> list[dict[str, Any]]:
     draw = random.Random(seed)
     listings: list[dict[str, Any]] = []
     while len(listings) < rows:
-        host, size, greed = len(listings) + 1, min(int(draw.paretovariate(1.8)), 20), draw.gauss(0, 0.12)
+        host, size, greed = (
+            10_000_000 * seed + len(listings) + 1,
+            min(int(draw.paretovariate(1.8)), 20),
+            draw.gauss(0, 0.12),
+        )
         listings += [
             {"id": 1_000_000 + host + n, "host_id": host, "calculated_host_listings_count": size}
             | _listing(draw, greed)

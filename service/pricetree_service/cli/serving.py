@@ -1,4 +1,4 @@
-"""The commands that start the service: demo and serve."""
+"""The commands for getting started and for serving: demo, sample and serve."""
 
 import json
 import os
@@ -50,6 +50,21 @@ def demo(
         train_one(registry, dataset, DEMO, Options(currency="EUR"), None, as_json=False)
     if then_serve:
         _serve(registry, host, port, 1, False, DEMO)
+
+
+@app.command()
+def sample(
+    file: Path,
+    rows: Annotated[int, typer.Option(min=1, max=1_000_000, help="How many listings.")] = 2_000,
+    seed: Annotated[int, typer.Option(min=0, help="Another seed gives other hosts in the same town.")] = 0,
+) -> None:
+    """Write the made-up sample market as CSV."""
+    from pricetree_models.read.sample import NOTE, sample_market, write_sample
+
+    if file.exists():
+        raise BadOption(f"{file} exists already. Choose another name.")
+    write_sample(file, sample_market(rows, seed))
+    show(f"Wrote {rows:,} listings to {file}. {NOTE}")
 
 
 @app.command()

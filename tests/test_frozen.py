@@ -1,0 +1,52 @@
+"""What a release stored opens, whole, and answers the same in every later release.
+
+The files in `frozen/` were made from the made-up sample market. Never rewrite them.
+"""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from pricetree_models.explain.advisor import Advisor
+from pricetree_models.store.archive import unpack
+from pricetree_service.refs import Ref
+from pricetree_service.registry import Registry
+
+FORMATS = sorted(Path(__file__).with_name("frozen").iterdir())
+
+
+def check(model, folder, name):
+    expected = json.loads((folder / "answers.json").read_text())
+    for listing, answer in zip(expected["listings"], expected[name], strict=True):
+        got = model.explain(listing)
+        assert got["price"] == pytest.approx(answer["price"], abs=0.011)
+        assert got["category"]["label"] == answer["category"]["label"]
+        assert got["category"]["probabilities"] == pytest.approx(answer["category"]["probabilities"], abs=2e-4)
+        assert {line["field"]: line["amount"] for line in got["contributions"]} == pytest.approx(
+            answer["amounts"], abs=0.011
+        )
+        assert [one["id"] for one in model.comparables(listing)["comparables"]] == answer["comparables"]
+
+
+@pytest.mark.parametrize(
+    "archive", [path for folder in FORMATS for path in folder.glob("*.zip")], ids=lambda path: path.stem
+)
+def test_an_archive_of_each_stored_form(archive):
+    check(Advisor(unpack(archive.read_bytes())), archive.parent, archive.stem)
+
+
+@pytest.mark.parametrize("folder", FORMATS, ids=lambda path: path.name)
+def test_a_registry(folder, tmp_path, connect):
+    registry = Registry(f"sqlite:///{shutil.copy(folder / 'registry.db', tmp_path)}")
+    assert [(one.version, one.aliases) for one in registry.versions.summaries("town")] == [
+        (1, ["live"]),
+        (3, ["staging"]),
+    ]
+    assert [move.action for move in registry.aliases.history("town")] == ["promote", "promote", "rollback", "promote"]
+    assert registry.versions.details(Ref("town", 3)).algorithms["price"] == "chaid"
+    check(Advisor(unpack(registry.versions.fetch(Ref.parse("town")).archive)), folder, "auto")
+    client = connect(registry)
+    assert client.get("/v1/models/town/report", headers={"Authorization": "Bearer not-a-secret"}).is_success
+    assert client.get("/v1/models").status_code == 401
