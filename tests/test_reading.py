@@ -76,6 +76,9 @@ COMMAS = dict.fromkeys(["latitude", "longitude", "bathrooms", "review_scores_rat
 SAME = {
     "tabs": text(delimiter="\t"),
     "semicolons": text(changed(**COMMAS, price=lambda price: european(price, ".2f") + " €"), delimiter=";"),
+    "negatives in brackets": text(changed(longitude=lambda east: f"({-east})")),
+    "minus at the end": text(changed(longitude=lambda east: f"{-east}-")),
+    "full stops after labels": text(changed(property_type="{}.".format)),
     "dollars": text(changed(price="${:,.2f}".format)),
     "spaces in numbers": text(changed(price=lambda price: f"{price:,}".replace(",", " "))),
     "old Mac line ends": text(lineterminator="\r", quoting=csv.QUOTE_ALL),
@@ -179,7 +182,7 @@ def test_a_column_shares_one_decimal_mark(saved):
     rows[0]["bathrooms"] = "1.5"
     dataset = read(saved(text(rows, delimiter=";")))
     assert np.isnan(dataset.values("bathrooms")[0])
-    assert dataset.account.values_left_out[0].examples == ["listings row 2: '1.5'"]
+    assert dataset.account.values_left_out[0].examples == ["listings row 2: '1.5' in a column whose decimal mark is ','"]
 
 
 def test_one_high_rating_is_a_mistake_and_not_a_scale(saved):

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
+from pricetree_models.errors import shown
 from pricetree_models.read.numbers import Evidence, currencies, decide_mark, rating_divisors, read_number
 from pricetree_models.schema.fields import Field, Schema
 from pricetree_models.schema.spelling import MISSING
@@ -21,9 +22,10 @@ class Unreadable:
     """A cell that its column's convention rules out. The validator refuses it, instead of guessing anew."""
 
     cell: Any
+    why: str = ""
 
     def __repr__(self) -> str:
-        return repr(self.cell)
+        return f"{shown(self.cell)}{self.why}"
 
 
 def is_missing(cell: Any) -> bool:
@@ -57,12 +59,13 @@ class CellParser:
     def _cell(self, cell: Any) -> Any:
         if self.field.kind == "number" and (number := self._number(cell)) is not None:
             if self.divisor == 20 and 0 < number <= 10:
-                return Unreadable(cell)
+                return Unreadable(cell, " in a column of ratings out of 100")
             return None if self.zero_is_missing and number == 0 else number / self.divisor
         if is_missing(cell):
             return None
         if self.field.kind == "number":
-            return Unreadable(cell)
+            other_mark = self.mark and any(read_number(str(cell), mark) is not None for mark in ".,")
+            return Unreadable(cell, f" in a column whose decimal mark is {self.mark!r}" if other_mark else "")
         if self.field.kind == "key" and isinstance(cell, Decimal):
             cell = str(cell)
         return coerce(self.field, cell.strip() if isinstance(cell, str) else cell)

@@ -199,6 +199,6 @@ def _usual_spellings(field: Field, counts: Counter[str]) -> dict[str, str]:
     """By key, commonest first. A key that merges different labels, such as bathrooms' texts, stands for itself."""
     names: dict[str, str] = {}
     for label, _ in sorted(counts.items(), key=lambda item: (-item[1], item[0])):
-        if key := spelt(field)(label):
+        if (key := spelt(field)(label)) or field.kind == "label":
             names.setdefault(key, " ".join(label.split()) if plain(label) == key else key.capitalize())
     return names

@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+from unicodedata import normalize
 
 from pricetree_models.errors import BadFile, listed, shown
 from pricetree_models.schema.fields import Field
@@ -15,6 +16,7 @@ _CODES = (
 )
 _UNIT = rf"(?i:[a-z]{{0,3}}\$|[€£¥₹₩₺₪฿₱₫₽%]|kr\.?|zł|kč|ft|fr\.|euros?|{_CODES.replace(' ', '|')})"
 _WRITTEN = re.compile(rf"([+\-\u2212]?)\s*({_UNIT})?\s*([+\-\u2212]?)([\d.,].*?)(?:[.,]-)?\s*({_UNIT})?")
+_ACCOUNTING = re.compile(r"^\((.+)\)$|^(.*\d)-$")
 _SAME_UNIT = {"EUR": "€", "EURO": "€", "EUROS": "€", "GBP": "£", "USD": "$", "US$": "$"}
 
 
@@ -25,10 +27,17 @@ def _digits(mark: str, group: str) -> re.Pattern[str]:
 
 _DIGITS = {".": _digits(".", ","), ",": _digits(",", ".")}
 _CLEAN = {
-    ".": str.maketrans("", "", ", '\u2019\u00a0\u202f\u2009"),
-    ",": str.maketrans(",", ".", ". '\u2019\u00a0\u202f\u2009"),
+    ".": str.maketrans("", "", ", '\u2019"),
+    ",": str.maketrans(",", ".", ". '\u2019"),
 }
 _PLAIN = re.compile(r"-?\d+\.?\d*").fullmatch
+
+
+def _parts(text: str) -> re.Match[str] | None:
+    """A sign, a unit, a sign, the digits and a unit. Accountants write -5 as (5) or 5-."""
+    if len(text) > 64:
+        return None
+    return _WRITTEN.fullmatch(_ACCOUNTING.sub(r"-\1\2", normalize("NFKC", text).strip()))
 
 
 def read_number(text: str, mark: str) -> float | None:
@@ -38,7 +47,7 @@ def read_number(text: str, mark: str) -> float | None:
             return float(text)
         if text[-4:-3] != ".":
             return None
-    match = _WRITTEN.fullmatch(text.strip()) if len(text) < 64 else None
+    match = _parts(text)
     if not match or (match[1] and match[3]) or not _DIGITS[mark].fullmatch(match[4]):
         return None
     number = float("".join(match[4].translate(_CLEAN[mark]).split()))
@@ -108,7 +117,7 @@ def _allowed(field: Field, number: float | None) -> bool:
 
 def currencies(column: str, evidence: Evidence) -> set[str]:
     """The currency that a price column is written in, if it shows one. Two are refused."""
-    matches = (_WRITTEN.fullmatch(text.strip()[:64]) for text in evidence.readings)
+    matches = (_parts(text) for text in evidence.readings)
     written = {unit.upper(): match[0] for match in matches if match and (unit := match[2] or match[5])}
     units = {_SAME_UNIT.get(unit, unit): sample for unit, sample in written.items()}
     if len(units) > 1:

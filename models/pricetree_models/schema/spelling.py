@@ -48,10 +48,10 @@ _TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--", 
 
 
 def plain(text: str) -> str:
-    """Text without what a reader does not tell apart: case, spacing and Unicode forms."""
+    """Text without what a reader does not tell apart: case, spacing, a closing full stop and Unicode forms."""
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
-    return " ".join(text.casefold().split())
+    return " ".join(text.casefold().split()).rstrip(". ")
 
 
 def name_key(name: str) -> str:

@@ -1,5 +1,6 @@
 """The `pricetree` command. Commands import what they need when they run, so that `--help` and `list` start fast."""
 
+import io
 import os
 import signal
 import sys
@@ -28,6 +29,8 @@ def main() -> None:
     # Folds, markets and server workers each take a core; BLAS's own threads would only fight them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     collect_rarely()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # A redirected CSV is the same file in any locale.
     # As an exception, a stop rolls the transaction back and removes temporary files.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
