@@ -17,8 +17,8 @@ import httpx
 import pytest
 
 from pricetree_models.explain.advisor import Advisor
+from pricetree_models.fit.finish import train_and_pack
 from pricetree_models.fit.job import Options
-from pricetree_models.fit.markets import train_and_pack
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.sample import sample_market, write_sample
 from pricetree_models.read.training import Wanted, read_dataset

@@ -126,18 +126,19 @@ def test_one_server_holds_many_names_and_versions(local, client):
     assert (missing.status_code, "demo, other" in missing.json()["detail"]) == (404, True)
 
 
-def test_a_version_that_will_not_load_leaves_the_old_one_serving(local, client, connect, capsys):
-    store(local)
+def test_a_version_that_will_not_load_leaves_the_old_one_serving(local, client, connect, capfd):
+    store(local), store(local)
     with local.database.writing() as connection:
-        connection.execute(tables.versions.update().where(tables.versions.c.version == 2).values(archive=b"junk"))
-    local.aliases.promote(Ref("demo", 2), "live", "ada")
-    client.service.shelf.follow()
+        connection.execute(tables.versions.update().where(tables.versions.c.version > 1).values(archive=b"junk"))
+    for number in (2, 3):
+        local.aliases.promote(Ref("demo", number), "live", "ada")
+        client.service.shelf.follow()
     for worker in (client, connect(local)):
         assert worker.post(PREDICT, json=SHORT).json()["version"] == 1
     assert client.post("/v1/models/demo:2/predict", json=SHORT).status_code == 503
-    assert 'pricetree_load_failures_total{model="demo"} 1.0' in client.get("/metrics").text
+    assert 'pricetree_load_failures_total{model="demo"} 2.0' in client.get("/metrics").text
     client.service.log.flush()
-    assert '"load_failed"' in capsys.readouterr().err
+    assert '"load_failed"' in capfd.readouterr().err
 
 
 def test_a_deleted_version_stops_answering(local, client):
@@ -156,15 +157,22 @@ def test_loaded_versions_have_a_memory_bound(local, connect):
     assert 0 < len(client.service.shelf) < 5
 
 
-def test_callers_cannot_grow_the_metrics_or_get_into_the_log(client, capsys):
+def test_callers_cannot_grow_the_metrics_or_get_into_the_log(client, capfd):
     client.post(PREDICT, json=SHORT | {"neighbourhood": "intruder"}, headers={"X-Request-ID": "trace-7"})
     for path in ("/v1/models/intruder/predict", "/intruder", "/v1/models/demo:intruder/predict?intruder=1"):
         client.post(path, json={"intruder": 1}, headers={"Authorization": "Bearer intruder"})
     metrics = client.get("/metrics").text
     client.service.log.flush()
-    log = capsys.readouterr().err
+    log = capfd.readouterr().err
     assert "intruder" not in metrics + log
     assert 'pricetree_warnings_total{code="unseen_value",model="demo",route="/v1/models/{ref}/predict"} 1.0' in metrics
     assert {"request_id": "trace-7", "status": 200}.items() <= next(
         json.loads(x) for x in log.splitlines() if "trace-7" in x
     ).items()
+
+
+def test_a_retired_model_has_no_live_version(local, client):
+    local.aliases.remove("demo", "live", "ada")
+    client.service.shelf.follow()
+    assert client.post(PREDICT, json=SHORT).status_code == 404
+    assert 'pricetree_live_version{model="demo"} 0.0' in client.get("/metrics").text

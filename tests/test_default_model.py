@@ -150,3 +150,8 @@ def test_its_own_position_gives_a_training_listing_no_advantage():
     actual, moved = np.array(list(map(price_of, ROWS))), [row | {"latitude": row["latitude"] + 0.0005} for row in ROWS]
     here, there = (np.abs(np.log(prices(advisor(), short(rows))[0] / actual)).mean() for rows in (ROWS, moved))
     assert here >= there
+
+
+def test_the_range_widens_outside_the_market():
+    _, low, high = prices(advisor(), [SHORT | {"latitude": latitude} for latitude in (40, 40.12, 40.4)])
+    assert (np.diff(high / low) > 0).all()

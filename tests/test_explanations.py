@@ -126,3 +126,16 @@ def test_what_if_refuses_to_invent_an_amenity_list_and_points_out_typos():
         advisor().what_if(SHORT, [{"add_amenities": ["Pool"]}])
     [scenario] = advisor().what_if(FULL, [{"add_amenities": ["Dishwaser"]}])["scenarios"]
     assert "Did you mean 'Dishwasher'" in scenario["warnings"][0]["message"]
+
+
+def test_what_if_says_when_a_change_does_not_mean_what_it_seems():
+    listing, changes = SHORT | {"amenities": ["Pool"]}, [{"remove_amenities": ["Pool"]}, {"bathrooms_text": "3 baths"}]
+    codes = [
+        [one["code"] for one in scenario["warnings"]] for scenario in advisor().what_if(listing, changes)["scenarios"]
+    ]
+    assert codes == [["now_missing"], ["no_change"]]
+
+
+def test_comparables_need_something_to_compare_by():
+    with pytest.raises(BadListing, match="nothing to compare by"):
+        advisor().comparables({"name": "Luxury loft"})

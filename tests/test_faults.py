@@ -176,3 +176,13 @@ def test_a_large_batch_does_not_hold_up_other_requests(sqlite_url, connect, monk
         assert not batch.done()
         release.set()
         assert len(batch.result().json()["predictions"]) == 5_000
+
+
+def test_a_database_that_hangs_holds_up_no_loaded_model(local, client, monkeypatch):
+    monkeypatch.setattr("pricetree_service.api.service.SILENT_SECONDS", 1)
+    with local.database.reading() as connection:
+        connection.exec_driver_sql("BEGIN EXCLUSIVE")
+        eventually(lambda: client.get("/health/ready").json()["database"] == "down")
+        assert client.post("/v1/models/other/predict", json=SHORT).status_code == 503
+        assert client.post(f"{PREDICT}/batch", json={"listings": [SHORT] * 1000}).is_success
+        assert "pricetree_database_up 0.0" in client.get("/metrics").text

@@ -1,10 +1,12 @@
 """One model for each market, here and on a Dask cluster."""
 
 import json
+import os
 import subprocess
 import sys
 from contextlib import ExitStack
 
+import psutil
 import pytest
 from distributed import Client
 
@@ -48,4 +50,12 @@ def test_a_cluster_survives_the_loss_of_a_worker(file, tmp_path):
         job = stack.enter_context(running(command, stdout=subprocess.PIPE))
         eventually(lambda: all(client.processing().values()), "work on both workers")
         workers[0].kill()
+        check(json.loads(job.communicate(timeout=300)[0]))
+
+
+def test_a_local_worker_that_dies_costs_no_market(file):
+    command = [*PRICETREE, "train", file, "--per", "region", "--name", "w", "--algorithm", "ridge", "--json"]
+    with running(command, stdout=subprocess.PIPE, env=os.environ | {"LOKY_MAX_CPU_COUNT": "2"}) as job:
+        children = psutil.Process(job.pid).children
+        eventually(lambda: [child for child in children() if "LokyProcess" in str(child.cmdline())])[0].kill()
         check(json.loads(job.communicate(timeout=300)[0]))

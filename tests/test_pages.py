@@ -7,8 +7,8 @@ import xml.etree.ElementTree as ET
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from pricetree_models.fit.finish import train_and_pack
 from pricetree_models.fit.job import Options
-from pricetree_models.fit.markets import train_and_pack
 from pricetree_models.read.sample import sample_market
 from support import advisor, dataset_of, needs, serving, store
 
@@ -22,8 +22,8 @@ def page():
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=program).new_page()
         faults = []
-        page.on("pageerror", faults.append)
-        page.on("dialog", faults.append)
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("dialog", lambda dialog: faults.append(dialog))
         page.on(
             "request",
             lambda request: (

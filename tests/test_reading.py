@@ -182,7 +182,9 @@ def test_a_column_shares_one_decimal_mark(saved):
     rows[0]["bathrooms"] = "1.5"
     dataset = read(saved(text(rows, delimiter=";")))
     assert np.isnan(dataset.values("bathrooms")[0])
-    assert dataset.account.values_left_out[0].examples == ["listings row 2: '1.5' in a column whose decimal mark is ','"]
+    assert dataset.account.values_left_out[0].examples == [
+        "listings row 2: '1.5' in a column whose decimal mark is ','"
+    ]
 
 
 def test_one_high_rating_is_a_mistake_and_not_a_scale(saved):
@@ -253,3 +255,31 @@ def test_a_url_is_downloaded_within_limits_and_its_secrets_are_not_kept(tmp_path
         with pytest.raises(BadFile, match="took over"):
             read(f"{url}/a.csv?slow", max_download_seconds=0.1)
         server.shutdown()
+
+
+def test_a_field_is_implied_only_if_it_is_wanted(saved):
+    file = saved(text([row | {"bathrooms": "", "bathrooms_text": "2 baths"} for row in ROWS]))
+    assert np.isnan(read(file, ignore=("bathrooms", "lat")).batch.values[:, [0, 1, 5]]).all()
+    assert set(read(file, features=["bathrooms"]).values("bathrooms")) == {2}
+
+
+def test_each_json_line_may_spell_its_own_keys(saved):
+    lines = [{"price": 9, "accommodates": 2, "bedrooms": 1}, {"price": 9, "guests": 8}]
+    assert read(saved("\n".join(map(json.dumps, lines)))).values("accommodates").tolist() == [2, 8]
+    with pytest.raises(BadFile, match="looks like bedrooms"):
+        read(saved("\n".join(map(json.dumps, [*lines, {"price": 9, "bedroms": 3}]))))
+
+
+def test_stray_quotes_and_lost_cells_shift_nothing(saved):
+    with pytest.raises(BadFile, match="starts in line 2 holds whole rows"):
+        read(saved('id\tname\tprice\n1\t"Big flat\t10\n2\tLoft\t20\n3\tTV 55"\t30\n'))
+    head, whole = "price,bedrooms,minimum_nights\n", "90,2,30\n"
+    assert read(saved(head + whole * 30 + "90,30\n")).account.rows_left_out[0].count == 1
+    assert len(read(saved(head + (whole + "90,2\n") * 5))) == 10
+
+
+@pytest.mark.parametrize("row", ["4.5,6\n" * 5, "48,\n"])
+def test_a_doubtful_rating_is_not_converted(row, saved):
+    lines = "".join(f"90,1,{line}\n" for line in row.splitlines())
+    with pytest.raises(BadFile, match="from 0 to 5"):
+        read(saved("price,beds,review_scores_rating,review_scores_value\n" + lines))

@@ -112,6 +112,7 @@ def test_only_a_keys_hash_is_stored(registry):
 def test_a_bad_url_is_explained_without_its_password():
     for url, kind in [
         ("nonsense", BadOption),
+        ("postgresql://u:a@hunter2@h/d", BadOption),
         ("mysql://u:hunter2@h/d", BadOption),
         ("sqlite:////dev/null/a.db", Unavailable),
     ]:

@@ -77,3 +77,34 @@ def test_a_tiny_table_with_a_class_of_one_row(algorithm):
     assert model.explain({"size": 14, "shade": "a"})["category"]["label"] == "big"
     assert model.comparables({"size": 14})["comparables"][0]["price"] == "big"
     assert "Confusion matrix" in render_report(model, "tiny", 1)
+
+
+def test_naming_only_a_leak_adds_it_to_the_other_columns():
+    dataset = dataset_of(guests(), target="balance", features=["cents"])
+    assert not dataset.schema.ignored
+
+
+def test_a_flag_target_has_two_classes_however_it_is_spelt():
+    rows = [{"latitude": n % 9, "sold": ("0", "0.0", "1", "1.0", "0", "1")[n % 6]} for n in range(60)]
+    assert fit(dataset_of(rows, target="sold"), algorithm="tree").version.card.bands == ["0", "1"]
+
+
+def test_a_small_table_keeps_its_honest_predictor():
+    rows = [{"area": 10 * n, "rent": n * n + 50, "doors": "5more" if n > 15 else n % 3} for n in range(1, 20)]
+    schema = dataset_of(rows, target="rent").schema
+    assert (schema.ignored, schema.by_name["doors"].kind) == ((), "label")
+
+
+def test_a_table_of_nothing_but_text():
+    rows = [
+        {"review": f"stay {n} was really {mood} all week", "mood": mood} for n, mood in enumerate(["bad", "good"] * 40)
+    ]
+    assert (
+        fit(dataset_of(rows, target="mood")).predict({"review": "really good all week"})["category"]["label"] == "good"
+    )
+
+
+def test_rules_cover_rows_with_gaps():
+    rows = [{"size": None if n % 3 == 0 else n % 50, "floor": n % 2, "rent": 9 + n % 50 + n % 7} for n in range(90)]
+    rules = fit(dataset_of(rows, target="rent"), algorithm="tree", params={"max_depth": "1"}).outline().rules
+    assert ["(or not given)" in rule["text"] for rule in rules] == [True, False]

@@ -23,5 +23,9 @@ class Forbidden(PricetreeError):
     """The key does not allow this."""
 
 
+class TooSlow(PricetreeError):
+    """The request's body did not arrive in time."""
+
+
 class TooLarge(PricetreeError):
     """The request is past a limit."""

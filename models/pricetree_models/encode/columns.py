@@ -17,9 +17,13 @@ class Column:
     whole: bool = False
     rising: bool = False
     redundant: bool = False
-    """An effect that only restates another column, and so is no input to a model."""
+    """No input to a model, such as an effect that only restates another column."""
     thinness: bool = False
     """Grows as listings nearby get fewer."""
+    remoteness: bool = False
+    """Is 0 inside the market, and grows with the distance from it."""
+    gaps: bool = False
+    """Missing in some training rows."""
     ranks: dict[str, int] = dataclasses.field(default_factory=dict)
     """A label's value. Ranks follow the target, so that a threshold reads as "is one of"."""
 

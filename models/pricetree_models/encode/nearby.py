@@ -9,7 +9,7 @@ from pricetree_models.encode.surface import on_map
 from pricetree_models.kernels import kernel
 
 POOLED = 64
-GEOMETRY = 4  # Columns before the pools: two diagonals, the distance to the middle, and the neighbours' reach.
+GEOMETRY = 5  # Columns before the pools: two diagonals, the distance to the middle, reach and remoteness.
 X, Y, WEIGHT, LEVEL = range(4)
 _NEAR, _WIDE = np.exp(-np.arange(POOLED) / 6), np.exp(-np.arange(POOLED) / 40)
 _PRIOR = 2.0  # Shrinks a pool towards the market, as this many ordinary listings would.
@@ -88,7 +88,8 @@ def _write(
                 if count == POOLED:
                     break
         rows[row, first], rows[row, first + 1], rows[row, first + 2] = x + y, x - y, np.sqrt(x * x + y * y)
-        rows[row, first + 3], rows[row, first + GEOMETRY] = max(anchors[anchor, 2], away), near / near_weight
+        rows[row, first + 3], rows[row, first + 4] = max(anchors[anchor, 2], away), np.log1p(max(away - 1, 0) / 2)
+        rows[row, first + GEOMETRY] = near / near_weight
         for trait in range(traits):
             total = 0.0
             for at in range(count):

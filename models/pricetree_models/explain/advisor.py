@@ -1,11 +1,12 @@
 """Every question that one version answers. A route or a command makes one call here."""
 
+from contextlib import suppress
 from functools import cache
 from typing import Any, Literal
 
 from typing_extensions import TypedDict
 
-from pricetree_models.errors import BadOption, Private
+from pricetree_models.errors import BadListing, BadOption, Private
 from pricetree_models.explain.comparables import Comparable
 from pricetree_models.explain.contributions import Contributions, Explainer
 from pricetree_models.explain.outline import Outline
@@ -114,5 +115,5 @@ class Advisor(Pricer):
         for listing in (card.example, example):
             self.explain(listing)
         self.decision_path(example, source="model", limit=1)
-        if card.comparables:
+        with suppress(Private, BadListing):
             self.comparables(example)

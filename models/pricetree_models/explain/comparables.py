@@ -9,6 +9,7 @@ from typing_extensions import TypedDict
 from pricetree_models.arrays import Array, BoolTable, Doubles, DoubleTable, Ints, finite, require, within
 from pricetree_models.encode.batch import key_code, spelt
 from pricetree_models.encode.earth import RADIUS_KM, in_space, kilometres
+from pricetree_models.errors import BadListing, Fault, listed
 from pricetree_models.kernels import kernel
 from pricetree_models.schema.fields import Listing, Schema
 from pricetree_models.score.answers import answer
@@ -69,6 +70,9 @@ class Comparables:
         """`values` is the listing's row of a batch. `labels` are those of a label target."""
         ours = values[[schema.slots[trait.field] for trait in self.traits]]
         located = "latitude" in schema.roles and "latitude" in listing and self._located > 0
+        if not located and np.isnan(ours).all():
+            wanted = listed([*["a position"] * (self._located > 0), *(trait.field for trait in self.traits)])
+            raise BadListing(Fault(None, "no_usable_field", f"There is nothing to compare by. Give one of: {wanted}."))
         position = np.array([[listing["latitude"], listing["longitude"]] if located else [np.nan, np.nan]])
         here, own_id = in_space(position)[0], values[schema.slot_of("id")] if "id" in schema.roles else np.nan
         among = self._located if located else len(self.prices)

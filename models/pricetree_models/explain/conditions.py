@@ -42,6 +42,11 @@ class Condition:
             return f"{absent}, which goes with: {test}"
         return test or absent
 
+    def covers(self, columns: tuple[Column, ...]) -> str:
+        """In words that hold for every training row that comes this way, those with a gap too."""
+        column = columns[self.column]
+        return self.words(columns) + " (or not given)" * bool(self.takes_missing and column.gaps and self._test(column))
+
     def _test(self, column: Column) -> str | None:
         """None if no value passes."""
         subject, low, high = column.subject, self.low, self.high

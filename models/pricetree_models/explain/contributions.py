@@ -9,9 +9,9 @@ from typing_extensions import TypedDict
 from pricetree_models.arrays import Array
 from pricetree_models.encode.batch import Batch
 from pricetree_models.explain.attribution import Attributor, Exactness
-from pricetree_models.explain.sentence import NOT_GIVEN, sentence
+from pricetree_models.explain.sentence import sentence
 from pricetree_models.explain.tags import TagOpener
-from pricetree_models.schema.fields import LOCATION
+from pricetree_models.schema.fields import LOCATION, NOT_GIVEN
 from pricetree_models.schema.listing import IMPLIED
 from pricetree_models.score.answers import Prediction, answer
 from pricetree_models.score.pricer import Accepted

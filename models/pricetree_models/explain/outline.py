@@ -112,7 +112,7 @@ class Outline:
         return [end for child in children for end in (self._branches(child) if self.tree.chained[child] else [child])]
 
     def _rule(self, leaf: int) -> Rule:
-        conditions = [one.words(self._columns) for one in merged([step for _, step in way_to(self.tree, leaf)])]
+        conditions = [one.covers(self._columns) for one in merged([step for _, step in way_to(self.tree, leaf)])]
         outcome, name = self.outcome(leaf), self._card.fields.target.name
         result = outcome.get("label") or f"about {amount(outcome['estimate'], self._card.currency)}"
         return {

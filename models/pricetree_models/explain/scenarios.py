@@ -8,6 +8,7 @@ from typing_extensions import TypedDict
 from pricetree_models.encode.batch import spelt
 from pricetree_models.errors import BadListing, Fault, shown
 from pricetree_models.schema.fields import Listing
+from pricetree_models.schema.listing import IMPLIED
 from pricetree_models.score.answers import Category, Caution, Prediction, answer
 from pricetree_models.score.pricer import Accepted, Pricer
 
@@ -74,8 +75,27 @@ def _apply(pricer: Pricer, listing: Listing, change: Any) -> tuple[Accepted, dic
     }:
         changed["amenities"] = _edited(pricer, pricer.validator.check(changed).get("amenities"), edits, warnings)
     accepted = pricer.accept(changed)
+    if edits and "amenities" not in accepted.given:
+        message = "No amenity is left, and an empty list counts as not given: not as a home that has none."
+        warnings.append({"field": "amenities", "code": "now_missing", "message": message})
+    for name, (source, _) in IMPLIED.items():
+        if (
+            source in fields
+            and name not in fields
+            and accepted.listing != (derived := _rederived(pricer, accepted, name))
+        ):
+            message = (
+                f"{source} now says {name} {shown(derived[name])}, but the listing's own {name} wins. Change it too."
+            )
+            warnings.append({"field": name, "code": "no_change", "message": message})
     accepted.warnings.extend(warnings)
     return accepted, {name: accepted.given.get(name) for name in fields} | edits
+
+
+def _rederived(pricer: Pricer, accepted: Accepted, name: str) -> Listing:
+    return accepted.listing | pricer.validator.complete(
+        {key: value for key, value in accepted.given.items() if key != name}
+    )
 
 
 def _edited(

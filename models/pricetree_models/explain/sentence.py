@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from pricetree_models.schema.fields import NOT_GIVEN
 from pricetree_models.score.answers import Prediction
 from pricetree_models.store.card import Card, Side
 from pricetree_models.wording import amount, percent
 
-NOT_GIVEN = "not_given"
 _PHRASES = {
     "accommodates": "the number of guests",
     "bedrooms": "the number of bedrooms",

@@ -32,7 +32,7 @@ def define_target(dataset: Dataset, bands: str | None) -> tuple[Target, Array]:
         cuts = np.quantile(values, np.arange(1, len(names)) / len(names))
         if not (bands or dataset.schema.listings) and cuts[0] == values.max():
             cuts[0] = values[values < cuts[0]].max()
-    smallest = np.quantile(np.abs(values[values != 0]), 0.05)
+    smallest = min(np.quantile(np.abs(values[values != 0]), 0.05), values.std())
     decimals = 2 if dataset.schema.listings else min(30, 5 - math.floor(math.log10(smallest)))
     target = Target(names, cuts.round(decimals + 1), log=bool(values.min() > 0), decimals=decimals)
     for name, count in zip(names, np.bincount(target.classes(values), minlength=len(names)), strict=True):

@@ -14,7 +14,8 @@ from pricetree_models.score.trees import Trees
 
 MOST_ROWS = 12_000
 _HALF = 500  # Quantiles stored on each side of the estimate.
-_ROUNDS = 96
+_ROUNDS = 100
+_REMOTE = 0.4  # No error is known beyond the market, so this is a rule: 1.6 times as wide at 5 km, and 3 times at 30.
 _SETTINGS = {
     "objective": "reg:gamma",
     "max_depth": 3,
@@ -52,7 +53,9 @@ def fit_ranges(
     def fit(rows: Array) -> Trees:
         labels = sizes[rows].clip(0.02 * typical, max(np.quantile(sizes[rows], 0.97), 0.02 * typical)) / typical
         spread = boost(inputs[rows][:, used], _ROUNDS, settings, label=labels, weight=weights[rows])
-        return widen(replace(spread, intercept=spread.intercept + np.log(typical)), used, len(columns) + 2)
+        spread = widen(replace(spread, intercept=spread.intercept + np.log(typical)), used, len(columns) + 2)
+        spread.weights[[at for at, column in enumerate(columns) if column.remoteness]] = _REMOTE
+        return spread
 
     spreads = {int(fold): fit(folds != fold) for fold in np.unique(folds)}
     errors = np.empty(len(misses))

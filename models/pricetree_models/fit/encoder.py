@@ -179,6 +179,15 @@ class _Builder:
         centre: Array | None = None,
         **more: Any,
     ) -> None:
-        self._columns.append(Column(field.name, field.group, kind, subject, **more))
+        self._columns.append(
+            Column(
+                field.name,
+                field.group,
+                kind,
+                subject,
+                gaps=bool(np.isnan(self._dataset.values(field.name)).any()),
+                **more,
+            )
+        )
         self._plan.append((way, self._dataset.schema.slots[field.name], start, stop))
         self._centres.append(np.zeros(_SETS) if centre is None else centre)

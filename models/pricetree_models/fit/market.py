@@ -52,7 +52,7 @@ def typical_listing(dataset: Dataset, features: list[str], labels: dict[str, lis
     """Medians and commonest labels. For listings, those of the commonest room type, around the densest spot."""
     schema, example = dataset.schema, dict[str, Any]()
     rows, positions = np.ones(len(dataset), bool), dataset.positions()
-    if "latitude" in features:
+    if "latitude" in features and "latitude" in schema.roles:
         spot = _commonest(positions[~np.isnan(positions[:, 0])].round(2))
         example |= {
             "latitude": round(spot[0] + 0.0012, 4),

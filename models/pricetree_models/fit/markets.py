@@ -3,26 +3,17 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 from joblib import Parallel, delayed, parallel_config
 
-from pricetree_models.errors import BadOption, CannotTrain, PricetreeError
-from pricetree_models.explain.advisor import Advisor
-from pricetree_models.fit.job import Options, train
+from pricetree_models.errors import CannotTrain, PricetreeError
+from pricetree_models.fit.finish import Trained, train_and_pack
+from pricetree_models.fit.job import Options
 from pricetree_models.read.account import Tally
-from pricetree_models.read.dataset import Dataset, Progress, no_progress
-from pricetree_models.store.archive import pack, unpack
-from pricetree_models.store.card import Card
-
-
-@dataclass(frozen=True)
-class Trained:
-    name: str
-    card: Card
-    archive: bytes
+from pricetree_models.read.dataset import Dataset, Progress
 
 
 @dataclass(frozen=True)
@@ -58,44 +49,28 @@ def train_markets(
     markets: dict[str, Dataset], options: Options, progress: Progress, jobs: int = -1
 ) -> Iterator[Trained | Failed]:
     """As they finish, so that each can be stored at once. One that fails does not stop the others."""
-    largest_first = sorted(markets.items(), key=lambda item: -len(item[1]))
-    tasks = (delayed(_train_one)(dataset, name, options) for name, dataset in largest_first)
+    waiting = sorted(markets, key=lambda name: -len(markets[name]))
+
+    def run(names: list[str]) -> Iterator[Trained | Failed]:
+        tasks = (delayed(_train_one)(markets[name], name, options) for name in names)
+        for result in Parallel(jobs, return_as="generator_unordered", batch_size=1)(tasks):
+            waiting.remove(result.name)
+            progress("Training markets", len(markets) - len(waiting), len(markets))
+            yield result
+
     progress("Training markets", 0, len(markets))
-    for done, result in enumerate(Parallel(jobs, return_as="generator_unordered", batch_size=1)(tasks), 1):
-        progress("Training markets", done, len(markets))
-        yield result
-
-
-def train_and_pack(
-    dataset: Dataset, name: str, options: Options, progress: Progress = no_progress, jobs: int = -1
-) -> Trained:
-    version = train(dataset, name, options, progress, jobs)
-    archive = pack(version)
-    Advisor(unpack(archive)).warm()  # Only what loads and answers is stored; and a server finds its kernels compiled.
-    return Trained(name, version.card, archive)
+    with suppress(Exception):  # A worker died, and took the pool with it. One at a time shows whose fault that was.
+        yield from run(list(waiting))
+    for name in list(waiting):
+        try:
+            yield from run([name])
+        except Exception as error:
+            yield Failed(name, f"Its worker was lost, perhaps for want of memory ({type(error).__name__}).")
 
 
 def _train_one(dataset: Dataset, name: str, options: Options) -> Trained | Failed:
     try:
-        return train_and_pack(dataset, name, options, jobs=1)
+        with parallel_config(backend="sequential"):
+            return train_and_pack(dataset, name, options, jobs=1)
     except Exception as error:
         return Failed(name, str(error) if isinstance(error, PricetreeError) else repr(error))
-
-
-@contextmanager
-def on_cluster(scheduler: str | None) -> Iterator[None]:
-    """Sends joblib's work to a Dask scheduler, if there is one."""
-    if not scheduler:
-        yield
-        return
-    try:
-        from distributed import Client
-    except ImportError:
-        raise BadOption('--scheduler needs Dask. In a clone of Pricetree, run: pip install ".[dask]"') from None
-    try:
-        client = Client(scheduler, timeout=10)
-        client.wait_for_workers(1, timeout=30)
-    except (OSError, ValueError) as error:
-        raise BadOption(f"No Dask scheduler with a worker answers at {scheduler}: {error}") from error
-    with client, parallel_config(backend="dask"):
-        yield

@@ -1,5 +1,7 @@
 """Fits what a position says about other hosts nearby."""
 
+from typing import Any
+
 import numpy as np
 from scipy.spatial import KDTree
 
@@ -22,6 +24,7 @@ _TRAITS = (
 )
 _LISTED = POOLED + 16  # Leaves room for skipping the listing's own host.
 _REACH = f"the distance in km that holds {POOLED} listings"
+_REMOTENESS = "the remoteness from the market"
 _PER_ANCHOR = 2
 _MOST_ANCHORS = 12_000
 
@@ -57,8 +60,13 @@ def fit_nearby(
         "the position to the south-east",
         "the distance in km to the market's middle",
         _REACH,
+        _REMOTENESS,
         "the price level next door",
         "the price level nearby",
         *(f"the effect of {name} nearby" for name in traits),
     ]
-    return nearby, [Column(LOCATION, LOCATION, "derived", subject, thinness=subject == _REACH) for subject in subjects]
+    marks: dict[str, dict[str, Any]] = {
+        _REACH: {"thinness": True},
+        _REMOTENESS: {"remoteness": True, "redundant": True},
+    }
+    return nearby, [Column(LOCATION, LOCATION, "derived", subject, **marks.get(subject, {})) for subject in subjects]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from pricetree_models.errors import BadFile, BadOption, listed, shown
-from pricetree_models.read.columns import suggest, with_names
+from pricetree_models.read.columns import require_column, with_names
 from pricetree_models.read.files import TableFile, naming
 from pricetree_models.read.infer import infer_field, infer_target
 from pricetree_models.read.options import ReadOptions
@@ -33,23 +33,20 @@ def choose_schema(
     features = spell_out(features) if listings else features
     for option, given in (("--feature", features), ("--ignore", ignore), ("--column", options.columns)):
         for name in given:
-            _require(option, name, header if option == "--column" else known)
+            require_column(option, name, header if option == "--column" else known)
     if listings or target is None:
         return _for_listings(files, with_names(LISTING, options.columns, ignore), features)
-    _require("--target", target, known)
-    choice = _for_table(files[0], target, features, renames)
+    require_column("--target", target, known)
+    choice = _for_table(files[0], target, features, renames, ignore)
     kept = {theirs: ours for theirs, ours in options.columns.items() if choice.schema.find(ours)}
     return replace(choice, schema=with_names(choice.schema, kept, ignore))
 
 
 def spell_out(names: Sequence[str]) -> tuple[str, ...]:
-    """The names, with `location` as its two fields."""
-    return tuple(part for name in names for part in (("latitude", "longitude") if name == LOCATION else (name,)))
-
-
-def _require(option: str, name: str, known: list[str]) -> None:
-    if name_key(name) not in map(name_key, known):
-        raise BadOption(f"{option} {shown(name)} is not a column. {suggest(name, known)}")
+    """The names, with `location` or either coordinate as both."""
+    position = ("latitude", "longitude")
+    found = [(name, field[0].group if (field := LISTING.find(name)) else name) for name in names]
+    return tuple(part for name, group in found for part in (position if group == LOCATION else (name,)))
 
 
 def _for_listings(files: Sequence[TableFile], schema: Schema, features: Sequence[str]) -> Choice:
@@ -69,12 +66,14 @@ def _for_listings(files: Sequence[TableFile], schema: Schema, features: Sequence
     return Choice(replace(schema, fields=(*schema.fields, *added)), {f.name for f in added}, _inferred(added))
 
 
-def _for_table(file: TableFile, target: str, features: Sequence[str], renames: dict[str, str]) -> Choice:
+def _for_table(
+    file: TableFile, target: str, features: Sequence[str], renames: dict[str, str], ignore: Sequence[str]
+) -> Choice:
     asked = set(map(name_key, features))
     fields: list[Field] = []
     left_out, added, predicted = [], set(), None
     with naming(file.name):
-        for column, cells in file.survey([name for name in file.table.header if name]).items():
+        for column, cells in file.survey([name for name in file.table.header if name and name not in ignore]).items():
             name = renames.get(name_key(column), column)
             if name_key(target) in (name_key(name), name_key(column)):
                 predicted = infer_target(name, cells)

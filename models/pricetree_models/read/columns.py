@@ -33,13 +33,21 @@ def suggest(name: str, known: list[str]) -> str:
     return f"Did you mean {shown(guess)}?" if guess else f"Choose from {listed(filter(None, known), 120)}."
 
 
-def match_columns(schema: Schema, header: list[str]) -> Columns:
-    ignored = {name_key(name) for name in schema.ignored}
+def require_column(option: str, name: str, known: list[str]) -> None:
+    if name_key(name) not in map(name_key, known):
+        raise BadOption(f"{option} {shown(name)} is not a column. {suggest(name, known)}")
+
+
+def match_columns(schema: Schema, header: list[str], sparse: bool = False) -> Columns:
+    """In a `sparse` file each row has its own keys, so every spelling of a field counts."""
+    # A name that is in the header as typed means that column, and not its twin in another case.
+    ignored = {name_key(name) for name in schema.ignored if name not in header}
+    ignored |= {name_key(name) for name in schema.ignored if schema.listings and name in schema.by_name}
     ranked: dict[str, dict[int, list[str]]] = defaultdict(lambda: defaultdict(list))
     fields, unknown = {}, []
     for name in filter(None, header):
         found = schema.find(name)
-        if name_key(name) in ignored or (found and name_key(found[0].name) in ignored):
+        if name in schema.ignored or name_key(name) in ignored or (found and name_key(found[0].name) in ignored):
             continue
         if found:
             ranked[found[0].name][found[1]].append(name)
@@ -49,8 +57,9 @@ def match_columns(schema: Schema, header: list[str]) -> Columns:
     chosen = []
     for field, ranks in ranked.items():
         # A column that `--column` names replaces the others, whose values may mean something else.
-        chosen += [_only_one(field, ranks[rank]) for rank in ([-1] if -1 in ranks else sorted(ranks))]
-    absent = [field for field in schema.by_name if field not in ranked and name_key(field) not in ignored]
+        for rank in [-1] if -1 in ranks else sorted(ranks):
+            chosen += ranks[rank] if sparse else [_only_one(field, ranks[rank])]
+    absent = [field for field in schema.by_name if (sparse or field not in ranked) and name_key(field) not in ignored]
     _refuse_near_misses(unknown, absent)
     return Columns({name: fields[name] for name in chosen}, [name for name in header if name and name not in chosen])
 
@@ -69,6 +78,6 @@ def _refuse_near_misses(unknown: list[str], absent: list[str]) -> None:
     for name in unknown:
         if field := misspelt(name, absent):
             raise BadFile(
-                f"The column {shown(name)} looks like {field}, which the file lacks. "
+                f"The column {shown(name)} looks like {field}, which is missing beside it. "
                 f"Settle it with --column {shown(f'{name}={field}')} or --ignore {shown(name)}."
             )

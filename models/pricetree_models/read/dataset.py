@@ -200,5 +200,7 @@ def _usual_spellings(field: Field, counts: Counter[str]) -> dict[str, str]:
     names: dict[str, str] = {}
     for label, _ in sorted(counts.items(), key=lambda item: (-item[1], item[0])):
         if (key := spelt(field)(label)) or field.kind == "label":
-            names.setdefault(key, " ".join(label.split()) if plain(label) == key else key.capitalize())
+            names.setdefault(
+                key, " ".join(label.split()) if plain(label) == key or field.spelling == "flag" else key.capitalize()
+            )
     return names

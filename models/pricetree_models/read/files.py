@@ -1,5 +1,6 @@
 """One file, as chunks of rows whose values are ready for the validator."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from typing import Any
 
 from pricetree_models.errors import BadFile, listed
 from pricetree_models.read.cells import Conventions, learn_conventions
-from pricetree_models.read.columns import match_columns, with_names
+from pricetree_models.read.columns import match_columns, require_column, with_names
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.sources import display_name, local_file
 from pricetree_models.read.tables import BrokenRow, Row, Table, open_table
@@ -73,10 +74,10 @@ class TableFile:
                     broken[len(rows)], row = row[0], ()
                 elif row == header:  # Files that were joined repeat it.
                     continue
-                elif self.table.delimiter and len(row) > named and self._is_shifted(row, named):
+                elif self.table.delimiter and len(row) != named and self._is_shifted(row, named):
+                    mend = "Put quotes around a value that holds" if len(row) > named else "Keep an empty cell's"
                     broken[len(rows)] = (
-                        f"The row has {len(row)} cells under {named} column names. "
-                        f"Put quotes around a value that holds {self.table.delimiter!r}."
+                        f"The row has {len(row)} cells under {named} column names. {mend} {self.table.delimiter!r}."
                     )
                 numbers.append(number)
                 rows.append(pick(row if len(row) >= width else [*row, *[""] * (width - len(row))]))
@@ -84,12 +85,19 @@ class TableFile:
                 yield Block(numbers, dict(zip(names, zip(*rows, strict=True), strict=False)), broken)
 
     def _is_shifted(self, row: Row, named: int) -> bool:
-        return not _is_empty(row[named:]) or (len(row) > self._usual_width and len(row) > len(self.table.header))
+        usual, drops_empty_ends = self._shape
+        if len(row) < named:
+            return not drops_empty_ends
+        return not _is_empty(row[named:]) or len(row) > max(usual, len(self.table.header))
 
     @cached_property
-    def _usual_width(self) -> int:
-        widths = [len(row) for row in islice(self.table.rows(), 100) if row]
-        return min(set(widths), key=lambda width: (-widths.count(width), width))
+    def _shape(self) -> tuple[int, bool]:
+        """The usual number of cells, and whether the file's writer leaves out empty ones at a row's end."""
+        rows = [row for row in islice(self.table.rows(), CHUNK_ROWS) if not _is_empty(row)]
+        widths, named = Counter(map(len, rows)), len(list(filter(None, self.table.header)))
+        short = sum(count for width, count in widths.items() if width < named)
+        drops = short >= max(2, len(rows) / 20) and all(row[-1] for row in rows)
+        return min(widths, key=lambda width: (-widths[width], width), default=0), drops
 
     def survey(self, names: Sequence[str]) -> dict[str, Sequence[Any]]:
         """The first rows of these columns, from which their conventions are learned."""
@@ -133,7 +141,7 @@ class Reader:
     def __init__(self, file: TableFile, schema: Schema, with_target: bool) -> None:
         self.file = file
         with naming(file.name):
-            columns = match_columns(schema, file.table.header)
+            columns = match_columns(schema, file.table.header, file.table.sparse)
             self.passed_over = columns.passed_over
             self.fields = {name: f for name, f in columns.fields.items() if with_target or f != schema.target}
             self._require(schema, with_target)
@@ -168,4 +176,6 @@ def open_reader(location: str, schema: Schema, options: ReadOptions, with_target
     """A file through a version's stored schema."""
     schema = with_names(schema, options.columns, options.ignore)
     with open_file(location, options, lambda name: schema.find(name) is not None) as file:
+        for theirs in options.columns:
+            require_column("--column", theirs, file.table.header)
         yield Reader(file, schema, with_target)

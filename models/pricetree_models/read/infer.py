@@ -9,8 +9,8 @@ from typing import Any
 from pricetree_models.errors import BadFile, shown
 from pricetree_models.read.cells import count_cells, is_missing
 from pricetree_models.read.numbers import read_number
-from pricetree_models.schema.fields import MAX_LABEL, Field, Kind
-from pricetree_models.schema.spelling import FLAGS, name_key, plain
+from pricetree_models.schema.fields import MAX_LABEL, NOT_GIVEN, Field, Kind
+from pricetree_models.schema.spelling import FLAGS, name_key, plain, split_tags
 
 MAX_CLASSES = 100
 _ID = re.compile(r"(?i:^|[\s_.\-])(?i:id|uuid|guid)$|[a-z](Id|ID)$")
@@ -28,7 +28,9 @@ def infer_target(name: str, cells: Sequence[Any]) -> Field:
             f"The target {shown(name)} has {len(counts):,} different labels, such as {shown(next(iter(counts)))}; "
             f"a classifier takes at most {MAX_CLASSES}. Group them, or choose another --target."
         )
-    return Field(name, "number" if kind == "number" else "label")
+    if kind == "number" and len(counts) != 2:
+        return Field(name, "number")
+    return Field(name, "label", spelling="flag" if kind == "flag" else "plain")
 
 
 def infer_field(name: str, cells: Sequence[Any], asked_for: bool) -> Field | str:
@@ -37,6 +39,13 @@ def infer_field(name: str, cells: Sequence[Any], asked_for: bool) -> Field | str
     if not counts:
         return "empty"
     kind = _kind(counts)
+    if name == NOT_GIVEN:
+        return "a name that explanations use; rename it with --column"
+    if any(
+        isinstance(cell, dict) or (isinstance(cell, list) and not all(isinstance(tag, str) for tag in cell))
+        for cell in cells
+    ):
+        return "nested values"
     if asked_for:
         return Field(name, kind)
     if name_key(name) == "hostid":
@@ -64,10 +73,13 @@ def _kind(counts: Counter[Any]) -> Kind:
     if len(counts) <= 20 and all(plain(str(cell)) in FLAGS for cell in counts):
         return "flag"
     # Mostly is enough: the rest are then reported as unreadable, not taken for labels.
-    if sum(count for cell, count in counts.items() if _is_number(cell)) > 0.8 * rows:
+    words = [count for cell, count in counts.items() if not _is_number(cell)]
+    if sum(words) < 0.2 * rows and not (len(counts) <= 10 and max(words, default=0) > 2):  # As in 2, 3, 4, "5more".
         return "number"
     texts = [str(cell) for cell in counts]
-    if all(text.startswith(("[", "{")) for text in texts):
+    if all(
+        text.startswith(("[", "{")) and all(isinstance(tag, str) for tag in split_tags(text) or ()) for text in texts
+    ):
         return "tags"
     wordy = sum(text.count(" ") for text in texts) > 3 * len(texts) and len(texts) > max(20, rows / 4)
     return "text" if wordy or max(map(len, texts)) > MAX_LABEL else "label"

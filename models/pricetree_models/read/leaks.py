@@ -1,39 +1,25 @@
 """Finds a table's columns that give its target away. Listings need no such search: their fields are listed."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-
 import numpy as np
-from scipy.stats import spearmanr
+from scipy.stats import pearsonr, spearmanr
 
 from pricetree_models.arrays import Array
-from pricetree_models.errors import listed
 from pricetree_models.read.dataset import Dataset
 from pricetree_models.schema.fields import Field
-from pricetree_models.schema.spelling import name_key
 
-# In a small table, a number may part the classes perfectly and still be an honest predictor.
+# In a small table, a number may order the target perfectly and still be an honest predictor.
 _ENOUGH_TO_JUDGE = 50
 _NEARLY_NO_ERROR = 0.03
 
 
-def without_leaks(dataset: Dataset, kept: Sequence[str]) -> Dataset:
-    if dataset.schema.listings:
-        return dataset
-    asked, numeric = set(map(name_key, kept)), dataset.schema.target.kind == "number"
-    leaks = [
+def find_leaks(dataset: Dataset) -> list[str]:
+    schema = dataset.schema
+    fields = [field for field in schema.fields if field.kind in ("number", "label", "flag") and not schema.listings]
+    return [
         field.name
-        for field in dataset.schema.fields
-        if field.kind in ("number", "label", "flag")
-        and name_key(field.name) not in asked
-        and _gives_away(field, dataset.values(field.name), dataset.target, numeric)
+        for field in fields
+        if _gives_away(field, dataset.values(field.name), dataset.target, schema.target.kind == "number")
     ]
-    if not leaks:
-        return dataset
-    for name in leaks:
-        dataset.values(name)[:] = np.nan
-    dataset = replace(dataset, schema=replace(dataset.schema, ignored=(*dataset.schema.ignored, *leaks)))
-    return dataset.noting(f"Left out, as it gives the target away, unless --feature asks for it: {listed(leaks)}.")
 
 
 def _gives_away(field: Field, values: Array, target: Array, numeric: bool) -> bool:
@@ -42,7 +28,12 @@ def _gives_away(field: Field, values: Array, target: Array, numeric: bool) -> bo
     if len(distinct) < 2 or np.ptp(target) == 0:
         return False
     if numeric and field.kind == "number" and given.mean() > 0.5 and len(distinct) > 2:
-        return bool(np.ptp(target[given]) > 0 and abs(spearmanr(values[given], target[given])[0]) >= 0.998)
+        measure, least = (spearmanr, 0.998) if len(target) >= _ENOUGH_TO_JUDGE else (pearsonr, 1 - 1e-9)
+        return bool(
+            np.ptp(target[given]) > 0
+            and np.ptp(values[given]) > 0
+            and abs(measure(values[given], target[given])[0]) >= least
+        )
     if len(target) < _ENOUGH_TO_JUDGE and len(distinct) > len(np.unique(target)):
         return False
     # Sorted by the column, each row is predicted by the one before it; a label only by a row with that label.

@@ -26,10 +26,7 @@ def _digits(mark: str, group: str) -> re.Pattern[str]:
 
 
 _DIGITS = {".": _digits(".", ","), ",": _digits(",", ".")}
-_CLEAN = {
-    ".": str.maketrans("", "", ", '\u2019"),
-    ",": str.maketrans(",", ".", ". '\u2019"),
-}
+_CLEAN = {".": str.maketrans("", "", ", '\u2019"), ",": str.maketrans(",", ".", ". '\u2019")}
 _PLAIN = re.compile(r"-?\d+\.?\d*").fullmatch
 
 
@@ -133,9 +130,12 @@ def rating_divisors(ratings: dict[str, list[tuple[float, int]]]) -> dict[str, in
     mistakes rather than a scale, and stay as they are, to be refused.
     """
 
-    def mostly_over(name: str, limit: float) -> bool:
-        given = [(value, count) for value, count in ratings.get(name, []) if value > 0]
-        return sum(count for value, count in given if value > limit) > 0.9 * sum(count for _, count in given)
+    counts = {name: sum(count for value, count in values if value > 0) for name, values in ratings.items()}
 
-    old_file = mostly_over("review_scores_rating", 10)
-    return {name: 20 if mostly_over(name, 10) else 2 if old_file or mostly_over(name, 5) else 1 for name in ratings}
+    def over(name: str, limit: float) -> bool:
+        return sum(count for value, count in ratings[name] if value > limit) > 0.9 * counts[name]
+
+    overall, high = "review_scores_rating", [name for name in ratings if over(name, 5)]
+    if (counts.get(overall) and overall not in high) or sum(counts[name] for name in high) < 3:
+        return dict.fromkeys(ratings, 1)
+    return {name: 20 if over(name, 10) else 2 if overall in high or name in high else 1 for name in ratings}

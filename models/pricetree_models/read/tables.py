@@ -35,6 +35,8 @@ class Table:
     rows: Rows
     """Starts a pass over those rows. Cells are text, or typed where the format has types."""
     delimiter: str | None = None
+    sparse: bool = False
+    """Whether each row names its own fields."""
 
 
 def open_table(path: Path, encoding: str, is_known: Callable[[str], bool]) -> Table:
@@ -92,7 +94,12 @@ def _delimited(lines: Callable[[], Iterator[str]], is_known: Callable[[str], boo
         # Strict, because a quote that never closes would swallow the listings after it.
         reader = csv.reader(lines(), delimiter=delimiter, skipinitialspace=True, strict=strict)
         try:
-            yield from reader
+            line = 0
+            for row in reader:
+                if strict and reader.line_num > line + 1 and _swallows_rows(row, delimiter):
+                    raise csv.Error(f"a cell that starts in line {line + 1:,} holds whole rows")
+                line = reader.line_num
+                yield row
         except csv.Error as error:
             if strict:
                 raise BadFile(
@@ -104,6 +111,15 @@ def _delimited(lines: Callable[[], Iterator[str]], is_known: Callable[[str], boo
     best = max(found, key=lambda delimiter: (found[delimiter][0][0], found[delimiter][0][1]))
     _, place, header = found[best]
     return _under_header(partial(rows, best), place, header, best)
+
+
+def _swallows_rows(row: Row, delimiter: str) -> bool:
+    """Two stray quotes in one column make a single cell of everything between them."""
+    return len(row) > 1 and any(
+        0 < cell.count(delimiter) == cell.count("\n") * (len(row) - 1)
+        and any(part.isdigit() for part in cell.replace("\n", delimiter).split(delimiter))
+        for cell in row
+    )
 
 
 def _workbook(path: Path, is_known: Callable[[str], bool]) -> Table:
@@ -154,6 +170,9 @@ def _json_lines(lines: Callable[[], Iterator[str]]) -> Table:
                 record = from_json(line) if line.strip() else {}
             except ValueError as error:
                 record = error
+            if line.strip() and isinstance(record, dict) and all(value in (None, "") for value in record.values()):
+                yield BrokenRow(["The line has no values."])
+                continue
             yield (record if isinstance(record, dict) else BrokenRow([f"The line is no JSON object: {record}"[:200]]))
 
     keys: dict[str, Any] = {}
@@ -165,4 +184,6 @@ def _json_lines(lines: Callable[[], Iterator[str]]) -> Table:
     if not keys:
         raise BadFile("No line holds a whole JSON object. Write JSON Lines: one listing a line.")
     header = list(keys)
-    return Table(header, 1, lambda: (list(map(r.get, header)) if isinstance(r, dict) else r for r in records()))
+    return Table(
+        header, 1, lambda: (list(map(r.get, header)) if isinstance(r, dict) else r for r in records()), sparse=True
+    )

@@ -11,11 +11,11 @@ from scipy.spatial import KDTree
 from pricetree_models.encode.earth import in_space, kilometres
 from pricetree_models.errors import BadFile, BadOption, listed, shown
 from pricetree_models.read.account import Tally
-from pricetree_models.read.choose import Choice, choose_schema, spell_out
+from pricetree_models.read.choose import choose_schema, spell_out
 from pricetree_models.read.columns import suggest
 from pricetree_models.read.dataset import Collector, Dataset, Progress, no_progress
 from pricetree_models.read.files import Reader, open_file
-from pricetree_models.read.leaks import without_leaks
+from pricetree_models.read.leaks import find_leaks
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.schema.fields import Field, Schema
 from pricetree_models.schema.listing import LISTING
@@ -48,7 +48,7 @@ def read_dataset(
     with ExitStack() as stack:
         files = [stack.enter_context(open_file(location, options, is_known)) for location in locations]
         choice = choose_schema(files, wanted.target, wanted.features, options)
-        schema = _restricted(choice, wanted)
+        schema = choice.schema
         if wanted.per:
             schema = _with_market(schema, wanted.per, files[0].table.header)
         readers = [Reader(file, schema, with_target=True) for file in files]
@@ -60,17 +60,31 @@ def read_dataset(
         raise BadFile(f"The files' prices are in different currencies ({listed(sorted(units))}). Train them apart.")
     if not (wanted.one_currency or wanted.per):
         _require_one_market(dataset, ends)
-    return without_leaks(dataset, kept=wanted.features)
+    return _with_chosen_fields(dataset, wanted, choice.added)
 
 
-def _restricted(choice: Choice, wanted: Wanted) -> Schema:
-    """The schema, ignoring the fields that `--feature` does not name."""
-    schema = choice.schema
-    named = {found[0].name for name in spell_out(wanted.features) if (found := schema.find(name))}
-    if not named - choice.added:
-        return schema
-    unwanted = [field.name for field in schema.fields if field.name not in named and field.kind != "key"]
-    return replace(schema, ignored=(*schema.ignored, *unwanted))
+def _with_chosen_fields(dataset: Dataset, wanted: Wanted, added: set[str]) -> Dataset:
+    """Done after reading, because a field that is not wanted may imply one that is, and the other way round."""
+    schema = dataset.schema
+
+    def fields(names: Sequence[str]) -> set[str]:
+        return {found[0].name for name in names if (found := schema.find(name))}
+
+    named, leaks = fields(spell_out(wanted.features) if schema.listings else wanted.features), find_leaks(dataset)
+    kept = named | fields([wanted.per or ""])
+    unwanted = [name for name in leaks if name not in kept]
+    if unwanted:
+        dataset = dataset.noting(
+            f"Left out, as it gives the target away, unless --feature asks for it: {listed(unwanted)}."
+        )
+    if named - added - set(leaks):
+        unwanted += [field.name for field in schema.fields if field.name not in kept and field.kind != "key"]
+        dataset = dataset.noting(f"Using only: {listed(name for name in schema.by_name if name in named)}.")
+    for name in (*unwanted, *(name for name in schema.ignored if name in schema.by_name)):
+        dataset.values(name)[:] = np.nan
+    return (
+        dataset if schema.listings else replace(dataset, schema=replace(schema, ignored=(*schema.ignored, *unwanted)))
+    )
 
 
 def _with_market(schema: Schema, per: str, header: list[str]) -> Schema:

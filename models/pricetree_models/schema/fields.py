@@ -11,7 +11,7 @@ Kind = Literal["number", "label", "flag", "tags", "text", "key"]
 Role = Literal["id", "host", "latitude", "longitude"]
 Listing = dict[str, Any]
 
-LOCATION = "location"
+LOCATION, NOT_GIVEN = "location", "not_given"  # Lines of an explanation that are no field.
 MAX_LABEL = 500
 MAX_TEXT = 20_000
 MAX_TAGS = 1_000

@@ -8,7 +8,7 @@ from typing import Literal
 
 import orjson
 
-Spelling = Literal["plain", "room", "property", "bath", "amenity"]
+Spelling = Literal["plain", "room", "property", "bath", "amenity", "flag"]
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "null"})
 FLAGS = {
@@ -123,4 +123,5 @@ KEYS: dict[Spelling, Callable[[str], str]] = {
     "property": _property,
     "bath": _bath,
     "amenity": _amenity,
+    "flag": lambda text: str(FLAGS.get(plain(text), plain(text))),
 }

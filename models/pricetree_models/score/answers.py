@@ -14,7 +14,7 @@ class Caution(TypedDict):
 
     field: str
     code: str
-    """`unseen_value`, `unused_field`, `outside_training`, `far_from_listings`, `misspelt_field` or `no_change`."""
+    """Such as `unseen_value`, `unused_field`, `outside_training` or `far_from_listings`."""
     message: str
 
 

@@ -28,6 +28,7 @@ class Reviewer:
         self._limits = {f.name: self._limits_of(f) for f in used if f.kind == "number"}
         self._keys = {name: set(map(card.fields.by_name[name].key, labels)) for name, labels in card.labels.items()}
         self._labels = {f.name: (spelt(f), self._keys[f.name]) for f in used if f.kind == "label"}
+        self._tags = {f.name: (spelt(f), self._keys[f.name]) for f in used if f.kind == "tags" and self._keys[f.name]}
         self._known = card.labels
         implying = [source for name, (source, _) in IMPLIED.items() if name in card.features]
         self._unused = {
@@ -54,6 +55,9 @@ class Reviewer:
                     cautions.append(caution)
             elif (labels := self._labels.get(name)) and labels[0](value) not in labels[1]:
                 cautions.append(self.unseen(name, value))
+            elif (tags := self._tags.get(name)) and tags[1].isdisjoint(map(tags[0], value)):
+                usable = True
+                cautions.append(self.unseen(name, value[0], "it and the others only count by their number"))
             else:
                 usable = True
         if self._cells and "latitude" in listing:

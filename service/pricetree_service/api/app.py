@@ -54,7 +54,7 @@ def create_app(service: Service) -> FastAPI:
             endpoint,
             methods=["POST"],
             tags=["price"],
-            responses=documented(404, 413, 422),
+            responses=documented(404, 408, 413, 422),
             route_class_override=DirectRoute,
         )
     for router in (describing.router, catalogue.router, probes.router, web.router):

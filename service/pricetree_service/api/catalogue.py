@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import Annotated
 
-from fastapi import APIRouter, Path, Request
+from fastapi import APIRouter, Depends, Path, Request
 from starlette.concurrency import run_in_threadpool
 from typing_extensions import TypedDict
 
@@ -15,7 +15,14 @@ from pricetree_service.errors import Unavailable
 from pricetree_service.refs import Ref
 from pricetree_service.registry.records import ModelSummary, Move, VersionDetails, VersionSummary
 
-router = APIRouter(prefix="/v1/models", tags=["registry"], responses=documented(404, 422))
+
+async def _with_database(service: TheService) -> None:
+    service.require_database()
+
+
+router = APIRouter(
+    prefix="/v1/models", tags=["registry"], responses=documented(404, 422), dependencies=[Depends(_with_database)]
+)
 
 Name = Annotated[str, Path(description="A model's name.", openapi_examples={"demo": {"value": "demo"}})]
 Alias = Annotated[

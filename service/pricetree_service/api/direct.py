@@ -4,6 +4,7 @@ Their signatures are ordinary FastAPI, which is what the OpenAPI spec is made fr
 and serialising through response models costs more than pricing a listing, so this class calls them directly.
 """
 
+import asyncio
 from functools import lru_cache
 from typing import Any, get_type_hints
 from urllib.parse import parse_qsl
@@ -20,10 +21,11 @@ from pricetree_models.errors import BadListing, Fault
 from pricetree_service.api.problems import invalid
 from pricetree_service.api.service import Service
 from pricetree_service.api.shelf import Loaded
-from pricetree_service.errors import TooLarge
+from pricetree_service.errors import TooLarge, TooSlow
 
 MAX_BODY = 2**20
 MAX_BATCH_BODY = 32 * 2**20
+READ_SECONDS = 60
 _QUICK_BODY = 16 * 2**10  # A larger one is answered in a thread, so that others need not wait.
 _JSON = (b"content-type", b"application/json")
 
@@ -75,18 +77,24 @@ class DirectRoute(APIRoute):
         options = hints["options"].__origin__.model_validate
         self._options = lru_cache(64)(lambda query: validated(options, dict(parse_qsl(query.decode("latin-1"), True))))
         self._limit = MAX_BATCH_BODY if self.name == "predict_batch" else MAX_BODY
-        self.app = self._routed
-
-    async def _routed(self, scope: Scope, receive: Receive, send: Send) -> None:
-        await self.respond(scope["app"].state.service, scope["path_params"]["ref"], scope, receive, send)
 
     async def respond(self, service: Service, ref: str, scope: Scope, receive: Receive, send: Send) -> None:
-        body = await read_body(scope, receive, self._limit)
-        loaded = scope["loaded"] = service.shelf.at_hand(ref) or await to_thread.run_sync(service.shelf.get, ref)
+        if self._limit == MAX_BODY:
+            return await self._respond(service, ref, await read_body(scope, receive, self._limit), scope, send)
+        async with service.batches:  # The bodies of those that wait stay in the network, not in memory.
+            try:
+                async with asyncio.timeout(READ_SECONDS):
+                    body = await read_body(scope, receive, self._limit)
+            except TimeoutError:
+                raise TooSlow(f"The body took over {READ_SECONDS} seconds to arrive. Send smaller batches.") from None
+            return await self._respond(service, ref, body, scope, send)
+
+    async def _respond(self, service: Service, ref: str, body: bytes, scope: Scope, send: Send) -> None:
+        loaded = scope["loaded"] = service.shelf.at_hand(ref) or await service.fetch(ref)
         if len(body) > _QUICK_BODY or loaded.slow:
-            limiter = service.long_work if len(body) > 4 * _QUICK_BODY else None
+            threads = service.long_work if len(body) > 4 * _QUICK_BODY else service.short_work
             content = await to_thread.run_sync(
-                self._answer, service, loaded, body, scope["query_string"], limiter=limiter
+                self._answer, service, loaded, body, scope["query_string"], limiter=threads
             )
         else:
             content = self._answer(service, loaded, body, scope["query_string"])

@@ -54,7 +54,9 @@ class Front:
                 try:
                     scope["key"] = guard.admit(scope, headers, method not in _READS)
                 except Unauthorized:
-                    if b"authorization" in headers and guard.may_be_stale:  # The key may be brand new.
+                    if (
+                        b"authorization" in headers and guard.may_be_stale and self._service.database_up
+                    ):  # The key may be brand new.
                         with suppress(Unavailable):
                             await run_in_threadpool(guard.refresh)
                     scope["key"] = guard.admit(scope, headers, method not in _READS)

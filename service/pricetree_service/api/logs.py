@@ -1,7 +1,7 @@
 """One JSON object a line, on standard error. Lines name routes and keys, and never hold a body or a secret."""
 
 import logging
-import sys
+import os
 import threading
 import traceback
 from collections import deque
@@ -39,5 +39,4 @@ class Log(logging.Handler):
             lines = [self._lines.popleft() for _ in range(len(self._lines))]
             # A pipe keeps short writes whole, so the lines of several workers do not mix.
             for start in range(0, len(lines), 12):
-                sys.stderr.write(b"\n".join([*map(orjson.dumps, lines[start : start + 12]), b""]).decode())
-            sys.stderr.flush()
+                os.write(2, b"\n".join([*map(orjson.dumps, lines[start : start + 12]), b""]))

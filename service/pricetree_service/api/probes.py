@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from anyio import to_thread
 from fastapi import APIRouter
 from fastapi.responses import PlainTextResponse
 from typing_extensions import TypedDict
@@ -36,6 +37,8 @@ async def ready(service: TheService) -> Ready:
 
 
 @router.get("/metrics", response_class=PlainTextResponse, responses=documented())
-def metrics(service: TheService) -> PlainTextResponse:
+async def metrics(service: TheService) -> PlainTextResponse:
     """Prometheus metrics, summed over this server's workers."""
-    return PlainTextResponse(service.metrics.render(), media_type="text/plain; version=0.0.4")
+    service.metrics.database_up.set(service.database_up)
+    text = await to_thread.run_sync(service.metrics.render, limiter=service.short_work)
+    return PlainTextResponse(text, media_type="text/plain; version=0.0.4")

@@ -12,7 +12,7 @@ from typing_extensions import TypedDict
 
 from pricetree_models.errors import BadArchive, BadListing, BadOption, Fault, PricetreeError, Private, shown
 from pricetree_models.score.answers import answer
-from pricetree_service.errors import Conflict, Forbidden, NotFound, TooLarge, Unauthorized, Unavailable
+from pricetree_service.errors import Conflict, Forbidden, NotFound, TooLarge, TooSlow, Unauthorized, Unavailable
 
 MEDIA_TYPE = "application/problem+json"
 _STATUS: dict[type[Exception], int] = {
@@ -20,6 +20,7 @@ _STATUS: dict[type[Exception], int] = {
     Forbidden: 403,
     Private: 404,
     NotFound: 404,
+    TooSlow: 408,
     Conflict: 409,
     TooLarge: 413,
     BadListing: 422,
@@ -31,6 +32,7 @@ _MEANING = {
     401: "A key is needed, or this one is unknown.",
     403: "The key may only read.",
     404: "No such model, version or alias, or no comparables. The detail lists what there is.",
+    408: "A batch's body took too long to arrive.",
     413: "The body is past a limit.",
     422: "A bad listing, body or parameter. `errors` names each field and its value.",
     503: "The version is not loaded, and cannot be loaded now.",

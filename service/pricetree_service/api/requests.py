@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, SkipValidation, with_config
+from pydantic import BaseModel, ConfigDict, Field, PlainValidator, with_config
 from typing_extensions import TypedDict
 
 from pricetree_models.schema import fields
@@ -48,8 +48,8 @@ _Listing = _shape(
 )
 _Change = _shape("Change", "Fields to replace, where null removes one.", add_amenities=_TAGS, remove_amenities=_TAGS)
 # Each version validates listings against its own stored schema.
-ListingBody = Annotated[_Listing, SkipValidation]  # type: ignore[valid-type]
-ChangeBody = Annotated[_Change, SkipValidation]  # type: ignore[valid-type]
+ListingBody = Annotated[Any, PlainValidator(lambda listing: listing, json_schema_input_type=_Listing)]
+ChangeBody = Annotated[Any, PlainValidator(lambda change: change, json_schema_input_type=_Change)]
 
 
 class Strict(BaseModel):

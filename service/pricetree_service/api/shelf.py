@@ -2,6 +2,7 @@
 
 import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 
 from pricetree_models.errors import BadArchive
@@ -80,6 +81,9 @@ class Shelf:
                         continue
                 elif ref.which == LIVE:
                     self._metrics.live_version(ref.name).set(number)
+            for ref, _ in self._seen:
+                if ref.which == LIVE and ref not in stored:
+                    self._metrics.live_version(ref.name).set(0)
             self._seen = {(ref, checksum) for ref, (_, checksum) in stored.items()}
 
     def _serve(self, ref: Ref, number: int) -> Loaded:
@@ -89,15 +93,20 @@ class Shelf:
             if isinstance(ref.which, int):
                 raise
             # The old version stays; a worker that has just started finds it in the history.
-            earlier = [] if ref in self._held else self._registry.aliases.before(ref.name, ref.which)
-            if not (earlier or ref in self._held):
+            if not (old := self._held.get(ref) or self._last_sound(ref.name, ref.which)):
                 raise
-            loaded = self._held.get(ref) or self._load(Ref(ref.name, earlier[0]))
+            loaded = old
         if self._held.get(ref) is not loaded:
             self._put(ref, loaded)
             self._log.write("info", "serving", model=ref.name, alias=ref.which, version=loaded.version)
         self._make_room(loaded)
         return loaded
+
+    def _last_sound(self, name: str, alias: str) -> Loaded | None:
+        for number in self._registry.aliases.before(name, alias):
+            with suppress(BadArchive):
+                return self._load(Ref(name, number))
+        return None
 
     def _load(self, ref: Ref) -> Loaded:
         if ref in self._held:

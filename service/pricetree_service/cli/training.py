@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from pricetree_models.errors import BadOption, shown
+from pricetree_models.errors import BadOption, CannotTrain, PricetreeError, shown
 from pricetree_models.wording import amount, figure, percent
 from pricetree_service.cli import render
 from pricetree_service.cli.common import (
@@ -23,8 +23,8 @@ from pricetree_service.cli.terminal import progress, report, say, show, show_jso
 from pricetree_service.refs import require_name
 
 if TYPE_CHECKING:
+    from pricetree_models.fit.finish import Trained
     from pricetree_models.fit.job import Options
-    from pricetree_models.fit.markets import Trained
     from pricetree_models.read.dataset import Dataset
     from pricetree_models.read.options import ReadOptions
     from pricetree_service.registry import Registry
@@ -82,8 +82,8 @@ def train(
     currency, params, registry = _currency(currency), pairs("--param", param, "max_depth=3"), open_registry()
     dataset = _read(files, target, feature, currency, read_options(encoding, decimal, column, ignore), per)
     from pricetree_models.evaluate.gate import objections
+    from pricetree_models.fit.cluster import on_cluster
     from pricetree_models.fit.job import Options
-    from pricetree_models.fit.markets import on_cluster
 
     options = Options(currency, bands, seed, algorithm, price_algorithm, category_algorithm, params, comparables)
     options.recipes(dataset.schema.target.kind == "number")  # A wrong setting is one error, not one for each market.
@@ -99,7 +99,7 @@ def train(
 def train_one(
     registry: "Registry", dataset: "Dataset", name: str, options: "Options", gate: "Gate | None", as_json: bool
 ) -> bool:
-    from pricetree_models.fit.markets import train_and_pack
+    from pricetree_models.fit.finish import train_and_pack
 
     with progress() as advance:
         trained = train_and_pack(dataset, name, options, advance)
@@ -122,15 +122,20 @@ def _train_markets(
     from pricetree_models.fit.markets import Failed, split_markets, train_markets
 
     markets, homeless = split_markets(dataset, name, per)
+    for market in markets:
+        require_name(market)
     say(render.account(dataset.account) + f"\n{homeless:,} rows have no {per}, and are in no market." * bool(homeless))
     outcomes, lines = [], []
     with progress() as advance:
         for result in train_markets(markets, options, advance):
-            if isinstance(result, Failed):
-                outcomes.append({"model": result.name, "error": result.error})
-                say(f"Error: {result.name} failed. {result.error}")
+            try:
+                if isinstance(result, Failed):
+                    raise CannotTrain(result.error)
+                outcome, line = _store(registry, result, gate)
+            except PricetreeError as error:
+                outcomes.append({"model": result.name, "error": str(error)})
+                say(f"Error: {result.name} failed. {error}")
                 continue
-            outcome, line = _store(registry, result, gate)
             outcomes.append(outcome)
             scores = result.card.evaluation.overall
             lines.append(f"{line} It has {scores.rows:,} rows and an error of {figure(scores.error)}.")
@@ -230,7 +235,7 @@ def splits(
         for s in ranked
     )
     header = ["field", "information gain", "Gini after", "chi-square", "variance reduction", "threshold"]
-    report({"splits": ranked}, as_json, table(header, rows))
+    report({"splits": ranked}, as_json, table(header, rows) or "No number, label or flag varies, so none can split.")
 
 
 def _currency(code: str | None) -> str | None:

@@ -22,6 +22,8 @@ class Database:
         except (sa.exc.ArgumentError, ValueError):
             raise BadOption(f"PRICETREE_DATABASE_URL is not a database URL, {_EXAMPLES}.") from None
         self.is_sqlite = parsed.get_backend_name() == "sqlite"
+        if not self.is_sqlite and "@" in f"{parsed.host}{parsed.database}":  # Errors would show half the password.
+            raise BadOption("PRICETREE_DATABASE_URL has a stray @. In a password, write it as %40.")
         self.where = parsed.set(query={}).render_as_string(hide_password=True)
         self.engine = _sqlite(parsed) if self.is_sqlite else _postgres(parsed)
         self._migrate()

@@ -1,5 +1,6 @@
 """The algorithms that store points: nearest neighbours and support vector machines."""
 
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR
 
 from pricetree_models.arrays import Array
 from pricetree_models.errors import BadOption
-from pricetree_models.fit.algorithms.layers import MOST_ROWS, dense, last_layer, lessons_of, standardised
+from pricetree_models.fit.algorithms.layers import LIBLINEAR, MOST_ROWS, dense, last_layer, lessons_of, standardised
 from pricetree_models.fit.algorithms.scaling import by_relevance, scaled_inputs
 from pricetree_models.fit.study import split
 from pricetree_models.fit.training import Fitted, Params, Training
@@ -39,10 +40,11 @@ def fit_svm(training: Training, params: Params) -> Fitted:
     lessons, diagnostics = lessons_of(training, params["max_rows"] if rbf else MOST_ROWS)
     inputs, (target, *scale) = by_relevance(scaled_inputs(lessons), lessons), standardised(lessons)
     points = inputs.of(lessons.rows).astype(np.float32)
-    if lessons.classes:
-        lowered: tuple[Array, Any] = _calibrated(points, lessons, params)
-    else:
-        lowered = _lowered(_machine(params, lessons).fit(points, target), len(points))
+    with nullcontext() if rbf else LIBLINEAR:
+        if lessons.classes:
+            lowered: tuple[Array, Any] = _calibrated(points, lessons, params)
+        else:
+            lowered = _lowered(_machine(params, lessons).fit(points, target), len(points))
     weights, biases = last_layer(*lowered, lessons.classes, *scale)
     if not rbf:
         return Fitted(dense(lessons, inputs, (weights, biases)), diagnostics)

@@ -1,5 +1,6 @@
 """The algorithms that lower to dense layers: linear models, naive Bayes, a neural network and the baselines."""
 
+import threading
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,8 @@ from pricetree_models.score.dense import Dense
 from pricetree_models.score.inputs import Inputs
 
 MOST_ROWS = 100_000
+LIBLINEAR = threading.Lock()
+"""It has one random generator for all threads, so fits side by side would not repeat."""
 
 
 def lessons_of(training: Training, most: int = MOST_ROWS) -> tuple[Training, Diagnostics]:
@@ -66,9 +69,10 @@ def fit_lasso(training: Training, params: Params) -> Fitted:
         return _linear(training, Lasso(params["alpha"], precompute=True, max_iter=5_000))
     strength = 1 / (params["alpha"] * min(len(training), MOST_ROWS))
     solver = "liblinear" if training.classes == 2 else "saga"
-    return _linear(
-        training, LogisticRegression(C=strength, l1_ratio=1, solver=solver, tol=1e-3, random_state=training.seed)
-    )
+    with LIBLINEAR:
+        return _linear(
+            training, LogisticRegression(C=strength, l1_ratio=1, solver=solver, tol=1e-3, random_state=training.seed)
+        )
 
 
 def fit_naive_bayes(training: Training, params: Params) -> Fitted:

@@ -77,6 +77,8 @@ def _readable(training: Training, grow: Callable[[Array, list[bool], Array, int]
     """Grown on columns that a person can check. A missing value goes where the median does."""
     used = training.where(lambda column: column.readable)
     rows = training.rows[:, used]
+    if not len(used):  # A table of nothing but free text gets a tree of one leaf.
+        used, rows = np.zeros(1, int), np.zeros((len(training), 1), np.float32)
     given = [column[~np.isnan(column)] for column in rows.T]
     medians = np.array([np.quantile(column, 0.5, method="lower") if len(column) else 0 for column in given], np.float32)
     are_labels = [training.columns[at].kind == "label" for at in used]

@@ -1,0 +1,25 @@
+"""A training job's result, ready for the registry."""
+
+from dataclasses import dataclass
+
+from pricetree_models.explain.advisor import Advisor
+from pricetree_models.fit.job import Options, train
+from pricetree_models.read.dataset import Dataset, Progress, no_progress
+from pricetree_models.store.archive import pack, unpack
+from pricetree_models.store.card import Card
+
+
+@dataclass(frozen=True)
+class Trained:
+    name: str
+    card: Card
+    archive: bytes
+
+
+def train_and_pack(
+    dataset: Dataset, name: str, options: Options, progress: Progress = no_progress, jobs: int = -1
+) -> Trained:
+    version = train(dataset, name, options, progress, jobs)
+    archive = pack(version)
+    Advisor(unpack(archive)).warm()  # Only what loads and answers is stored; and a server finds its kernels compiled.
+    return Trained(name, version.card, archive)
