@@ -12,10 +12,12 @@ import random
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from itertools import cycle, islice
 from pathlib import Path
 
 import httpx
+import psutil
 
 from common import PRICETREE, SHORT, best_time, price_of, pricetree, print_table, read_rows, scratch_registry
 from load import free_port, serving
@@ -44,13 +46,16 @@ def grown(file, path, count, names=None, markets=0):
 
 
 def cost(*command):
-    """Seconds, and the peak of resident memory in MB."""
-    started = time.perf_counter()
-    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    """Seconds, and the peak of resident memory over all its processes, in MB."""
+    started, peak = time.perf_counter(), 0
+    process = psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            peak = max(peak, sum(one.memory_info().rss for one in (process, *process.children(recursive=True))))
+        time.sleep(min(0.2, (time.perf_counter() - started) / 100))
+    if process.returncode:
         sys.exit(f"{command} failed")
-    return time.perf_counter() - started, usage.ru_maxrss / 1024
+    return time.perf_counter() - started, peak / 2**20
 
 
 def commands(file, scratch):

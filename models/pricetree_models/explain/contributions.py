@@ -61,8 +61,7 @@ class Contributions(TypedDict):
 
 class Explainer:
     def __init__(self, version: Version, side: Side) -> None:
-        model = version.model(side) or version.predictor.price
-        assert model is not None
+        model = version.predictor.behind(side)
         self._version, self._side, self._columns = version, side, version.encoder.columns
         self._attributor = Attributor(model, self._columns, version.background)
         self._groups = list(dict.fromkeys(column.group for column in self._columns))
@@ -73,14 +72,7 @@ class Explainer:
 
     def explain(self, accepted: Accepted, batch: Batch, row: Array, prediction: Prediction) -> Contributions:
         baseline, result, parts, stretch = self._parts(row, prediction)
-        # In logarithms the parts add up; this rate turns them into amounts that add up too.
-        rate = (
-            1.0
-            if not self._log
-            else baseline
-            if result == baseline
-            else (result - baseline) / math.log(result / baseline)
-        )
+        rate = _logarithmic_mean(baseline, result) if self._log else 1.0
 
         def factor(part: float) -> float | None:
             return math.exp(part) if self._log else None
@@ -120,7 +112,7 @@ class Explainer:
         """The baseline, the result, each column's part of the way between them, and how much those were scaled."""
         predictor, price, category = self._version.predictor, prediction["price"], prediction["category"]
         target, label, stretch = predictor.target, predictor.target.labels.index(category["label"]), 1.0
-        own = self._version.model(self._side) is not None
+        own = predictor.own(self._side) is not None
         baseline, parts = self._attributor.attribute(row, label if own and self._side == "category" else 0)
         result = price["estimate"] if price and self._side == "price" else category["probabilities"][category["label"]]
         if self._side == "price":
@@ -151,3 +143,8 @@ class Explainer:
                 group = IMPLIED[group][0]
             sums[group] = sums.get(group, 0.0) + part
         return sums, [group for group in left_out if group not in sums]
+
+
+def _logarithmic_mean(start: float, end: float) -> float:
+    """Parts that add up in logarithms, times this, add up to `end - start`."""
+    return start if start == end else (end - start) / math.log(end / start)

@@ -62,8 +62,8 @@ class PathFinder:
     def __init__(self, version: Version, side: Side, outline: Outline) -> None:
         self._outline, self._columns, self._target = (outline, version.encoder.columns, version.predictor.target)
         # A category that comes from the estimate has the price model's trees.
-        self._side: Side = side if version.model(side) else "price"
-        model = version.model(self._side)
+        self._side: Side = side if version.predictor.own(side) else "price"
+        model = version.predictor.behind(side)
         self._trees = model if isinstance(model, Trees) else None
         self._name = version.card.fields.target.name
         self._way = lru_cache(2048)(self._way_to)

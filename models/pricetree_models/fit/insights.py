@@ -34,10 +34,11 @@ def gather_insights(
     ranked: dict[Side, dict[Method, list[Importance]]] = {}
     samples: dict[Side, tuple[Array, Array]] = {}
     for side, summary in readable.items():
-        if model := predictor.price if side == "price" else predictor.category:
+        model = predictor.behind(side)
+        if predictor.own(side):
             samples[side] = importances.shap_sample(model, training, background)
         else:
-            model, (rows, parts) = predictor.price, samples["price"]
+            rows, parts = samples["price"]
             samples[side] = rows, importances.through_range(predictor, rows, parts)
         rise = rises[:, :, int(side == "category")]
         ranked[side] = {

@@ -22,7 +22,7 @@ CLOSE = 0.25
 def readable_tree(
     side: Side, predictor: Predictor, training: Training, classes: Array
 ) -> tuple[Readable, Fidelity | None]:
-    model, target = predictor.price if side == "price" else predictor.category, predictor.target
+    model, target = predictor.own(side), predictor.target
     if isinstance(model, Trees) and model.kind == "single":
         tree, fidelity = model, None
     else:

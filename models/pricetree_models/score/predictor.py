@@ -8,6 +8,7 @@ from pricetree_models.arrays import Array, require
 from pricetree_models.score.forms import Model, outputs
 from pricetree_models.score.ranges import COVERAGE, Ranges
 from pricetree_models.score.target import Target
+from pricetree_models.store.card import Side
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,15 @@ class Predictor:
         require(self.price or self.category, "there is no model")
         require(not self.price or self.price.outputs == 1, "the price model has several outputs")
         require(not self.category or self.category.outputs == len(self.target.labels), "the classes differ")
+
+    def own(self, side: Side) -> Model | None:
+        return self.price if side == "price" else self.category
+
+    def behind(self, side: Side) -> Model:
+        """The model that decides it. A category that comes from the estimate has the price's."""
+        model = self.own(side) or self.price
+        assert model is not None
+        return model
 
     def score(self, rows: Array, coverage: float = COVERAGE, percentiles: bool = False) -> Array:
         """For each row: estimate, low, high and any percentiles; then the label's index; then the probabilities.

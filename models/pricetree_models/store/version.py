@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pricetree_models.arrays import Doubles, DoubleTable, FloatTable, finite, require
 from pricetree_models.encode.encoder import Encoder
 from pricetree_models.explain.comparables import Comparables
-from pricetree_models.score.forms import Model
 from pricetree_models.score.predictor import Predictor
 from pricetree_models.score.trees import Trees
 from pricetree_models.store.card import Card, Side
@@ -48,7 +47,3 @@ class Version:
         require(list(predictor.target.labels) == self.card.bands, "the bands differ")
         if self.comparables:
             self.comparables.require_fit(self.card.fields)
-
-    def model(self, side: Side) -> Model | None:
-        """The category has none of its own where it comes from the estimate."""
-        return self.predictor.price if side == "price" else self.predictor.category

@@ -51,12 +51,11 @@ class Market(FromVersion):
 def importances(loaded: Chosen, options: Annotated[ImportanceOptions, Query()]) -> Importances:
     """How much each field of the request matters, worked out at training time."""
     version, side = loaded.advisor.version, loaded.advisor.side(options.target)
-    model = version.model(side) or version.predictor.price
     return {
         **stamp(loaded),
         "target": side,
         "method": options.method,
-        "summary": options.method == "gain" and model is not None and model.form != "trees",
+        "summary": options.method == "gain" and version.predictor.behind(side).form != "trees",
         "importances": version.insights.importances[side][options.method],
     }
 

@@ -1,12 +1,11 @@
-"""The commands that read a file with a target: train, leaderboard and splits."""
+"""The train command."""
 
-import re
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from pricetree_models.errors import BadOption, CannotTrain, PricetreeError, shown
-from pricetree_models.wording import amount, figure, percent
+from pricetree_models.errors import BadOption, CannotTrain, PricetreeError
+from pricetree_models.wording import figure
 from pricetree_service.cli import render
 from pricetree_service.cli.common import (
     Columns,
@@ -19,30 +18,18 @@ from pricetree_service.cli.common import (
     pairs,
     read_options,
 )
-from pricetree_service.cli.terminal import progress, report, say, show, show_json, table
+from pricetree_service.cli.datasets import Bands, Currency, Features, Files, Seed, Target, currency_code, read_files
+from pricetree_service.cli.terminal import progress, report, say
 from pricetree_service.refs import require_name
 
 if TYPE_CHECKING:
     from pricetree_models.fit.finish import Trained
     from pricetree_models.fit.job import Options
     from pricetree_models.read.dataset import Dataset
-    from pricetree_models.read.options import ReadOptions
     from pricetree_service.registry import Registry
     from pricetree_service.registry.versions import Gate
 
 app = typer.Typer()
-
-Files = Annotated[list[str], typer.Argument(metavar="FILE...", help="Paths or http(s) URLs.")]
-Currency = Annotated[str | None, typer.Option(metavar="CODE", help="The prices' currency, such as EUR.")]
-Target = Annotated[str | None, typer.Option(metavar="COLUMN", help="Predict this column of any table.")]
-Features = Annotated[
-    list[str] | None,
-    typer.Option("--feature", metavar="COLUMN", help="Use only the fields named; a column that is no field is added."),
-]
-Bands = Annotated[
-    str | None, typer.Option(metavar="SPEC", help="A number of equal bands, or budget:80,mid:200,luxury.")
-]
-Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="The same seed and data give the same model.")]
 
 
 @app.command()
@@ -79,8 +66,8 @@ def train(
     require_name(name)
     if force and not promote:
         raise BadOption("--force only overrides the checks of --promote. Give both, or neither.")
-    currency, params, registry = _currency(currency), pairs("--param", param, "max_depth=3"), open_registry()
-    dataset = _read(files, target, feature, currency, read_options(encoding, decimal, column, ignore), per)
+    currency, params, registry = currency_code(currency), pairs("--param", param, "max_depth=3"), open_registry()
+    dataset = read_files(files, target, feature, currency, read_options(encoding, decimal, column, ignore), per)
     from pricetree_models.evaluate.gate import objections
     from pricetree_models.fit.cluster import on_cluster
     from pricetree_models.fit.job import Options
@@ -155,104 +142,3 @@ def _store(registry: "Registry", trained: "Trained", gate: "Gate | None") -> tup
         say(f"Error: {ref} was stored, but not promoted. {' '.join(added.objections)}")
     line = render.stored(trained.name, added)
     return {"model": trained.name, "version": added.version, "live": added.live, "objections": added.objections}, line
-
-
-@app.command()
-def leaderboard(
-    files: Files,
-    split: Annotated[
-        Literal["hosts", "stratified"], typer.Option(help="Folds by host, or a textbook's optimistic 70/30 split.")
-    ] = "hosts",
-    currency: Currency = None,
-    seed: Seed = 0,
-    bands: Bands = None,
-    target: Target = None,
-    feature: Features = None,
-    ignore: Ignore = None,
-    column: Columns = None,
-    encoding: Encoding = "utf-8",
-    decimal: Decimal = None,
-    as_json: Json = False,
-) -> None:
-    """Run every algorithm on the same folds."""
-    dataset = _read(files, target, feature, _currency(currency), read_options(encoding, decimal, column, ignore))
-    say(render.account(dataset.account))
-    from pricetree_models.fit.leaderboard import leaderboard
-    from pricetree_models.fit.study import prepare
-
-    study = prepare(dataset, bands, seed)
-    with progress() as advance:
-        board = leaderboard(study.as_textbook_split() if split == "stratified" else study, advance)
-    if as_json:
-        return show_json(board)
-
-    def times(entry: Any) -> list[str]:
-        return [f"{entry.fit_seconds:.2f}", f"{entry.score_microseconds:.1f}"]
-
-    timed = ["fit, s", "score, µs a row"]
-    prices = (
-        [e.algorithm, figure(e.log_error), amount(e.mae), amount(e.rmse), figure(e.r2), *times(e)] for e in board.price
-    )
-    categories = ([e.algorithm, percent(e.accuracy), figure(e.f1), figure(e.auc), *times(e)] for e in board.category)
-    tables = [
-        table(["price", "log error", "MAE", "RMSE", "R²", *timed], prices),
-        table(["category", "accuracy", "F1", "AUC", *timed], categories),
-    ]
-    return show("\n\n".join(filter(None, [board.method, *tables])))
-
-
-@app.command()
-def splits(
-    files: Files,
-    by: Annotated[
-        Literal["information_gain", "gini", "chi_square", "variance_reduction"] | None, typer.Option(help="The order.")
-    ] = None,
-    currency: Currency = None,
-    bands: Bands = None,
-    target: Target = None,
-    feature: Features = None,
-    ignore: Ignore = None,
-    column: Columns = None,
-    encoding: Encoding = "utf-8",
-    decimal: Decimal = None,
-    as_json: Json = False,
-) -> None:
-    """Rank the fields by each split criterion."""
-    dataset = _read(files, target, feature, _currency(currency), read_options(encoding, decimal, column, ignore))
-    say(render.account(dataset.account))
-    from pricetree_models.fit.splits import rank_splits
-
-    ranked = rank_splits(dataset, bands, by)
-    rows = (
-        [
-            s.field,
-            figure(s.information_gain),
-            figure(s.gini),
-            f"{s.chi_square:,.3f}",
-            figure(s.variance_reduction),
-            None if s.threshold is None else f"{s.threshold:g}",
-        ]
-        for s in ranked
-    )
-    header = ["field", "information gain", "Gini after", "chi-square", "variance reduction", "threshold"]
-    report({"splits": ranked}, as_json, table(header, rows) or "No number, label or flag varies, so none can split.")
-
-
-def _currency(code: str | None) -> str | None:
-    if code is not None and not re.fullmatch("[A-Za-z]{3}", code):
-        raise BadOption(f"--currency {shown(code)} must be a three-letter code, such as USD or EUR.")
-    return code and code.upper()
-
-
-def _read(
-    files: list[str],
-    target: str | None,
-    features: list[str] | None,
-    currency: str | None,
-    options: "ReadOptions",
-    per: str | None = None,
-) -> "Dataset":
-    from pricetree_models.read.training import Wanted, read_dataset
-
-    with progress() as advance:
-        return read_dataset(files, Wanted(target, tuple(features or ()), per, bool(currency)), options, advance)
