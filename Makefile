@@ -8,7 +8,7 @@ BIN := .venv/bin
 # The made-up sample market, or your own: make run DATA=listings.csv.gz CURRENCY=EUR
 run: .venv/installed
 ifdef DATA
-	$(BIN)/pricetree train "$$DATA" --name "$(NAME)" $(if $(CURRENCY),--currency "$(CURRENCY)") --promote
+	$(BIN)/pricetree train "$$DATA" --name "$(NAME)" $(if $(CURRENCY),--currency "$(CURRENCY)") --promote --force
 	$(BIN)/pricetree serve --port $(PORT)
 else
 	$(BIN)/pricetree demo --port $(PORT)

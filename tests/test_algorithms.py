@@ -182,3 +182,20 @@ def test_the_leaderboard_has_every_algorithm(cli, market_file):
     errors = {entry["algorithm"]: entry["rmse"] for entry in board["price"]}
     assert errors["auto"] < errors["tree"] < errors["median"]
     assert (board["optimistic"], board["rows"]) == (True, 90)
+
+
+def test_an_unpruned_tree_is_in_its_table_and_lists_no_label_that_is_ruled_out():
+    dataset = dataset_of(sample_market(400), features=["neighbourhood", "room_type"])
+    model = fit(dataset, algorithm="tree", params={"cp": "0", "min_samples_leaf": "1"})
+    outline, last = model.outline("category"), model.version.card.evaluation.diagnostics["category"].pruning[-1]
+    assert (last.chosen, last.splits + 1) == (True, len(outline.rules))
+
+    def check(node, rooms):
+        if (node["rule"] or "").startswith("room_type"):
+            listed = set(node["rule"].partition(" is ")[2].removeprefix("one of ").split(", "))
+            assert listed < rooms
+            rooms = listed
+        for child in node["children"]:
+            check(child, rooms)
+
+    check(outline.root, {"Entire home/apt", "Private room", "Shared room"})

@@ -1,7 +1,7 @@
 """A tree's tests, in the user's terms."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -96,7 +96,7 @@ def merged(conditions: list[Condition]) -> list[Condition]:
     return list(by_column.values())
 
 
-def way_to(trees: Trees, node: int) -> list[tuple[int, Condition]]:
+def way_to(trees: Trees, node: int, columns: tuple[Column, ...]) -> list[tuple[int, Condition]]:
     """From the root down: each node entered, and why. The links of one many-way split are one step."""
     steps = []
     while trees.parent[node] >= 0:
@@ -104,4 +104,11 @@ def way_to(trees: Trees, node: int) -> list[tuple[int, Condition]]:
         while trees.chained[node := int(trees.parent[node])]:
             condition &= Condition.into(trees, node)
         steps.append((entered, condition))
+    # A label that an earlier step has ruled out is not listed again.
+    so_far: dict[int, Condition] = {}
+    for place in reversed(range(len(steps))):
+        entered, condition = steps[place]
+        if columns[condition.column].kind == "label":
+            so_far[condition.column] = earlier = so_far.get(condition.column, condition) & condition
+            steps[place] = entered, replace(earlier, takes_missing=condition.takes_missing)
     return steps[::-1]

@@ -103,7 +103,9 @@ class Outline:
             "rule": condition.words(self._columns) if condition else None,
             "takes_missing": bool(condition and condition.takes_missing),
             "impurity": round(float(self.tree.impurity[node]), 6),
-            "children": [self._node(child, way_to(self.tree, child)[-1][1]) for child in self._branches(node)],
+            "children": [
+                self._node(child, way_to(self.tree, child, self._columns)[-1][1]) for child in self._branches(node)
+            ],
         }
 
     def _branches(self, node: int) -> list[int]:
@@ -112,7 +114,9 @@ class Outline:
         return [end for child in children for end in (self._branches(child) if self.tree.chained[child] else [child])]
 
     def _rule(self, leaf: int) -> Rule:
-        conditions = [one.covers(self._columns) for one in merged([step for _, step in way_to(self.tree, leaf)])]
+        conditions = [
+            one.covers(self._columns) for one in merged([step for _, step in way_to(self.tree, leaf, self._columns)])
+        ]
         outcome, name = self.outcome(leaf), self._card.fields.target.name
         result = outcome.get("label") or f"about {amount(outcome['estimate'], self._card.currency)}"
         return {

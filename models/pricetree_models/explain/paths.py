@@ -132,7 +132,10 @@ class PathFinder:
 
     def _way_to(self, trees: Trees, leaf: int) -> list[tuple[int, int, str, str]]:
         columns = self._columns
-        return [(node, c.column, c.words(columns), c.words(columns, missing=True)) for node, c in way_to(trees, leaf)]
+        return [
+            (node, c.column, c.words(columns), c.words(columns, missing=True))
+            for node, c in way_to(trees, leaf, columns)
+        ]
 
     def _steps(self, trees: Trees, leaf: int, listing: Listing, row: Array) -> list[Step]:
         steps: list[Step] = []

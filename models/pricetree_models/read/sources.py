@@ -5,7 +5,7 @@ import tempfile
 import time
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -40,7 +40,7 @@ def local_file(location: str, options: ReadOptions) -> Iterator[Path]:
                 path = _download(location, Path(scratch, "download"), options)
             elif not path.is_file():  # A pipe can be read only once.
                 with path.open("rb") as pipe:
-                    path = _copy(_blocks(pipe), Path(scratch, "piped"), options.max_file_bytes)
+                    path = _copy(_blocks(pipe), Path(scratch, "piped"), lambda: options.max_file_bytes)
             for layer in range(2):  # Browsers and mail programs zip a gzip file.
                 path = _unpack(path, Path(scratch, f"unpacked-{layer}"), options)
         except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, RuntimeError) as error:
@@ -71,7 +71,7 @@ def _download(url: str, target: Path, options: ReadOptions) -> Path:
         with httpx.stream("GET", url, follow_redirects=True, timeout=timeout) as response:
             if response.is_error:
                 raise BadFile(f"The server answered {response.status_code} {response.reason_phrase}.")
-            return _copy(in_time(response.iter_bytes()), target, options.max_file_bytes)
+            return _copy(in_time(response.iter_bytes()), target, lambda: options.max_file_bytes)
     except httpx.TimeoutException as error:
         raise BadFile(
             f"The download stalled or took over {options.max_download_seconds:g} seconds. "
@@ -84,18 +84,23 @@ def _download(url: str, target: Path, options: ReadOptions) -> Path:
 def _unpack(path: Path, target: Path, options: ReadOptions) -> Path:
     size = path.stat().st_size
     _check_size(size, options.max_file_bytes)
-    limit = min(options.max_file_bytes, max(ALWAYS_ALLOWED_BYTES, MAX_RATIO * size))
+
+    def limit(packed_bytes: int) -> int:
+        return min(options.max_file_bytes, max(ALWAYS_ALLOWED_BYTES, MAX_RATIO * packed_bytes))
+
     if magic(path).startswith(b"\x1f\x8b"):
-        with gzip.open(path) as packed:
-            return _copy(_blocks(packed), target, limit)
+        with path.open("rb") as file, gzip.open(file) as packed:
+            return _copy(
+                _blocks(packed), target, lambda: limit(file.tell())
+            )  # Of what is read so far, to refuse early.
     if magic(path) != b"PK\x03\x04":
         return path
     with zipfile.ZipFile(path) as archive:
-        _check_size(sum(member.file_size for member in archive.infolist()), limit)
+        _check_size(sum(member.file_size for member in archive.infolist()), limit(size))
         if "xl/workbook.xml" in archive.namelist():
             return path
         with archive.open(_only_table(archive.namelist())) as member:
-            return _copy(_blocks(member), target, limit)
+            return _copy(_blocks(member), target, lambda: limit(size))
 
 
 def _only_table(names: list[str]) -> str:
@@ -110,11 +115,11 @@ def _blocks(file: IO[bytes] | gzip.GzipFile) -> Iterator[bytes]:
     return iter(partial(file.read, _BLOCK), b"")
 
 
-def _copy(blocks: Iterable[bytes], target: Path, limit: int) -> Path:
+def _copy(blocks: Iterable[bytes], target: Path, limit: Callable[[], int]) -> Path:
     with target.open("wb") as file:
         for block in blocks:
             file.write(block)
-            _check_size(file.tell(), limit)
+            _check_size(file.tell(), limit())
     return target
 
 

@@ -29,6 +29,9 @@ def prune(
     levels = levels[np.unique(np.geomspace(1, len(levels), _MOST_STEPS).round().astype(int)) - 1]
     # Each level's tree is judged at the geometric middle of the range over which it is the best.
     middles = np.sqrt(levels * np.append(1e9, levels[:-1]))
+    if complexity == 0 and (holds[tree.column != LEAF] == 0).any():
+        # One more line, for the whole tree with the splits that save nothing.
+        levels, middles, complexity = np.append(levels, -1), np.append(middles, -1), -1
     sums = np.zeros((2, len(levels)))
     folds = split(training.hosts, None, _FOLDS, training.seed)
     for fold in np.unique(folds):
@@ -42,7 +45,7 @@ def prune(
     ends = _leaves_at(tree, holds, levels)
     table = [
         PruningStep(
-            complexity=levels[at],
+            complexity=max(levels[at], 0),
             splits=int(ends[:, at].sum()) - 1,
             training_error=risks @ ends[:, at] / risks[0],
             cross_validated_error=errors[at],
@@ -51,7 +54,7 @@ def prune(
         )
         for at in range(len(levels))
     ]
-    return (tree if complexity == 0 else cut(tree, holds <= level)), table
+    return cut(tree, holds <= level), table
 
 
 def simplified(tree: Trees, training: Training) -> Trees:
@@ -81,7 +84,7 @@ def collapse_points(tree: Trees, risks: Array) -> Array:
 def _leaves_at(tree: Trees, holds: Array, levels: Array) -> Array:
     """Nodes by levels: whether the node is a leaf of the tree pruned there."""
     above = np.where(tree.parent < 0, np.inf, holds[tree.parent])
-    return np.asarray((holds[:, None] <= levels) & (levels < above[:, None]))
+    return np.asarray(((holds[:, None] <= levels) | (tree.column == LEAF)[:, None]) & (levels < above[:, None]))
 
 
 def _losses(tree: Trees, training: Training) -> Array:

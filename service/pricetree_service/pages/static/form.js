@@ -12,6 +12,7 @@ export function buildForm(card) {
   $("basics").replaceChildren(...fields.filter(basic).map((field) => row(field, card)));
   $("others").replaceChildren(...fields.filter((field) => !basic(field)).sort(tagsFirst).map((field) => row(field, card)));
   $("more").hidden = $("clear").hidden = !$("others").children.length;
+  $("made-up").textContent = card.data.notes.find((note) => note.includes("made up")) ?? "";
   $("form-title").textContent = card.schema.listings ? "The listing" : "The row";
 }
 
