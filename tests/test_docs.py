@@ -39,6 +39,7 @@ def test_the_readme_shows_the_demos_real_answer(tmp_path):
         assert "estimate" in subprocess.run(printed, shell=True, capture_output=True, text=True).stdout
         answer, shown = json.loads(shell("README.md", port, tmp_path)), json.loads(blocks("README.md", "json")[0])
     # Another processor or another XGBoost fits slightly different trees.
+    assert answer["price"].pop("currency") == shown["price"].pop("currency")
     assert answer.pop("price") == pytest.approx(shown.pop("price"), rel=0.05)
     assert answer.pop("category")["label"] == shown.pop("category")["label"]
     assert answer == shown
