@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, Literal
 
 import numpy as np
-import orjson
+from pydantic_core import from_json
 
 from pricetree_models.arrays import Array
 from pricetree_models.errors import CannotTrain
@@ -106,10 +106,10 @@ def from_sklearn(estimator: Any) -> Nodes:
 
 def from_xgboost(booster: Any) -> Trees:
     """A two-class model gets the outputs (0, margin), so that one link serves any number of classes."""
-    learner = orjson.loads(bytes(booster.save_raw("json")))["learner"]
+    learner = from_json(bytes(booster.save_raw("json")))["learner"]  # It may hold -Infinity, which is not JSON.
     model, settings = learner["gradient_booster"]["model"], learner["learner_model_param"]
     objective = learner["objective"]["name"]
-    intercept = np.atleast_1d(np.array(orjson.loads(settings["base_score"]), np.float32)).astype(np.float64)
+    intercept = np.atleast_1d(np.array(from_json(settings["base_score"]), np.float32)).astype(np.float64)
     binary = objective == "binary:logistic"
     if binary:  # Its intercept is stored as a probability.
         intercept = np.array([0, np.log(intercept[0] / (1 - intercept[0]))])
