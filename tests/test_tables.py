@@ -108,3 +108,13 @@ def test_rules_cover_rows_with_gaps():
     rows = [{"size": None if n % 3 == 0 else n % 50, "floor": n % 2, "rent": 9 + n % 50 + n % 7} for n in range(90)]
     rules = fit(dataset_of(rows, target="rent"), algorithm="tree", params={"max_depth": "1"}).outline().rules
     assert ["(or not given)" in rule["text"] for rule in rules] == [True, False]
+
+
+def test_small_differences_between_large_numbers_are_kept():
+    rows = [
+        {"second": 1_700_000_000 + n % 40, "late": "yes" if (n % 40 > 19) != (n % 13 == 0) else "no"}
+        for n in range(160)
+    ]
+    model = fit(dataset_of(rows, target="late"), algorithm="tree", params={"max_depth": "1"})
+    assert model.outline().root["children"][0]["rule"] == "second is at most 1700000019.5"
+    assert [model.predict({"second": 1_700_000_000 + n})["category"]["label"] for n in (19, 20)] == ["no", "yes"]

@@ -24,6 +24,8 @@ class Column:
     """Is 0 inside the market, and grows with the distance from it."""
     gaps: bool = False
     """Missing in some training rows."""
+    offset: float = 0
+    """Taken off a number whose differences are too small beside its size for a float32, such as a timestamp."""
     ranks: dict[str, int] = dataclasses.field(default_factory=dict)
     """A label's value. Ranks follow the target, so that a threshold reads as "is one of"."""
 

@@ -85,7 +85,7 @@ def _bound(threshold: float, column: Column, with_it_left: str, with_it_right: s
     gap = 2 * abs(float(np.spacing(np.float32(threshold))))
     short = next(n for digits in range(1, 18) if abs((n := float(f"{threshold:.{digits}g}")) - threshold) <= gap)
     short = 0.0 if abs(short) < 1e-30 else short
-    return f"{with_it_left if np.float32(short) <= threshold else with_it_right} {short:.9g}"
+    return f"{with_it_left if np.float32(short) <= threshold else with_it_right} {short + column.offset:.15g}"
 
 
 def merged(conditions: list[Condition]) -> list[Condition]:

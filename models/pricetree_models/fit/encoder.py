@@ -125,7 +125,10 @@ class _Builder:
         self._knots.append(knots)
         self._curves.append(curves)
         centre = np.array([np.interp(values, knots, curve).mean() for curve in curves.T])
-        self._column(field, field.kind, field.name, ways.COPY, whole=field.whole, rising=field.rising)
+        crowded = not field.whole and np.abs(values).min() > 1_000 * np.ptp(values) > 0
+        offset = float(np.float32(np.median(values).round())) if crowded else 0.0
+        traits = {"whole": field.whole, "rising": field.rising, "offset": offset}
+        self._column(field, field.kind, field.name, ways.COPY, 0, 0, np.full(_SETS, offset), **traits)
         self._column(
             field,
             "effect",

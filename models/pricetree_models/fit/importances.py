@@ -88,7 +88,7 @@ def effects(training: Training, rows: Array, parts: Array) -> list[Effect]:
                 else np.unique(np.nanquantile(values, np.linspace(0, 1, 9)[1:], method="lower"))
             )
             members = [np.searchsorted(tops, values) == place for place in range(len(tops))]
-            names = [_span(values[inside]) for inside in members]
+            names = [_span(values[inside], column.offset) for inside in members]
         else:
             common = np.sort(distinct[np.argsort(-counts, kind="stable")[:_VALUES]])
             members = [values == value for value in common]
@@ -104,5 +104,7 @@ def effects(training: Training, rows: Array, parts: Array) -> list[Effect]:
     return found[:_MAIN_FIELDS]
 
 
-def _span(values: Array) -> str:
-    return " to ".join(dict.fromkeys(f"{value:.4g}" for value in (values.min(), values.max())))
+def _span(values: Array, offset: float) -> str:
+    return " to ".join(
+        dict.fromkeys(f"{float(f'{value:.4g}') + offset:.15g}" for value in (values.min(), values.max()))
+    )
