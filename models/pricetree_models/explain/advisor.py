@@ -49,7 +49,7 @@ class Advisor(Pricer):
         super().__init__(version)
         self._outline = cache(lambda side: Outline(version, side))
         self._explainer = cache(lambda side: Explainer(version, side))
-        self._finder = cache(lambda side: PathFinder(version, side, Outline(version, side)))
+        self._finder = cache(lambda side: PathFinder(version, side, self._outline(side)))
 
     def side(self, asked: Side | None) -> Side:
         """The price, unless the category was asked for or is all that there is."""

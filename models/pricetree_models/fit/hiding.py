@@ -15,6 +15,8 @@ class Hider:
     def __init__(self, schema: Schema, columns: tuple[Column, ...]) -> None:
         self.groups = list(dict.fromkeys(column.group for column in columns))
         self.owner = np.array([self.groups.index(column.group) for column in columns])
+        self.firsts = np.unique(self.owner, return_index=True)[1]
+        """Each group's first column, which is missing exactly where the group is."""
         self.short = np.isin(self.groups, [field.group for field in schema.fields if field.short])
 
     def hide(self, rows: Array, shown: Array) -> Array:

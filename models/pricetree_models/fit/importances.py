@@ -76,7 +76,7 @@ def effects(training: Training, rows: Array, parts: Array) -> list[Effect]:
     """For the main numbers, labels and flags."""
     found = []
     for group in np.argsort(-np.abs(parts).mean(axis=0), kind="stable"):
-        at = int(np.argmax(training.hider.owner == group))
+        at = int(training.hider.firsts[group])
         column, values = training.columns[at], rows[:, at]
         if column.kind not in ("number", "label", "flag") or column.field != column.group or np.isnan(values).all():
             continue

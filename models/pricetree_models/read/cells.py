@@ -53,7 +53,7 @@ class CellParser:
         if set(map(type, cells)) != {str}:
             return list(map(self._cell, cells))
         if self.field.kind in ("key", "text"):
-            return [None if (text := cell.strip())[:5].lower() in _MISSING_IN_FILES else text for cell in cells]
+            return [None if is_missing(cell) else cell.strip() for cell in cells]
         return list(map({cell: self._cell(cell) for cell in set(cells)}.__getitem__, cells))
 
     def _cell(self, cell: Any) -> Any:

@@ -12,7 +12,7 @@ from pricetree_models.encode.earth import in_space, kilometres
 from pricetree_models.errors import BadFile, BadOption, listed, shown
 from pricetree_models.read.account import Tally
 from pricetree_models.read.choose import choose_schema, spell_out
-from pricetree_models.read.columns import suggest
+from pricetree_models.read.columns import require_column
 from pricetree_models.read.dataset import Collector, Dataset, Progress, no_progress
 from pricetree_models.read.files import Reader, open_file
 from pricetree_models.read.leaks import find_leaks
@@ -89,8 +89,8 @@ def _with_chosen_fields(dataset: Dataset, wanted: Wanted, added: set[str]) -> Da
 
 def _with_market(schema: Schema, per: str, header: list[str]) -> Schema:
     found = schema.find(per)
-    if not found and name_key(per) not in map(name_key, header):
-        raise BadOption(f"--per {shown(per)} is not a column. {suggest(per, header)}")
+    if not found:
+        require_column("--per", per, header)
     field = found[0] if found else Field(per, "label")
     if field is schema.target or (schema.listings and field.kind != "label"):
         raise BadOption(f"--per {shown(per)} must be a column of labels, such as city.")

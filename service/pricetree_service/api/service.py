@@ -83,7 +83,6 @@ class Service:
             if not self._heard:
                 self.log.write("info", "database_up")
             self._heard = time.monotonic()
-        self.metrics.database_up.set(self.database_up)
 
 
 async def _service(request: Request) -> Service:

@@ -31,8 +31,7 @@ def scaled_inputs(training: Training) -> Inputs:
         if not training.listings:  # Other tables' numbers may go on beyond what training saw.
             low, high = -1e30, 1e30
         inputs.append((at, LOGGED if skewed else SCALED, low, high, values.mean(), scale))
-    firsts = np.unique(training.hider.owner, return_index=True)[1]
-    inputs += [(at, ABSENT, 0, 0, 0, 1) for at in firsts if np.isnan(training.rows[:, at]).any()]
+    inputs += [(at, ABSENT, 0, 0, 0, 1) for at in training.hider.firsts if np.isnan(training.rows[:, at]).any()]
     return _build(training, inputs)
 
 

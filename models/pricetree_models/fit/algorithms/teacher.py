@@ -21,7 +21,7 @@ class Teacher:
         labelled = {column.field for column in columns if column.kind == "label"}
         # A label counts by its effect, and a number by its rank.
         used = training.where(lambda c: c.kind not in ("tag", "label") and (not c.redundant or c.field in labelled))
-        missing = np.isnan(training.rows[:, np.unique(hider.owner, return_index=True)[1]])
+        missing = np.isnan(training.rows[:, hider.firsts])
         gaps = np.flatnonzero(missing.any(axis=0))
         self._effects = effects = effects + _worth_of_gaps(missing, target - effects.sum(axis=1), training.hosts)
         self._owner = np.append(hider.owner[used], gaps)
