@@ -13,7 +13,7 @@ from sklearn.ensemble import RandomForestRegressor
 
 from common import SHORT, price_of, pricetree, print_table, read_rows, scratch_registry, split_by_host, write_rows
 from pricetree_models.read.options import ReadOptions
-from pricetree_models.read.training import Wanted, read_dataset
+from pricetree_models.read.training_set import DatasetSpec, read_dataset
 
 AUTOGLUON = json.loads(Path(__file__).with_name("autogluon.json").read_text())["cities"]
 
@@ -33,7 +33,7 @@ def only(rows, names):
 
 def textbook_forest(train, test, folder):
     """100 trees on the raw price, numbers and one-hot labels."""
-    both = read_dataset([write_rows(folder / "both.csv", train + test)], Wanted(), ReadOptions())
+    both = read_dataset([write_rows(folder / "both.csv", train + test)], DatasetSpec(), ReadOptions())
     columns = []
     for field in both.schema.fields:
         values = both.values(field.name)

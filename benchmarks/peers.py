@@ -10,7 +10,7 @@ import numpy as np
 import xgboost as xgb
 
 from pricetree_models.read.options import ReadOptions
-from pricetree_models.read.training import Wanted, read_dataset
+from pricetree_models.read.training_set import DatasetSpec, read_dataset
 
 HOME = Path(os.environ.get("PRICETREE_PEERS", Path(__file__).parent.parent / ".peers"))
 PACKAGES = {
@@ -48,7 +48,7 @@ def programs(name):
 
 def reference_model(file, folder):
     """600 trees of depth 6 on 26 numbers. Writes model.json and rows.npy, and returns the rows."""
-    dataset = read_dataset([str(file)], Wanted(), ReadOptions())
+    dataset = read_dataset([str(file)], DatasetSpec(), ReadOptions())
     numbers = [dataset.values(field.name) for field in dataset.schema.fields if field.kind in ("number", "flag")]
     rows = np.nan_to_num(np.column_stack(numbers[:26])).astype(np.float32)
     xgb.XGBRegressor(n_estimators=600, max_depth=6, learning_rate=0.05).fit(rows, np.log(dataset.target)).save_model(

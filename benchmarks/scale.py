@@ -21,9 +21,9 @@ import psutil
 
 from common import PRICETREE, SHORT, best_time, price_of, pricetree, print_table, read_rows, scratch_registry
 from load import free_port, serving
-from pricetree_models.explain.advisor import Advisor
-from pricetree_models.fit.algorithms.table import ALGORITHMS
+from pricetree_models.fit.algorithms.specs import ALGORITHMS
 from pricetree_models.schema.listing import LISTING
+from pricetree_models.served import ServedModel
 from pricetree_models.store.archive import unpack
 from pricetree_service.pages.report import render_report
 from serving import listings_of
@@ -77,12 +77,12 @@ def algorithms(file, scratch):
     def measure(name):
         seconds = cost(*PRICETREE, "train", file, "--name", name, "--algorithm", name)[0]
         pricetree("export", name, scratch / "version")
-        model = Advisor(unpack(archive := (scratch / "version").read_bytes()))
+        model = ServedModel(unpack(archive := (scratch / "version").read_bytes()))
         return [
             name,
             f"{seconds:.0f}",
             f"{len(archive) / 2**20:.1f}",
-            f"{1e3 * best_time(lambda: Advisor(unpack(archive)).predict(listings[0])):.0f}",
+            f"{1e3 * best_time(lambda: ServedModel(unpack(archive)).predict(listings[0])):.0f}",
             f"{1e4 * best_time(lambda: list(map(model.predict, listings[:100]))):.0f}",
             f"{1e3 * best_time(lambda: model.predict_many(listings)):.0f}",
             f"{1e2 * best_time(lambda: list(map(model.explain, listings[:10]))):.2f}",

@@ -16,12 +16,12 @@ from pathlib import Path
 import httpx
 import pytest
 
-from pricetree_models.explain.advisor import Advisor
 from pricetree_models.fit.finish import train_and_pack
 from pricetree_models.fit.job import Options
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.sample import sample_market, write_sample
-from pricetree_models.read.training import Wanted, read_dataset
+from pricetree_models.read.training_set import DatasetSpec, read_dataset
+from pricetree_models.served import ServedModel
 from pricetree_models.store.archive import unpack
 
 ROOT = Path(__file__).parent.parent
@@ -56,7 +56,7 @@ def real_data(name):
 
 
 def read(*files, target=None, features=(), **options):
-    return read_dataset(list(map(str, files)), Wanted(target, tuple(features)), ReadOptions(**options))
+    return read_dataset(list(map(str, files)), DatasetSpec(target, tuple(features)), ReadOptions(**options))
 
 
 def dataset_of(rows, **options):
@@ -66,7 +66,7 @@ def dataset_of(rows, **options):
 
 def fit(dataset, **options):
     """An advisor for a version that has been through its archive."""
-    return Advisor(unpack(train_and_pack(dataset, "test", Options(**options)).archive))
+    return ServedModel(unpack(train_and_pack(dataset, "test", Options(**options)).archive))
 
 
 @cache
@@ -76,7 +76,7 @@ def trained(algorithm="auto", rows=600, **options):
 
 @cache
 def advisor(algorithm="auto", **options):
-    return Advisor(unpack(trained(algorithm, **options).archive))
+    return ServedModel(unpack(trained(algorithm, **options).archive))
 
 
 def store(registry, name="demo", algorithm="linear", **options):

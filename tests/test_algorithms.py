@@ -11,13 +11,13 @@ from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.svm import SVR, LinearSVR
 
 from pricetree_models.errors import BadOption
-from pricetree_models.explain.advisor import Advisor
-from pricetree_models.fit.algorithms.table import ALGORITHMS, Recipe
-from pricetree_models.fit.folds import Stage, calm
+from pricetree_models.fit.algorithms.specs import ALGORITHMS, EstimatorSpec
 from pricetree_models.fit.job import Options, train
-from pricetree_models.fit.study import prepare
+from pricetree_models.fit.validation.folds import FoldData, single_threaded
+from pricetree_models.fit.validation.plan import prepare
+from pricetree_models.forms.model import outputs
 from pricetree_models.read.sample import sample_market
-from pricetree_models.score.forms import outputs
+from pricetree_models.served import ServedModel
 from pricetree_service.pages.report import render_report
 from support import FULL, SHORT, advisor, dataset_of, estimate, fit, requests, trained
 
@@ -39,7 +39,7 @@ def test_it_beats_the_baselines_on_full_and_short_requests(algorithm):
 
 @every
 def test_storing_changes_nothing_and_a_seed_repeats_a_fit(algorithm):
-    fresh = Advisor(train(dataset_of(sample_market(600)), "demo", Options("EUR", algorithm=algorithm)))
+    fresh = ServedModel(train(dataset_of(sample_market(600)), "demo", Options("EUR", algorithm=algorithm)))
     assert fresh.predict_many(LISTINGS) == advisor(algorithm).predict_many(LISTINGS)
 
 
@@ -92,28 +92,28 @@ def test_the_report_has_what_applies(algorithm):
 
 
 @pytest.fixture(scope="module")
-def stage():
-    return Stage.build(prepare(dataset_of(sample_market(300)), "3", 0), None, False)
+def fold_data():
+    return FoldData.build(prepare(dataset_of(sample_market(300)), "3", 0), None, False)
 
 
 @pytest.mark.parametrize(
     ("library", "side", "recipe"),
     [
-        (LogisticRegression, "category", Recipe.default("ridge")),
-        (MLPClassifier, "category", Recipe.default("neural-network")),
-        (MLPRegressor, "price", Recipe.default("neural-network")),
-        (MultinomialNB, "category", Recipe.default("naive-bayes")),
-        (SVR, "price", Recipe.default("svm")),
-        (LinearSVR, "price", Recipe("svm", Recipe.default("svm").params | {"kernel": "linear"})),
+        (LogisticRegression, "category", EstimatorSpec.default("ridge")),
+        (MLPClassifier, "category", EstimatorSpec.default("neural-network")),
+        (MLPRegressor, "price", EstimatorSpec.default("neural-network")),
+        (MultinomialNB, "category", EstimatorSpec.default("naive-bayes")),
+        (SVR, "price", EstimatorSpec.default("svm")),
+        (LinearSVR, "price", EstimatorSpec("svm", EstimatorSpec.default("svm").params | {"kernel": "linear"})),
     ],
 )
-def test_a_stored_form_equals_its_library(library, side, recipe, stage, monkeypatch):
+def test_a_stored_form_equals_its_library(library, side, spec, fold_data, monkeypatch):
     method, fitted = "partial_fit" if library is MultinomialNB else "fit", []
     original = getattr(library, method)
     monkeypatch.setattr(library, method, lambda self, *data: fitted.append(self) or original(self, *data))
-    with calm():
-        model = stage.fit(side, recipe).fitted.model
-    rows, target = stage.training.with_partial_copies().rows, stage.training.target
+    with single_threaded():
+        model = fold_data.fit(side, spec).fitted.model
+    rows, target = fold_data.training.with_partial_copies().rows, fold_data.training.target
     inputs = model.inputs.of(rows)
     expected = (
         fitted[-1].predict_proba(inputs)
@@ -123,10 +123,12 @@ def test_a_stored_form_equals_its_library(library, side, recipe, stage, monkeypa
     np.testing.assert_allclose(outputs(model, rows), expected, atol=1e-5)
 
 
-def test_stored_neighbours_equal_scikit_learns(stage):
-    model = stage.fit("price", Recipe.default("knn")).fitted.model
+def test_stored_neighbours_equal_scikit_learns(fold_data):
+    model = fold_data.fit("price", EstimatorSpec.default("knn")).fitted.model
     library = KNeighborsRegressor(model.neighbours).fit(model.points.astype(float), model.values)
-    np.testing.assert_allclose(model.raw(stage.training.rows), library.predict(model.inputs.of(stage.training.rows)))
+    np.testing.assert_allclose(
+        model.raw(fold_data.training.rows), library.predict(model.inputs.of(fold_data.training.rows))
+    )
 
 
 def test_chaid_splits_many_ways_and_stops_without_significance():
@@ -157,7 +159,7 @@ def test_a_trees_limits_and_pruning(criterion):
 
 def test_choosing_algorithms():
     def names(**options):
-        return {side: recipe.name for side, recipe in Options(**options).recipes(numeric=True).items()}
+        return {side: spec.name for side, spec in Options(**options).specs(numeric=True).items()}
 
     assert names(algorithm="naive-bayes") == {"price": "auto", "category": "naive-bayes"}
     assert names(price_algorithm="tree") == {"price": "tree"}

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from pricetree_models.errors import BadArchive, PricetreeError
-from pricetree_models.explain.advisor import Advisor
+from pricetree_models.served import ServedModel
 from pricetree_models.store.archive import seal, unpack
 from support import FULL, trained
 
@@ -33,7 +33,7 @@ def test_any_changed_byte_fails_the_checksum(place):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": b"2"}, "newer Pricetree"),
+        ({"format": b"99"}, "newer Pricetree"),
         ({"version.json": b"{}"}, "damaged"),
         ({"0.npy": saved(np.array([print]))}, "damaged"),
         ({"0.npy": b""}, "damaged"),
@@ -53,7 +53,7 @@ def test_no_array_can_send_a_kernel_out_of_bounds():
             wrong += [np.full_like(array, 2**30), np.full_like(array, -5)]
         for other in wrong:
             try:
-                assert Advisor(unpack(seal(sound | {name: saved(other)}))).explain(FULL)
+                assert ServedModel(unpack(seal(sound | {name: saved(other)}))).explain(FULL)
             except PricetreeError:
                 refused += 1
     assert refused > 3 * len(sound)

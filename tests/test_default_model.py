@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from pricetree_models.errors import BadOption, CannotTrain
-from pricetree_models.fit.folds import Stage
 from pricetree_models.fit.job import Options, train
-from pricetree_models.fit.study import prepare
+from pricetree_models.fit.validation.folds import FoldData
+from pricetree_models.fit.validation.plan import prepare
 from pricetree_models.read.sample import sample_market
 from support import FULL, SHORT, advisor, dataset_of, estimate, fit, price_of, requests, trained
 
@@ -78,7 +78,7 @@ def test_a_hosts_own_prices_do_not_come_back_through_its_location_or_neighbourho
     ways = [short([own])[0], {**SHORT, "id": own["id"]}, {**SHORT, "host_id": str(host)}]
     model, encoded = advisor(), []
     for rows in (ROWS, [row | {"price": 6 * price_of(row)} if row["host_id"] == host else row for row in ROWS]):
-        encoder = Stage.build(prepare(dataset_of(rows), None, 0), None, False).encoder
+        encoder = FoldData.build(prepare(dataset_of(rows), None, 0), None, False).encoder
         batch = model.tabulate([model.accept(way | {"neighbourhood": own["neighbourhood"]}).listing for way in ways])
         assert (encoder.hosts.recognise(batch.values)[:, 0] >= 0).all()
         priced = [at for at, c in enumerate(encoder.columns) if c.kind == "effect" or "price level" in c.subject]
@@ -87,16 +87,16 @@ def test_a_hosts_own_prices_do_not_come_back_through_its_location_or_neighbourho
 
 
 def test_a_training_listing_is_encoded_as_training_saw_it():
-    stage = Stage.build(prepare(dataset := dataset_of(ROWS), None, 0), None, False)
-    np.testing.assert_array_equal(stage.encoder.encode(dataset.batch), stage.training.rows)
+    fold_data = FoldData.build(prepare(dataset := dataset_of(ROWS), None, 0), None, False)
+    np.testing.assert_array_equal(fold_data.encoder.encode(dataset.batch), fold_data.training.rows)
 
 
 def test_a_listing_that_appears_twice_stays_in_one_fold():
     for dropped in ((), ("host_id",), ("host_id", "id")):
         rows = [{key: value for key, value in row.items() if key not in dropped} for row in ROWS]
-        study = prepare(dataset_of(rows + rows), None, 0)
-        assert (study.folds[:600] == study.folds[600:]).all()
-        assert study.optimistic == ("optimistic" in study.method) == bool(dropped)
+        plan = prepare(dataset_of(rows + rows), None, 0)
+        assert (plan.folds[:600] == plan.folds[600:]).all()
+        assert plan.optimistic == ("optimistic" in plan.method) == bool(dropped)
 
 
 def test_placeholder_prices_are_reported_and_evaluated_but_do_not_bend_the_fit():

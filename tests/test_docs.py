@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import typer
 
-from pricetree_models.fit.algorithms.table import ALGORITHMS
+from pricetree_models.fit.algorithms.specs import ALGORITHMS
 from pricetree_service.cli import app
 from pricetree_service.settings import Settings
 from support import PRICETREE, ROOT, answers, eventually, free_port, running

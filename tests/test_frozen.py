@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from pricetree_models.explain.advisor import Advisor
+from pricetree_models.served import ServedModel
 from pricetree_models.store.archive import unpack
 from pricetree_service.refs import Ref
 from pricetree_service.registry import Registry
@@ -34,7 +34,7 @@ def check(model, folder, name):
     "archive", [path for folder in FORMATS for path in folder.glob("*.zip")], ids=lambda path: path.stem
 )
 def test_an_archive_of_each_stored_form(archive):
-    check(Advisor(unpack(archive.read_bytes())), archive.parent, archive.stem)
+    check(ServedModel(unpack(archive.read_bytes())), archive.parent, archive.stem)
 
 
 @pytest.mark.parametrize("folder", FORMATS, ids=lambda path: path.name)
@@ -46,7 +46,7 @@ def test_a_registry(folder, tmp_path, connect):
     ]
     assert [move.action for move in registry.aliases.history("town")] == ["promote", "promote", "rollback", "promote"]
     assert registry.versions.details(Ref("town", 3)).algorithms["price"] == "chaid"
-    check(Advisor(unpack(registry.versions.fetch(Ref.parse("town")).archive)), folder, "auto")
+    check(ServedModel(unpack(registry.versions.fetch(Ref.parse("town")).archive)), folder, "auto")
     client = connect(registry)
     assert client.get("/v1/models/town/report", headers={"Authorization": "Bearer not-a-secret"}).is_success
     assert client.get("/v1/models").status_code == 401

@@ -19,7 +19,7 @@ from pricetree_models.errors import BadFile, BadOption
 from pricetree_models.read import sources
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.sample import sample_market, write_sample
-from pricetree_models.read.training import Wanted, read_dataset
+from pricetree_models.read.training_set import DatasetSpec, read_dataset
 from support import dataset_of, price_of, read
 
 ROWS = [row | {"price": price_of(row) * 9.5, "name": f"{row['name']}\ncafé"} for row in sample_market(40)]
@@ -218,7 +218,7 @@ def test_distant_markets_are_joined_only_with_a_currency(saved):
     files = [str(saved(text(), "here")), str(saved(text(changed(latitude=lambda north: north + 9)), "there"))]
     with pytest.raises(BadFile, match=r"km apart.*--currency"):
         read(*files)
-    assert len(read_dataset(files, Wanted(one_currency=True), ReadOptions())) == 80
+    assert len(read_dataset(files, DatasetSpec(one_currency=True), ReadOptions())) == 80
 
 
 def test_features_restrict_or_add(saved):

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from pricetree_models.compare.splits import rank_splits
 from pricetree_models.errors import BadFile
 from pricetree_models.evaluate.monitor import check_up
-from pricetree_models.fit.splits import rank_splits
 from pricetree_models.read.options import ReadOptions
 from support import fit, read, real_data
 

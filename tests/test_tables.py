@@ -5,7 +5,7 @@ import random
 import pytest
 
 from pricetree_models.errors import BadListing, BadOption
-from pricetree_models.fit.algorithms.table import ALGORITHMS
+from pricetree_models.fit.algorithms.specs import ALGORITHMS
 from pricetree_service.pages.report import render_report
 from support import dataset_of, fit
 

@@ -13,10 +13,10 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.tree import DecisionTreeRegressor
 
 from pricetree_models.explain.shap import TreeShap
+from pricetree_models.fit.algorithms.lower import from_sklearn, from_xgboost, join
 from pricetree_models.fit.algorithms.prune import collapse_points
-from pricetree_models.fit.lower import from_sklearn, from_xgboost, join
-from pricetree_models.score.forms import outputs
-from pricetree_models.score.trees import LEAF
+from pricetree_models.forms.model import outputs
+from pricetree_models.forms.trees import LEAF
 
 seeds, depths = st.integers(0, 2**31 - 1), st.integers(1, 9)
 few = settings(max_examples=12)

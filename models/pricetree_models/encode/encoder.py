@@ -10,11 +10,11 @@ from functools import cached_property
 import numpy as np
 
 from pricetree_models.arrays import Array, Doubles, FloatTable, IntTable, Longs, finite, require, within
-from pricetree_models.encode import lookup
+from pricetree_models.encode import hash_table
 from pricetree_models.encode.batch import Batch
-from pricetree_models.encode.columns import Column
+from pricetree_models.encode.column import Column
+from pricetree_models.encode.hash_table import find
 from pricetree_models.encode.hosts import FOLDS, Hosts
-from pricetree_models.encode.lookup import find
 from pricetree_models.encode.nearby import Nearby
 from pricetree_models.encode.surface import CORNERS, corner, on_map
 from pricetree_models.kernels import kernel
@@ -78,7 +78,7 @@ class Encoder:
 
     @cached_property
     def _table(self) -> Array:
-        return lookup.build(self.keys, np.arange(len(self.keys), dtype=np.int32))
+        return hash_table.build(self.keys, np.arange(len(self.keys), dtype=np.int32))
 
     @cached_property
     def _arrays(self) -> tuple[Array, ...]:

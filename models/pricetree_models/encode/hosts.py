@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from pricetree_models.arrays import Array, Ints, Longs, require, within
-from pricetree_models.encode import lookup
-from pricetree_models.encode.lookup import find
+from pricetree_models.encode import hash_table
+from pricetree_models.encode.hash_table import find
 from pricetree_models.kernels import kernel
 
 FOLDS = 5
@@ -35,7 +35,7 @@ class Hosts:
 
     @cached_property
     def _table(self) -> Array:
-        return lookup.build(self.keys, self.owners)
+        return hash_table.build(self.keys, self.owners)
 
 
 @kernel

@@ -5,19 +5,17 @@ from sklearn.metrics import roc_curve
 
 from pricetree_models.arrays import Array
 from pricetree_models.evaluate.metrics import Outcomes
-from pricetree_models.evaluate.results import Curve, Scores
 from pricetree_models.read.dataset import Dataset
-from pricetree_models.score.ranges import ESTIMATE
+from pricetree_models.store.evaluation import Curve, Scores
 
 LEAST_SEGMENT = 20
 MOST_SEGMENTS = 60
-_SEGMENTED = ("room_type", "neighbourhood", "city")
 
 
 def segments(dataset: Dataset, outcomes: Outcomes) -> dict[str, dict[str, Scores]]:
     """The largest first. Bands go by the actual price."""
     schema = dataset.schema
-    fields = [schema.by_name[name] for name in _SEGMENTED if schema.listings]
+    fields = [schema.by_name[name] for name in schema.policy.segments]
     groupings = {field.name: (dataset.values(field.name), dataset.labels(field)) for field in fields}
     groupings["band"] = (outcomes.classes, dict(enumerate(outcomes.target.labels)))
     found = {}
@@ -36,7 +34,7 @@ def segments(dataset: Dataset, outcomes: Outcomes) -> dict[str, dict[str, Scores
 def contradictions(outcomes: Outcomes) -> float | None:
     if not outcomes.target.numeric:
         return None
-    return float((outcomes.target.classes(outcomes.table[:, ESTIMATE]) != outcomes.labels).mean())
+    return float((outcomes.target.classes(outcomes.scored.estimates) != outcomes.labels).mean())
 
 
 def roc(outcomes: Outcomes) -> list[Curve]:

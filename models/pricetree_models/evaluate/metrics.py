@@ -6,9 +6,9 @@ import numpy as np
 from scipy.stats import rankdata
 
 from pricetree_models.arrays import Array
-from pricetree_models.evaluate.results import Baseline, CategoryMetrics, PriceMetrics, Scores
-from pricetree_models.score.ranges import ESTIMATE, HIGH, LOW
-from pricetree_models.score.target import Target
+from pricetree_models.forms.scored import Scored
+from pricetree_models.schema.target import Target
+from pricetree_models.store.evaluation import Baseline, CategoryMetrics, PriceMetrics, Scores
 
 
 @dataclass(frozen=True)
@@ -17,12 +17,12 @@ class Outcomes:
 
     target: Target
     actual: Array
-    table: Array
+    scored: Scored
     constants: Array
     """For each row, what the baselines answer: its training rows' mean, median and commonest class."""
 
     def take(self, rows: Array) -> "Outcomes":
-        return Outcomes(self.target, self.actual[rows], self.table[rows], self.constants[rows])
+        return Outcomes(self.target, self.actual[rows], self.scored.take(rows), self.constants[rows])
 
     @property
     def classes(self) -> Array:
@@ -30,22 +30,22 @@ class Outcomes:
 
     @property
     def labels(self) -> Array:
-        return self.table[:, -len(self.target.labels) - 1].astype(int)
+        return self.scored.labels
 
     @property
     def probabilities(self) -> Array:
-        return self.table[:, -len(self.target.labels) :]
+        return self.scored.probabilities
 
     @property
     def covered(self) -> float:
-        return float(((self.table[:, LOW] <= self.actual) & (self.actual <= self.table[:, HIGH])).mean())
+        return float(((self.scored.lows <= self.actual) & (self.actual <= self.scored.highs)).mean())
 
     def scores(self) -> Scores:
         baselines = {"commonest": Baseline(accuracy=(self.constants[:, 2] == self.classes).mean())}
         price = None
         if self.target.numeric:
-            ranged = {"coverage": self.covered, "width": float(np.median(self.table[:, HIGH] - self.table[:, LOW]))}
-            price = price_metrics(self.actual, self.table[:, ESTIMATE], self.target.log).model_copy(update=ranged)
+            ranged = {"coverage": self.covered, "width": float(np.median(self.scored.highs - self.scored.lows))}
+            price = price_metrics(self.actual, self.scored.estimates, self.target.log).model_copy(update=ranged)
             for name, answers in zip(("mean", "median"), self.constants.T, strict=False):
                 metrics = price_metrics(self.actual, answers, self.target.log)
                 accuracy = (self.target.classes(answers) == self.classes).mean()

@@ -9,17 +9,17 @@ from pricetree_models.encode.batch import label_code
 from pricetree_models.errors import BadFile, listed
 from pricetree_models.evaluate.drift import Drift, drift
 from pricetree_models.evaluate.metrics import Outcomes
-from pricetree_models.evaluate.results import Scores
-from pricetree_models.read.account import Account
 from pricetree_models.read.dataset import Collector, Dataset, Progress, no_progress
 from pricetree_models.read.files import open_reader
 from pricetree_models.read.options import ReadOptions
+from pricetree_models.read.read_report import Account
 from pricetree_models.record import Record
-from pricetree_models.score.review import Reviewer
+from pricetree_models.score.domain_check import DomainCheck
+from pricetree_models.store.evaluation import Scores
 from pricetree_models.store.version import Version
 
 
-class Checkup(Record):
+class DriftReport(Record):
     data: Account
     overall: Scores
     seen_hosts: Scores | None
@@ -30,9 +30,9 @@ class Checkup(Record):
     drift: list[Drift]
 
 
-def check_up(version: Version, location: str, options: ReadOptions, progress: Progress = no_progress) -> Checkup:
+def check_up(version: Version, location: str, options: ReadOptions, progress: Progress = no_progress) -> DriftReport:
     card, target = version.card, version.predictor.target
-    collector = Collector(card.fields, progress, Reviewer(version).review)
+    collector = Collector(card.fields, progress, DomainCheck(version).review)
     with open_reader(location, card.fields, options, with_target=True) as reader:
         collector.add(reader)
     dataset = collector.dataset([])
@@ -40,7 +40,7 @@ def check_up(version: Version, location: str, options: ReadOptions, progress: Pr
     table = version.predictor.score(version.encoder.encode(dataset.batch))
     outcomes = Outcomes(target, actual, table, np.tile(version.insights.baselines, (len(actual), 1)))
     seen = version.encoder.hosts.recognise(dataset.batch.values)[:, 0] >= 0
-    return Checkup(
+    return DriftReport(
         data=dataset.account,
         overall=outcomes.scores(),
         seen_hosts=outcomes.take(seen).scores() if seen.any() else None,

@@ -6,11 +6,11 @@ from typing import Literal
 import numpy as np
 
 from pricetree_models.arrays import Array
-from pricetree_models.encode.columns import Column
+from pricetree_models.encode.column import Column
 from pricetree_models.explain.shap import TreeShap
-from pricetree_models.score.dense import Dense
-from pricetree_models.score.forms import Model, softmax
-from pricetree_models.score.trees import Trees
+from pricetree_models.forms.dense import Dense
+from pricetree_models.forms.model import Model, softmax
+from pricetree_models.forms.trees import Trees
 
 Exactness = Literal["exact_shap", "sampled_shap"]
 _ALONG = (np.arange(16)[:, None] + 0.5) / 16

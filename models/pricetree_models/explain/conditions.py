@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pricetree_models.encode.columns import Column
+from pricetree_models.encode.column import Column
 from pricetree_models.errors import listed
-from pricetree_models.score.trees import Trees
+from pricetree_models.forms.trees import Trees
 
 _UNBOUNDED = 1e37  # Beyond any value: such a test only asks whether there is one.
 

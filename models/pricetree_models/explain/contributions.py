@@ -12,10 +12,9 @@ from pricetree_models.explain.attribution import Attributor, Exactness
 from pricetree_models.explain.sentence import sentence
 from pricetree_models.explain.tags import TagOpener
 from pricetree_models.schema.fields import LOCATION, NOT_GIVEN
-from pricetree_models.schema.listing import IMPLIED
+from pricetree_models.schema.task import Task
 from pricetree_models.score.answers import Prediction, answer
 from pricetree_models.score.pricer import Accepted
-from pricetree_models.store.card import Side
 from pricetree_models.store.version import Version
 
 
@@ -48,7 +47,7 @@ class Contribution(TypedDict):
 
 @answer
 class Contributions(TypedDict):
-    target: Side
+    target: Task
     method: Exactness
     """`exact_shap` for trees and additive terms; `sampled_shap` is a seeded estimate. Both add up."""
     baseline: float
@@ -60,15 +59,16 @@ class Contributions(TypedDict):
 
 
 class Explainer:
-    def __init__(self, version: Version, side: Side) -> None:
-        model = version.predictor.behind(side)
-        self._version, self._side, self._columns = version, side, version.encoder.columns
+    def __init__(self, version: Version, task: Task) -> None:
+        model = version.predictor.behind(task)
+        self._version, self._task, self._columns = version, task, version.encoder.columns
         self._attributor = Attributor(model, self._columns, version.background)
         self._groups = list(dict.fromkeys(column.group for column in self._columns))
         self._group = np.array([self._groups.index(column.group) for column in self._columns])
         lists = [field for field in version.card.fields.bags if field.kind == "tags" and field.name in self._groups]
         self._openers = {field.name: TagOpener(field, version.encoder, model) for field in lists}
-        self._log = side == "price" and version.predictor.target.log
+        self._implied = version.card.fields.policy.implied
+        self._log = task == "price" and version.predictor.target.log
 
     def explain(self, accepted: Accepted, batch: Batch, row: Array, prediction: Prediction) -> Contributions:
         baseline, result, parts, stretch = self._parts(row, prediction)
@@ -101,21 +101,21 @@ class Explainer:
                 ]
         ordered = list(lines.values())
         return {
-            "target": self._side,
+            "target": self._task,
             "method": self._attributor.method,
             "baseline": baseline,
             "contributions": ordered,
-            "sentence": sentence(self._version.card, self._side, prediction, baseline, ordered),
+            "sentence": sentence(self._version.card, self._task, prediction, baseline, ordered),
         }
 
     def _parts(self, row: Array, prediction: Prediction) -> tuple[float, float, Array, float]:
         """The baseline, the result, each column's part of the way between them, and how much those were scaled."""
         predictor, price, category = self._version.predictor, prediction["price"], prediction["category"]
         target, label, stretch = predictor.target, predictor.target.labels.index(category["label"]), 1.0
-        own = predictor.own(self._side) is not None
-        baseline, parts = self._attributor.attribute(row, label if own and self._side == "category" else 0)
-        result = price["estimate"] if price and self._side == "price" else category["probabilities"][category["label"]]
-        if self._side == "price":
+        own = predictor.own(self._task) is not None
+        baseline, parts = self._attributor.attribute(row, label if own and self._task == "category" else 0)
+        result = price["estimate"] if price and self._task == "price" else category["probabilities"][category["label"]]
+        if self._task == "price":
             baseline = round(float(target.from_scale(np.array(baseline))), target.decimals)
         elif not own and predictor.ranges:
             ways = parts.sum(keepdims=True)
@@ -139,8 +139,8 @@ class Explainer:
             if not given:
                 left_out.append(group)
                 group = NOT_GIVEN
-            elif group in IMPLIED and group not in accepted.given:
-                group = IMPLIED[group][0]
+            elif group in self._implied and group not in accepted.given:
+                group = self._implied[group].source
             sums[group] = sums.get(group, 0.0) + part
         return sums, [group for group in left_out if group not in sums]
 

@@ -9,11 +9,11 @@ from typing_extensions import TypedDict
 
 from pricetree_models.arrays import Array
 from pricetree_models.explain.conditions import way_to
-from pricetree_models.explain.outline import Outcome, Outline, Source
+from pricetree_models.explain.rules import Outcome, Source, TreeRules
+from pricetree_models.forms.trees import Trees
 from pricetree_models.schema.fields import Listing
+from pricetree_models.schema.task import Task
 from pricetree_models.score.answers import answer
-from pricetree_models.score.trees import Trees
-from pricetree_models.store.card import Side
 from pricetree_models.store.version import Version
 
 
@@ -59,11 +59,11 @@ class Paths(Source):
 
 
 class PathFinder:
-    def __init__(self, version: Version, side: Side, outline: Outline) -> None:
+    def __init__(self, version: Version, task: Task, outline: TreeRules) -> None:
         self._outline, self._columns, self._target = (outline, version.encoder.columns, version.predictor.target)
         # A category that comes from the estimate has the price model's trees.
-        self._side: Side = side if version.predictor.own(side) else "price"
-        model = version.predictor.behind(side)
+        self._task: Task = task if version.predictor.own(task) else "price"
+        model = version.predictor.behind(task)
         self._trees = model if isinstance(model, Trees) else None
         self._name = version.card.fields.target.name
         self._way = lru_cache(2048)(self._way_to)
@@ -101,16 +101,16 @@ class PathFinder:
         for tree, node in enumerate(leaves[offset : offset + limit].tolist(), offset):
             share = float(trees.cover[node] / trees.cover[trees.roots[tree]])
             leaf: Outcome = {"node": node, "rows": round(float(trees.cover[node])), "share": round(share, 6)}
-            if trees.kind == "single" and self._side == self._outline.source["target"]:
+            if trees.kind == "single" and self._task == self._outline.source["target"]:
                 leaf = self._outline.outcome(node)
             leaf["value"] = float(values[tree])
             paths.append({"tree": tree, "steps": self._steps(trees, node, listing, row), "leaf": leaf})
-        if self._side == "price":
+        if self._task == "price":
             scale = f"log of {self._name}" if self._target.log else self._name
         else:
             scale = f"{'margin' if trees.link == 'softmax' else 'probability'} of {self._target.labels[output]}"
         return {
-            "target": self._side,
+            "target": self._task,
             "summary": False,
             "fidelity": None,
             "total_trees": len(leaves),
@@ -127,7 +127,7 @@ class PathFinder:
 
     def _vote(self, trees: Trees, row: Array) -> dict[str, int]:
         target, values = self._target, trees.value[trees.leaves(row)[0]] * len(trees.roots)
-        chosen = target.classes(target.from_scale(values[:, 0])) if self._side == "price" else values.argmax(axis=1)
+        chosen = target.classes(target.from_scale(values[:, 0])) if self._task == "price" else values.argmax(axis=1)
         return dict(zip(target.labels, np.bincount(chosen, minlength=len(target.labels)).tolist(), strict=True))
 
     def _way_to(self, trees: Trees, leaf: int) -> list[tuple[int, int, str, str]]:

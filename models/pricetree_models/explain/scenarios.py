@@ -8,7 +8,6 @@ from typing_extensions import TypedDict
 from pricetree_models.encode.batch import spelt
 from pricetree_models.errors import BadListing, Fault, shown
 from pricetree_models.schema.fields import Listing
-from pricetree_models.schema.listing import IMPLIED
 from pricetree_models.score.answers import Category, Caution, Prediction, answer
 from pricetree_models.score.pricer import Accepted, Pricer
 
@@ -78,7 +77,7 @@ def _apply(pricer: Pricer, listing: Listing, change: Any) -> tuple[Accepted, dic
     if edits and "amenities" not in accepted.given:
         message = "No amenity is left, and an empty list counts as not given: not as a home that has none."
         warnings.append({"field": "amenities", "code": "now_missing", "message": message})
-    for name, (source, _) in IMPLIED.items():
+    for name, (source, _) in pricer.validator.schema.policy.implied.items():
         if (
             source in fields
             and name not in fields
@@ -112,8 +111,8 @@ def _edited(
     for tag in (*(tag for tag in added if key(tag) in has), *(tag for tag in removed if key(tag) not in has)):
         message = f"The listing {'already has' if key(tag) in has else 'does not have'} {shown(tag)}."
         warnings.append({"field": "amenities", "code": "no_change", "message": message})
-    known = pricer.reviewer.known_keys("amenities")
+    known = pricer.domain_check.known_keys("amenities")
     unseen = [tag for tag in added if key(tag) not in known][:5]
-    warnings += [pricer.reviewer.unseen("amenities", tag, "it only lengthens the list") for tag in unseen]
+    warnings += [pricer.domain_check.unseen("amenities", tag, "it only lengthens the list") for tag in unseen]
     gone = set(map(key, removed))
     return [tag for tag in (*amenities, *added) if key(tag) not in gone]

@@ -10,8 +10,8 @@ import numpy as np
 
 from pricetree_models.arrays import Array
 from pricetree_models.explain.lanes import WIDTH, load, store
+from pricetree_models.forms.trees import LEAF, Trees, spread_row
 from pricetree_models.kernels import kernel
-from pricetree_models.score.trees import LEAF, Trees, spread_row
 
 _SPLIT = np.dtype(
     [

@@ -6,9 +6,9 @@ from pricetree_models.arrays import Array
 from pricetree_models.encode.batch import Batch, spelt
 from pricetree_models.encode.encoder import Encoder
 from pricetree_models.encode.tokens import hash_tags
+from pricetree_models.forms.model import Model
+from pricetree_models.forms.trees import Trees
 from pricetree_models.schema.fields import Field
-from pricetree_models.score.forms import Model
-from pricetree_models.score.trees import Trees
 
 MOST_ITEMS = 8
 REST = "the rest of the list"

@@ -8,7 +8,7 @@ from pricetree_models.arrays import Array
 from pricetree_models.errors import BadOption, CannotTrain, shown
 from pricetree_models.read.dataset import Dataset
 from pricetree_models.read.numbers import read_number
-from pricetree_models.score.target import Target
+from pricetree_models.schema.target import Target
 
 MAX_BANDS = 20
 _NAMES = {2: ("low", "high"), 3: ("low", "mid", "high")}
@@ -30,10 +30,10 @@ def define_target(dataset: Dataset, bands: str | None) -> tuple[Target, Array]:
     names, cuts = parse_bands(bands or "2")
     if cuts is None:
         cuts = np.quantile(values, np.arange(1, len(names)) / len(names))
-        if not (bands or dataset.schema.listings) and cuts[0] == values.max():
+        if not (bands or dataset.schema.policy.target_is_price) and cuts[0] == values.max():
             cuts[0] = values[values < cuts[0]].max()
     smallest = min(np.quantile(np.abs(values[values != 0]), 0.05), values.std())
-    decimals = 2 if dataset.schema.listings else min(30, 5 - math.floor(math.log10(smallest)))
+    decimals = 2 if dataset.schema.policy.target_is_price else min(30, 5 - math.floor(math.log10(smallest)))
     target = Target(names, cuts.round(decimals + 1), log=bool(values.min() > 0), decimals=decimals)
     for name, count in zip(names, np.bincount(target.classes(values), minlength=len(names)), strict=True):
         if not count:

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from pricetree_models.explain.advisor import Advisor
 from pricetree_models.fit.job import Options, train
 from pricetree_models.read.dataset import Dataset, Progress, no_progress
+from pricetree_models.served import ServedModel
 from pricetree_models.store.archive import pack, unpack
 from pricetree_models.store.card import Card
 
@@ -21,5 +21,7 @@ def train_and_pack(
 ) -> Trained:
     version = train(dataset, name, options, progress, jobs)
     archive = pack(version)
-    Advisor(unpack(archive)).warm()  # Only what loads and answers is stored; and a server finds its kernels compiled.
+    ServedModel(
+        unpack(archive)
+    ).warm()  # Only what loads and answers is stored; and a server finds its kernels compiled.
     return Trained(name, version.card, archive)

@@ -96,7 +96,7 @@ def learn_conventions(
     """`fields` and `sample` are by column name. `commas` says that commas part the file's cells."""
     numbers = {name: Evidence(count_cells(sample[name])) for name in fields if fields[name].kind == "number"}
     elsewhere = {evidence.mark for evidence in numbers.values() if evidence.mark} or ({"."} if commas else set())
-    prices = [name for name in numbers if schema.listings and fields[name] is schema.target]
+    prices = [name for name in numbers if schema.policy.target_is_price and fields[name] is schema.target]
     marks = {
         name: decide_mark(name, fields[name], evidence, given, elsewhere, name in prices)
         for name, evidence in numbers.items()
@@ -108,11 +108,11 @@ def learn_conventions(
             if isinstance(value := CellParser(fields[name], marks[name]).parse([cell])[0], float)
         ]
         for name, evidence in numbers.items()
-        if schema.listings and fields[name].name.startswith("review_scores_")
+        if fields[name].name in schema.policy.ratings
     }
     divisors = rating_divisors(ratings)
     # Inside Airbnb writes 0 guests for hotel rooms whose size it does not know.
-    unsized = schema.listings and "neighbourhood_cleansed" in fields
+    unsized = schema.policy.curated and "neighbourhood_cleansed" in fields
     return Conventions(
         parsers={
             name: CellParser(

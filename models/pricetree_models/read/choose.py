@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from pricetree_models.errors import BadFile, BadOption, listed, shown
-from pricetree_models.read.columns import require_column, with_names
 from pricetree_models.read.files import TableFile, naming
 from pricetree_models.read.infer import infer_field, infer_target
+from pricetree_models.read.matching import require_column, with_names
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.schema.fields import LOCATION, Field, Schema
 from pricetree_models.schema.listing import LISTING, NEVER_READ

@@ -11,8 +11,8 @@ import numpy as np
 from pricetree_models.arrays import Array
 from pricetree_models.encode.batch import Batch, Tabulator, label_code, spelt
 from pricetree_models.errors import BadFile, BadListing, Fault, shown
-from pricetree_models.read.account import Account, Source, Tallies
 from pricetree_models.read.files import Reader
+from pricetree_models.read.read_report import Account, Source, Tallies
 from pricetree_models.schema.fields import Field, Listing, Schema
 from pricetree_models.schema.spelling import plain
 from pricetree_models.schema.validate import Validator

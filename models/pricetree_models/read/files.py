@@ -12,10 +12,10 @@ from typing import Any
 
 from pricetree_models.errors import BadFile, listed
 from pricetree_models.read.cells import Conventions, learn_conventions
-from pricetree_models.read.columns import match_columns, require_column, with_names
+from pricetree_models.read.formats import BrokenRow, Row, Table, open_table
+from pricetree_models.read.matching import match_columns, require_column, with_names
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.sources import display_name, local_file
-from pricetree_models.read.tables import BrokenRow, Row, Table, open_table
 from pricetree_models.schema.fields import Schema
 
 CHUNK_ROWS = 2_000

@@ -14,7 +14,9 @@ _NEARLY_NO_ERROR = 0.03
 
 def find_leaks(dataset: Dataset) -> list[str]:
     schema = dataset.schema
-    fields = [field for field in schema.fields if field.kind in ("number", "label", "flag") and not schema.listings]
+    fields = [
+        field for field in schema.fields if field.kind in ("number", "label", "flag") and not schema.policy.curated
+    ]
     return [
         field.name
         for field in fields

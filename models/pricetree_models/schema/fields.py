@@ -2,14 +2,19 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+import pydantic
+from pydantic.json_schema import SkipJsonSchema
 
 from pricetree_models.errors import listed
+from pricetree_models.schema.policy import LISTING_POLICY, TABLE_POLICY, Policy
 from pricetree_models.schema.spelling import KEYS, Spelling, name_key
 
 Kind = Literal["number", "label", "flag", "tags", "text", "key"]
 Role = Literal["id", "host", "latitude", "longitude"]
 Listing = dict[str, Any]
+Renames = tuple[tuple[str, str], ...]
 
 LOCATION, NOT_GIVEN = "location", "not_given"  # Lines of an explanation that are no field.
 MAX_LABEL = 500
@@ -38,8 +43,10 @@ class Field:
     """Related columns that may stand side by side; the first that has a value wins."""
     short: bool = False
     """Part of the short request."""
-    rising: bool = False
+    monotone: Annotated[bool, pydantic.Field(validation_alias="rising", serialization_alias="rising")] = False
     """More of it never lowers the default model's estimate."""
+    renames: SkipJsonSchema[Annotated[Renames, pydantic.Field(exclude_if=lambda pairs: not pairs)]] = ()
+    """Keys that stand for another key. A version's archive holds its own; the API does not show them."""
 
     @property
     def group(self) -> str:
@@ -48,7 +55,12 @@ class Field:
 
     def key(self, label: str) -> str:
         """The one form that all spellings of a label or tag share."""
-        return KEYS[self.spelling](label)
+        key = KEYS[self.spelling](label)
+        return self._renamed.get(key, key)
+
+    @cached_property
+    def _renamed(self) -> dict[str, str]:
+        return dict(self.renames)
 
     def expects(self) -> str:
         if self.kind == "number":
@@ -78,6 +90,10 @@ class Schema:
     """A platform's own column names, and the fields that they stand for."""
     ignored: tuple[str, ...] = ()
     """Columns that training was told to pass over."""
+
+    @property
+    def policy(self) -> Policy:
+        return LISTING_POLICY if self.listings else TABLE_POLICY
 
     @cached_property
     def by_name(self) -> dict[str, Field]:

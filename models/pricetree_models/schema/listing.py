@@ -1,14 +1,31 @@
 """The built-in listing schema. Names follow Inside Airbnb, so that its files train as they are."""
 
-from collections.abc import Callable
 from typing import Any
 
 from pricetree_models.schema.fields import Field, Schema
-from pricetree_models.schema.spelling import count_baths, room_of_property
+from pricetree_models.schema.policy import RATED
 
 ROOM_TYPES = ("Entire home/apt", "Private room", "Shared room", "Hotel room")
-RATED = ("rating", "accuracy", "cleanliness", "checkin", "communication", "location", "value")
 _ANY_COUNT = 2**31 - 1  # Hosts write this for "no limit".
+_PROPERTY_RENAMES = {
+    "rental unit": "apartment",
+    "home/apt": "apartment",
+    "home": "house",
+    "residential home": "house",
+    "condominium": "condo",
+    "condominium (condo)": "condo",
+    "bed & breakfast": "bed and breakfast",
+    "tiny house": "tiny home",
+}
+_AMENITY_RENAMES = {
+    "wireless internet": "wifi",
+    "wi-fi": "wifi",
+    "smoke detector": "smoke alarm",
+    "carbon monoxide detector": "carbon monoxide alarm",
+    "elevator in building": "elevator",
+    "laptop friendly workspace": "dedicated workspace",
+    "laptop-friendly workspace": "dedicated workspace",
+}
 
 
 def _count(name: str, description: str, maximum: float = _ANY_COUNT, **more: Any) -> Field:
@@ -30,13 +47,25 @@ LISTING = Schema(
         _degrees("latitude", "Degrees north; goes with longitude.", 90, "lat"),
         _degrees("longitude", "Degrees east; goes with latitude.", 180, "lng", "lon", "long"),
         Field("room_type", "label", "What the guest gets.", choices=ROOM_TYPES, spelling="room", short=True),
-        _count("accommodates", "Most guests.", 200, minimum=1, aliases=("guests",), short=True, rising=True),
-        _count("bedrooms", "Bedrooms; 0 for a studio.", 200, short=True, rising=True),
-        _count("bathrooms", "Bathrooms, in halves.", 200, whole=False, aliases=("baths",), short=True, rising=True),
-        Field("property_type", "label", "Such as 'Entire rental unit' or 'House'.", spelling="property"),
+        _count("accommodates", "Most guests.", 200, minimum=1, aliases=("guests",), short=True, monotone=True),
+        _count("bedrooms", "Bedrooms; 0 for a studio.", 200, short=True, monotone=True),
+        _count("bathrooms", "Bathrooms, in halves.", 200, whole=False, aliases=("baths",), short=True, monotone=True),
+        Field(
+            "property_type",
+            "label",
+            "Such as 'Entire rental unit' or 'House'.",
+            spelling="property",
+            renames=tuple(_PROPERTY_RENAMES.items()),
+        ),
         _count("beds", "Beds.", 500),
         Field("bathrooms_text", "label", "Such as '1.5 shared baths'.", spelling="bath"),
-        Field("amenities", "tags", "All that the listing offers, such as 'Wifi'.", spelling="amenity"),
+        Field(
+            "amenities",
+            "tags",
+            "All that the listing offers, such as 'Wifi'.",
+            spelling="amenity",
+            renames=tuple(_AMENITY_RENAMES.items()),
+        ),
         Field("name", "text", "The listing's title.", aliases=("title",)),
         Field("description", "text", "The listing's description."),
         _area("neighbourhood", "The neighbourhood, as the training file names it."),
@@ -63,12 +92,6 @@ LISTING = Schema(
         Field("host_id", "key", "Keeps the host's own prices out of the nearby price level.", "host"),
     ),
 )
-
-# A field that is absent, the field that implies it, and how.
-IMPLIED: dict[str, tuple[str, Callable[[str], object]]] = {
-    "bathrooms": ("bathrooms_text", count_baths),
-    "room_type": ("property_type", room_of_property),
-}
 
 # These give the price away, so not even `--feature` admits them.
 NEVER_READ = (

@@ -23,25 +23,6 @@ _ROOM_PREFIXES = {
     "shared room in ": "Shared room",
     "room in ": None,
 }
-_PROPERTY_RENAMES = {
-    "rental unit": "apartment",
-    "home/apt": "apartment",
-    "home": "house",
-    "residential home": "house",
-    "condominium": "condo",
-    "condominium (condo)": "condo",
-    "bed & breakfast": "bed and breakfast",
-    "tiny house": "tiny home",
-}
-_AMENITY_RENAMES = {
-    "wireless internet": "wifi",
-    "wi-fi": "wifi",
-    "smoke detector": "smoke alarm",
-    "carbon monoxide detector": "carbon monoxide alarm",
-    "elevator in building": "elevator",
-    "laptop friendly workspace": "dedicated workspace",
-    "laptop-friendly workspace": "dedicated workspace",
-}
 _BATHS = re.compile(r"(?:(\d{1,2}(?:[.,]\d+)?) )?(shared |private )?(half[- ])?bath(?:room)?s?")
 _TAG = re.compile(r'\s*(?:"((?:[^"\\]|\\.)*)"|\'((?:[^\'\\]|\\.)*)\')\s*(?=[,;|]|$)|([^,;|]+)')
 _TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--", "\u200b\ufeff")
@@ -100,17 +81,13 @@ def _property(text: str) -> str:
     key = plain(text)
     for prefix in _ROOM_PREFIXES:
         key = key.removeprefix(prefix)
-    return _PROPERTY_RENAMES.get(key, key)
+    return key
 
 
 def _bath(text: str) -> str:
     # The count goes to `bathrooms`, where more can never mean cheaper.
     match = _BATHS.fullmatch(key := plain(text))
     return f"{match[2] or ''}bath" if match else key
-
-
-def _amenity(text: str) -> str:
-    return _AMENITY_RENAMES.get(key := plain(text), key)
 
 
 def _room(text: str) -> str:
@@ -122,6 +99,6 @@ KEYS: dict[Spelling, Callable[[str], str]] = {
     "room": _room,
     "property": _property,
     "bath": _bath,
-    "amenity": _amenity,
+    "amenity": plain,
     "flag": lambda text: str(FLAGS.get(plain(text), plain(text))),
 }

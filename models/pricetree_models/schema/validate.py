@@ -12,7 +12,6 @@ from typing_extensions import TypedDict
 
 from pricetree_models.errors import BadListing, Fault, listed, nearest, shown
 from pricetree_models.schema.fields import MAX_LABEL, MAX_TAGS, MAX_TEXT, Field, Listing, Schema
-from pricetree_models.schema.listing import IMPLIED
 from pricetree_models.schema.spelling import FLAGS, is_blank, name_key, plain, split_tags
 
 MAX_FAULTS = 20
@@ -72,7 +71,7 @@ class Validator:
         self._meant = lru_cache(1024)(self._meant_by)
         self._may_be_blank = frozenset(f.name for f in schema.fields if f.kind not in ("number", "flag"))
         self._choices = {field.name: frozenset(field.choices) for field in schema.fields if field.choices}
-        self._implied = [(name, *how) for name, how in IMPLIED.items() if schema.listings]
+        self._implied = [(name, *how) for name, how in schema.policy.implied.items()]
         self._located = "latitude" in schema.roles
 
     def check(self, raw: object, ignore_unknown: bool = False) -> Listing:

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 from pricetree_models.arrays import Array
 from pricetree_models.encode.batch import Tabulator
 from pricetree_models.errors import BadListing, shown
+from pricetree_models.forms.ranges import COVERAGE, PERCENTILES
+from pricetree_models.forms.scored import ESTIMATE, FIRST_PERCENTILE, HIGH, LOW
 from pricetree_models.schema.fields import Listing
 from pricetree_models.schema.validate import Validator
 from pricetree_models.score.answers import Caution, Prediction, Price
-from pricetree_models.score.ranges import COVERAGE, ESTIMATE, HIGH, LOW, PERCENTILES
-from pricetree_models.score.review import Reviewer
+from pricetree_models.score.domain_check import DomainCheck
 from pricetree_models.store.version import Version
 
 
@@ -27,7 +28,7 @@ class Pricer:
     def __init__(self, version: Version) -> None:
         schema = version.card.fields
         self.version = version
-        self.validator, self.reviewer, self.tabulate = Validator(schema), Reviewer(version), Tabulator(schema)
+        self.validator, self.domain_check, self.tabulate = Validator(schema), DomainCheck(version), Tabulator(schema)
         self._labels, self._currency = version.card.bands, version.card.currency
         self._id = schema.roles["id"].name if "id" in schema.roles else None
 
@@ -35,7 +36,7 @@ class Pricer:
         """Raises BadListing."""
         given = self.validator.check(raw, ignore_unknown)
         listing = self.validator.complete(given)
-        warnings = self.reviewer.review(listing)
+        warnings = self.domain_check.review(listing)
         if ignore_unknown:
             for name, field in self.validator.slips(raw, listing):
                 message = f"{shown(name)} was ignored. Did you mean '{field}'?"
@@ -49,24 +50,26 @@ class Pricer:
         self, accepted: Sequence[Accepted], rows: Array, coverage: float = COVERAGE, percentiles: bool = False
     ) -> list[Prediction]:
         labels, predictions = self._labels, []
-        first = -len(labels)
-        table = self.version.predictor.score(rows, coverage, percentiles).tolist()
-        for (given, _, warnings), scores in zip(accepted, table, strict=True):
+        scored = self.version.predictor.score(rows, coverage, percentiles)
+        answers = zip(
+            accepted, scored.prices.tolist(), scored.labels.tolist(), scored.probabilities.tolist(), strict=True
+        )
+        for (given, _, warnings), prices, label, chances in answers:
             price: Price | None = None
-            if len(scores) > len(labels) + 1:
+            if prices:
                 price = {
-                    "estimate": scores[ESTIMATE],
-                    "low": scores[LOW],
-                    "high": scores[HIGH],
+                    "estimate": prices[ESTIMATE],
+                    "low": prices[LOW],
+                    "high": prices[HIGH],
                     "coverage": coverage,
                     "currency": self._currency,
                 }
                 if percentiles:
-                    price["percentiles"] = dict(zip(map(str, PERCENTILES), scores[HIGH + 1 :], strict=False))
-            probabilities = dict(zip(labels, scores[first:], strict=True))
+                    price["percentiles"] = dict(zip(map(str, PERCENTILES), prices[FIRST_PERCENTILE:], strict=False))
+            probabilities = dict(zip(labels, chances, strict=True))
             prediction: Prediction = {
                 "price": price,
-                "category": {"label": labels[int(scores[first - 1])], "probabilities": probabilities},
+                "category": {"label": labels[label], "probabilities": probabilities},
                 "warnings": warnings,
             }
             if self._id in given:

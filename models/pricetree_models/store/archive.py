@@ -8,13 +8,15 @@ import zlib
 from functools import cache
 
 import numpy as np
+import orjson
 from pydantic import TypeAdapter, ValidationError
 
 from pricetree_models.arrays import Array
 from pricetree_models.errors import BadArchive
+from pricetree_models.store.upgrades import UPGRADES
 from pricetree_models.store.version import Version
 
-FORMAT = 1
+FORMAT = 2
 MAX_UNPACKED_BYTES = 2 * 2**30
 _DIGITS = 64  # The zip's comment is the SHA-256, in hexadecimal, of all the bytes before it.
 
@@ -52,17 +54,20 @@ def unpack(data: bytes) -> Version:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             if unpacked_size(data) > MAX_UNPACKED_BYTES:
                 raise ValueError(f"it unpacks to over {MAX_UNPACKED_BYTES:,} bytes")
-            if (found := int(archive.read("format"))) != FORMAT:
+            if (found := int(archive.read("format"))) > FORMAT:
                 raise BadArchive(
                     f"The archive has format {found}, from a newer Pricetree; this one reads format {FORMAT}. "
                     "Upgrade Pricetree."
                 )
             arrays = [_array(archive.read(f"{place}.npy")) for place in range(len(archive.namelist()) - 2)]
-            return _adapter().validate_json(archive.read("version.json"), context=arrays)
+            document = orjson.loads(archive.read("version.json"))
+            for earlier in range(found, FORMAT):
+                UPGRADES[earlier](document, arrays)
+            return _adapter().validate_python(document, context=arrays)
     except ValidationError as error:
         first = error.errors()[0]
         raise _damaged(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from error
-    except (ValueError, LookupError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+    except (ValueError, TypeError, LookupError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
         raise _damaged(str(error)) from error
 
 

@@ -5,12 +5,11 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from pricetree_models.evaluate.results import Evaluation
-from pricetree_models.read.account import Account
+from pricetree_models.read.read_report import Account
 from pricetree_models.record import Record
 from pricetree_models.schema.fields import Schema
-
-Side = Literal["price", "category"]
+from pricetree_models.schema.task import Task
+from pricetree_models.store.evaluation import Evaluation
 
 
 class Fidelity(Record):
@@ -40,7 +39,7 @@ class Card(Record):
     """The name that the version was trained under."""
     currency: str | None
     """As given to `--currency`."""
-    algorithms: dict[Side, str]
+    algorithms: dict[Task, str]
     bands: list[str]
     """The category's labels."""
     cuts: list[float]
@@ -58,6 +57,10 @@ class Card(Record):
     fields: Schema = Field(alias="schema")
     data: Account
     evaluation: Evaluation
-    fidelity: dict[Side, Fidelity]
+    fidelity: dict[Task, Fidelity]
     """For each summary tree. A single tree needs none."""
     provenance: Provenance
+
+    def published_json(self) -> str:
+        """Without what only encoding needs, which stays in the archive."""
+        return self.model_dump_json(exclude={"fields": {"fields": {"__all__": {"renames"}}}})

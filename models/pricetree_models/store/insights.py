@@ -3,7 +3,7 @@
 from typing import Literal
 
 from pricetree_models.record import Record
-from pricetree_models.store.card import Side
+from pricetree_models.schema.task import Task
 
 Method = Literal["shap", "gain", "permutation"]
 
@@ -50,7 +50,7 @@ class Profile(Record):
 
 
 class Insights(Record):
-    importances: dict[Side, dict[Method, list[Importance]]]
+    importances: dict[Task, dict[Method, list[Importance]]]
     effects: list[Effect]
     baselines: tuple[float, float, float]
     """The target's mean, its median and its commonest class."""

@@ -4,15 +4,16 @@ from dataclasses import dataclass
 
 from pricetree_models.arrays import Doubles, DoubleTable, FloatTable, finite, require
 from pricetree_models.encode.encoder import Encoder
-from pricetree_models.explain.comparables import Comparables
-from pricetree_models.score.predictor import Predictor
-from pricetree_models.score.trees import Trees
-from pricetree_models.store.card import Card, Side
+from pricetree_models.forms.predictor import Predictor
+from pricetree_models.forms.trees import Trees
+from pricetree_models.schema.task import Task
+from pricetree_models.store.card import Card
+from pricetree_models.store.comparables import Comparables
 from pricetree_models.store.insights import Insights
 
 
 @dataclass(frozen=True, eq=False)
-class Readable:
+class SurrogateTree:
     """One tree that a person can follow: the model itself, or a summary of it."""
 
     tree: Trees
@@ -29,7 +30,7 @@ class Version:
     insights: Insights
     encoder: Encoder
     predictor: Predictor
-    readable: dict[Side, Readable]
+    readable: dict[Task, SurrogateTree]
     background: FloatTable
     """A few encoded training rows, against which SHAP values are estimated where they cannot be exact."""
     market: DoubleTable

@@ -14,9 +14,9 @@ from starlette.exceptions import HTTPException
 
 from pricetree_models.errors import PricetreeError
 from pricetree_models.garbage import collect_rarely
-from pricetree_service.api import catalogue, describing, probes, scoring
+from pricetree_service.api import describing, probes, registry_routes, scoring
 from pricetree_service.api.direct import DirectRoute
-from pricetree_service.api.front import GUARDED, Front
+from pricetree_service.api.middleware import GUARDED, RequestMiddleware
 from pricetree_service.api.problems import documented, problem_response
 from pricetree_service.api.service import Service
 from pricetree_service.pages import web
@@ -57,10 +57,10 @@ def create_app(service: Service) -> FastAPI:
             responses=documented(404, 408, 413, 422),
             route_class_override=DirectRoute,
         )
-    for router in (describing.router, catalogue.router, probes.router, web.router):
+    for router in (describing.router, registry_routes.router, probes.router, web.router):
         app.include_router(router)
     direct = [route for route in app.routes if isinstance(route, DirectRoute)]
-    app.middleware_stack = Front(app.build_middleware_stack(), direct, service)
+    app.middleware_stack = RequestMiddleware(app.build_middleware_stack(), direct, service)
     if origins := service.settings.cors_origins.replace(",", " ").split():
         app.middleware_stack = CORSMiddleware(app.middleware_stack, origins, allow_methods=["*"], allow_headers=["*"])
     _document_keys(app)

@@ -5,13 +5,13 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import HTMLResponse
 
-from pricetree_models.explain.outline import Node, Rule, Source
+from pricetree_models.explain.rules import Node, Rule, Source
+from pricetree_models.schema.task import Task
 from pricetree_models.score.answers import answer
-from pricetree_models.store.card import Side
 from pricetree_models.store.insights import Cell, Importance, Method
 from pricetree_service.api.direct import dump
 from pricetree_service.api.problems import documented
-from pricetree_service.api.requests import Aiming, ImportanceOptions, TreeOptions
+from pricetree_service.api.requests import ImportanceOptions, TargetParams, TreeOptions
 from pricetree_service.api.scoring import FromVersion, stamp
 from pricetree_service.api.service import Chosen
 
@@ -24,7 +24,7 @@ _INERT = {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inli
 
 @answer
 class Importances(FromVersion):
-    target: Side
+    target: Task
     method: Method
     summary: bool
     """True for the gain of a model that has no trees: it is that of the summary tree."""
@@ -50,38 +50,38 @@ class Market(FromVersion):
 @router.get("/importances")
 def importances(loaded: Chosen, options: Annotated[ImportanceOptions, Query()]) -> Importances:
     """How much each field of the request matters, worked out at training time."""
-    version, side = loaded.advisor.version, loaded.advisor.side(options.target)
+    version, task = loaded.served.version, loaded.served.task(options.target)
     return {
         **stamp(loaded),
-        "target": side,
+        "target": task,
         "method": options.method,
-        "summary": options.method == "gain" and version.predictor.behind(side).form != "trees",
-        "importances": version.insights.importances[side][options.method],
+        "summary": options.method == "gain" and version.predictor.behind(task).form != "trees",
+        "importances": version.insights.importances[task][options.method],
     }
 
 
 @router.get("/tree", response_model=Tree, responses={200: {"content": {SVG: {"schema": {"type": "string"}}}}})
 def tree(loaded: Chosen, options: Annotated[TreeOptions, Query()], request: Request) -> Any:
     """The summary tree, or the model itself if it is one tree."""
-    outline = loaded.advisor.outline(options.target)
+    outline = loaded.served.outline(options.target)
     if options.format == "svg" or (not options.format and request.headers.get("accept", "").startswith(SVG)):
         from pricetree_service.pages.tree import draw_tree
 
-        return Response(draw_tree(outline, loaded.advisor.version.card), headers=_INERT, media_type=SVG)
+        return Response(draw_tree(outline, loaded.served.version.card), headers=_INERT, media_type=SVG)
     return Response(dump({**stamp(loaded), **outline.source, "tree": outline.root}), media_type="application/json")
 
 
 @router.get("/rules")
-def rules(loaded: Chosen, options: Annotated[Aiming, Query()]) -> Rules:
+def rules(loaded: Chosen, options: Annotated[TargetParams, Query()]) -> Rules:
     """The same tree as IF-THEN rules, the widest first."""
-    outline = loaded.advisor.outline(options.target)
+    outline = loaded.served.outline(options.target)
     return {**stamp(loaded), **outline.source, "rules": outline.rules}
 
 
 @router.get("/market")
 def market(loaded: Chosen) -> Market:
     """Where the training listings are, and their median price, on a grid."""
-    insights = loaded.advisor.version.insights
+    insights = loaded.served.version.insights
     return {**stamp(loaded), "cells": insights.cells, "cell_degrees": insights.cell_degrees}
 
 
@@ -90,4 +90,4 @@ def report(loaded: Chosen) -> HTMLResponse:
     """One self-contained page about the data, the error and the models."""
     from pricetree_service.pages.report import render_report
 
-    return HTMLResponse(render_report(loaded.advisor, loaded.name, loaded.version), headers=_INERT)
+    return HTMLResponse(render_report(loaded.served, loaded.name, loaded.version), headers=_INERT)

@@ -18,9 +18,9 @@ from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
 from pricetree_models.errors import BadListing, Fault
+from pricetree_service.api.model_cache import Loaded
 from pricetree_service.api.problems import invalid
 from pricetree_service.api.service import Service
-from pricetree_service.api.shelf import Loaded
 from pricetree_service.errors import TooLarge, TooSlow
 
 MAX_BODY = 2**20
@@ -109,6 +109,6 @@ class DirectRoute(APIRoute):
 
     def _answer(self, service: Service, loaded: Loaded, body: bytes, query: bytes) -> bytes:
         answer = self.endpoint(loaded, validated(self._body, parse_json(body)), self._options(query))
-        median = loaded.advisor.version.card.median
+        median = loaded.served.version.card.median
         service.metrics.answers(loaded.name, self.path, median, answer.get("predictions", (answer,)))
         return dump(answer)

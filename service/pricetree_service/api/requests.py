@@ -5,11 +5,11 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator, with_config
 from typing_extensions import TypedDict
 
+from pricetree_models.forms.ranges import COVERAGE
 from pricetree_models.schema import fields
 from pricetree_models.schema.listing import LISTING
+from pricetree_models.schema.task import Task
 from pricetree_models.schema.validate import annotation
-from pricetree_models.score.ranges import COVERAGE
-from pricetree_models.store.card import Side
 from pricetree_models.store.insights import Method
 from pricetree_service.refs import MAX_VERSION
 
@@ -75,30 +75,30 @@ class Reading(Strict):
     """Skip names that are not fields, for callers who post their whole record."""
 
 
-class Covering(Reading):
+class CoverageParams(Reading):
     coverage: float = Field(COVERAGE, ge=0.01, le=0.99)
     """The share of such listings that the range should hold."""
 
 
-class PredictOptions(Covering):
+class PredictOptions(CoverageParams):
     percentiles: bool = False
     """Add the 25th, 50th, 75th and 90th percentiles."""
 
 
-class Aiming(Strict):
-    target: Side | None = None
+class TargetParams(Strict):
+    target: Task | None = None
     """The model to describe. By default the price, where there is one."""
 
 
-class ExplainOptions(PredictOptions, Aiming):
+class ExplainOptions(PredictOptions, TargetParams):
     pass
 
 
-class WhatIfOptions(Covering, Aiming):
+class WhatIfOptions(CoverageParams, TargetParams):
     pass
 
 
-class PathOptions(Reading, Aiming):
+class PathOptions(Reading, TargetParams):
     source: Literal["summary", "model"] = "summary"
     """`model` gives the exact paths through the model's own trees, if it has any."""
     offset: int = Field(0, ge=0, le=MAX_VERSION)
@@ -112,11 +112,11 @@ class ComparablesOptions(Reading):
     """How many listings."""
 
 
-class ImportanceOptions(Aiming):
+class ImportanceOptions(TargetParams):
     method: Method = "shap"
     """Mean absolute SHAP value; gain of the splits; or the rise in held-out error when the field is shuffled."""
 
 
-class TreeOptions(Aiming):
+class TreeOptions(TargetParams):
     format: Literal["json", "svg"] | None = None
     """By default JSON, unless the Accept header asks for `image/svg+xml` first."""

@@ -7,13 +7,13 @@ from fastapi import Body, Query
 from typing_extensions import TypedDict
 
 from pricetree_models.errors import BadListing
-from pricetree_models.explain.advisor import DecisionPath, Explanation, Neighbours, Scenarios
 from pricetree_models.score.answers import Prediction, answer
+from pricetree_models.served import DecisionPath, Explanation, Neighbours, Scenarios
 from pricetree_service.api import requests
+from pricetree_service.api.model_cache import Loaded
 from pricetree_service.api.problems import Problem, problem
 from pricetree_service.api.requests import EXAMPLE, SHORT_EXAMPLE, ListingBody
 from pricetree_service.api.service import Chosen
-from pricetree_service.api.shelf import Loaded
 
 
 def example(value: object) -> Any:
@@ -67,7 +67,7 @@ def stamp(loaded: Loaded) -> FromVersion:
 
 def predict(loaded: Chosen, body: Short, options: Annotated[requests.PredictOptions, Query()]) -> PredictAnswer:
     """One listing's nightly price, its range and its category. Six fields are enough; more narrow the range."""
-    return {**stamp(loaded), **loaded.advisor.predict(body, **vars(options))}
+    return {**stamp(loaded), **loaded.served.predict(body, **vars(options))}
 
 
 def predict_batch(
@@ -76,7 +76,7 @@ def predict_batch(
     options: Annotated[requests.PredictOptions, Query()],
 ) -> BatchAnswer:
     """Many listings, in order. A bad one gets an `error` in its place, and the rest are priced."""
-    results = loaded.advisor.predict_many(body.listings, **vars(options))
+    results = loaded.served.predict_many(body.listings, **vars(options))
     return {
         **stamp(loaded),
         "predictions": [{"error": problem(r)} if isinstance(r, BadListing) else r for r in results],
@@ -85,19 +85,19 @@ def predict_batch(
 
 def explain(loaded: Chosen, body: Full, options: Annotated[requests.ExplainOptions, Query()]) -> ExplainAnswer:
     """The prediction, and what each field contributes to it."""
-    return {**stamp(loaded), **loaded.advisor.explain(body, **vars(options))}
+    return {**stamp(loaded), **loaded.served.explain(body, **vars(options))}
 
 
 def decision_path(loaded: Chosen, body: Short, options: Annotated[requests.PathOptions, Query()]) -> PathAnswer:
     """The listing's way through the summary tree, or through the model's own trees."""
-    return {**stamp(loaded), **loaded.advisor.decision_path(body, **vars(options))}
+    return {**stamp(loaded), **loaded.served.decision_path(body, **vars(options))}
 
 
 def comparables(
     loaded: Chosen, body: Full, options: Annotated[requests.ComparablesOptions, Query()]
 ) -> ComparablesAnswer:
     """The most similar training listings nearby. Give `id` to leave the listing itself out."""
-    return {**stamp(loaded), **loaded.advisor.comparables(body, **vars(options))}
+    return {**stamp(loaded), **loaded.served.comparables(body, **vars(options))}
 
 
 def what_if(
@@ -106,7 +106,7 @@ def what_if(
     options: Annotated[requests.WhatIfOptions, Query()],
 ) -> WhatIfAnswer:
     """The estimate after each change. These are associations in the market, not causes."""
-    return {**stamp(loaded), **loaded.advisor.what_if(body.listing, body.changes, **vars(options))}
+    return {**stamp(loaded), **loaded.served.what_if(body.listing, body.changes, **vars(options))}
 
 
 ROUTES: dict[str, Callable[..., Any]] = {

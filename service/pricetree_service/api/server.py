@@ -15,8 +15,8 @@ from urllib.parse import quote
 import uvicorn
 
 from pricetree_models.errors import BadOption
+from pricetree_service.api.auth import is_loopback
 from pricetree_service.api.corking import CorkedProtocol
-from pricetree_service.api.guard import is_loopback
 from pricetree_service.refs import LIVE, Ref
 from pricetree_service.registry import Registry
 from pricetree_service.settings import load_settings

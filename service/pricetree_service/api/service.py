@@ -10,10 +10,10 @@ from typing import Annotated
 from anyio import CapacityLimiter, to_thread
 from fastapi import Depends, Path, Request
 
-from pricetree_service.api.guard import Guard
+from pricetree_service.api.auth import ApiKeyAuth
 from pricetree_service.api.logs import Log
-from pricetree_service.api.metrics import Metrics
-from pricetree_service.api.shelf import Loaded, Shelf
+from pricetree_service.api.model_cache import Loaded, ModelCache
+from pricetree_service.api.prometheus import Metrics
 from pricetree_service.errors import Unavailable
 from pricetree_service.registry import Registry
 from pricetree_service.settings import Settings
@@ -26,8 +26,8 @@ class Service:
     def __init__(self, settings: Settings, registry: Registry) -> None:
         self.settings, self.registry = settings, registry
         self.log, self.metrics = Log(), Metrics()
-        self.guard = Guard(registry.keys, settings.allow_anonymous)
-        self.shelf = Shelf(registry, settings.cache_megabytes * 2**20, self.metrics, self.log)
+        self.guard = ApiKeyAuth(registry.keys, settings.allow_anonymous)
+        self.shelf = ModelCache(registry, settings.cache_megabytes * 2**20, self.metrics, self.log)
         self.batches = asyncio.Semaphore(8)
         # Threads apart from those that may be waiting for the database.
         self.long_work, self.short_work = CapacityLimiter(2), CapacityLimiter(8)

@@ -9,7 +9,7 @@ import typer
 
 from pricetree_models.errors import PricetreeError
 from pricetree_models.garbage import collect_rarely
-from pricetree_service.cli import keys, lifecycle, serving, surveying, training, using
+from pricetree_service.cli import keys, lifecycle, serving, surveying, train, using
 from pricetree_service.cli.terminal import say
 
 app = typer.Typer(
@@ -20,7 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in (serving, training, using, surveying, lifecycle):
+for commands in (serving, train, using, surveying, lifecycle):
     app.add_typer(commands.app)
 app.add_typer(keys.app, name="keys")
 

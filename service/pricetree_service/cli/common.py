@@ -14,8 +14,8 @@ from pricetree_models.errors import BadOption, shown
 from pricetree_service.refs import Ref
 
 if TYPE_CHECKING:
-    from pricetree_models.explain.advisor import Advisor
     from pricetree_models.read.options import ReadOptions
+    from pricetree_models.served import ServedModel
     from pricetree_service.registry import Registry
 
 RefArgument = Annotated[str, typer.Argument(metavar="REF", help="NAME for its live version, NAME:3 or NAME:staging.")]
@@ -35,13 +35,13 @@ def open_registry() -> "Registry":
     return Registry(load_settings().database_url.get_secret_value())
 
 
-def load(text: str) -> "tuple[Advisor, str, int]":
+def load(text: str) -> "tuple[ServedModel, str, int]":
     """A stored version, its name and its number."""
     stored = open_registry().versions.fetch(ref := Ref.parse(text))
-    from pricetree_models.explain.advisor import Advisor
+    from pricetree_models.served import ServedModel
     from pricetree_models.store.archive import unpack
 
-    return Advisor(unpack(stored.archive)), ref.name, stored.version
+    return ServedModel(unpack(stored.archive)), ref.name, stored.version
 
 
 def read_options(

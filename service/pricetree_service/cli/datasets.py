@@ -40,7 +40,7 @@ def read_files(
     options: "ReadOptions",
     per: str | None = None,
 ) -> "Dataset":
-    from pricetree_models.read.training import Wanted, read_dataset
+    from pricetree_models.read.training_set import DatasetSpec, read_dataset
 
     with progress() as advance:
-        return read_dataset(files, Wanted(target, tuple(features or ()), per, bool(currency)), options, advance)
+        return read_dataset(files, DatasetSpec(target, tuple(features or ()), per, bool(currency)), options, advance)

@@ -172,14 +172,14 @@ def import_version(
     as_json: Json = False,
 ) -> None:
     """Check an exported version, and store it under the next number."""
-    from pricetree_models.explain.advisor import Advisor
+    from pricetree_models.served import ServedModel
     from pricetree_models.store.archive import MAX_UNPACKED_BYTES, unpack
 
     if file.stat().st_size > MAX_UNPACKED_BYTES:
         raise BadArchive(f"{file} is over the limit of {MAX_UNPACKED_BYTES:,} bytes, so it is no Pricetree archive.")
     version = unpack(archive := file.read_bytes())
     try:
-        Advisor(version).warm()
+        ServedModel(version).warm()
     except Exception as error:
         raise BadArchive(f"The archive is damaged: it cannot price its own example ({error!r}).") from error
     name = name or version.card.name

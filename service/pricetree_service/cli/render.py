@@ -8,9 +8,9 @@ from pricetree_models.wording import amount, figure, percent
 from pricetree_service.cli.terminal import table
 
 if TYPE_CHECKING:
-    from pricetree_models.evaluate.results import Diagnostics, Scores
-    from pricetree_models.read.account import Account
+    from pricetree_models.read.read_report import Account
     from pricetree_models.store.card import Card
+    from pricetree_models.store.evaluation import Diagnostics, Scores
     from pricetree_service.registry.versions import Added
 
 

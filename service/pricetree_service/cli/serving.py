@@ -9,7 +9,7 @@ import typer
 from pricetree_models.errors import BadOption
 from pricetree_service.cli.common import open_registry
 from pricetree_service.cli.terminal import show
-from pricetree_service.cli.training import train_one
+from pricetree_service.cli.train import train_one
 
 app = typer.Typer()
 
@@ -30,11 +30,11 @@ def demo(
         from pricetree_models.fit.job import Options
         from pricetree_models.read.options import ReadOptions
         from pricetree_models.read.sample import NOTE, sample_market, write_sample
-        from pricetree_models.read.training import Wanted, read_dataset
+        from pricetree_models.read.training_set import DatasetSpec, read_dataset
 
         with tempfile.TemporaryDirectory() as folder:
             file = write_sample(Path(folder, "made-up-market.csv"), sample_market())
-            dataset = read_dataset([str(file)], Wanted(), ReadOptions()).noting(NOTE)
+            dataset = read_dataset([str(file)], DatasetSpec(), ReadOptions()).noting(NOTE)
         train_one(registry, dataset, DEMO, Options(currency="EUR"), None, as_json=False)
     if then_serve:
         from pricetree_service.api.server import run

@@ -35,12 +35,12 @@ def leaderboard(
         files, target, feature, currency_code(currency), read_options(encoding, decimal, column, ignore)
     )
     say(render.account(dataset.account))
-    from pricetree_models.fit.leaderboard import leaderboard
-    from pricetree_models.fit.study import prepare
+    from pricetree_models.compare.leaderboard import leaderboard
+    from pricetree_models.fit.validation.plan import prepare
 
-    study = prepare(dataset, bands, seed)
+    plan = prepare(dataset, bands, seed)
     with progress() as advance:
-        board = leaderboard(study.as_textbook_split() if split == "stratified" else study, advance)
+        board = leaderboard(plan.as_textbook_split() if split == "stratified" else plan, advance)
     if as_json:
         return show_json(board)
 
@@ -80,7 +80,7 @@ def splits(
         files, target, feature, currency_code(currency), read_options(encoding, decimal, column, ignore)
     )
     say(render.account(dataset.account))
-    from pricetree_models.fit.splits import rank_splits
+    from pricetree_models.compare.splits import rank_splits
 
     ranked = rank_splits(dataset, bands, by)
     rows = (

@@ -53,7 +53,7 @@ def predict(
     found = versions.details(Ref.parse(ref))
     archive = versions.fetch(Ref(found.model, found.version)).archive
     from pricetree_models.read.files import open_reader
-    from pricetree_models.score.catalogue import Catalogue, price_file
+    from pricetree_models.score.file_pricing import Catalogue, price_file
 
     rows, failed, first_error = 0, 0, None
     with open_reader(file, found.fields, read_options(encoding, decimal, column, ignore), with_target=False) as reader:
@@ -87,11 +87,11 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Measure a version's error, and each field's drift, on other listings."""
-    advisor, name, version = load(ref)
+    served, name, version = load(ref)
     from pricetree_models.evaluate.monitor import check_up
 
     with progress() as advance:
-        found = check_up(advisor.version, file, read_options(encoding, decimal, column, ignore), advance)
+        found = check_up(served.version, file, read_options(encoding, decimal, column, ignore), advance)
     scores = {
         "all": found.overall,
         "hosts seen in training": found.seen_hosts,
@@ -118,8 +118,8 @@ def rules(
     as_json: Json = False,
 ) -> None:
     """Print the readable tree as IF-THEN rules."""
-    advisor, name, version = load(ref)
-    outline = advisor.outline(target)
+    served, name, version = load(ref)
+    outline = served.outline(target)
     lines = [
         f"{rule['text']}\n    support {percent(rule['support'])}, confidence {percent(rule['confidence'])}"
         for rule in outline.rules
@@ -136,10 +136,10 @@ def write_report(
     ] = None,
 ) -> None:
     """Write a self-contained HTML report."""
-    advisor, name, version = load(ref)
+    served, name, version = load(ref)
     from pricetree_service.pages.report import render_report
 
     output = output or Path(f"{name}-{version}.html")
     with writing(output) as file:
-        file.write(render_report(advisor, name, version))
+        file.write(render_report(served, name, version))
     show(f"Wrote {output}.")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from markupsafe import Markup
 
-from pricetree_models.evaluate.results import Curve, PruningStep
+from pricetree_models.store.evaluation import Curve, PruningStep
 from pricetree_models.store.insights import Insights
 from pricetree_models.wording import amount
 from pricetree_service.pages.colours import OPPOSITES, SERIES, SHADES, blend

@@ -3,7 +3,7 @@
 import math
 
 from pricetree_models.errors import listed
-from pricetree_models.explain.advisor import Advisor
+from pricetree_models.served import ServedModel
 from pricetree_models.store.card import Card
 from pricetree_models.wording import percent
 from pricetree_service.pages import charts
@@ -14,10 +14,10 @@ WEAK = 1.3
 MOST_DRAWN_NODES = 600
 
 
-def render_report(advisor: Advisor, name: str, number: int) -> str:
-    version = advisor.version
+def render_report(served: ServedModel, name: str, number: int) -> str:
+    version = served.version
     card, log = version.card, version.predictor.target.log
-    outlines = {side: advisor.outline(side) for side in version.readable}
+    outlines = {side: served.outline(side) for side in version.readable}
     return str(
         render(
             "report.html",
@@ -40,9 +40,7 @@ def render_report(advisor: Advisor, name: str, number: int) -> str:
 
 def cautions(card: Card) -> list[str]:
     """Where not to trust the model."""
-    evaluation, overall, found = card.evaluation, card.evaluation.overall, []
-    if card.fields.listings:
-        found.append("It learns what hosts ask, not what guests pay, and knows nothing of seasons or events.")
+    evaluation, overall, found = card.evaluation, card.evaluation.overall, list(card.fields.policy.caveats)
     if evaluation.optimistic:
         found.append("The file names no hosts, so the errors here are lower than they will be for new hosts.")
     if overall.price and (short := evaluation.short_request) and short.price and short.error > 1.05 * overall.error:

@@ -5,7 +5,7 @@ from textwrap import wrap
 
 from markupsafe import Markup
 
-from pricetree_models.explain.outline import Node, Outline
+from pricetree_models.explain.rules import Node, TreeRules
 from pricetree_models.store.card import Card
 from pricetree_models.wording import amount
 from pricetree_service.pages.colours import SERIES, SHADES, blend
@@ -27,7 +27,7 @@ class _Box:
     children: list["_Box"]
 
 
-def draw_tree(outline: Outline, card: Card) -> Markup:
+def draw_tree(outline: TreeRules, card: Card) -> Markup:
     boxes: list[_Box] = []
     leaves = 0
 

@@ -4,7 +4,8 @@ from datetime import datetime
 from typing import Literal
 
 from pricetree_models.record import Record
-from pricetree_models.store.card import Card, Side
+from pricetree_models.schema.task import Task
+from pricetree_models.store.card import Card
 
 Scope = Literal["read", "admin"]
 Action = Literal["promote", "rollback", "remove"]
@@ -13,7 +14,7 @@ Action = Literal["promote", "rollback", "remove"]
 class Headline(Record):
     """The few figures that a list shows."""
 
-    algorithms: dict[Side, str]
+    algorithms: dict[Task, str]
     currency: str | None
     rows: int
     error: float | None

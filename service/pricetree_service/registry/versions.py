@@ -53,7 +53,7 @@ class Versions:
             "name": require_name(name),
             "checksum": hashlib.sha256(archive).hexdigest(),
             "headline": Headline.of(card).model_dump_json(),
-            "card": card.model_dump_json(),
+            "card": card.published_json(),
             "archive": archive,
         }
         with self._database.writing() as connection:

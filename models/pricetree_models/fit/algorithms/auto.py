@@ -11,9 +11,16 @@ from scipy.spatial import KDTree
 
 from pricetree_models.arrays import Array
 from pricetree_models.fit.algorithms.boosting import boost, fit_xgboost, rising
+from pricetree_models.fit.algorithms.lower import widen
 from pricetree_models.fit.algorithms.teacher import Teacher
-from pricetree_models.fit.lower import widen
-from pricetree_models.fit.training import Fitted, Params, Training, host_weights, trust, unit_of
+from pricetree_models.fit.algorithms.training_data import (
+    Fitted,
+    Params,
+    TrainingData,
+    host_weights,
+    huber_weights,
+    unit_of,
+)
 from pricetree_models.schema.fields import LOCATION
 
 ROUNDS = 1_000
@@ -32,17 +39,19 @@ class _Lessons:
     weights: Array
 
 
-def fit_auto(training: Training, params: Params) -> Fitted:
+def fit_auto(training: TrainingData, params: Params) -> Fitted:
     if training.classes:
         return fit_xgboost(training, params)
-    unit, places = (unit_of(training.target, training.listings), training.where(lambda column: column.kind == "effect"))
+    unit, places = (unit_of(training.target, training.policy), training.where(lambda column: column.kind == "effect"))
     intercept = np.median(training.target - np.nansum(training.rows[:, places], axis=1))
     used = training.where(lambda column: not column.redundant)
     lessons = _lessons(replace(training, target=(training.target - intercept) / unit), places, used, unit)
 
     def loss(estimates: Array, _: object) -> tuple[Array, Array]:
         errors = estimates - lessons.target
-        return lessons.weights * errors * trust(errors), lessons.weights  # A constant curvature keeps steps small.
+        return lessons.weights * errors * huber_weights(
+            errors
+        ), lessons.weights  # A constant curvature keeps steps small.
 
     settings: Params = _SETTINGS | params | {"seed": training.seed, "monotone_constraints": rising(training, used)}
     settings["colsample_bynode"] = max(settings["colsample_bynode"], min(1, 4 / len(used)))
@@ -56,10 +65,10 @@ def fit_auto(training: Training, params: Params) -> Fitted:
     return Fitted(replace(trees, value=(trees.value * unit).astype(np.float32), intercept=np.array([intercept], float)))
 
 
-def _lessons(training: Training, places: Array, used: Array, unit: float) -> _Lessons:
-    rng, hider = np.random.default_rng(training.seed), training.hider
+def _lessons(training: TrainingData, places: Array, used: Array, unit: float) -> _Lessons:
+    rng, masker = np.random.default_rng(training.seed), training.masker
     some = training.sample(MOST_TAUGHT_ROWS)
-    effects, rows, owner = np.nan_to_num(some.rows[:, places]) / unit, some.rows[:, used], hider.owner[used]
+    effects, rows, owner = np.nan_to_num(some.rows[:, places]) / unit, some.rows[:, used], masker.owner[used]
     teacher, count = Teacher(some, effects, some.target, rng), len(some)
 
     def taught(sources: Array, shown: Array, estimates: Array, weights: Array) -> _Lessons:
@@ -68,23 +77,23 @@ def _lessons(training: Training, places: Array, used: Array, unit: float) -> _Le
         return _Lessons(mixed, (np.take_along_axis(effects, sources, 0) * shown).sum(axis=1), estimates, weights)
 
     weights, mild = _mean_one(host_weights(some.hosts)), _mean_one(host_weights(some.hosts, 0.25))
-    same = np.tile(np.arange(count)[:, None], len(hider.groups))
+    same = np.tile(np.arange(count)[:, None], len(masker.groups))
     first, second = rng.choice(count, (2, min(BLENDS, 10 * count) + count // 4, 1), p=weights / weights.sum())
-    blends = np.where(rng.random((len(first), len(hider.groups))) < 0.35, second, first)
-    if training.listings and LOCATION in hider.groups:
+    blends = np.where(rng.random((len(first), len(masker.groups))) < 0.35, second, first)
+    if training.policy.partial_requests and LOCATION in masker.groups:
         # With few fields shown, trees would learn each host's prices by its position. So these rows move next door.
-        same[:, hider.groups.index(LOCATION)] = _next_door(some, rng)
+        same[:, masker.groups.index(LOCATION)] = _next_door(some, rng)
     estimates, half = teacher(same), rng.permutation(count)[: count // 2]
     margins = np.nansum(training.rows[:, places], axis=1) / unit
     parts = [
         _Lessons(training.rows[:, used], margins, training.target, _mean_one(host_weights(training.hosts))),
         taught(
-            blends, np.ones(len(hider.groups), bool), teacher(blends), np.full(len(blends), 1.5 * count / len(blends))
+            blends, np.ones(len(masker.groups), bool), teacher(blends), np.full(len(blends), 1.5 * count / len(blends))
         ),
-        taught(same[half], hider.at_random(len(half), rng, short_share=0), estimates[half], 0.4 * mild[half]),
+        taught(same[half], masker.at_random(len(half), rng, short_share=0), estimates[half], 0.4 * mild[half]),
     ]
-    if hider.short.any():
-        parts.append(taught(same, hider.short, estimates, 0.6 * mild))
+    if masker.short.any():
+        parts.append(taught(same, masker.short, estimates, 0.6 * mild))
     joined = _Lessons(
         *(
             np.concatenate(arrays, dtype=np.float32)
@@ -94,7 +103,7 @@ def _lessons(training: Training, places: Array, used: Array, unit: float) -> _Le
     return replace(joined, margins=ADDITIVE_SHARE * joined.margins)
 
 
-def _next_door(training: Training, rng: np.random.Generator) -> Array:
+def _next_door(training: TrainingData, rng: np.random.Generator) -> Array:
     """For each row, one of the closest rows of other hosts; or itself, if it has no position."""
     positions = training.rows[:, training.where(lambda column: column.field in ("latitude", "longitude"))]
     chosen, located = np.arange(len(training)), np.flatnonzero(~np.isnan(positions[:, 0]))

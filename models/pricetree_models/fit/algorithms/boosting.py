@@ -7,9 +7,9 @@ import numpy as np
 import xgboost as xgb
 
 from pricetree_models.arrays import Array
-from pricetree_models.fit.lower import from_xgboost, widen
-from pricetree_models.fit.training import Fitted, Params, Training, host_weights
-from pricetree_models.score.trees import LEAF, Trees
+from pricetree_models.fit.algorithms.lower import from_xgboost, widen
+from pricetree_models.fit.algorithms.training_data import Fitted, Params, TrainingData, host_weights
+from pricetree_models.forms.trees import LEAF, Trees
 
 
 def boost(rows: Array, rounds: int, settings: Params, loss: Any = None, **data: Array) -> Trees:
@@ -23,11 +23,11 @@ def boost(rows: Array, rounds: int, settings: Params, loss: Any = None, **data: 
     return replace(trees, missing_left=np.where(untaught, larger, trees.missing_left))
 
 
-def rising(training: Training, used: Array) -> tuple[int, ...]:
+def rising(training: TrainingData, used: Array) -> tuple[int, ...]:
     return tuple(int(training.columns[at].rising) for at in used)
 
 
-def fit_xgboost(training: Training, params: Params) -> Fitted:
+def fit_xgboost(training: TrainingData, params: Params) -> Fitted:
     lessons, used = training.with_partial_copies(), training.where(lambda column: not column.redundant)
     settings = {name: value for name, value in params.items() if name != "n_estimators"} | {"seed": training.seed}
     if settings["min_child_weight"] == "auto":

@@ -11,16 +11,16 @@ from pricetree_models.arrays import Array
 from pricetree_models.errors import BadOption
 from pricetree_models.fit.algorithms.layers import LIBLINEAR, MOST_ROWS, dense, last_layer, lessons_of, standardised
 from pricetree_models.fit.algorithms.scaling import by_relevance, scaled_inputs
-from pricetree_models.fit.study import split
-from pricetree_models.fit.training import Fitted, Params, Training
-from pricetree_models.score.points import Points
-from pricetree_models.score.trees import Link
+from pricetree_models.fit.algorithms.training_data import Fitted, Params, TrainingData
+from pricetree_models.fit.validation.plan import split
+from pricetree_models.forms.points import Points
+from pricetree_models.forms.trees import Link
 
 MOST_NEIGHBOUR_ROWS = 20_000
 _PRIVATE = "stores single listings, which --no-comparables forbids. Choose another algorithm"
 
 
-def fit_knn(training: Training, params: Params) -> Fitted:
+def fit_knn(training: TrainingData, params: Params) -> Fitted:
     if training.private:
         raise BadOption(f"knn {_PRIVATE}.")
     lessons, diagnostics = lessons_of(training, MOST_NEIGHBOUR_ROWS)
@@ -33,7 +33,7 @@ def fit_knn(training: Training, params: Params) -> Fitted:
     )
 
 
-def fit_svm(training: Training, params: Params) -> Fitted:
+def fit_svm(training: TrainingData, params: Params) -> Fitted:
     rbf = params["kernel"] == "rbf"
     if rbf and training.private:
         raise BadOption(f"svm with the rbf kernel {_PRIVATE}, or --param kernel=linear.")
@@ -53,7 +53,7 @@ def fit_svm(training: Training, params: Params) -> Fitted:
     return Fitted(Points(link, inputs, points[support], weights[support], biases, gamma=params["gamma"]), diagnostics)
 
 
-def _machine(params: Params, training: Training) -> Any:
+def _machine(params: Params, training: TrainingData) -> Any:
     if params["kernel"] == "rbf":
         settings = {"C": params["C"], "gamma": params["gamma"]}
         return SVC(**settings) if training.classes else SVR(**settings)
@@ -69,7 +69,7 @@ def _lowered(machine: Any, count: int) -> tuple[Array, float]:
     return weights, machine.intercept_[0]
 
 
-def _calibrated(points: Array, training: Training, params: Params) -> tuple[Array, Array]:
+def _calibrated(points: Array, training: TrainingData, params: Params) -> tuple[Array, Array]:
     """One machine for each class against the rest. Platt's scaling, on held-out hosts, is folded into their weights."""
     folds = split(training.hosts, None, 3, training.seed)
     machines, held_out = [], []

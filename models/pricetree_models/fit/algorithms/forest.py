@@ -4,23 +4,23 @@ import numpy as np
 
 from pricetree_models.arrays import Array
 from pricetree_models.errors import BadOption
-from pricetree_models.evaluate.results import Curve, Diagnostics
+from pricetree_models.fit.algorithms.lower import join, widen
 from pricetree_models.fit.algorithms.single import FEW_ROWS, cart, least_leaf
-from pricetree_models.fit.lower import join, widen
-from pricetree_models.fit.training import Fitted, Params, Training
-from pricetree_models.score.trees import Trees
+from pricetree_models.fit.algorithms.training_data import Fitted, Params, TrainingData
+from pricetree_models.forms.trees import Trees
+from pricetree_models.store.evaluation import Curve, Diagnostics
 
 _JUDGED_ROWS = 20_000
 
 
-def fit_forest(training: Training, params: Params) -> Fitted:
+def fit_forest(training: TrainingData, params: Params) -> Fitted:
     if params["criterion"] == "chi-square":
         raise BadOption("A forest's criterion is gini, entropy or variance. Use --algorithm tree for chi-square.")
     rng, used = np.random.default_rng(training.seed), training.where(lambda column: not column.redundant)
     default = 1 if len(training) < FEW_ROWS else max(3, len(training) // 2_000)
     lessons = training.with_partial_copies()
     # A listing and its partial copy may share a leaf, and must not pass for two prices.
-    least = least_leaf(training, params, default) * (2 if training.listings else 1)
+    least = least_leaf(training, params, default) * (2 if training.policy.partial_requests else 1)
     hosts, rows = lessons.hosts.max() + 1, np.asfortranarray(lessons.rows[:, used])
     trees, left_out = [], []
     judged = training.sample(_JUDGED_ROWS)
@@ -42,7 +42,7 @@ def fit_forest(training: Training, params: Params) -> Fitted:
     return Fitted(forest, _out_of_bag(forest, judged, np.column_stack(left_out)))
 
 
-def _out_of_bag(forest: Trees, training: Training, left_out: Array) -> Diagnostics:
+def _out_of_bag(forest: Trees, training: TrainingData, left_out: Array) -> Diagnostics:
     rows = left_out.any(axis=1)
     if not rows.any():
         return Diagnostics()

@@ -9,23 +9,23 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
 from pricetree_models.arrays import Array
-from pricetree_models.evaluate.results import Diagnostics
 from pricetree_models.fit.algorithms.scaling import binned_inputs, scaled_inputs
-from pricetree_models.fit.training import Fitted, Params, Training, host_weights
-from pricetree_models.score.dense import Dense
-from pricetree_models.score.inputs import Inputs
+from pricetree_models.fit.algorithms.training_data import Fitted, Params, TrainingData, host_weights
+from pricetree_models.forms.dense import Dense
+from pricetree_models.forms.inputs import Inputs
+from pricetree_models.store.evaluation import Diagnostics
 
 MOST_ROWS = 100_000
 LIBLINEAR = threading.Lock()
 """It has one random generator for all threads, so fits side by side would not repeat."""
 
 
-def lessons_of(training: Training, most: int = MOST_ROWS) -> tuple[Training, Diagnostics]:
+def lessons_of(training: TrainingData, most: int = MOST_ROWS) -> tuple[TrainingData, Diagnostics]:
     note = f"Fitted on a sample of {most:,} of the {len(training):,} rows: more would take too long."
     return training.sample(most).with_partial_copies(), Diagnostics(notes=[note] * (len(training) > most))
 
 
-def standardised(training: Training) -> tuple[Array, float, float]:
+def standardised(training: TrainingData) -> tuple[Array, float, float]:
     """The target as the libraries' default settings expect it, and the centre and unit that undo that."""
     if training.classes:
         return training.target.astype(int), 0, 1
@@ -41,12 +41,12 @@ def last_layer(weights: Array, biases: Any, classes: int, centre: float = 0, uni
     return np.ascontiguousarray(weights, float), biases.astype(float)
 
 
-def dense(training: Training, inputs: Inputs, *layers: tuple[Array, Array]) -> Dense:
+def dense(training: TrainingData, inputs: Inputs, *layers: tuple[Array, Array]) -> Dense:
     weights, biases = zip(*layers, strict=True)
     return Dense("softmax" if training.classes else "identity", inputs, weights, biases)
 
 
-def _linear(training: Training, estimator: Any) -> Fitted:
+def _linear(training: TrainingData, estimator: Any) -> Fitted:
     lessons, diagnostics = lessons_of(training)
     inputs, (target, *scale) = scaled_inputs(lessons), standardised(lessons)
     weights = host_weights(lessons.hosts)
@@ -55,16 +55,16 @@ def _linear(training: Training, estimator: Any) -> Fitted:
     return Fitted(dense(training, inputs, layer), diagnostics)
 
 
-def fit_linear(training: Training, params: Params) -> Fitted:
+def fit_linear(training: TrainingData, params: Params) -> Fitted:
     return _linear(training, LogisticRegression(C=np.inf, max_iter=300) if training.classes else LinearRegression())
 
 
-def fit_ridge(training: Training, params: Params) -> Fitted:
+def fit_ridge(training: TrainingData, params: Params) -> Fitted:
     alpha = min(30, len(training) / 100) if params["alpha"] == "auto" else params["alpha"]
     return _linear(training, LogisticRegression(C=1 / alpha, max_iter=300) if training.classes else Ridge(alpha))
 
 
-def fit_lasso(training: Training, params: Params) -> Fitted:
+def fit_lasso(training: TrainingData, params: Params) -> Fitted:
     if not training.classes:
         return _linear(training, Lasso(params["alpha"], precompute=True, max_iter=5_000))
     strength = 1 / (params["alpha"] * min(len(training), MOST_ROWS))
@@ -75,7 +75,7 @@ def fit_lasso(training: Training, params: Params) -> Fitted:
         )
 
 
-def fit_naive_bayes(training: Training, params: Params) -> Fitted:
+def fit_naive_bayes(training: TrainingData, params: Params) -> Fitted:
     inputs = binned_inputs(training)  # A missing field simply adds no evidence, so none need be hidden.
     bayes = MultinomialNB(alpha=params["alpha"])
     for start in range(0, len(training), MOST_ROWS):
@@ -86,7 +86,7 @@ def fit_naive_bayes(training: Training, params: Params) -> Fitted:
     )
 
 
-def fit_network(training: Training, params: Params) -> Fitted:
+def fit_network(training: TrainingData, params: Params) -> Fitted:
     lessons, diagnostics = lessons_of(training)
     inputs, (target, *scale) = scaled_inputs(lessons), standardised(lessons)
     # Few rows need many passes to take as many steps.
@@ -102,18 +102,18 @@ def fit_network(training: Training, params: Params) -> Fitted:
     return Fitted(dense(training, inputs, *hidden, last_layer(*last, training.classes, *scale)), diagnostics)
 
 
-def _constant(training: Training, value: float) -> Fitted:
+def _constant(training: TrainingData, value: float) -> Fitted:
     """For classes: their shares, so that the commonest is the label."""
     biases = np.log(np.bincount(training.target.astype(int)) / len(training)) if training.classes else np.array([value])
     nothing = Inputs(len(training.columns), np.empty(0, np.int32), np.empty(0, np.int32), np.empty((0, 4)), np.empty(0))
     return Fitted(dense(training, nothing, (np.empty((0, len(biases))), biases)))
 
 
-def fit_mean(training: Training, params: Params) -> Fitted:
+def fit_mean(training: TrainingData, params: Params) -> Fitted:
     return _constant(training, np.log(np.exp(training.target).mean()) if training.log else training.target.mean())
 
 
-def fit_median(training: Training, params: Params) -> Fitted:
+def fit_median(training: TrainingData, params: Params) -> Fitted:
     return _constant(
         training, np.log(np.median(np.exp(training.target))) if training.log else np.median(training.target)
     )

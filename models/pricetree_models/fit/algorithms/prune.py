@@ -6,18 +6,18 @@ from collections.abc import Callable
 import numpy as np
 
 from pricetree_models.arrays import Array
-from pricetree_models.evaluate.results import PruningStep
-from pricetree_models.fit.lower import cut
-from pricetree_models.fit.study import split
-from pricetree_models.fit.training import Training
-from pricetree_models.score.trees import LEAF, Trees
+from pricetree_models.fit.algorithms.lower import cut
+from pricetree_models.fit.algorithms.training_data import TrainingData
+from pricetree_models.fit.validation.plan import split
+from pricetree_models.forms.trees import LEAF, Trees
+from pricetree_models.store.evaluation import PruningStep
 
 _FOLDS = 5
 _MOST_STEPS = 200
 
 
 def prune(
-    grow: Callable[[Training], Trees], training: Training, complexity: float | None
+    grow: Callable[[TrainingData], Trees], training: TrainingData, complexity: float | None
 ) -> tuple[Trees, list[PruningStep]]:
     """At `complexity`, or if that is None where the cross-validated error is least. 0 keeps the whole tree."""
     tree = grow(training)
@@ -57,7 +57,7 @@ def prune(
     return cut(tree, holds <= level), table
 
 
-def simplified(tree: Trees, training: Training) -> Trees:
+def simplified(tree: Trees, training: TrainingData) -> Trees:
     """Without the splits that change no answer."""
     return cut(tree, collapse_points(tree, _losses(tree, training)[0] / (training.target.var() or 1)) <= 0)
 
@@ -87,7 +87,7 @@ def _leaves_at(tree: Trees, holds: Array, levels: Array) -> Array:
     return np.asarray(((holds[:, None] <= levels) | (tree.column == LEAF)[:, None]) & (levels < above[:, None]))
 
 
-def _losses(tree: Trees, training: Training) -> Array:
+def _losses(tree: Trees, training: TrainingData) -> Array:
     """For each node, were it a leaf: the sum of its rows' losses, and of their squares."""
     sums, nodes, target = np.zeros((2, len(tree.column))), tree.leaves(training.rows)[:, 0], training.target
     while len(nodes):

@@ -10,18 +10,18 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from pricetree_models.arrays import Array
 from pricetree_models.errors import BadOption
-from pricetree_models.evaluate.results import Diagnostics
 from pricetree_models.fit.algorithms.grow import Grower, by_chaid, by_chi_square
+from pricetree_models.fit.algorithms.lower import Nodes, from_sklearn, join, widen
 from pricetree_models.fit.algorithms.prune import prune
-from pricetree_models.fit.lower import Nodes, from_sklearn, join, widen
-from pricetree_models.fit.training import LEAST_PRIVATE_LEAF, Fitted, Params, Training
-from pricetree_models.score.trees import Trees
+from pricetree_models.fit.algorithms.training_data import LEAST_PRIVATE_LEAF, Fitted, Params, TrainingData
+from pricetree_models.forms.trees import Trees
+from pricetree_models.store.evaluation import Diagnostics
 
 FEW_ROWS = 100  # Below this, cross-validation is too noisy to prune by.
 _LIMITS = ("max_depth", "min_samples_split", "min_samples_leaf")
 
 
-def fit_tree(training: Training, params: Params) -> Fitted:
+def fit_tree(training: TrainingData, params: Params) -> Fitted:
     complexity: Any = params["cp"]
     if complexity == "auto":
         complexity = 0 if len(training) < FEW_ROWS else "cv"
@@ -30,7 +30,7 @@ def fit_tree(training: Training, params: Params) -> Fitted:
     return Fitted(tree, Diagnostics(pruning=table))
 
 
-def fit_chaid(training: Training, params: Params) -> Fitted:
+def fit_chaid(training: TrainingData, params: Params) -> Fitted:
     least = least_leaf(training, params, min(50, len(training) // 100))
     chooser = by_chaid(training.classes, least, params["alpha_merge"], params["alpha_split"])
 
@@ -40,7 +40,7 @@ def fit_chaid(training: Training, params: Params) -> Fitted:
     return Fitted(_readable(training, grow))
 
 
-def grow_tree(training: Training, params: Params) -> Trees:
+def grow_tree(training: TrainingData, params: Params) -> Trees:
     def grow(rows: Array, are_labels: list[bool], target: Array, classes: int) -> Nodes:
         if classes and params["criterion"] == "chi-square":
             chooser = by_chi_square(params["min_samples_leaf"])
@@ -62,7 +62,7 @@ def cart(
     return replace(nodes, value=nodes.value @ np.eye(classes)[tree.classes_])
 
 
-def least_leaf(training: Training, params: Params, default: int) -> int:
+def least_leaf(training: TrainingData, params: Params, default: int) -> int:
     floor = LEAST_PRIVATE_LEAF if training.private else 1
     if params["min_samples_leaf"] == "auto":
         return max(default, floor)
@@ -73,7 +73,7 @@ def least_leaf(training: Training, params: Params, default: int) -> int:
     return int(params["min_samples_leaf"])
 
 
-def _readable(training: Training, grow: Callable[[Array, list[bool], Array, int], Nodes]) -> Trees:
+def _readable(training: TrainingData, grow: Callable[[Array, list[bool], Array, int], Nodes]) -> Trees:
     """Grown on columns that a person can check. A missing value goes where the median does."""
     used = training.where(lambda column: column.readable)
     rows = training.rows[:, used]

@@ -5,7 +5,7 @@ from scipy.linalg import cholesky, solve, solve_triangular
 from scipy.stats import rankdata
 
 from pricetree_models.arrays import Array
-from pricetree_models.fit.training import Training, host_weights, trust
+from pricetree_models.fit.algorithms.training_data import TrainingData, host_weights, huber_weights
 
 LANDMARKS = 1_200
 _ADDITIVE = 0.9
@@ -16,15 +16,15 @@ _PENALTY, _GAP_PENALTY = 0.6, 30
 class Teacher:
     """Nyström's approximation to an RBF kernel. `effects` is rows by fields."""
 
-    def __init__(self, training: Training, effects: Array, target: Array, rng: np.random.Generator) -> None:
-        columns, hider = training.columns, training.hider
+    def __init__(self, training: TrainingData, effects: Array, target: Array, rng: np.random.Generator) -> None:
+        columns, masker = training.columns, training.masker
         labelled = {column.field for column in columns if column.kind == "label"}
         # A label counts by its effect, and a number by its rank.
         used = training.where(lambda c: c.kind not in ("tag", "label") and (not c.redundant or c.field in labelled))
-        missing = np.isnan(training.rows[:, hider.firsts])
+        missing = np.isnan(training.rows[:, masker.firsts])
         gaps = np.flatnonzero(missing.any(axis=0))
         self._effects = effects = effects + _worth_of_gaps(missing, target - effects.sum(axis=1), training.hosts)
-        self._owner = np.append(hider.owner[used], gaps)
+        self._owner = np.append(masker.owner[used], gaps)
         values = np.hstack([training.rows[:, used], missing[:, gaps]]).astype(float)
         for place, at in enumerate(used):
             if columns[at].kind in ("number", "flag") and columns[at].field == columns[at].group:
@@ -45,7 +45,7 @@ class Teacher:
             features[start : start + _BLOCK] = self._kernel(points[start : start + _BLOCK]) @ whiten
         rest, errors, before = ((target - _ADDITIVE * totals).astype(np.float32), target - totals, np.float32(1))
         for _ in range(2):
-            root = np.sqrt(host_weights(training.hosts) * trust(errors)).astype(np.float32)
+            root = np.sqrt(host_weights(training.hosts) * huber_weights(errors)).astype(np.float32)
             features *= (root / before)[:, None]  # In place: this is the largest array of the fit.
             coefficients = solve(features.T @ features + _PENALTY * eye, features.T @ (root * rest), assume_a="pos")
             errors, before = rest - features @ coefficients / root, root
@@ -74,7 +74,7 @@ class Teacher:
 def _worth_of_gaps(missing: Array, errors: Array, hosts: Array) -> Array:
     """Rows by fields. In a file, a gap says something: no reviews yet, or a host who never answers."""
     gaps = missing - missing.mean(axis=0)
-    weighted = gaps * (host_weights(hosts) * trust(errors))[:, None]
+    weighted = gaps * (host_weights(hosts) * huber_weights(errors))[:, None]
     return np.asarray(
         gaps * solve(weighted.T @ gaps + _GAP_PENALTY * np.eye(gaps.shape[1]), weighted.T @ errors, assume_a="pos")
     )

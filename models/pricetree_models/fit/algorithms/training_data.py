@@ -1,0 +1,82 @@
+"""What an algorithm is given, and what it gives back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from pricetree_models.arrays import Array
+from pricetree_models.encode.column import Column
+from pricetree_models.fit.features.masking import FeatureMasker
+from pricetree_models.forms.model import Model
+from pricetree_models.schema.policy import Policy
+from pricetree_models.store.evaluation import Diagnostics
+
+Params = dict[str, Any]
+LEAST_PRIVATE_LEAF = 5
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    rows: Array
+    columns: tuple[Column, ...]
+    target: Array
+    """On the price model's scale, or class numbers."""
+    classes: int
+    """0 for a regression. Otherwise each of them occurs."""
+    hosts: Array
+    masker: FeatureMasker
+    policy: Policy
+    log: bool
+    private: bool
+    seed: int
+
+    def __len__(self) -> int:
+        return len(self.target)
+
+    def take(self, rows: Array) -> "TrainingData":
+        return replace(self, rows=self.rows[rows], target=self.target[rows], hosts=self.hosts[rows])
+
+    def where(self, test: Callable[[Column], bool]) -> Array:
+        """The places of the columns that pass."""
+        return np.flatnonzero([test(column) for column in self.columns])
+
+    def sample(self, most: int) -> "TrainingData":
+        """At most so many rows, and one of each class besides."""
+        if len(self) <= most:
+            return self
+        firsts: Any = np.unique(self.target, return_index=True)[1] if self.classes else []
+        return self.take(
+            np.union1d(np.random.default_rng(self.seed).choice(len(self), most, False), firsts).astype(int)
+        )
+
+    def with_partial_copies(self) -> "TrainingData":
+        """Listings again with fields hidden, or a short request would be priced like a listing without reviews."""
+        if not self.policy.partial_requests:
+            return self
+        twice = self.take(np.tile(np.arange(len(self)), 2))
+        shown = self.masker.at_random(len(self), np.random.default_rng(self.seed))
+        twice.rows[len(self) :] = self.masker.hide(self.rows, shown)
+        return twice
+
+
+@dataclass(frozen=True)
+class Fitted:
+    model: Model
+    diagnostics: Diagnostics = field(default_factory=Diagnostics)
+
+
+def host_weights(hosts: Array, power: float = 0.5) -> Array:
+    """A host's listings share one owner's habits, so a hundred of them count as ten."""
+    return np.asarray(np.bincount(hosts)[hosts] ** -power)
+
+
+def unit_of(target: Array, policy: Policy) -> float:
+    """Settings are chosen for log prices, which spread by about 0.7. Other targets are measured in like units."""
+    return 1.0 if policy.target_is_price else float(target.std()) / 0.7 or 1.0
+
+
+def huber_weights(errors: Array) -> Array:
+    """The pseudo-Huber weight: near 1 for a small error of log price, and near 0 for a placeholder's."""
+    return np.asarray(1 / np.sqrt(1 + 16 * errors * errors))

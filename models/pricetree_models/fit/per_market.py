@@ -1,0 +1,76 @@
+"""One version for each market in a dataset, side by side here or on a Dask cluster."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+from joblib import Parallel, delayed, parallel_config
+
+from pricetree_models.errors import CannotTrain, PricetreeError
+from pricetree_models.fit.finish import Trained, train_and_pack
+from pricetree_models.fit.job import Options
+from pricetree_models.read.dataset import Dataset, Progress
+from pricetree_models.read.read_report import Tally
+
+
+@dataclass(frozen=True)
+class Failed:
+    name: str
+    error: str
+
+
+def split_markets(dataset: Dataset, name: str, per: str) -> tuple[dict[str, Dataset], int]:
+    """Each market's rows under its model's name, and how many rows name no market."""
+    found = dataset.schema.find(per)
+    assert found is not None
+    field, members = found[0], dict[str, list[float]]()
+    for code, label in dataset.labels(field).items():
+        members.setdefault(f"{name}-{slug(label)}", []).append(code)  # São Paulo and Sao Paulo are one market.
+    if not members:
+        raise CannotTrain(f"No row has a value for {field.name}, so there are no markets. Choose another --per.")
+    markets = {}
+    for market, codes in sorted(members.items()):
+        part = dataset.take(np.flatnonzero(np.isin(dataset.values(field.name), codes)))
+        others = [Tally(reason=f"of another {field.name}, or of none", count=len(dataset) - len(part))]
+        changes = {"rows_used": len(part), "rows_left_out": [*others, *part.account.rows_left_out]}
+        markets[market] = replace(part, account=part.account.model_copy(update=changes))
+    return markets, int(np.isnan(dataset.values(field.name)).sum())
+
+
+def slug(label: str) -> str:
+    bare = "".join(char for char in unicodedata.normalize("NFKD", label.casefold()) if not unicodedata.combining(char))
+    return "-".join(re.findall(r"\w+", unicodedata.normalize("NFC", bare)))[:60] or "unnamed"
+
+
+def train_markets(
+    markets: dict[str, Dataset], options: Options, progress: Progress, jobs: int = -1
+) -> Iterator[Trained | Failed]:
+    """As they finish, so that each can be stored at once. One that fails does not stop the others."""
+    waiting = sorted(markets, key=lambda name: -len(markets[name]))
+
+    def run(names: list[str]) -> Iterator[Trained | Failed]:
+        tasks = (delayed(_train_one)(markets[name], name, options) for name in names)
+        for result in Parallel(jobs, return_as="generator_unordered", batch_size=1)(tasks):
+            waiting.remove(result.name)
+            progress("Training markets", len(markets) - len(waiting), len(markets))
+            yield result
+
+    progress("Training markets", 0, len(markets))
+    with suppress(Exception):  # A worker died, and took the pool with it. One at a time shows whose fault that was.
+        yield from run(list(waiting))
+    for name in list(waiting):
+        try:
+            yield from run([name])
+        except Exception as error:
+            yield Failed(name, f"Its worker was lost, perhaps for want of memory ({type(error).__name__}).")
+
+
+def _train_one(dataset: Dataset, name: str, options: Options) -> Trained | Failed:
+    try:
+        with parallel_config(backend="sequential"):
+            return train_and_pack(dataset, name, options, jobs=1)
+    except Exception as error:
+        return Failed(name, str(error) if isinstance(error, PricetreeError) else repr(error))

@@ -1,0 +1,1 @@
+"""Cross-validation by host, and the ranges that are calibrated on its errors."""

@@ -1,0 +1,1 @@
+"""The stored forms of a fitted model, each with its one scorer: trees, dense layers, points and ranges."""

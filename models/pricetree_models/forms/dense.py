@@ -1,0 +1,42 @@
+"""The stored form of linear models, naive Bayes, neural networks and the baselines."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Literal
+
+import numpy as np
+
+from pricetree_models.arrays import Array, Doubles, DoubleTable, finite, require
+from pricetree_models.forms.inputs import Inputs
+from pricetree_models.forms.trees import Link
+
+
+@dataclass(frozen=True, eq=False)
+class Dense:
+    """Layers of `inputs @ weights + biases`, with a ReLU between each two."""
+
+    link: Link
+    inputs: Inputs
+    weights: tuple[DoubleTable, ...]
+    biases: tuple[Doubles, ...]
+    form: Literal["dense"] = "dense"
+
+    def __post_init__(self) -> None:
+        widths = [len(self.inputs.column), *map(len, self.biases)]
+        shapes = list(pairwise(widths))
+        require(shapes and [layer.shape for layer in self.weights] == shapes, "the layers do not fit together")
+        require(finite(*self.weights, *self.biases), "a weight is not finite")
+
+    @property
+    def columns(self) -> int:
+        return self.inputs.columns
+
+    @property
+    def outputs(self) -> int:
+        return len(self.biases[-1])
+
+    def raw(self, rows: Array) -> Array:
+        values: Array = self.inputs.of(rows) @ self.weights[0] + self.biases[0]
+        for weights, biases in zip(self.weights[1:], self.biases[1:], strict=True):
+            values = np.maximum(values, 0) @ weights + biases
+        return values

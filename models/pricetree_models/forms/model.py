@@ -1,0 +1,24 @@
+"""What the three stored forms have in common."""
+
+from typing import Annotated
+
+import numpy as np
+import pydantic
+
+from pricetree_models.arrays import Array
+from pricetree_models.forms.dense import Dense
+from pricetree_models.forms.points import Points
+from pricetree_models.forms.trees import Trees
+
+Model = Annotated[Trees | Dense | Points, pydantic.Field(discriminator="form")]
+
+
+def softmax(raw: Array) -> Array:
+    powers = np.exp(raw - raw.max(axis=-1, keepdims=True))
+    return np.asarray(powers / powers.sum(axis=-1, keepdims=True))
+
+
+def outputs(model: Model, rows: Array) -> Array:
+    """Rows by outputs: the estimate on the model's scale, or each class's probability."""
+    raw = model.raw(rows)
+    return softmax(raw) if model.link == "softmax" else raw

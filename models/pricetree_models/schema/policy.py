@@ -1,0 +1,130 @@
+"""All that differs between listings and any other table. Code asks `schema.policy`, never which of the two it has."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from pricetree_models.schema.spelling import count_baths, room_of_property
+
+RATED = ("rating", "accuracy", "cleanliness", "checkin", "communication", "location", "value")
+RATINGS = tuple(f"review_scores_{what}" for what in RATED)
+
+
+class Implication(NamedTuple):
+    """How a field that is absent follows from another."""
+
+    source: str
+    derive: Callable[[str], object]
+
+
+@dataclass(frozen=True)
+class Policy:
+    """The defaults assume nothing about the data, so they suit any table."""
+
+    # Reading.
+    curated: bool = False
+    """The fields are a fixed list that holds nothing that gives the target away, whatever columns a file has."""
+    implied: Mapping[str, Implication] = field(default_factory=dict)
+    ratings: tuple[str, ...] = ()
+    """Scores from 0 to 5, which older files give out of 10 or 100."""
+    stable_ids: bool = False
+    """An id means the same row in the next file. A table's is often a row number."""
+
+    # The target.
+    target_is_price: bool = False
+    """It is positive money, whose logarithm spreads as the default settings expect."""
+    placeholder_ratio: float | None = None
+    """A target this many times above or below the median is a placeholder: evaluated on, but not fitted."""
+
+    # Validation.
+    least_rows: int = 8
+    expects_hosts: bool = False
+    """Rows of one host resemble each other, so an evaluation that cannot keep them together is optimistic."""
+
+    # Fitting.
+    partial_requests: bool = False
+    """Requests leave out fields that the training rows have, so models also learn from masked copies."""
+    heavy_tails: bool = False
+    """Numbers hold values such as two billion nights, and are clipped before they are scaled."""
+    prior_scales: Mapping[str, float] = field(default_factory=dict)
+    """The ridge's prior standard deviation for a field, where it is not that of the field's kind."""
+    least_surrogate_leaf: int = 1
+
+    # Reports.
+    segments: tuple[str, ...] = ()
+    """The labels that the evaluation is broken down by."""
+    typical_by: str | None = None
+    """The label whose commonest value the example request describes."""
+    comparable_costs: Mapping[str, float] | None = None
+    """What a difference of 1, or another label, costs in likeness. None compares on the most important fields."""
+
+    # Wording.
+    row_noun: str = "row"
+    subject: str = "{target}"
+    """What the model learns."""
+    estimate_sentence: str = "The estimated {target} is {estimate}"
+    phrases: Mapping[str, str] = field(default_factory=dict)
+    """What a sentence calls a field."""
+    phrase_fallback: Callable[[str], str] = str
+    caveats: tuple[str, ...] = ()
+    """What the report always warns of."""
+
+
+TABLE_POLICY = Policy()
+
+LISTING_POLICY = Policy(
+    curated=True,
+    implied={
+        "bathrooms": Implication("bathrooms_text", count_baths),
+        "room_type": Implication("property_type", room_of_property),
+    },
+    ratings=RATINGS,
+    stable_ids=True,
+    target_is_price=True,
+    placeholder_ratio=25,
+    least_rows=50,
+    expects_hosts=True,
+    partial_requests=True,
+    heavy_tails=True,
+    prior_scales={
+        "accommodates": 1.0,
+        "bedrooms": 1.0,
+        "bathrooms": 1.0,
+        "description": 0.8,
+        "latitude": 0.6,
+        "neighbourhood": 0.4,
+    },
+    least_surrogate_leaf=5,
+    segments=("room_type", "neighbourhood", "city"),
+    typical_by="room_type",
+    comparable_costs={
+        "room_type": 6,
+        "bedrooms": 1,
+        "accommodates": 0.35,
+        "bathrooms": 0.8,
+        "property_type": 0.4,
+        "neighbourhood": 0.2,
+    },
+    row_noun="listing",
+    subject="nightly asking prices",
+    estimate_sentence="Listings like this one ask about {estimate} a night",
+    phrases={
+        "accommodates": "the number of guests",
+        "bedrooms": "the number of bedrooms",
+        "bathrooms": "the number of bathrooms",
+        "bathrooms_text": "the bathrooms",
+        "beds": "the number of beds",
+        "name": "the title",
+        "minimum_nights": "the minimum stay",
+        "maximum_nights": "the maximum stay",
+        "instant_bookable": "instant booking",
+        "host_is_superhost": "superhost status",
+        "host_total_listings_count": "the host's number of listings",
+        "calculated_host_listings_count": "the host's number of listings",
+        "number_of_reviews_ltm": "the number of recent reviews",
+        **dict.fromkeys(RATINGS, "the review scores"),
+        **{f"availability_{days}": "the availability" for days in (30, 60, 90, 365)},
+    },
+    phrase_fallback=lambda name: f"the {name.replace('_', ' ')}",
+    caveats=("It learns what hosts ask, not what guests pay, and knows nothing of seasons or events.",),
+)

@@ -1,0 +1,40 @@
+"""The training listings that a version keeps, to show as comparables."""
+
+from dataclasses import dataclass
+
+from pricetree_models.arrays import BoolTable, Doubles, DoubleTable, Ints, finite, require, within
+from pricetree_models.schema.fields import Schema
+
+GRID_DEGREES = 0.002  # About 200 metres.
+
+
+@dataclass(frozen=True)
+class Trait:
+    field: str
+    cost: float
+    """Of a difference of 1, or of another label."""
+    labels: dict[int, str]
+    """By fingerprint. Empty for a number."""
+
+
+@dataclass(frozen=True, eq=False)
+class Comparables:
+    """Sorted from south to north, and those without a position last."""
+
+    traits: tuple[Trait, ...]
+    values: DoubleTable
+    positions: DoubleTable
+    prices: Doubles
+    hosts: Ints
+    ids: tuple[str | None, ...]
+    amenities: tuple[str, ...]
+    has_amenity: BoolTable
+
+    def __post_init__(self) -> None:
+        count = len(self.prices)
+        require(self.values.shape == (count, len(self.traits)) and self.positions.shape == (count, 2), "traits differ")
+        require(self.has_amenity.shape == (count, len(self.amenities)) and finite(self.prices), "amenities differ")
+        require(len(self.hosts) == len(self.ids) == count and within(self.hosts, 0, count), "hosts differ")
+
+    def require_fit(self, schema: Schema) -> None:
+        require(all(trait.field in schema.slots for trait in self.traits), "a trait is no field")

@@ -1,0 +1,44 @@
+"""Brings an archive of an earlier format up to the current one, a format at a time, before it is validated.
+
+An upgrade spells out the values that its format's release used. It never imports today's constants, which may be tuned.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from pricetree_models.arrays import Array
+
+Document = dict[str, Any]
+"""The parsed `version.json`, in which an array is its index in the list of arrays."""
+
+_FORMAT_1_RENAMES = {
+    "property": {
+        "rental unit": "apartment",
+        "home/apt": "apartment",
+        "home": "house",
+        "residential home": "house",
+        "condominium": "condo",
+        "condominium (condo)": "condo",
+        "bed & breakfast": "bed and breakfast",
+        "tiny house": "tiny home",
+    },
+    "amenity": {
+        "wireless internet": "wifi",
+        "wi-fi": "wifi",
+        "smoke detector": "smoke alarm",
+        "carbon monoxide detector": "carbon monoxide alarm",
+        "elevator in building": "elevator",
+        "laptop friendly workspace": "dedicated workspace",
+        "laptop-friendly workspace": "dedicated workspace",
+    },
+}
+
+
+def _from_format_1(document: Document, arrays: list[Array]) -> None:
+    """Format 1 left the constants of its encoding in the code."""
+    for field in document["card"]["schema"]["fields"]:
+        field["renames"] = list(_FORMAT_1_RENAMES.get(field["spelling"], {}).items())
+
+
+UPGRADES: dict[int, Callable[[Document, list[Array]], None]] = {1: _from_format_1}
+"""By the format that each reads. It changes its arguments in place, into the next format's."""
