@@ -14,8 +14,8 @@ from pathlib import Path
 import peers
 from common import PRICETREE, SHORT, pricetree, print_table, scratch_registry, take_turns
 from load import free_port, serving
-from pricetree_models.read.files import open_reader
 from pricetree_models.read.options import ReadOptions
+from pricetree_models.read.reader import open_reader
 from pricetree_models.schema.listing import LISTING
 
 BATCH = "predict/batch, 1,000 short listings"

@@ -9,7 +9,7 @@ import pytest
 from fastapi.testclient import TestClient
 from hypothesis import HealthCheck, settings
 
-from pricetree_models.read.sample import sample_market, write_sample
+from pricetree_models.sample import sample_market, write_sample
 from pricetree_service.api.app import create_app
 from pricetree_service.api.service import Service
 from pricetree_service.cli import main

@@ -19,8 +19,8 @@ import pytest
 from pricetree_models.fit.finish import train_and_pack
 from pricetree_models.fit.job import Options
 from pricetree_models.read.options import ReadOptions
-from pricetree_models.read.sample import sample_market, write_sample
 from pricetree_models.read.training_set import DatasetSpec, read_dataset
+from pricetree_models.sample import sample_market, write_sample
 from pricetree_models.served import ServedModel
 from pricetree_models.store.archive import unpack
 

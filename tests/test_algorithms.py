@@ -16,7 +16,7 @@ from pricetree_models.fit.job import Options, train
 from pricetree_models.fit.validation.folds import FoldData, single_threaded
 from pricetree_models.fit.validation.plan import prepare
 from pricetree_models.forms.model import outputs
-from pricetree_models.read.sample import sample_market
+from pricetree_models.sample import sample_market
 from pricetree_models.served import ServedModel
 from pricetree_service.pages.report import render_report
 from support import FULL, SHORT, advisor, dataset_of, estimate, fit, requests, trained

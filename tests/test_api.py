@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from pricetree_models.read.sample import sample_market, write_sample
+from pricetree_models.sample import sample_market, write_sample
 from pricetree_service.refs import Ref
 from pricetree_service.registry import tables
 from support import FULL, SHORT, advisor, requests, store

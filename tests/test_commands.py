@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from pricetree_models.read.sample import sample_market, write_sample
+from pricetree_models.sample import sample_market, write_sample
 from support import SHORT, advisor, estimate, price_of, store
 
 

@@ -9,7 +9,7 @@ from pricetree_models.errors import BadOption, CannotTrain
 from pricetree_models.fit.job import Options, train
 from pricetree_models.fit.validation.folds import FoldData
 from pricetree_models.fit.validation.plan import prepare
-from pricetree_models.read.sample import sample_market
+from pricetree_models.sample import sample_market
 from support import FULL, SHORT, advisor, dataset_of, estimate, fit, price_of, requests, trained
 
 ROWS = sample_market(600)

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from pricetree_models.errors import BadListing, BadOption, Private
-from pricetree_models.read.sample import sample_market
+from pricetree_models.sample import sample_market
 from pricetree_service.pages.report import render_report
 from support import FULL, SHORT, advisor, dataset_of, estimate, fit, price_of, requests
 

@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
-from pricetree_models.read.sample import sample_market, write_sample
+from pricetree_models.sample import sample_market, write_sample
 from pricetree_service.refs import Ref
 from pricetree_service.registry import Registry
 from support import FULL, PRICETREE, SHORT, advisor, eventually, serving, store

@@ -10,7 +10,7 @@ import psutil
 import pytest
 from distributed import Client
 
-from pricetree_models.read.sample import sample_market, write_sample
+from pricetree_models.sample import sample_market, write_sample
 from support import PRICETREE, advisor, eventually, free_port, running
 
 

@@ -9,7 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from pricetree_models.fit.finish import train_and_pack
 from pricetree_models.fit.job import Options
-from pricetree_models.read.sample import sample_market
+from pricetree_models.sample import sample_market
 from support import advisor, dataset_of, needs, serving, store
 
 MARKUP = "<img src=x onerror=alert(1)>&</svg>"

@@ -18,8 +18,8 @@ import xlsxwriter
 from pricetree_models.errors import BadFile, BadOption
 from pricetree_models.read import sources
 from pricetree_models.read.options import ReadOptions
-from pricetree_models.read.sample import sample_market, write_sample
 from pricetree_models.read.training_set import DatasetSpec, read_dataset
+from pricetree_models.sample import sample_market, write_sample
 from support import dataset_of, price_of, read
 
 ROWS = [row | {"price": price_of(row) * 9.5, "name": f"{row['name']}\ncafé"} for row in sample_market(40)]

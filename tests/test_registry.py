@@ -8,7 +8,7 @@ from alembic.migration import MigrationContext
 
 from pricetree_migrations import HEAD
 from pricetree_models.errors import BadArchive, BadOption
-from pricetree_models.read.sample import sample_market, write_sample
+from pricetree_models.sample import sample_market, write_sample
 from pricetree_service.errors import Conflict, NotFound, Unavailable
 from pricetree_service.refs import Ref
 from pricetree_service.registry import Registry, tables

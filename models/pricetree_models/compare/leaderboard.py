@@ -10,7 +10,7 @@ from pricetree_models.fit.algorithms.specs import ALGORITHMS, AUTO, EstimatorSpe
 from pricetree_models.fit.validation.calibrate import fit_ranges
 from pricetree_models.fit.validation.folds import FoldData, parallel_map, single_threaded
 from pricetree_models.fit.validation.plan import CrossValidationPlan, split
-from pricetree_models.read.dataset import Progress
+from pricetree_models.progress import Progress
 from pricetree_models.record import Record
 from pricetree_models.schema.task import Task
 

@@ -9,10 +9,12 @@ from pricetree_models.encode.batch import label_code
 from pricetree_models.errors import BadFile, listed
 from pricetree_models.evaluate.drift import Drift, drift
 from pricetree_models.evaluate.metrics import Outcomes
-from pricetree_models.read.dataset import Collector, Dataset, Progress, no_progress
-from pricetree_models.read.files import open_reader
+from pricetree_models.progress import Progress, no_progress
+from pricetree_models.read.collector import Collector
+from pricetree_models.read.dataset import Dataset
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.read_report import Account
+from pricetree_models.read.reader import open_reader
 from pricetree_models.record import Record
 from pricetree_models.score.domain_check import DomainCheck
 from pricetree_models.store.evaluation import Scores

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from pricetree_models.fit.job import Options, train
-from pricetree_models.read.dataset import Dataset, Progress, no_progress
+from pricetree_models.progress import Progress, no_progress
+from pricetree_models.read.dataset import Dataset
 from pricetree_models.served import ServedModel
 from pricetree_models.store.archive import pack, unpack
 from pricetree_models.store.card import Card

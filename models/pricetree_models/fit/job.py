@@ -21,7 +21,8 @@ from pricetree_models.fit.validation.folds import FULL, SHORT, FoldData, paralle
 from pricetree_models.fit.validation.held_out import HeldOut, try_fold
 from pricetree_models.fit.validation.plan import CrossValidationPlan, prepare
 from pricetree_models.forms.predictor import Predictor
-from pricetree_models.read.dataset import Dataset, Progress, no_progress
+from pricetree_models.progress import Progress, no_progress
+from pricetree_models.read.dataset import Dataset
 from pricetree_models.read.read_report import Account, Tally
 from pricetree_models.schema.task import Task
 from pricetree_models.store.card import Card, Provenance

@@ -10,13 +10,16 @@ from scipy.spatial import KDTree
 
 from pricetree_models.encode.earth import in_space, kilometres
 from pricetree_models.errors import BadFile, BadOption, listed, shown
+from pricetree_models.progress import Progress, no_progress
 from pricetree_models.read.choose import choose_schema, spell_out
-from pricetree_models.read.dataset import Collector, Dataset, Progress, no_progress
-from pricetree_models.read.files import Reader, open_file
+from pricetree_models.read.collector import Collector
+from pricetree_models.read.dataset import Dataset
+from pricetree_models.read.files import open_file
 from pricetree_models.read.leaks import find_leaks
 from pricetree_models.read.matching import require_column
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.read_report import Tally
+from pricetree_models.read.reader import Reader
 from pricetree_models.schema.fields import Field, Schema
 from pricetree_models.schema.listing import LISTING
 from pricetree_models.schema.spelling import name_key

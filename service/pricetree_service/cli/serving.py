@@ -29,8 +29,8 @@ def demo(
     if not any(model.name == DEMO for model in registry.versions.models()):
         from pricetree_models.fit.job import Options
         from pricetree_models.read.options import ReadOptions
-        from pricetree_models.read.sample import NOTE, sample_market, write_sample
         from pricetree_models.read.training_set import DatasetSpec, read_dataset
+        from pricetree_models.sample import NOTE, sample_market, write_sample
 
         with tempfile.TemporaryDirectory() as folder:
             file = write_sample(Path(folder, "made-up-market.csv"), sample_market())
@@ -49,7 +49,7 @@ def sample(
     seed: Annotated[int, typer.Option(min=0, help="Another seed gives other hosts in the same town.")] = 0,
 ) -> None:
     """Write the made-up sample market as CSV."""
-    from pricetree_models.read.sample import NOTE, sample_market, write_sample
+    from pricetree_models.sample import NOTE, sample_market, write_sample
 
     if file.exists():
         raise BadOption(f"{file} exists already. Choose another name.")

@@ -52,7 +52,7 @@ def predict(
     versions = open_registry().versions
     found = versions.details(Ref.parse(ref))
     archive = versions.fetch(Ref(found.model, found.version)).archive
-    from pricetree_models.read.files import open_reader
+    from pricetree_models.read.reader import open_reader
     from pricetree_models.score.file_pricing import Catalogue, price_file
 
     rows, failed, first_error = 0, 0, None

@@ -18,7 +18,7 @@ from pricetree_models.fit.features.fit_encoder import fit_encoder
 from pricetree_models.fit.features.masking import WITH_SHORT, FeatureMasker
 from pricetree_models.fit.validation.plan import CrossValidationPlan
 from pricetree_models.forms.model import outputs
-from pricetree_models.read.dataset import Progress
+from pricetree_models.progress import Progress
 from pricetree_models.schema.fields import Schema
 from pricetree_models.schema.task import Task
 
