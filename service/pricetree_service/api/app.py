@@ -4,7 +4,6 @@ import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
-from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -16,7 +15,8 @@ from pricetree_models.errors import PricetreeError
 from pricetree_models.garbage import collect_rarely
 from pricetree_service.api import describing, probes, registry_routes, scoring
 from pricetree_service.api.direct import DirectRoute
-from pricetree_service.api.middleware import GUARDED, RequestMiddleware
+from pricetree_service.api.middleware import RequestMiddleware
+from pricetree_service.api.openapi import customise_spec
 from pricetree_service.api.problems import documented, problem_response
 from pricetree_service.api.service import Service
 from pricetree_service.pages import web
@@ -63,7 +63,7 @@ def create_app(service: Service) -> FastAPI:
     app.middleware_stack = RequestMiddleware(app.build_middleware_stack(), direct, service)
     if origins := service.settings.cors_origins.replace(",", " ").split():
         app.middleware_stack = CORSMiddleware(app.middleware_stack, origins, allow_methods=["*"], allow_headers=["*"])
-    _document_keys(app)
+    customise_spec(app)
     return app
 
 
@@ -78,19 +78,3 @@ def from_environment() -> FastAPI:
 
 async def _refuse(_: Request, error: Exception) -> Response:
     return problem_response(error)
-
-
-def _document_keys(app: FastAPI) -> None:
-    """Keys are checked in `Front`, where FastAPI cannot see them."""
-    generate = app.openapi
-
-    def openapi() -> dict[str, Any]:
-        spec = generate()
-        spec["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
-        for path, operations in spec["paths"].items():
-            for method, operation in operations.items():
-                if path.startswith(GUARDED):
-                    operation["security"] = [{"key": []}] if method == "put" else [{"key": []}, {}]
-        return spec
-
-    app.openapi = openapi  # type: ignore[method-assign]
