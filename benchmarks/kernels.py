@@ -20,7 +20,7 @@ singles = [row[None] for row in rows[:1000]]
 work()
 print(1e6 * min(timeit.repeat(work, number=1, repeat=3)) / count)
 """
-_OURS = "from pricetree_models.fit.algorithms.lower import from_xgboost; trees = from_xgboost(model)\n"
+_OURS = "from pricetree_models.fit.algorithms.tree_conversion import from_xgboost; trees = from_xgboost(model)\n"
 _ONNX = """
 import onnxmltools, onnxruntime
 from onnxmltools.convert.common.data_types import FloatTensorType

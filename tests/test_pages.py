@@ -7,8 +7,8 @@ import xml.etree.ElementTree as ET
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from pricetree_models.fit.finish import train_and_pack
 from pricetree_models.fit.job import Options
+from pricetree_models.fit.packing import train_and_pack
 from pricetree_models.sample import sample_market
 from support import advisor, dataset_of, needs, serving, store
 

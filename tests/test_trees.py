@@ -13,8 +13,8 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.tree import DecisionTreeRegressor
 
 from pricetree_models.explain.shap import TreeShap
-from pricetree_models.fit.algorithms.lower import from_sklearn, from_xgboost, join
-from pricetree_models.fit.algorithms.prune import collapse_points
+from pricetree_models.fit.algorithms.pruning import collapse_points
+from pricetree_models.fit.algorithms.tree_conversion import from_sklearn, from_xgboost, join
 from pricetree_models.forms.model import outputs
 from pricetree_models.forms.trees import LEAF
 

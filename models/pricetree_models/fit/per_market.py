@@ -10,8 +10,8 @@ import numpy as np
 from joblib import Parallel, delayed, parallel_config
 
 from pricetree_models.errors import CannotTrain, PricetreeError
-from pricetree_models.fit.finish import Trained, train_and_pack
 from pricetree_models.fit.job import Options
+from pricetree_models.fit.packing import Trained, train_and_pack
 from pricetree_models.progress import Progress
 from pricetree_models.read.dataset import Dataset
 from pricetree_models.read.read_report import Tally

@@ -23,8 +23,8 @@ from pricetree_service.cli.terminal import progress, report, say
 from pricetree_service.refs import require_name
 
 if TYPE_CHECKING:
-    from pricetree_models.fit.finish import Trained
     from pricetree_models.fit.job import Options
+    from pricetree_models.fit.packing import Trained
     from pricetree_models.read.dataset import Dataset
     from pricetree_service.registry import Registry
     from pricetree_service.registry.versions import Gate
@@ -86,7 +86,7 @@ def train(
 def train_one(
     registry: "Registry", dataset: "Dataset", name: str, options: "Options", gate: "Gate | None", as_json: bool
 ) -> bool:
-    from pricetree_models.fit.finish import train_and_pack
+    from pricetree_models.fit.packing import train_and_pack
 
     with progress() as advance:
         trained = train_and_pack(dataset, name, options, advance)

@@ -10,17 +10,11 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from pricetree_models.arrays import Array
-from pricetree_models.fit.algorithms.boosting import boost, fit_xgboost, rising
-from pricetree_models.fit.algorithms.lower import widen
+from pricetree_models.fit.algorithms.boosting import boost, fit_xgboost, monotone_constraints
 from pricetree_models.fit.algorithms.teacher import Teacher
-from pricetree_models.fit.algorithms.training_data import (
-    Fitted,
-    Params,
-    TrainingData,
-    host_weights,
-    huber_weights,
-    unit_of,
-)
+from pricetree_models.fit.algorithms.training_data import Fitted, Params, TrainingData
+from pricetree_models.fit.algorithms.tree_conversion import widen
+from pricetree_models.fit.weights import host_weights, huber_weights, unit_of
 from pricetree_models.schema.fields import LOCATION
 
 ROUNDS = 1_000
@@ -53,7 +47,9 @@ def fit_auto(training: TrainingData, params: Params) -> Fitted:
             errors
         ), lessons.weights  # A constant curvature keeps steps small.
 
-    settings: Params = _SETTINGS | params | {"seed": training.seed, "monotone_constraints": rising(training, used)}
+    settings: Params = (
+        _SETTINGS | params | {"seed": training.seed, "monotone_constraints": monotone_constraints(training, used)}
+    )
     settings["colsample_bynode"] = max(settings["colsample_bynode"], min(1, 4 / len(used)))
     if settings["min_child_weight"] == "auto":
         settings["min_child_weight"] = min(5, len(training) / 20)

@@ -7,8 +7,9 @@ import numpy as np
 import xgboost as xgb
 
 from pricetree_models.arrays import Array
-from pricetree_models.fit.algorithms.lower import from_xgboost, widen
-from pricetree_models.fit.algorithms.training_data import Fitted, Params, TrainingData, host_weights
+from pricetree_models.fit.algorithms.training_data import Fitted, Params, TrainingData
+from pricetree_models.fit.algorithms.tree_conversion import from_xgboost, widen
+from pricetree_models.fit.weights import host_weights
 from pricetree_models.forms.trees import LEAF, Trees
 
 
@@ -23,7 +24,7 @@ def boost(rows: Array, rounds: int, settings: Params, loss: Any = None, **data: 
     return replace(trees, missing_left=np.where(untaught, larger, trees.missing_left))
 
 
-def rising(training: TrainingData, used: Array) -> tuple[int, ...]:
+def monotone_constraints(training: TrainingData, used: Array) -> tuple[int, ...]:
     return tuple(int(training.columns[at].rising) for at in used)
 
 
@@ -36,7 +37,7 @@ def fit_xgboost(training: TrainingData, params: Params) -> Fitted:
         settings |= {"objective": "multi:softprob", "num_class": training.classes}
     else:
         objective = "binary:logistic" if training.classes else "reg:squarederror"
-        settings |= {"objective": objective, "monotone_constraints": rising(training, used)}
+        settings |= {"objective": objective, "monotone_constraints": monotone_constraints(training, used)}
     # XGBoost's thresholds on gain are absolute, so a target in very small units would not be split.
     centre, unit = (0, 1) if training.classes else (training.target.mean(), training.target.std() or 1)
     rounds = params["n_estimators"]

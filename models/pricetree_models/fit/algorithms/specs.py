@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, TypeAdapter, ValidationError
 
 from pricetree_models.errors import BadOption, listed, nearest, shown
-from pricetree_models.fit.algorithms import auto, boosting, distances, forest, layers, single
+from pricetree_models.fit.algorithms import auto, boosting, decision_tree, dense_models, forest, point_models
 from pricetree_models.fit.algorithms.training_data import Fitted, Params, TrainingData
 from pricetree_models.schema.task import Task
 
@@ -59,11 +59,15 @@ ALGORITHMS = {
     "random-forest": Algorithm(
         forest.fit_forest, _CRITERION | _limits(20) | {"n_estimators": (_Count, 100), "max_features": (_Share, 0.25)}
     ),
-    "tree": Algorithm(single.fit_tree, _CRITERION | _limits(6) | {"cp": (_Amount | Literal["auto", "cv"], AUTO)}),
-    "chaid": Algorithm(single.fit_chaid, _limits(3) | {"alpha_merge": (_Share, 0.05), "alpha_split": (_Share, 0.05)}),
-    "knn": Algorithm(distances.fit_knn, {"n_neighbors": (_Count | _Auto, AUTO)}),
+    "tree": Algorithm(
+        decision_tree.fit_tree, _CRITERION | _limits(6) | {"cp": (_Amount | Literal["auto", "cv"], AUTO)}
+    ),
+    "chaid": Algorithm(
+        decision_tree.fit_chaid, _limits(3) | {"alpha_merge": (_Share, 0.05), "alpha_split": (_Share, 0.05)}
+    ),
+    "knn": Algorithm(point_models.fit_knn, {"n_neighbors": (_Count | _Auto, AUTO)}),
     "svm": Algorithm(
-        distances.fit_svm,
+        point_models.fit_svm,
         {
             "kernel": (Literal["rbf", "linear"], "rbf"),
             "C": (_Positive, 1),
@@ -72,7 +76,7 @@ ALGORITHMS = {
         },
     ),
     "neural-network": Algorithm(
-        layers.fit_network,
+        dense_models.fit_network,
         {
             "width": (Annotated[int, Field(ge=1, le=4096)], 64),
             "layers": (_Depth, 2),
@@ -80,12 +84,12 @@ ALGORITHMS = {
             "max_iter": (_Count | _Auto, AUTO),
         },
     ),
-    "linear": Algorithm(layers.fit_linear),
-    "ridge": Algorithm(layers.fit_ridge, {"alpha": (_Positive | _Auto, AUTO)}),
-    "lasso": Algorithm(layers.fit_lasso, {"alpha": (_Positive, 0.002)}),
-    "naive-bayes": Algorithm(layers.fit_naive_bayes, {"alpha": (_Positive, 1)}, sides=("category",)),
-    "mean": Algorithm(layers.fit_mean),
-    "median": Algorithm(layers.fit_median),
+    "linear": Algorithm(dense_models.fit_linear),
+    "ridge": Algorithm(dense_models.fit_ridge, {"alpha": (_Positive | _Auto, AUTO)}),
+    "lasso": Algorithm(dense_models.fit_lasso, {"alpha": (_Positive, 0.002)}),
+    "naive-bayes": Algorithm(dense_models.fit_naive_bayes, {"alpha": (_Positive, 1)}, sides=("category",)),
+    "mean": Algorithm(dense_models.fit_mean),
+    "median": Algorithm(dense_models.fit_median),
 }
 
 

@@ -5,7 +5,8 @@ from scipy.linalg import cholesky, solve, solve_triangular
 from scipy.stats import rankdata
 
 from pricetree_models.arrays import Array
-from pricetree_models.fit.algorithms.training_data import TrainingData, host_weights, huber_weights
+from pricetree_models.fit.algorithms.training_data import TrainingData
+from pricetree_models.fit.weights import host_weights, huber_weights
 
 LANDMARKS = 1_200
 _ADDITIVE = 0.9

@@ -65,18 +65,3 @@ class TrainingData:
 class Fitted:
     model: Model
     diagnostics: Diagnostics = field(default_factory=Diagnostics)
-
-
-def host_weights(hosts: Array, power: float = 0.5) -> Array:
-    """A host's listings share one owner's habits, so a hundred of them count as ten."""
-    return np.asarray(np.bincount(hosts)[hosts] ** -power)
-
-
-def unit_of(target: Array, policy: Policy) -> float:
-    """Settings are chosen for log prices, which spread by about 0.7. Other targets are measured in like units."""
-    return 1.0 if policy.target_is_price else float(target.std()) / 0.7 or 1.0
-
-
-def huber_weights(errors: Array) -> Array:
-    """The pseudo-Huber weight: near 1 for a small error of log price, and near 0 for a placeholder's."""
-    return np.asarray(1 / np.sqrt(1 + 16 * errors * errors))

@@ -14,10 +14,10 @@ from pricetree_models.encode.hosts import BY_HOST, BY_ID, BY_POSITION, FOLDS, Ho
 from pricetree_models.encode.surface import origin_of
 from pricetree_models.encode.tokens import hash_tags
 from pricetree_models.errors import CannotTrain
-from pricetree_models.fit.algorithms.training_data import host_weights, unit_of
 from pricetree_models.fit.features.bases import Basis, basis_of
 from pricetree_models.fit.features.fit_nearby import fit_nearby
 from pricetree_models.fit.features.ridge import fit_ridge
+from pricetree_models.fit.weights import host_weights, unit_of
 from pricetree_models.read.dataset import Dataset
 from pricetree_models.schema.fields import LOCATION, Field
 

@@ -10,7 +10,7 @@ from pricetree_models.encode.column import Column
 from pricetree_models.encode.encoder import Encoder
 from pricetree_models.encode.nearby import POOLED, Nearby
 from pricetree_models.encode.surface import map_all
-from pricetree_models.fit.algorithms.training_data import host_weights
+from pricetree_models.fit.weights import host_weights
 from pricetree_models.read.dataset import Dataset
 from pricetree_models.schema.fields import LOCATION
 

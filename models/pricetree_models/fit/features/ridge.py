@@ -5,7 +5,7 @@ from scipy import sparse
 
 from pricetree_models.arrays import Array
 from pricetree_models.encode.hosts import FOLDS
-from pricetree_models.fit.algorithms.training_data import huber_weights
+from pricetree_models.fit.weights import huber_weights
 
 PENALTY = 4.5
 _REWEIGHTINGS, _STEPS = 4, 20

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from pricetree_models.arrays import Array
-from pricetree_models.fit.algorithms.prune import simplified
-from pricetree_models.fit.algorithms.single import grow_tree
+from pricetree_models.fit.algorithms.decision_tree import grow_tree
+from pricetree_models.fit.algorithms.pruning import simplified
 from pricetree_models.fit.algorithms.training_data import LEAST_PRIVATE_LEAF, TrainingData
 from pricetree_models.fit.validation.plan import split
 from pricetree_models.forms.predictor import Predictor

@@ -7,8 +7,8 @@ import numpy as np
 from pricetree_models.arrays import Array
 from pricetree_models.encode.column import Column
 from pricetree_models.fit.algorithms.boosting import boost
-from pricetree_models.fit.algorithms.lower import widen
-from pricetree_models.fit.algorithms.training_data import host_weights
+from pricetree_models.fit.algorithms.tree_conversion import widen
+from pricetree_models.fit.weights import host_weights
 from pricetree_models.forms.ranges import Ranges, spread_inputs
 from pricetree_models.forms.trees import Trees
 

@@ -10,10 +10,10 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from pricetree_models.arrays import Array
 from pricetree_models.errors import BadOption
-from pricetree_models.fit.algorithms.grow import Grower, by_chaid, by_chi_square
-from pricetree_models.fit.algorithms.lower import Nodes, from_sklearn, join, widen
-from pricetree_models.fit.algorithms.prune import prune
+from pricetree_models.fit.algorithms.chi_square_trees import Grower, by_chaid, by_chi_square
+from pricetree_models.fit.algorithms.pruning import prune
 from pricetree_models.fit.algorithms.training_data import LEAST_PRIVATE_LEAF, Fitted, Params, TrainingData
+from pricetree_models.fit.algorithms.tree_conversion import Nodes, from_sklearn, join, widen
 from pricetree_models.forms.trees import Trees
 from pricetree_models.store.evaluation import Diagnostics
 

@@ -9,8 +9,9 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
 from pricetree_models.arrays import Array
-from pricetree_models.fit.algorithms.scaling import binned_inputs, scaled_inputs
-from pricetree_models.fit.algorithms.training_data import Fitted, Params, TrainingData, host_weights
+from pricetree_models.fit.algorithms.preprocessing import binned_inputs, scaled_inputs
+from pricetree_models.fit.algorithms.training_data import Fitted, Params, TrainingData
+from pricetree_models.fit.weights import host_weights
 from pricetree_models.forms.dense import Dense
 from pricetree_models.forms.inputs import Inputs
 from pricetree_models.store.evaluation import Diagnostics

@@ -9,8 +9,8 @@ from scipy.special import comb, stirling2
 
 from pricetree_models.arrays import Array
 from pricetree_models.fit.algorithms import criteria
-from pricetree_models.fit.algorithms.lower import Nodes
 from pricetree_models.fit.algorithms.training_data import Params
+from pricetree_models.fit.algorithms.tree_conversion import Nodes
 
 Chooser = Callable[[Array, bool], tuple[float, Array] | None]
 """Given one column's bins and whether they are labels: the split's merit, and the last bin of each branch."""

@@ -6,8 +6,8 @@ from collections.abc import Callable
 import numpy as np
 
 from pricetree_models.arrays import Array
-from pricetree_models.fit.algorithms.lower import cut
 from pricetree_models.fit.algorithms.training_data import TrainingData
+from pricetree_models.fit.algorithms.tree_conversion import cut
 from pricetree_models.fit.validation.plan import split
 from pricetree_models.forms.trees import LEAF, Trees
 from pricetree_models.store.evaluation import PruningStep

@@ -9,8 +9,15 @@ from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR
 
 from pricetree_models.arrays import Array
 from pricetree_models.errors import BadOption
-from pricetree_models.fit.algorithms.layers import LIBLINEAR, MOST_ROWS, dense, last_layer, lessons_of, standardised
-from pricetree_models.fit.algorithms.scaling import by_relevance, scaled_inputs
+from pricetree_models.fit.algorithms.dense_models import (
+    LIBLINEAR,
+    MOST_ROWS,
+    dense,
+    last_layer,
+    lessons_of,
+    standardised,
+)
+from pricetree_models.fit.algorithms.preprocessing import by_relevance, scaled_inputs
 from pricetree_models.fit.algorithms.training_data import Fitted, Params, TrainingData
 from pricetree_models.fit.validation.plan import split
 from pricetree_models.forms.points import Points
