@@ -1,7 +1,8 @@
-"""Every question that one version answers. A route or a command makes one call here."""
+"""The served model: every question that one loaded version answers. A route or a command makes one call here."""
 
+from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from typing import Any, Literal
 
 from typing_extensions import TypedDict
@@ -45,22 +46,27 @@ class Scenarios(Prediction):
 
 
 class ServedModel(Pricer):
+    """A pricer that also explains. `raw` is always a listing as the caller sent it, not yet validated."""
+
     def __init__(self, version: Version) -> None:
         super().__init__(version)
-        self._similar = ComparableFinder(version.comparables) if version.comparables else None
-        self._outline = cache(lambda task: TreeRules(version, task))
+        self._comparable_finder = ComparableFinder(version.comparables) if version.comparables else None
+        # One of each for a task, built when it is first asked for: predictions depend on none of them.
+        self._tree_rules = cache(lambda task: TreeRules(version, task))
         self._explainer = cache(lambda task: Explainer(version, task))
-        self._finder = cache(lambda task: PathFinder(version, task, self._outline(task)))
+        self._path_finder = cache(lambda task: PathFinder(version, task, self._tree_rules(task)))
 
     def task(self, asked: Task | None) -> Task:
         """The price, unless the category was asked for or is all that there is."""
-        numeric = self.version.predictor.target.numeric
-        if asked == "price" and not numeric:
+        if self.version.predictor.target.numeric:
+            return asked or "price"
+        if asked == "price":
             raise BadOption("This model predicts a label and has no price model. Ask for the target 'category'.")
-        return asked or ("price" if numeric else "category")
+        return "category"
 
     def outline(self, task: Task | None = None) -> TreeRules:
-        return self._outline(self.task(task))
+        """The surrogate tree, or the model itself where that is a single tree."""
+        return self._tree_rules(self.task(task))
 
     def explain(
         self,
@@ -73,8 +79,10 @@ class ServedModel(Pricer):
         accepted = self.accept(raw, ignore_unknown)
         batch = self.tabulate([accepted.listing])
         row = self.version.encoder.encode(batch)
-        prediction = self.answer([accepted], row, coverage, percentiles)[0]
-        return {**prediction, **self._explainer(self.task(target)).explain(accepted, batch, row, prediction)}
+        [prediction] = self.answer([accepted], row, coverage, percentiles)
+        explainer = self._explainer(self.task(target))
+        contributions = explainer.explain(accepted, batch, row, prediction)
+        return {**prediction, **contributions}
 
     def decision_path(
         self,
@@ -85,18 +93,21 @@ class ServedModel(Pricer):
         offset: int = 0,
         limit: int = 10,
     ) -> DecisionPath:
-        accepted, finder = self.accept(raw, ignore_unknown), self._finder(self.task(target))
-        paths = finder.paths(accepted.listing, self.encode([accepted]), source == "model", offset, limit)
+        accepted = self.accept(raw, ignore_unknown)
+        finder = self._path_finder(self.task(target))
+        row = self.encode([accepted])
+        paths = finder.paths(accepted.listing, row, source == "model", offset, limit)
         return {**paths, "warnings": accepted.warnings}
 
     def comparables(self, raw: Any, ignore_unknown: bool = False, count: int = 5) -> Neighbours:
-        card, stored = self.version.card, self._similar
-        if not stored:
+        if not self._comparable_finder:
             raise Private("This version was trained with --no-comparables, so it shows no single listing's price.")
-        _, listing, warnings = self.accept(raw, ignore_unknown)
+        card = self.version.card
+        accepted = self.accept(raw, ignore_unknown)
+        values = self.tabulate([accepted.listing]).values[0]
         labels = [] if self.version.predictor.target.numeric else card.bands
-        found = stored.find(card.fields, listing, self.tabulate([listing]).values[0], count, labels)
-        return {"comparables": found, "currency": card.currency, "warnings": warnings}
+        found = self._comparable_finder.find(card.fields, accepted.listing, values, count, labels)
+        return {"comparables": found, "currency": card.currency, "warnings": accepted.warnings}
 
     def what_if(
         self,
@@ -106,15 +117,37 @@ class ServedModel(Pricer):
         ignore_unknown: bool = False,
         coverage: float = COVERAGE,
     ) -> Scenarios:
-        base, scenarios = what_if(self, raw, changes, ignore_unknown, coverage, self.task(target) == "category")
+        base, scenarios = what_if(self, raw, changes, ignore_unknown, coverage, self.task(target))
         return {**base, "scenarios": scenarios}
 
-    def warm(self) -> None:
-        """Asks each question once, so that no caller waits for a kernel to compile or load."""
+    def warm(self) -> list[Exception]:
+        """Asks each question once, so that no caller waits for a kernel to compile or load.
+
+        Raises only if the version cannot predict. Returns what the other questions raised: a server goes on
+        predicting without them, while training and import refuse such a version.
+        """
         card = self.version.card
-        example = card.example | {field.name: "a" for field in card.fields.bags if field.name not in card.example}
-        for listing in (card.example, example):
-            self.explain(listing)
-        self.decision_path(example, source="model", limit=1)
+        # Texts and lists have kernels of their own, and the example may have neither.
+        placeholders = {field.name: "a" for field in card.fields.bags if field.name not in card.example}
+        full_example = card.example | placeholders
+        self.predict(card.example)
+        self.predict(full_example)
+
+        questions: list[Callable[[], object]] = [
+            partial(self.explain, card.example),
+            partial(self.explain, full_example),
+            partial(self.decision_path, full_example, source="model", limit=1),
+            partial(self._warm_comparables, full_example),
+        ]
+        failures = []
+        for ask in questions:
+            try:
+                ask()
+            except Exception as error:
+                failures.append(error)
+        return failures
+
+    def _warm_comparables(self, example: Any) -> None:
+        # A sound version may keep no comparables, or have nothing in its example to compare by.
         with suppress(Private, BadListing):
             self.comparables(example)

@@ -1,16 +1,18 @@
 """SHAP values by encoded column, for any stored form."""
 
 from functools import cached_property
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from pricetree_models.arrays import Array
 from pricetree_models.encode.column import Column
-from pricetree_models.explain.shap import TreeShap
 from pricetree_models.forms.dense import Dense
 from pricetree_models.forms.model import Model, softmax
 from pricetree_models.forms.trees import Trees
+
+if TYPE_CHECKING:
+    from pricetree_models.explain.shap import TreeShap
 
 Exactness = Literal["exact_shap", "sampled_shap"]
 _ALONG = (np.arange(16)[:, None] + 0.5) / 16
@@ -48,7 +50,10 @@ class Attributor:
         return np.array([plan.expected for plan in plans]), np.array([plan.values(row)[0] for plan in plans])
 
     @cached_property
-    def _plans(self) -> list[TreeShap]:
+    def _plans(self) -> list["TreeShap"]:
+        # Imported late: the kernel leans on Numba's extension API, and a failure there must not stop predictions.
+        from pricetree_models.explain.shap import TreeShap
+
         model = self._model
         return [TreeShap(model, output) for output in range(model.outputs)] if isinstance(model, Trees) else []
 

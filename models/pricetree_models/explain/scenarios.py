@@ -8,6 +8,7 @@ from typing_extensions import TypedDict
 from pricetree_models.encode.batch import spelt
 from pricetree_models.errors import BadListing, Fault, shown
 from pricetree_models.schema.fields import Listing
+from pricetree_models.schema.task import Task
 from pricetree_models.score.answers import Category, Caution, Prediction, answer
 from pricetree_models.score.pricer import Accepted, Pricer
 
@@ -28,7 +29,7 @@ class Scenario(TypedDict):
 
 
 def what_if(
-    pricer: Pricer, raw: Any, changes: list[Any], ignore_unknown: bool, coverage: float, of_category: bool
+    pricer: Pricer, raw: Any, changes: list[Any], ignore_unknown: bool, coverage: float, task: Task
 ) -> tuple[Prediction, list[Scenario]]:
     """The listing's own prediction, and one scenario for each change."""
     accepted, echoes = [pricer.accept(raw, ignore_unknown)], []
@@ -45,7 +46,7 @@ def what_if(
     for echo, other in zip(echoes, others, strict=True):
         price, category = other["price"], other["category"]
         difference = round(category["probabilities"][label] - base["category"]["probabilities"][label], 7)
-        if price and base["price"] and not of_category:
+        if price and base["price"] and task == "price":
             difference = round(price["estimate"] - base["price"]["estimate"], pricer.version.predictor.target.decimals)
         scenarios.append(
             {
