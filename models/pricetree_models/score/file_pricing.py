@@ -35,7 +35,7 @@ class Priced:
 
 
 @dataclass
-class Catalogue:
+class BlockPricer:
     """All that pricing one file's blocks takes, small enough to send to another process."""
 
     archive: bytes
@@ -86,27 +86,27 @@ class Catalogue:
         return lines
 
 
-def price_file(catalogue: Catalogue, reader: Reader) -> Iterator[Priced]:
+def price_file(block_pricer: BlockPricer, reader: Reader) -> Iterator[Priced]:
     blocks = reader.blocks()
     if reader.file.path.stat().st_size > WORTH_WORKERS_BYTES:
         from joblib.externals import loky
 
         if (workers := min(loky.cpu_count(), _MOST_WORKERS)) > 1:
             # Not joblib's Parallel: its results would pile up in memory behind a slow reader of the output.
-            with loky.ProcessPoolExecutor(workers, initializer=_adopt, initargs=(catalogue,), timeout=60) as pool:
+            with loky.ProcessPoolExecutor(workers, initializer=_adopt, initargs=(block_pricer,), timeout=60) as pool:
                 waiting = deque(pool.submit(_price, block) for block in islice(blocks, 3 * workers))
                 while waiting:
                     yield waiting.popleft().result()
                     waiting.extend(pool.submit(_price, block) for block in islice(blocks, 1))
-    yield from map(catalogue.price, blocks)
+    yield from map(block_pricer.price, blocks)
 
 
-_ADOPTED: list[Catalogue] = []
+_ADOPTED: list[BlockPricer] = []
 
 
-def _adopt(catalogue: Catalogue) -> None:
+def _adopt(block_pricer: BlockPricer) -> None:
     collect_rarely()
-    _ADOPTED.append(catalogue)
+    _ADOPTED.append(block_pricer)
 
 
 def _price(block: Block) -> Priced:

@@ -53,7 +53,7 @@ def predict(
     found = versions.details(Ref.parse(ref))
     archive = versions.fetch(Ref(found.model, found.version)).archive
     from pricetree_models.read.reader import open_reader
-    from pricetree_models.score.file_pricing import Catalogue, price_file
+    from pricetree_models.score.file_pricing import BlockPricer, price_file
 
     rows, failed, first_error = 0, 0, None
     with open_reader(file, found.fields, read_options(encoding, decimal, column, ignore), with_target=False) as reader:
@@ -61,10 +61,10 @@ def predict(
             say(f"Columns passed over: {listed(reader.passed_over, 200)}.")
         for note in reader.conventions.notes:
             say(note)
-        catalogue = Catalogue(archive, reader.conventions, coverage, as_json)
+        block_pricer = BlockPricer(archive, reader.conventions, coverage, as_json)
         with progress() as advance, writing(output) if output else nullcontext(sys.stdout) as out:
-            out.write(catalogue.header(found.bands))
-            for priced in price_file(catalogue, reader):
+            out.write(block_pricer.header(found.bands))
+            for priced in price_file(block_pricer, reader):
                 out.write(priced.text)
                 rows, failed = rows + priced.rows, failed + len(priced.errors)
                 first_error = first_error or next(iter(priced.errors), None)
