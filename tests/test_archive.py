@@ -1,6 +1,7 @@
 """A damaged archive is refused before any kernel reads it."""
 
 import io
+import json
 import zipfile
 
 import numpy as np
@@ -9,7 +10,7 @@ import pytest
 from pricetree_models.errors import BadArchive, PricetreeError
 from pricetree_models.served import ServedModel
 from pricetree_models.store.archive import seal, unpack
-from support import FULL, trained
+from support import FULL, estimate, trained
 
 
 def members():
@@ -34,6 +35,7 @@ def test_any_changed_byte_fails_the_checksum(place):
     ("change", "message"),
     [
         ({"format": b"99"}, "newer Pricetree"),
+        ({"format": b"0"}, "never was a format 0"),
         ({"version.json": b"{}"}, "damaged"),
         ({"0.npy": saved(np.array([print]))}, "damaged"),
         ({"0.npy": b""}, "damaged"),
@@ -57,3 +59,24 @@ def test_no_array_can_send_a_kernel_out_of_bounds():
             except PricetreeError:
                 refused += 1
     assert refused > 3 * len(sound)
+
+
+def test_a_version_encodes_by_its_own_constants():
+    def price(listing, change):
+        sound = members()
+        document = json.loads(sound["version.json"])
+        changed = change(document) or {}
+        return estimate(ServedModel(unpack(seal(sound | changed | {"version.json": json.dumps(document)}))), listing)
+
+    def rename(document):
+        amenities = next(field for field in document["card"]["schema"]["fields"] if field["name"] == "amenities")
+        amenities["renames"].append(["piscine", "pool"])
+
+    def enlarge_cells(document):
+        name = f"{document['encoder']['grids']['cell_km']}.npy"
+        return {name: saved(2 * np.load(io.BytesIO(members()[name])))}
+
+    as_trained = price(FULL, lambda document: None)
+    french = FULL | {"amenities": ["Wifi", "Kitchen", "Piscine"]}
+    assert price(french, rename) == as_trained != price(french, lambda document: None)
+    assert price(FULL, enlarge_cells) != as_trained

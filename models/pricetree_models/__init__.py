@@ -1,5 +1,5 @@
 """Listings in, fitted version out. Knows no HTTP and no SQL.
 
-The subpackages follow the data: schema, read, encode, fit, evaluate, store, score, explain.
-None imports its modules eagerly, so a command pays only for the libraries that it uses.
+Each subpackage imports only those before it: schema, encode, read, forms, store, score, explain, evaluate, served,
+fit, compare. None imports its modules eagerly, so a command pays only for the libraries that it uses.
 """

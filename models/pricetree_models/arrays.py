@@ -1,4 +1,7 @@
-"""Array types for stored dataclasses: pydantic puts them beside the JSON, and checks them on the way back."""
+"""Array types for stored dataclasses: pydantic puts them beside the JSON, and checks them on the way back.
+
+In the JSON, an array is its index in a list of arrays, which is pydantic's context.
+"""
 
 from typing import Annotated, Any
 
@@ -9,33 +12,33 @@ from pydantic import PlainSerializer, PlainValidator, SerializationInfo, Validat
 Array = NDArray[Any]
 
 
-def _put(array: Array, info: SerializationInfo) -> int:
-    shelf: list[Array] = info.context  # type: ignore[assignment]
-    shelf.append(array)
-    return len(shelf) - 1
+def _to_index(array: Array, info: SerializationInfo) -> int:
+    arrays: list[Array] = info.context  # type: ignore[assignment]
+    arrays.append(array)
+    return len(arrays) - 1
 
 
-def _taking(dtype: type, dimensions: int) -> PlainValidator:
-    def take(place: Any, info: ValidationInfo) -> Array:
-        shelf: list[Array] = info.context  # type: ignore[assignment]
-        require(isinstance(place, int) and 0 <= place < len(shelf), "an array is missing")
-        array: Array = shelf[place]
+def _from_index(dtype: type, dimensions: int) -> PlainValidator:
+    def validate(index: Any, info: ValidationInfo) -> Array:
+        arrays: list[Array] = info.context  # type: ignore[assignment]
+        require(isinstance(index, int) and 0 <= index < len(arrays), "an array is missing")
+        array: Array = arrays[index]
         require(array.dtype == dtype and array.ndim == dimensions, "an array has the wrong type")
         return np.ascontiguousarray(array)
 
-    return PlainValidator(take)
+    return PlainValidator(validate)
 
 
-_PUT = PlainSerializer(_put)
-Bools = Annotated[Array, _taking(np.bool_, 1), _PUT]
-BoolTable = Annotated[Array, _taking(np.bool_, 2), _PUT]
-Ints = Annotated[Array, _taking(np.int32, 1), _PUT]
-IntTable = Annotated[Array, _taking(np.int32, 2), _PUT]
-Longs = Annotated[Array, _taking(np.int64, 1), _PUT]
-Floats = Annotated[Array, _taking(np.float32, 1), _PUT]
-FloatTable = Annotated[Array, _taking(np.float32, 2), _PUT]
-Doubles = Annotated[Array, _taking(np.float64, 1), _PUT]
-DoubleTable = Annotated[Array, _taking(np.float64, 2), _PUT]
+_TO_INDEX = PlainSerializer(_to_index)
+Bools = Annotated[Array, _from_index(np.bool_, 1), _TO_INDEX]
+BoolTable = Annotated[Array, _from_index(np.bool_, 2), _TO_INDEX]
+Ints = Annotated[Array, _from_index(np.int32, 1), _TO_INDEX]
+IntTable = Annotated[Array, _from_index(np.int32, 2), _TO_INDEX]
+Longs = Annotated[Array, _from_index(np.int64, 1), _TO_INDEX]
+Floats = Annotated[Array, _from_index(np.float32, 1), _TO_INDEX]
+FloatTable = Annotated[Array, _from_index(np.float32, 2), _TO_INDEX]
+Doubles = Annotated[Array, _from_index(np.float64, 1), _TO_INDEX]
+DoubleTable = Annotated[Array, _from_index(np.float64, 2), _TO_INDEX]
 
 
 def require(condition: object, otherwise: str) -> None:
@@ -45,6 +48,7 @@ def require(condition: object, otherwise: str) -> None:
 
 
 def within(indices: Array, start: int, stop: int) -> bool:
+    """Whether all are at least `start` and below `stop`."""
     return bool(((indices >= start) & (indices < stop)).all())
 
 

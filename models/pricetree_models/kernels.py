@@ -1,16 +1,25 @@
-"""Compiles the hot loops with Numba, and finds them a cache."""
+"""Compiles the hot loops with Numba, and caches them on disk."""
 
+import hashlib
+import re
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_PACKAGE = Path(__file__).parent
+_IMPORTED_MODULE = re.compile(rb"^from pricetree_models\.([\w.]+) import", re.MULTILINE)
+
 
 def kernel(function: Function) -> Function:
     """Kernels release the GIL, so that a large batch does not stall the server's other requests."""
+    # Numba names a cache file after the function, and checks only the function's own source file for changes.
+    # But the compiled code also holds other files' constants and inlined functions.
+    function.__qualname__ = f"{function.__qualname__}_{_sources_digest()}"
     compile_ = partial(numba.njit, nogil=True, error_model="numpy")
     try:
         return cast(Function, compile_(cache=True)(function))
@@ -19,4 +28,20 @@ def kernel(function: Function) -> Function:
 
 
 def inline(function: Function) -> Function:
+    """A step of a kernel, compiled into each of its callers."""
     return cast(Function, numba.njit(inline="always")(function))
+
+
+@cache
+def _sources_digest() -> str:
+    """Of every module that has a kernel, and of the modules that those import."""
+    sources = set()
+    for path in _PACKAGE.rglob("*.py"):
+        imported = _IMPORTED_MODULE.findall(path.read_bytes())
+        if b"kernels" in imported:
+            sources.add(path)
+            sources.update(_PACKAGE.joinpath(*name.decode().split(".")).with_suffix(".py") for name in imported)
+    digest = hashlib.sha256()
+    for path in sorted(filter(Path.is_file, sources)):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()[:12]

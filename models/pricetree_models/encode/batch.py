@@ -9,20 +9,23 @@ from unicodedata import normalize
 import numpy as np
 
 from pricetree_models.arrays import Array
-from pricetree_models.encode.tokens import TAG_END, hash_bags
+from pricetree_models.encode.tokens import TAG_END, TAG_LIST, hash_bags
 from pricetree_models.schema.fields import Field, Listing, Schema
 from pricetree_models.schema.spelling import fingerprint
 
-_NO_TOKENS, _NO_BOUNDS = np.empty(0, np.uint32), np.empty(0, np.int64)
+_NO_TOKENS = np.empty(0, np.uint32)
+_NO_BOUNDS = np.empty(0, np.int64)
+_NO_BAG = -1
 
 
 @dataclass(slots=True)
 class Batch:
     values: Array
-    """Rows by fields: a number, 0 or 1, a label's fingerprint, or 1 for a bag of tokens. NaN where missing."""
+    """(rows, fields): a number, 0 or 1, a label's fingerprint, or 1 for a bag of tokens. NaN where missing."""
     tokens: Array
+    """(tokens,): the hashes of every bag, row after row."""
     bounds: Array
-    """Where each row's bags begin in `tokens`. Empty if no row has a bag."""
+    """(rows * bags + 1,): where each bag begins in `tokens`. Empty if no row has a bag."""
     bags: int
     """In each row."""
 
@@ -30,22 +33,29 @@ class Batch:
         return len(self.values)
 
     def sizes(self) -> Array:
-        """Rows by bags: how many tokens each has."""
-        sizes = np.diff(self.bounds) if len(self.bounds) else np.zeros(len(self) * self.bags, np.int64)
-        return sizes.reshape(len(self), self.bags)
+        """(rows, bags): how many tokens each has."""
+        if not len(self.bounds):
+            return np.zeros((len(self), self.bags), np.int64)
+        return np.diff(self.bounds).reshape(len(self), self.bags)
 
     def take(self, rows: Array) -> "Batch":
         if not (self.bags and len(self.bounds)):
             return Batch(self.values[rows], _NO_TOKENS, _NO_BOUNDS, self.bags)
-        edges = self.bounds[:: self.bags].tolist()
-        tokens = np.concatenate([_NO_TOKENS, *(self.tokens[edges[row] : edges[row + 1]] for row in rows.tolist())])
-        return Batch(self.values[rows], tokens, np.append(0, self.sizes()[rows].cumsum()), self.bags)
+        row_bounds = self.bounds[:: self.bags].tolist()
+        pieces = [self.tokens[row_bounds[row] : row_bounds[row + 1]] for row in rows.tolist()]
+        tokens = np.concatenate([_NO_TOKENS, *pieces])
+        return Batch(self.values[rows], tokens, _bounds_of(self.sizes()[rows]), self.bags)
 
     @staticmethod
     def join(batches: Sequence["Batch"]) -> "Batch":
-        values, tokens = (np.concatenate([getattr(b, part) for b in batches]) for part in ("values", "tokens"))
-        bounds = np.append(0, np.concatenate([batch.sizes() for batch in batches]).cumsum())
-        return Batch(values, tokens, bounds, batches[0].bags)
+        values = np.concatenate([batch.values for batch in batches])
+        tokens = np.concatenate([batch.tokens for batch in batches])
+        sizes = np.concatenate([batch.sizes() for batch in batches])
+        return Batch(values, tokens, _bounds_of(sizes), batches[0].bags)
+
+
+def _bounds_of(sizes: Array) -> Array:
+    return np.append(0, sizes.cumsum())
 
 
 def key_code(value: str | int) -> int:
@@ -61,10 +71,12 @@ def spelt(field: Field) -> Callable[[str], str]:
 
 @lru_cache(256)
 def label_code(field: Field) -> Callable[[str], int]:
+    """From a label, in any spelling, to its fingerprint."""
     return lru_cache(2048)(lambda label: fingerprint(field.key(label)))
 
 
 def _conversion(field: Field) -> Callable[[Any], Any] | None:
+    """From a value to its code, or to a bag's bytes. Numbers and flags need none."""
     key = spelt(field)
     return {
         "label": label_code(field),
@@ -75,30 +87,37 @@ def _conversion(field: Field) -> Callable[[Any], Any] | None:
 
 
 class Tabulator:
+    """Turns validated listings of one schema into a batch."""
+
     def __init__(self, schema: Schema) -> None:
-        self._width, self._bags = len(schema.fields), len(schema.bags)
-        self._are_tags = np.array([field.kind == "tags" for field in schema.bags], bool)
-        self._blank = np.full((1, self._width), np.nan)
-        self._plans = {
-            field.name: (slot, _conversion(field), schema.bags.index(field) if field in schema.bags else -1)
+        self._width = len(schema.fields)
+        self._bags = len(schema.bags)
+        self._paired_words = np.array([TAG_LIST if field.kind == "tags" else 14 for field in schema.bags], np.int64)
+        self._blank_row = np.full((1, self._width), np.nan)
+        bag_of = {field.name: bag for bag, field in enumerate(schema.bags)}
+        self._destinations = {
+            field.name: (slot, _conversion(field), bag_of.get(field.name, _NO_BAG))
             for slot, field in enumerate(schema.fields)
         }
 
     def __call__(self, listings: Sequence[Listing]) -> Batch:
-        values = self._blank.repeat(len(listings), axis=0)
-        cells: Any = values.ravel().data
-        bags: list[bytes] = []
-        plans, start = self._plans, 0
-        for listing in listings:
+        values = self._blank_row.repeat(len(listings), axis=0)
+        cells: Any = values.ravel().data  # A memoryview takes single values several times faster than an array.
+        bags: list[bytes] = []  # Filled only once a listing has one.
+        destinations = self._destinations
+        for row, listing in enumerate(listings):
+            first_cell = row * self._width
             for name, value in listing.items():
-                slot, convert, bag = plans[name]
+                slot, convert, bag = destinations[name]
                 if convert is None:
-                    cells[start + slot] = value
-                elif bag < 0:
-                    cells[start + slot] = convert(value)
+                    cells[first_cell + slot] = value
+                elif bag == _NO_BAG:
+                    cells[first_cell + slot] = convert(value)
                 else:
                     bags = bags or [b""] * (len(listings) * self._bags)
-                    cells[start + slot], bags[start // self._width * self._bags + bag] = 1, convert(value)
-            start += self._width
-        tokens, bounds = hash_bags(bags, self._are_tags) if bags else (_NO_TOKENS, _NO_BOUNDS)
+                    bags[row * self._bags + bag] = convert(value)
+                    cells[first_cell + slot] = 1
+        if not bags:
+            return Batch(values, _NO_TOKENS, _NO_BOUNDS, self._bags)
+        tokens, bounds = hash_bags(bags, self._paired_words)
         return Batch(values, tokens, bounds, self._bags)

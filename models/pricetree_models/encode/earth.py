@@ -3,32 +3,33 @@
 import numpy as np
 
 from pricetree_models.arrays import Array
-from pricetree_models.kernels import inline, kernel
+from pricetree_models.kernels import kernel
 
 RADIUS_KM = 6371.0
 
 
-@inline
-def point(latitude: float, longitude: float) -> tuple[float, float, float]:
-    north, east = np.radians(latitude), np.radians(longitude)
-    ring = RADIUS_KM * np.cos(north)
-    return ring * np.cos(east), ring * np.sin(east), RADIUS_KM * np.sin(north)
-
-
-@kernel
-def points(latitudes: Array, longitudes: Array) -> Array:
-    out = np.empty((len(latitudes), 3))
-    for row in range(len(out)):
-        out[row, 0], out[row, 1], out[row, 2] = point(latitudes[row], longitudes[row])
-    return out
-
-
 def in_space(positions: Array) -> Array:
-    """Rows of (latitude, longitude), to rows of (x, y, z)."""
-    return points(positions[:, 0].astype(np.float64), positions[:, 1].astype(np.float64))
+    """From (rows, latitude and longitude) to (rows, x y z)."""
+    latitudes = positions[:, 0].astype(np.float64)
+    longitudes = positions[:, 1].astype(np.float64)
+    return _in_space(latitudes, longitudes)
 
 
 def kilometres(here: Array, there: Array) -> Array:
     """Along the surface, between points in space."""
     chord = np.sqrt(((here - there) ** 2).sum(axis=-1))
-    return np.asarray(2 * RADIUS_KM * np.arcsin(np.minimum(chord / (2 * RADIUS_KM), 1)))
+    half_angle = np.arcsin(np.minimum(chord / (2 * RADIUS_KM), 1))
+    return np.asarray(2 * RADIUS_KM * half_angle)
+
+
+@kernel
+def _in_space(latitudes: Array, longitudes: Array) -> Array:
+    points = np.empty((len(latitudes), 3))
+    for row in range(len(points)):
+        north = np.radians(latitudes[row])
+        east = np.radians(longitudes[row])
+        parallel_radius = RADIUS_KM * np.cos(north)
+        points[row, 0] = parallel_radius * np.cos(east)
+        points[row, 1] = parallel_radius * np.sin(east)
+        points[row, 2] = RADIUS_KM * np.sin(north)
+    return points

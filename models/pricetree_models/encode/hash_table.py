@@ -1,4 +1,4 @@
-"""A hash table that kernels can read: from a field's token, label or grid corner to its row of weights."""
+"""A hash table with linear probing, which kernels can read. It is an int64 array of (slots, key and value)."""
 
 from typing import Any
 
@@ -7,8 +7,13 @@ import numpy as np
 from pricetree_models.arrays import Array
 from pricetree_models.kernels import inline, kernel
 
+KEY = 0
+VALUE = 1
+EMPTY = -1
+"""The key of an unused slot, and the value of a key that is absent."""
+
 _SALTS = 2**14  # More than a schema has fields. Codes have 48 bits, so a key fits in 62.
-_SCATTER = np.uint64(0x9E3779B97F4A7C15)
+_GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)  # Fibonacci hashing scatters keys that are close together.
 
 
 def keys_of(codes: Array, salt: int) -> Array:
@@ -17,31 +22,39 @@ def keys_of(codes: Array, salt: int) -> Array:
 
 
 @inline
-def _first_slot(key: Any, table: Array) -> Any:
-    return np.int64((np.uint64(key) * _SCATTER) >> np.uint64(32)) & (len(table) - 1)
+def empty_table(least_slots: int, columns: int) -> Array:
+    """One column makes a set. The size is a power of two, so that a mask wraps a slot's number."""
+    slots = 2
+    while slots < least_slots:
+        slots *= 2
+    return np.full((slots, columns), EMPTY, np.int64)
+
+
+@inline
+def slot_for(table: Array, key: Any) -> Any:
+    """The slot that holds the key, or the empty one where it belongs."""
+    mask = len(table) - 1
+    scattered = (np.uint64(key) * _GOLDEN_RATIO) >> np.uint64(32)
+    slot = np.int64(scattered) & mask
+    while table[slot, KEY] != EMPTY and table[slot, KEY] != key:
+        slot = (slot + 1) & mask
+    return slot
 
 
 @kernel
 def build(keys: Array, values: Array) -> Array:
-    """Slots of (key, value). Of equal keys, the first is found."""
-    size = 2
-    while size < 2 * len(keys):
-        size *= 2
-    table = np.full((size, 2), -1, np.int64)
-    for at in range(len(keys)):
-        slot = _first_slot(keys[at], table)
-        while table[slot, 1] >= 0 and table[slot, 0] != keys[at]:
-            slot = (slot + 1) & (size - 1)
-        if table[slot, 1] < 0:
-            table[slot, 0], table[slot, 1] = keys[at], values[at]
+    """Of equal keys, the first is found."""
+    table = empty_table(2 * len(keys), 2)
+    for index in range(len(keys)):
+        slot = slot_for(table, keys[index])
+        if table[slot, KEY] == EMPTY:
+            table[slot, KEY] = keys[index]
+            table[slot, VALUE] = values[index]
     return table
 
 
 @kernel
 def find(table: Array, code: Any, salt: int) -> Any:
-    """The value, or -1."""
+    """The value, or EMPTY."""
     key = np.int64(code) * _SALTS + salt
-    slot = _first_slot(key, table)
-    while table[slot, 1] >= 0 and table[slot, 0] != key:
-        slot = (slot + 1) & (len(table) - 1)
-    return table[slot, 1]
+    return table[slot_for(table, key), VALUE]

@@ -8,30 +8,41 @@ import numpy as np
 
 from pricetree_models.arrays import Array, Ints, Longs, require, within
 from pricetree_models.encode import hash_table
-from pricetree_models.encode.hash_table import find
+from pricetree_models.encode.hash_table import EMPTY, find
 from pricetree_models.kernels import kernel
 
-FOLDS = 5
-BY_HOST, BY_ID, BY_POSITION = range(3)
+# What `slots` holds. The first three also salt the keys.
+HOST_SLOT = 0
+ID_SLOT = 1
+LATITUDE_SLOT = 2
+LONGITUDE_SLOT = 3
+
+# The columns of what `recognise` returns.
+HOST = 0
+FOLD = 1
+UNKNOWN_HOST = -1
 
 
 @dataclass(frozen=True, eq=False)
 class Hosts:
     slots: Ints
-    """Of the host, the id, the latitude and the longitude in a batch; -1 for one that is not there."""
+    """(4,): where the host, the id, the latitude and the longitude stand in a batch; -1 for one that is not there."""
     keys: Longs
+    """(keys,): the training file's host ids, listing ids and positions."""
     owners: Ints
-    """Each key's host."""
+    """(keys,): each key's host."""
     folds: Ints
-    """For each host, the fold whose weights were fitted without it."""
+    """(hosts,): the fold of each, whose weights were fitted without it."""
+    fold_count: int
 
     def __post_init__(self) -> None:
         require(len(self.slots) == 4 and len(self.keys) == len(self.owners), "the hosts' keys differ")
-        require(within(self.owners, 0, len(self.folds)) and within(self.folds, 0, FOLDS), "a host does not exist")
+        require(within(self.owners, 0, len(self.folds)), "a host does not exist")
+        require(self.fold_count >= 0 and within(self.folds, 0, self.fold_count), "a fold does not exist")
 
     def recognise(self, values: Array) -> Array:
-        """For each row, its host and its fold; or -1 and FOLDS, the weights that saw every host."""
-        return _recognise(values, self.slots, self._table, self.folds)
+        """(rows, HOST and FOLD). An unknown host gets the fold after the last, whose weights saw every host."""
+        return _recognise(values, self.slots, self._table, self.folds, self.fold_count)
 
     @cached_property
     def _table(self) -> Array:
@@ -50,16 +61,20 @@ def position_codes(positions: Array) -> Array:
 
 
 @kernel
-def _recognise(values: Array, slots: Array, table: Array, folds: Array) -> Array:
+def _recognise(values: Array, slots: Array, table: Array, folds: Array, fold_count: int) -> Array:
     found = np.empty((len(values), 2), np.int32)
     for row in range(len(values)):
-        found[row, 0], found[row, 1] = -1, FOLDS
-        for way in range(3):
-            code = values[row, slots[way]] if slots[way] >= 0 else np.nan
-            if np.isnan(code):
+        found[row, HOST] = UNKNOWN_HOST
+        found[row, FOLD] = fold_count
+        for role in range(LATITUDE_SLOT + 1):
+            if slots[role] < 0 or np.isnan(values[row, slots[role]]):
                 continue
-            host = find(table, position_code(code, values[row, slots[3]]) if way == BY_POSITION else code, way)
-            if host >= 0:
-                found[row, 0], found[row, 1] = host, folds[host]
+            code = values[row, slots[role]]
+            if role == LATITUDE_SLOT:
+                code = position_code(code, values[row, slots[LONGITUDE_SLOT]])
+            host = find(table, code, role)
+            if host != EMPTY:
+                found[row, HOST] = host
+                found[row, FOLD] = folds[host]
                 break
     return found

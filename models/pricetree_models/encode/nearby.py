@@ -1,59 +1,101 @@
 """What a position says: where it lies in the market, and what other hosts nearby ask and offer."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from pricetree_models.arrays import Array, Doubles, FloatTable, Ints, IntTable, finite, require, within
+from pricetree_models.encode.hosts import HOST, LATITUDE_SLOT, LONGITUDE_SLOT
 from pricetree_models.encode.surface import on_map
 from pricetree_models.kernels import kernel
 
-POOLED = 64
-GEOMETRY = 5  # Columns before the pools: two diagonals, the distance to the middle, reach and remoteness.
-X, Y, WEIGHT, LEVEL = range(4)
-_NEAR, _WIDE = np.exp(-np.arange(POOLED) / 6), np.exp(-np.arange(POOLED) / 40)
-_PRIOR = 2.0  # Shrinks a pool towards the market, as this many ordinary listings would.
+# The columns of `points`, after which come the other traits.
+X = 0
+Y = 1
+WEIGHT = 2
+LEVEL = 3
+# The last column of `anchors`.
+REACH = 2
+
+# The columns that are written, after which come the wide pools of the price level and of each other trait.
+_NORTH_EAST = 0
+_SOUTH_EAST = 1
+_TO_MIDDLE = 2
+_REACH = 3
+_REMOTENESS = 4
+_CLOSE_LEVEL = 5
+_FIRST_WIDE_POOL = 6
+
 _SAME_SPOT_KM = 0.0015
 
 
 @dataclass(frozen=True, eq=False)
 class Nearby:
-    """A search for 64 neighbours would cost more than all the trees, so anchors keep theirs, in order."""
+    """Weighted means over the nearest training listings.
+
+    A search for them would cost more than all the trees. So some listings are anchors, which keep a list of their
+    own neighbours, and a request borrows the list of the nearest anchor.
+    """
 
     points: FloatTable
-    """Training listings by (x, y, weight, price level, other traits...)."""
+    """(listings, X Y WEIGHT LEVEL and other traits)."""
     hosts: Ints
+    """(listings,)."""
     anchors: FloatTable
-    """Rows of (x, y, reach), from south to north."""
+    """(anchors, X Y REACH), from south to north. The reach is the radius that holds a full pool."""
     neighbours: IntTable
+    """(anchors, neighbours), the nearest first."""
+    close_weights: Doubles
+    """(pooled,): the weight of the nearest listing, the second and so on, in the close pool."""
+    wide_weights: Doubles
+    """(pooled,): the same for the wide pools."""
+    shrinkage: float
+    """A pool is drawn towards the market, as by this many ordinary listings."""
+    margin_km: float
+    """Remoteness is 0 up to this distance from an anchor."""
+    remoteness_km: float
+    """The unit of distance beyond that margin."""
 
     def __post_init__(self) -> None:
         require(len(self.points) == len(self.hosts) and self.points.shape[1] > LEVEL, "the neighbours have no level")
         require(self.anchors.shape == (len(self.neighbours), 3) and len(self.anchors), "the anchors differ")
         require(within(self.neighbours, 0, len(self.points)), "a neighbour does not exist")
-        require(finite(self.points, self.anchors), "a neighbour is not finite")
+        require(len(self.close_weights) == len(self.wide_weights) > 0, "the pools differ")
+        require(finite(self.points, self.anchors, self.close_weights, self.wide_weights), "a neighbour is not finite")
+        require(self.shrinkage > 0 and self.remoteness_km > 0, "a pool has no scale")
 
     @property
     def width(self) -> int:
-        """The price level is pooled twice, close by and more widely; the other traits once."""
-        return GEOMETRY + int(self.points.shape[1]) - LEVEL + 1
+        return _FIRST_WIDE_POOL + int(self.points.shape[1]) - LEVEL
 
     def write(self, values: Array, slots: Array, known: Array, origin: Doubles, rows: Array) -> None:
-        """Fills the last `width` columns of `rows`."""
-        _write(values, slots, known, origin, self.points, self.hosts, self.anchors, self.neighbours, rows)
+        """Fills the last `width` columns of `rows`. `known` is each row's host and fold."""
+        _write(values, slots, known, origin, rows, *self._stored)
+
+    @cached_property
+    def _stored(self) -> tuple[Array, Array, Array, Array, Array, Array]:
+        pool_weights = np.stack([self.close_weights, self.wide_weights])
+        scales = np.array([self.shrinkage, self.margin_km, self.remoteness_km], float)
+        return self.points, self.hosts, self.anchors, self.neighbours, pool_weights, scales
 
 
 @kernel
-def _nearest(anchors: Array, x: float, y: float) -> tuple[int, float]:
-    start, best, least = int(np.searchsorted(anchors[:, Y], y)), 0, np.inf
+def _nearest_anchor(anchors: Array, x: float, y: float) -> tuple[int, float]:
+    """Its index and distance. Sweeps north and then south, until the latitude alone rules out the rest."""
+    start = int(np.searchsorted(anchors[:, Y], y))
+    nearest = 0
+    least_square = np.inf
     for first, stop, step in ((start, len(anchors), 1), (start - 1, -1, -1)):
-        for at in range(first, stop, step):
-            if (anchors[at, Y] - y) ** 2 >= least:
+        for anchor in range(first, stop, step):
+            north_square = (anchors[anchor, Y] - y) ** 2
+            if north_square >= least_square:
                 break
-            square = (anchors[at, X] - x) ** 2 + (anchors[at, Y] - y) ** 2
-            if square < least:
-                best, least = at, square
-    return best, np.sqrt(least)
+            square = (anchors[anchor, X] - x) ** 2 + north_square
+            if square < least_square:
+                nearest = anchor
+                least_square = square
+    return nearest, np.sqrt(least_square)
 
 
 @kernel
@@ -62,36 +104,53 @@ def _write(
     slots: Array,
     known: Array,
     origin: Array,
+    rows: Array,
     points: Array,
     hosts: Array,
     anchors: Array,
     neighbours: Array,
-    rows: Array,
+    pool_weights: Array,
+    scales: Array,
 ) -> None:
+    shrinkage, margin_km, remoteness_km = scales
     traits = points.shape[1] - LEVEL
-    first, others, shares = (rows.shape[1] - GEOMETRY - traits - 1, np.empty(POOLED, np.uint32), np.empty(POOLED))
+    first = rows.shape[1] - _FIRST_WIDE_POOL - traits
+    pooled = np.empty(pool_weights.shape[1], np.uint32)  # Unsigned indices spare Numba a test for negative ones.
+    wide_shares = np.empty(len(pooled))
     for row in range(len(values)):
-        x, y = on_map(values[row, slots[2]], values[row, slots[3]], origin)
+        x, y = on_map(values[row, slots[LATITUDE_SLOT]], values[row, slots[LONGITUDE_SLOT]], origin)
         if np.isnan(x) or np.isnan(y):
             continue
-        anchor, away = _nearest(anchors, x, y)
-        count, near, near_weight, weight = 0, 0.0, _PRIOR, _PRIOR
-        for at in range(neighbours.shape[1]):
-            other = np.uint32(neighbours[anchor, at])
+        anchor, distance = _nearest_anchor(anchors, x, y)
+
+        count = 0
+        close_sum = 0.0
+        close_weight = shrinkage
+        wide_weight = shrinkage
+        for rank in range(neighbours.shape[1]):
+            other = np.uint32(neighbours[anchor, rank])
             # Hosts may share a spot, and then a position alone does not say whose listing this is.
-            if hosts[other] != known[row, 0] and abs(points[other, X] - x) + abs(points[other, Y] - y) > _SAME_SPOT_KM:
-                share = points[other, WEIGHT] * _NEAR[count]
-                near, near_weight = near + share * points[other, LEVEL], near_weight + share
-                others[count], shares[count] = other, points[other, WEIGHT] * _WIDE[count]
-                weight += shares[count]
-                count += 1
-                if count == POOLED:
-                    break
-        rows[row, first], rows[row, first + 1], rows[row, first + 2] = x + y, x - y, np.sqrt(x * x + y * y)
-        rows[row, first + 3], rows[row, first + 4] = max(anchors[anchor, 2], away), np.log1p(max(away - 1, 0) / 2)
-        rows[row, first + GEOMETRY] = near / near_weight
+            same_spot = abs(points[other, X] - x) + abs(points[other, Y] - y) <= _SAME_SPOT_KM
+            if hosts[other] == known[row, HOST] or same_spot:
+                continue
+            close_share = points[other, WEIGHT] * pool_weights[0, count]
+            close_sum += close_share * points[other, LEVEL]
+            close_weight += close_share
+            pooled[count] = other
+            wide_shares[count] = points[other, WEIGHT] * pool_weights[1, count]
+            wide_weight += wide_shares[count]
+            count += 1
+            if count == len(pooled):
+                break
+
+        rows[row, first + _NORTH_EAST] = x + y
+        rows[row, first + _SOUTH_EAST] = x - y
+        rows[row, first + _TO_MIDDLE] = np.sqrt(x * x + y * y)
+        rows[row, first + _REACH] = max(anchors[anchor, REACH], distance)
+        rows[row, first + _REMOTENESS] = np.log1p(max(distance - margin_km, 0) / remoteness_km)
+        rows[row, first + _CLOSE_LEVEL] = close_sum / close_weight
         for trait in range(traits):
-            total = 0.0
-            for at in range(count):
-                total += shares[at] * points[others[at], LEVEL + trait]
-            rows[row, first + GEOMETRY + 1 + trait] = total / weight
+            wide_sum = 0.0
+            for member in range(count):
+                wide_sum += wide_shares[member] * points[pooled[member], LEVEL + trait]
+            rows[row, first + _FIRST_WIDE_POOL + trait] = wide_sum / wide_weight

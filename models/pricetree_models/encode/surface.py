@@ -1,19 +1,46 @@
-"""A flat map of one market, and the grids on which its smooth price surface is drawn."""
+"""A flat map of one market, and the square grids on which its smooth price surface is interpolated."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from pricetree_models.arrays import Array
+from pricetree_models.arrays import Array, Doubles, finite, require
 from pricetree_models.kernels import inline, kernel
 
-CELLS_KM = (1.5, 3.0, 6.0, 12.0)
-CORNERS = 4 * len(CELLS_KM)
+# What `origin` holds.
+_LATITUDE = 0
+_LONGITUDE = 1
+_KM_PER_DEGREE_EAST = 2
+
 _KM_PER_DEGREE = 111.2
+_CELLS_ACROSS = 2**16  # More than any grid has from south to north, so that every corner has a code of its own.
+CORNERS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Grids:
+    origin: Doubles
+    """The middle of the market as latitude and longitude, and the length there of a degree of longitude."""
+    cell_km: Doubles
+    """(grids,): the side of each grid's cells."""
+    shifts: Doubles
+    """(grids,): in cells, so that no two grids line up."""
+
+    def __post_init__(self) -> None:
+        require(len(self.origin) == 3 and len(self.cell_km) == len(self.shifts), "the grids differ")
+        require(finite(self.origin, self.cell_km, self.shifts) and (self.cell_km > 0).all(), "a grid has no cells")
+
+    def project(self, positions: Array) -> Array:
+        """From (rows, latitude and longitude) to (rows, kilometres east and north of the origin)."""
+        return _project(positions, self.origin)
+
+    def corners(self, positions: Array) -> tuple[Array, Array]:
+        """(rows, grids * CORNERS) twice: the codes of the corners around each position, and their weights."""
+        return _corners(self.project(positions), self.cell_km, self.shifts)
 
 
 def origin_of(positions: Array) -> Array:
-    """The middle of the market, and the length there of a degree of longitude."""
     latitude, longitude = np.nanquantile(positions, 0.5, axis=0, method="lower")
     return np.array([latitude, longitude, _KM_PER_DEGREE * np.cos(np.radians(latitude))])
 
@@ -21,27 +48,43 @@ def origin_of(positions: Array) -> Array:
 @inline
 def on_map(latitude: Any, longitude: Any, origin: Array) -> tuple[Any, Any]:
     """Kilometres east and north of the origin."""
-    east = longitude - origin[1]
-    return (east - 360 * np.rint(east / 360)) * origin[2], (latitude - origin[0]) * _KM_PER_DEGREE
+    degrees_east = longitude - origin[_LONGITUDE]
+    degrees_east -= 360 * np.rint(degrees_east / 360)  # The short way round.
+    x = degrees_east * origin[_KM_PER_DEGREE_EAST]
+    y = (latitude - origin[_LATITUDE]) * _KM_PER_DEGREE
+    return x, y
 
 
 @inline
-def corner(x: Any, y: Any, number: int) -> tuple[Any, Any]:
-    """The code and the bilinear weight of one of the grid corners around a point."""
-    level, right, up = number >> 2, (number >> 1) & 1, number & 1
-    across, along = (x / CELLS_KM[level] + 0.37 * level, y / CELLS_KM[level] + 0.37 * level)  # No two grids line up.
-    column, row = np.floor(across), np.floor(along)
+def corner(x: Any, y: Any, cell_km: Array, shifts: Array, grid: int, number: int) -> tuple[Any, Any]:
+    """The code and the bilinear weight of one of the four corners around a point."""
+    across = x / cell_km[grid] + shifts[grid]
+    along = y / cell_km[grid] + shifts[grid]
+    column = np.floor(across)
+    row = np.floor(along)
+    right = number // 2
+    up = number % 2
     weight = abs(1 - right - (across - column)) * abs(1 - up - (along - row))
-    return ((column + right) * 2**16 + row + up) * len(CELLS_KM) + level, weight
+    code = ((column + right) * _CELLS_ACROSS + row + up) * len(cell_km) + grid
+    return code, weight
 
 
 @kernel
-def map_all(positions: Array, origin: Array) -> tuple[Array, Array, Array]:
-    """For each position: its point on the map, its corners' codes, and their weights."""
-    count = len(positions)
-    points, codes, weights = np.empty((count, 2)), np.empty((count, CORNERS)), np.empty((count, CORNERS))
-    for row in range(count):
+def _project(positions: Array, origin: Array) -> Array:
+    points = np.empty((len(positions), 2))
+    for row in range(len(positions)):
         points[row, 0], points[row, 1] = on_map(positions[row, 0], positions[row, 1], origin)
-        for number in range(CORNERS):
-            codes[row, number], weights[row, number] = corner(points[row, 0], points[row, 1], number)
-    return points, codes, weights
+    return points
+
+
+@kernel
+def _corners(points: Array, cell_km: Array, shifts: Array) -> tuple[Array, Array]:
+    codes = np.empty((len(points), len(cell_km) * CORNERS))
+    weights = np.empty_like(codes)
+    for row in range(len(points)):
+        for grid in range(len(cell_km)):
+            for number in range(CORNERS):
+                code, weight = corner(points[row, 0], points[row, 1], cell_km, shifts, grid, number)
+                codes[row, grid * CORNERS + number] = code
+                weights[row, grid * CORNERS + number] = weight
+    return codes, weights

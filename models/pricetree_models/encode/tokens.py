@@ -1,77 +1,116 @@
-"""Texts and tag lists, as sets of 32-bit hashes."""
+"""Texts and tag lists, as sets of 32-bit hashes (FNV-1a). Each such set is a bag."""
 
 import numpy as np
 
 from pricetree_models.arrays import Array
+from pricetree_models.encode.hash_table import EMPTY, KEY, empty_table, slot_for
 from pricetree_models.kernels import inline, kernel
 
 TAG_END = "\n"  # No tag's key holds one.
-_PAIRED = 14  # Words, about a title. Pairs of words help there, and not in a long description.
-_ALL_TAGS = np.ones(1, bool)
-_GAP, _WORD, _NUMBER, _SYMBOL = range(4)
-_START, _PRIME, _BITS = 0x811C9DC5, 0x01000193, 0xFFFFFFFF  # FNV-1a.
+TAG_LIST = -1
+"""In place of a bag's number of paired words: it holds tags, not text."""
+
+_FNV_OFFSET = 0x811C9DC5
+_FNV_PRIME = 0x01000193
+_LOW_32_BITS = 0xFFFFFFFF
+
+# What a byte is part of. A token ends where that changes.
+_GAP = 0
+_WORD = 1
+_NUMBER = 2
+_SYMBOL = 3
+
+_TAG_END_BYTE = ord(TAG_END)
+_LETTERS = (ord("a"), ord("z"))
+_DIGITS = (ord("0"), ord("9"))
+_ONLY_TAGS = np.array([TAG_LIST])
 
 
-def hash_bags(bags: list[bytes], are_tags: Array) -> tuple[Array, Array]:
-    """All hashes, and where each bag's begin. `are_tags` repeats over the bags.
+def hash_bags(bags: list[bytes], paired_words: Array) -> tuple[Array, Array]:
+    """All hashes (tokens,), and where each bag's begin (bags + 1,). `paired_words` repeats over the bags.
 
-    A tag list gives one hash for each tag. A text gives one for each word, and for each pair among its first few.
+    A tag list gives one hash for each tag. A text gives one for each word, and for each pair among its first words.
     """
     lengths = np.fromiter(map(len, bags), np.int64, len(bags))
-    return _hash_bags(np.frombuffer(b"".join([*bags, b"\0\0"]), np.uint8), lengths, are_tags)
+    padded = b"".join([*bags, b"\0\0"])  # The kernel looks two bytes past the end.
+    return _hash_bags(np.frombuffer(padded, np.uint8), lengths, paired_words)
 
 
 def hash_tags(keys: list[str]) -> Array:
     """One hash for each tag, in order."""
-    return hash_bags(list(map(str.encode, keys)), _ALL_TAGS)[0]
+    tokens, _ = hash_bags([key.encode() for key in keys], _ONLY_TAGS)
+    return tokens
 
 
 @inline
-def _kind(byte: int, after: int, before: int) -> int:
-    """Of a byte of UTF-8 text: a gap, or part of a word, a number or a run of symbols. A change ends a token."""
+def _kind_in_text(byte: int, next_byte: int, previous_kind: int) -> int:
+    """For a byte of lower-case UTF-8."""
     if byte < 0x80:
-        return _WORD if 97 <= byte <= 122 else _NUMBER if 48 <= byte <= 57 else _GAP
+        if _LETTERS[0] <= byte <= _LETTERS[1]:
+            return _WORD
+        return _NUMBER if _DIGITS[0] <= byte <= _DIGITS[1] else _GAP
     if byte < 0xC0:  # The rest of a character.
-        return before
-    if byte == 0xC2 or (byte == 0xE2 and after == 0x80):  # Typographic punctuation.
+        return previous_kind
+    if byte == 0xC2 or (byte == 0xE2 and next_byte == 0x80):  # Typographic punctuation.
         return _GAP
-    return _SYMBOL if byte == 0xE2 or byte >= 0xF0 else _WORD
+    if byte == 0xE2 or byte >= 0xF0:  # Stars, arrows and emoji.
+        return _SYMBOL
+    return _WORD
 
 
 @kernel
-def _hash_bags(data: Array, lengths: Array, are_tags: Array) -> tuple[Array, Array]:
-    tokens, bounds = np.empty(2 * len(data), np.uint32), np.zeros(len(lengths) + 1, np.int64)
+def _hash_bags(data: Array, lengths: Array, paired_words: Array) -> tuple[Array, Array]:
+    tokens = np.empty(2 * len(data), np.uint32)
+    bounds = np.zeros(len(lengths) + 1, np.int64)
     start = 0
     for bag in range(len(lengths)):
-        tags, text, count = are_tags[bag % len(are_tags)], data[start:], bounds[bag]
-        word, previous, kind, words = _START, 0, _GAP, 0
-        for at in range(lengths[bag] + 1):
-            byte = text[at]
-            now = _GAP if at == lengths[bag] else _WORD * (byte != 10) if tags else _kind(byte, text[at + 1], kind)
-            if now != kind:
-                if kind != _GAP:
-                    tokens[count], tokens[count + 1] = word, previous * _PRIME + word
-                    count += 1 + (0 < words < _PAIRED and not tags)
-                    previous, words = word, words + 1
-                word, kind = _START, now
-            word = ((word ^ byte) * _PRIME) & _BITS
-        bounds[bag + 1] = bounds[bag] + _keep_distinct(tokens[bounds[bag] : count])
+        own = tokens[bounds[bag] :]
+        count = _hash_bag(data[start:], lengths[bag], paired_words[bag % len(paired_words)], own)
+        bounds[bag + 1] = bounds[bag] + _keep_distinct(own[:count])
         start += lengths[bag]
     return tokens[: bounds[-1]].copy(), bounds
 
 
 @kernel
+def _hash_bag(text: Array, length: int, paired_words: int, tokens: Array) -> int:
+    """Writes the hashes of `text[:length]` to `tokens`, and counts them."""
+    count = 0
+    words = 0
+    word = _FNV_OFFSET
+    previous_word = 0
+    kind = _GAP
+    for index in range(length + 1):
+        byte = text[index]
+        if index == length:
+            new_kind = _GAP
+        elif paired_words == TAG_LIST:
+            new_kind = _GAP if byte == _TAG_END_BYTE else _WORD
+        else:
+            new_kind = _kind_in_text(byte, text[index + 1], kind)
+        if new_kind != kind:
+            if kind != _GAP:
+                tokens[count] = word
+                count += 1
+                if 0 < words < paired_words:
+                    tokens[count] = previous_word * _FNV_PRIME + word
+                    count += 1
+                previous_word = word
+                words += 1
+            word = _FNV_OFFSET
+            kind = new_kind
+        word = ((word ^ byte) * _FNV_PRIME) & _LOW_32_BITS
+    return count
+
+
+@kernel
 def _keep_distinct(tokens: Array) -> int:
     """Moves the first of each to the front, and counts them."""
-    size, count = 2, 0
-    while size < 4 * len(tokens):
-        size *= 2
-    seen = np.full(size, -1, np.int64)
+    seen = empty_table(4 * len(tokens), 1)
+    count = 0
     for token in tokens:
-        slot = (token >> 8) & (size - 1)
-        while seen[slot] >= 0 and seen[slot] != token:
-            slot = (slot + 1) & (size - 1)
-        if seen[slot] < 0:
-            seen[slot] = tokens[count] = token
+        slot = slot_for(seen, np.int64(token))
+        if seen[slot, KEY] == EMPTY:
+            seen[slot, KEY] = token
+            tokens[count] = token
             count += 1
     return count

@@ -23,12 +23,15 @@ class Comparables:
 
     traits: tuple[Trait, ...]
     values: DoubleTable
+    """(listings, traits), as in a batch."""
     positions: DoubleTable
+    """(listings, latitude and longitude), coarsened to the grid."""
     prices: Doubles
     hosts: Ints
     ids: tuple[str | None, ...]
     amenities: tuple[str, ...]
     has_amenity: BoolTable
+    """(listings, amenities)."""
 
     def __post_init__(self) -> None:
         count = len(self.prices)

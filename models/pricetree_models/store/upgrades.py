@@ -6,6 +6,8 @@ An upgrade spells out the values that its format's release used. It never import
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from pricetree_models.arrays import Array
 
 Document = dict[str, Any]
@@ -38,6 +40,26 @@ def _from_format_1(document: Document, arrays: list[Array]) -> None:
     """Format 1 left the constants of its encoding in the code."""
     for field in document["card"]["schema"]["fields"]:
         field["renames"] = list(_FORMAT_1_RENAMES.get(field["spelling"], {}).items())
+
+    def stored(array: Array) -> int:
+        arrays.append(array)
+        return len(arrays) - 1
+
+    encoder = document["encoder"]
+    encoder["hosts"]["fold_count"] = 5
+    encoder["grids"] = {
+        "origin": encoder.pop("origin"),
+        "cell_km": stored(np.array([1.5, 3.0, 6.0, 12.0])),
+        "shifts": stored(0.37 * np.arange(4)),
+    }
+    if encoder["nearby"]:
+        encoder["nearby"] |= {
+            "close_weights": stored(np.exp(-np.arange(64) / 6)),
+            "wide_weights": stored(np.exp(-np.arange(64) / 40)),
+            "shrinkage": 2.0,
+            "margin_km": 1.0,
+            "remoteness_km": 2.0,
+        }
 
 
 UPGRADES: dict[int, Callable[[Document, list[Array]], None]] = {1: _from_format_1}

@@ -14,11 +14,11 @@ from pricetree_models.store.insights import Insights
 
 @dataclass(frozen=True, eq=False)
 class SurrogateTree:
-    """One tree that a person can follow: the model itself, or a summary of it."""
+    """A shallow tree that imitates a model, so that a person can follow it. A single tree is its own."""
 
     tree: Trees
     confidence: Doubles
-    """For each leaf's node: the share of its training rows that it gets right."""
+    """(nodes,): for a leaf, the share of its training rows that it gets right."""
 
     def __post_init__(self) -> None:
         require(len(self.tree.roots) == 1 and len(self.confidence) == len(self.tree.column), "not one tree")
@@ -32,13 +32,14 @@ class Version:
     predictor: Predictor
     readable: dict[Task, SurrogateTree]
     background: FloatTable
-    """A few encoded training rows, against which SHAP values are estimated where they cannot be exact."""
+    """(rows, columns): a few training rows, against which SHAP values are sampled where they cannot be exact."""
     market: DoubleTable
-    """The positions that have training listings, to a hundredth of a degree."""
+    """(places, latitude and longitude): where the training listings are, to a hundredth of a degree."""
     comparables: Comparables | None
 
     def __post_init__(self) -> None:
-        columns, predictor = len(self.encoder.columns), self.predictor
+        columns = len(self.encoder.columns)
+        predictor = self.predictor
         self.encoder.require_fit(self.card.fields)
         models = [predictor.price, predictor.category, *(one.tree for one in self.readable.values())]
         require(all(model.columns == columns for model in models if model), "a model does not fit the encoder")

@@ -1,0 +1,56 @@
+"""The key under which an archive holds each attribute, so that the code's names can change and the archive's stay.
+
+An attribute that is not listed here cannot be stored. Records, such as the card, are stored under the keys that the
+API publishes, and `docs/openapi.json` holds those still.
+"""
+
+from pydantic import ConfigDict, with_config
+
+from pricetree_models.encode.column import Column
+from pricetree_models.encode.encoder import Encoder
+from pricetree_models.encode.hosts import Hosts
+from pricetree_models.encode.nearby import Nearby
+from pricetree_models.encode.surface import Grids
+from pricetree_models.forms.dense import Dense
+from pricetree_models.forms.inputs import Inputs
+from pricetree_models.forms.points import Points
+from pricetree_models.forms.predictor import Predictor
+from pricetree_models.forms.ranges import Ranges
+from pricetree_models.forms.trees import Trees
+from pricetree_models.schema.target import Target
+from pricetree_models.store.comparables import Comparables, Trait
+from pricetree_models.store.version import SurrogateTree, Version
+
+
+def _keys(same: str, **renamed: str) -> dict[str, str]:
+    """By attribute. `same` lists those whose key is their name; a rename in the code moves one to `renamed`."""
+    return {name: name for name in same.split()} | renamed
+
+
+STORED_KEYS: dict[type, dict[str, str]] = {
+    Version: _keys("card insights encoder predictor readable background market comparables"),
+    Encoder: _keys("columns centres keys weights knots curves grids hosts nearby", program="plan"),
+    Column: _keys("field group kind subject whole rising redundant thinness remoteness gaps offset ranks"),
+    Grids: _keys("origin cell_km shifts"),
+    Hosts: _keys("slots keys owners folds fold_count"),
+    Nearby: _keys("points hosts anchors neighbours close_weights wide_weights shrinkage margin_km remoteness_km"),
+    Predictor: _keys("target price ranges category"),
+    Target: _keys("labels cuts numeric log decimals"),
+    Ranges: _keys("spread errors hosts"),
+    Trees: _keys(
+        "form kind link roots column threshold missing_left left value cover impurity chained intercept weights"
+    ),
+    Dense: _keys("form link inputs weights biases"),
+    Points: _keys("form link inputs points values intercept neighbours gamma"),
+    Inputs: _keys("columns column way settings means"),
+    SurrogateTree: _keys("tree confidence"),
+    Comparables: _keys("traits values positions prices hosts ids amenities has_amenity"),
+    Trait: _keys("field cost labels"),
+}
+
+
+def use_stored_keys() -> None:
+    """Tells pydantic the keys. It must run before an adapter for these classes is built."""
+    for stored_class, keys in STORED_KEYS.items():
+        config = ConfigDict(alias_generator=keys.__getitem__, serialize_by_alias=True)
+        with_config(config)(stored_class)
