@@ -132,7 +132,7 @@ def test_a_version_that_will_not_load_leaves_the_old_one_serving(local, client, 
         connection.execute(tables.versions.update().where(tables.versions.c.version > 1).values(archive=b"junk"))
     for number in (2, 3):
         local.aliases.promote(Ref("demo", number), "live", "ada")
-        client.service.shelf.follow()
+        client.service.model_cache.refresh()
     for worker in (client, connect(local)):
         assert worker.post(PREDICT, json=SHORT).json()["version"] == 1
     assert client.post("/v1/models/demo:2/predict", json=SHORT).status_code == 503
@@ -145,7 +145,7 @@ def test_a_deleted_version_stops_answering(local, client):
     store(local)
     assert client.post("/v1/models/demo:2/predict", json=SHORT).is_success
     local.versions.delete(Ref("demo", 2))
-    client.service.shelf.follow()
+    client.service.model_cache.refresh()
     assert client.post("/v1/models/demo:2/predict", json=SHORT).status_code == 404
 
 
@@ -154,7 +154,7 @@ def test_loaded_versions_have_a_memory_bound(local, connect):
         store(local, f"market-{number}")
     client = connect(local, cache_megabytes=3)
     assert all(client.post(f"/v1/models/market-{number}/predict", json=SHORT).is_success for number in range(8))
-    assert 0 < len(client.service.shelf) < 5
+    assert 0 < len(client.service.model_cache) < 5
 
 
 def test_callers_cannot_grow_the_metrics_or_get_into_the_log(client, capfd):
@@ -173,6 +173,6 @@ def test_callers_cannot_grow_the_metrics_or_get_into_the_log(client, capfd):
 
 def test_a_retired_model_has_no_live_version(local, client):
     local.aliases.remove("demo", "live", "ada")
-    client.service.shelf.follow()
+    client.service.model_cache.refresh()
     assert client.post(PREDICT, json=SHORT).status_code == 404
     assert 'pricetree_live_version{model="demo"} 0.0' in client.get("/metrics").text

@@ -163,7 +163,7 @@ def test_sigterm_finishes_the_requests_in_flight(registry, database_url):
 def test_a_large_batch_does_not_hold_up_other_requests(sqlite_url, connect, monkeypatch):
     store(registry := Registry(sqlite_url))
     client, started, release = connect(registry), threading.Event(), threading.Event()
-    model = client.service.shelf.get("demo").advisor
+    model = client.service.model_cache.get_or_load("demo").served
     original = model.predict_many
     monkeypatch.setattr(
         model, "predict_many", lambda *a, **k: started.set() or (release.wait(60) and original(*a, **k))
@@ -179,7 +179,7 @@ def test_a_large_batch_does_not_hold_up_other_requests(sqlite_url, connect, monk
 
 
 def test_a_database_that_hangs_holds_up_no_loaded_model(local, client, monkeypatch):
-    monkeypatch.setattr("pricetree_service.api.service.SILENT_SECONDS", 1)
+    monkeypatch.setattr("pricetree_service.api.database_health.SILENT_SECONDS", 1)
     with local.database.reading() as connection:
         connection.exec_driver_sql("BEGIN EXCLUSIVE")
         eventually(lambda: client.get("/health/ready").json()["database"] == "down")

@@ -6,9 +6,10 @@ from typing import NamedTuple
 from pricetree_models.errors import BadOption, shown
 
 LIVE = "live"
-MAX_VERSION = 2**31 - 1
+MAX_VERSION = 2**31 - 1  # The database's largest integer.
 NAME = re.compile(r"\w[\w.-]{0,99}")
 ALIAS = re.compile(r"[A-Za-z][A-Za-z0-9_.-]{0,63}")
+_MAX_VERSION_DIGITS = 9  # Any such number fits the database's integer.
 
 
 class Ref(NamedTuple):
@@ -19,8 +20,15 @@ class Ref(NamedTuple):
     @staticmethod
     def parse(text: str) -> "Ref":
         name, colon, which = text.partition(":")
-        is_number = which.isascii() and which.isdigit() and len(which) < 10
-        return Ref(name, int(which) if is_number else which if colon else LIVE)
+        if not colon:
+            return Ref(name, LIVE)
+        if which.isascii() and which.isdigit() and len(which) <= _MAX_VERSION_DIGITS:
+            return Ref(name, int(which))
+        return Ref(name, which)
+
+    @property
+    def is_numbered(self) -> bool:
+        return isinstance(self.which, int)
 
     def __str__(self) -> str:
         return f"{self.name}:{self.which}"

@@ -9,7 +9,8 @@ from pricetree_models.read.options import ReadOptions
 
 
 def _default_database() -> SecretStr:
-    return SecretStr(f"sqlite:///{user_data_path('pricetree', appauthor=False) / 'registry.db'}")
+    folder = user_data_path("pricetree", appauthor=False)
+    return SecretStr(f"sqlite:///{folder / 'registry.db'}")
 
 
 class Settings(BaseSettings):
@@ -30,4 +31,5 @@ def load_settings() -> Settings:
         return Settings()
     except ValidationError as error:
         first = error.errors()[0]
-        raise BadOption(f"PRICETREE_{str(first['loc'][0]).upper()}: {first['msg']}.") from None
+        variable = f"PRICETREE_{first['loc'][0]}".upper()
+        raise BadOption(f"{variable}: {first['msg']}.") from None

@@ -1,1 +1,1 @@
-"""The HTTP service. A request meets `front`, then a route, then a version from the `shelf`."""
+"""The HTTP service. A request passes `middleware`, then reaches a route, which takes its version from `model_cache`."""

@@ -1,4 +1,4 @@
-"""Builds the FastAPI app."""
+"""Builds the ASGI app: FastAPI with its routes, inside the request middleware."""
 
 import logging
 from collections.abc import AsyncIterator
@@ -10,11 +10,12 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp
 
 from pricetree_models.errors import PricetreeError
 from pricetree_models.garbage import collect_rarely
-from pricetree_service.api import describing, probes, registry_routes, scoring
-from pricetree_service.api.direct import DirectRoute
+from pricetree_service.api import description_routes, health_routes, registry_routes, scoring_routes
+from pricetree_service.api.direct_route import DirectRoute
 from pricetree_service.api.middleware import RequestMiddleware
 from pricetree_service.api.openapi import customise_spec
 from pricetree_service.api.problems import documented, problem_response
@@ -27,15 +28,41 @@ _ABOUT = """What a short-term rental should cost per night, how sure that is, an
 
 The examples work on the made-up market that `pricetree demo` trains. Errors are RFC 9457 problem documents.
 Once a key has been created, press **Authorize** to enter it."""
+_HANDLED_ERRORS = (PricetreeError, HTTPException, RequestValidationError, Exception)
 
 
-def create_app(service: Service) -> FastAPI:
+def from_environment() -> ASGIApp:
+    """The factory that each of uvicorn's workers calls."""
+    settings = load_settings()
+    registry = Registry(settings.database_url.get_secret_value())
+    service = Service(settings, registry)
+    logging.getLogger("uvicorn").handlers = [service.log]
+    collect_rarely()
+    return create_app(service)
+
+
+def create_app(service: Service) -> ASGIApp:
+    api = _create_fastapi(service)
+    _add_routes(api)
+    customise_spec(api)
+
+    # Wrapped, not added with `add_middleware`: it must also see the 500s that FastAPI's outermost layer sends.
+    direct_routes = [route for route in api.routes if isinstance(route, DirectRoute)]
+    app = RequestMiddleware(api, direct_routes, service)
+
+    origins = service.settings.cors_origins.replace(",", " ").split()
+    if origins:
+        return CORSMiddleware(app, origins, allow_methods=["*"], allow_headers=["*"])
+    return app
+
+
+def _create_fastapi(service: Service) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         with service.running():
             yield
 
-    app = FastAPIOffline(
+    api = FastAPIOffline(
         title="Pricetree",
         description=_ABOUT,
         version=version("pricetree"),
@@ -44,37 +71,26 @@ def create_app(service: Service) -> FastAPI:
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
         swagger_ui_parameters={"validatorUrl": None},
-        exception_handlers=dict.fromkeys((PricetreeError, HTTPException, RequestValidationError, Exception), _refuse),
+        exception_handlers=dict.fromkeys(_HANDLED_ERRORS, _handle_error),
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
-    app.state.service = service
-    for path, endpoint in scoring.ROUTES.items():
-        app.router.add_api_route(
+    api.state.service = service
+    return api
+
+
+def _add_routes(api: FastAPI) -> None:
+    for path, endpoint, route_class in scoring_routes.ROUTES:
+        api.router.add_api_route(
             f"/v1/models/{{ref}}/{path}",
             endpoint,
             methods=["POST"],
             tags=["price"],
             responses=documented(404, 408, 413, 422),
-            route_class_override=DirectRoute,
+            route_class_override=route_class,
         )
-    for router in (describing.router, registry_routes.router, probes.router, web.router):
-        app.include_router(router)
-    direct = [route for route in app.routes if isinstance(route, DirectRoute)]
-    app.middleware_stack = RequestMiddleware(app.build_middleware_stack(), direct, service)
-    if origins := service.settings.cors_origins.replace(",", " ").split():
-        app.middleware_stack = CORSMiddleware(app.middleware_stack, origins, allow_methods=["*"], allow_headers=["*"])
-    customise_spec(app)
-    return app
+    for router in (description_routes.router, registry_routes.router, health_routes.router, web.router):
+        api.include_router(router)
 
 
-def from_environment() -> FastAPI:
-    """What each of uvicorn's workers calls."""
-    settings = load_settings()
-    service = Service(settings, Registry(settings.database_url.get_secret_value()))
-    logging.getLogger("uvicorn").handlers = [service.log]
-    collect_rarely()
-    return create_app(service)
-
-
-async def _refuse(_: Request, error: Exception) -> Response:
+async def _handle_error(_: Request, error: Exception) -> Response:
     return problem_response(error)

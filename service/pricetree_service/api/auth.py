@@ -1,4 +1,4 @@
-"""Who may ask. Keys are held in memory, so the last known ones still apply while the database is away."""
+"""API-key auth. Keys are held in memory, so the last known ones still apply while the database is down."""
 
 import ipaddress
 import threading
@@ -12,67 +12,103 @@ from pricetree_service.errors import Forbidden, Unauthorized
 from pricetree_service.registry.keys import Keys, digest
 from pricetree_service.registry.records import Key
 
-_PROXIED = (b"forwarded", b"x-forwarded-", b"via", b"x-real-ip", b"cf-connecting-ip", b"true-client-ip", b"x-client-ip")
-_HOW = "Send it as `Authorization: Bearer KEY`; `pricetree keys create NAME` makes one."
+Headers = dict[bytes, bytes]
 
-
-@lru_cache(64)
-def is_loopback(host: str) -> bool:
-    try:
-        return host.lower() == "localhost" or ipaddress.ip_address(host.removeprefix("::ffff:")).is_loopback
-    except ValueError:
-        return False
+PROTECTED_PATHS = ("/v1", "/metrics")  # As prefixes.
+_READ_METHODS = frozenset({"GET", "HEAD", "POST", "OPTIONS"})  # No POST route changes anything.
+_PROXY_HEADERS = (  # As prefixes.
+    b"forwarded",
+    b"x-forwarded-",
+    b"via",
+    b"x-real-ip",
+    b"cf-connecting-ip",
+    b"true-client-ip",
+    b"x-client-ip",
+)
+_MIN_REFRESH_SECONDS = 0.05  # Keeps a stream of wrong keys from flooding the database.
+_CACHED_HOSTS = 64
+_HOW_TO_SEND_A_KEY = "Send it as `Authorization: Bearer KEY`; `pricetree keys create NAME` makes one."
 
 
 class ApiKeyAuth:
-    def __init__(self, keys: Keys, allow_anonymous: bool) -> None:
-        self._store, self._anonymous = keys, allow_anonymous
-        self._keys: dict[str, Key] = {}
-        self._closed = False
-        self._asked = 0.0
-        self._refreshing = threading.Lock()
+    """Until the first key is created, reading is open to localhost, or to anyone with `allow_anonymous`."""
+
+    def __init__(self, store: Keys, allow_anonymous: bool) -> None:
+        self._store = store
+        self._allow_anonymous = allow_anonymous
+        self._active_keys: dict[str, Key] = {}  # By digest.
+        self._key_required = False  # Stays true even when every key is revoked.
+        self._last_refresh = 0.0
+        self._refresh_lock = threading.Lock()
 
     def refresh(self) -> None:
-        with self._refreshing:
-            self._asked = time.monotonic()
+        with self._refresh_lock:
+            self._last_refresh = time.monotonic()
             keys = self._store.all()
-            self._keys = {code: key for code, key in keys.items() if not key.revoked_at}
-            self._closed = self._closed or bool(keys)
+            self._active_keys = {key_digest: key for key_digest, key in keys.items() if not key.revoked_at}
+            if keys:
+                self._key_required = True
 
     @property
     def may_be_stale(self) -> bool:
-        """Whether an unknown key is worth a look at the database. Wrong keys cannot make that often."""
-        return time.monotonic() - self._asked > 0.05 and not self._refreshing.locked()
+        """Whether an unknown key is worth a look at the database."""
+        age = time.monotonic() - self._last_refresh
+        return age > _MIN_REFRESH_SECONDS and not self._refresh_lock.locked()
 
-    def admit(self, scope: Scope, headers: dict[bytes, bytes], writes: bool) -> str | None:
-        """The name of the request's key, or None where it needs none."""
+    def authorize(self, scope: Scope, headers: Headers) -> str | None:
+        """The name of the request's key, or None if it needs none. Raises if the request may not pass."""
+        is_write = scope["method"] not in _READ_METHODS
         scheme, _, secret = headers.get(b"authorization", b"").partition(b" ")
-        if key := secret and scheme.lower() == b"bearer" and self._keys.get(digest(secret.strip())):
-            if writes and key.scope != "admin":
+        key = None
+        if secret and scheme.lower() == b"bearer":
+            key = self._active_keys.get(digest(secret.strip()))
+
+        if key:
+            if is_write and key.scope != "admin":
                 raise Forbidden(
                     "This key may only read. `pricetree keys create NAME --scope admin` makes one that writes."
                 )
             return key.name
-        if self._closed:
-            raise Unauthorized(f"{'This key is unknown or revoked.' if secret else 'This service needs a key.'} {_HOW}")
-        if writes:
+
+        if self._key_required:
+            reason = "This key is unknown or revoked." if secret else "This service needs a key."
+            raise Unauthorized(f"{reason} {_HOW_TO_SEND_A_KEY}")
+        if is_write:
             raise Unauthorized("Writing needs an admin key. `pricetree keys create NAME --scope admin` makes one.")
-        if not (self._anonymous or _is_local(scope, headers)):
-            raise Unauthorized(f"Only direct requests to localhost are open; this one needs a key. {_HOW}")
+        if not (self._allow_anonymous or _is_direct_local_request(scope, headers)):
+            reason = "Only direct requests to localhost are open; this one needs a key."
+            raise Unauthorized(f"{reason} {_HOW_TO_SEND_A_KEY}")
         return None
 
 
-def _is_local(scope: Scope, headers: dict[bytes, bytes]) -> bool:
-    """A proxy on this machine, or a web page whose name was pointed at 127.0.0.1, connects from loopback too."""
-    client = scope.get("client")
-    if not (client and is_loopback(client[0]) and _names_loopback(headers.get(b"host", b""))):
-        return False
-    return not any(name.startswith(_PROXIED) for name in headers)
-
-
-@lru_cache(64)
-def _names_loopback(host: bytes) -> bool:
+@lru_cache(_CACHED_HOSTS)
+def is_loopback(host: str) -> bool:
+    if host.lower() == "localhost":
+        return True
     try:
-        return b"@" not in host and is_loopback(urlsplit("//" + host.decode()).hostname or "")
+        address = ipaddress.ip_address(host.removeprefix("::ffff:"))  # The prefix of an IPv4 address within IPv6.
     except ValueError:
         return False
+    return address.is_loopback
+
+
+def _is_direct_local_request(scope: Scope, headers: Headers) -> bool:
+    client = scope.get("client")  # (address, port)
+    if not (client and is_loopback(client[0])):
+        return False
+    # A web page whose name was pointed at 127.0.0.1 (DNS rebinding) also connects from loopback.
+    if not _is_loopback_host_header(headers.get(b"host", b"")):
+        return False
+    # So does a proxy on this machine.
+    return not any(name.startswith(_PROXY_HEADERS) for name in headers)
+
+
+@lru_cache(_CACHED_HOSTS)
+def _is_loopback_host_header(header: bytes) -> bool:
+    if b"@" in header:
+        return False
+    try:
+        host = urlsplit("//" + header.decode()).hostname
+    except ValueError:
+        return False
+    return is_loopback(host or "")

@@ -1,4 +1,7 @@
-"""Uvicorn's own HTTP protocol, with an answer's head and body sent in one system call instead of two."""
+"""Uvicorn's HTTP protocol, with an answer's head and body sent in one system call instead of two ("corking").
+
+It subclasses uvicorn's internals, so pyproject.toml bounds uvicorn's version.
+"""
 
 import asyncio
 from typing import Any, cast
@@ -6,32 +9,34 @@ from typing import Any, cast
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 
-class _Corked:
-    """A transport that holds what is written until the event loop's next turn."""
+class CorkedProtocol(HttpToolsProtocol):
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        corked = cast(asyncio.Transport, _CorkedTransport(transport))
+        super().connection_made(corked)
+
+
+class _CorkedTransport:
+    """Holds back what is written until the event loop's next turn. All else goes to the real transport."""
 
     def __init__(self, transport: asyncio.Transport) -> None:
-        self._transport, self._soon = transport, asyncio.get_running_loop().call_soon
-        self._held: list[bytes] = []
-        self.is_closing = transport.is_closing
+        self._transport = transport
+        self._call_soon = asyncio.get_running_loop().call_soon
+        self._pending: list[bytes] = []
+        self.is_closing = transport.is_closing  # Called for each request, so it skips the slower `__getattr__`.
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._transport, name)
 
     def write(self, data: bytes) -> None:
-        if not self._held:
-            self._soon(self._flush)
-        self._held.append(data)
+        if not self._pending:
+            self._call_soon(self._flush)
+        self._pending.append(data)
 
     def close(self) -> None:
         self._flush()
         self._transport.close()
 
     def _flush(self) -> None:
-        held, self._held = self._held, []
-        if held and not self.is_closing():
-            self._transport.write(b"".join(held))
-
-
-class CorkedProtocol(HttpToolsProtocol):
-    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-        super().connection_made(cast(asyncio.Transport, _Corked(transport)))
+        if self._pending and not self.is_closing():
+            self._transport.write(b"".join(self._pending))
+        self._pending.clear()

@@ -1,4 +1,4 @@
-"""What every request passes through: its id, its key, its metrics and its line in the log."""
+"""What every request passes through: its id, the check of its key, its metrics and its line in the log."""
 
 import itertools
 import re
@@ -14,86 +14,114 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from pricetree_models.errors import PricetreeError
-from pricetree_service.api.direct import DirectRoute
+from pricetree_service.api.auth import PROTECTED_PATHS, Headers
+from pricetree_service.api.direct_route import DirectRoute
 from pricetree_service.api.problems import problem_response
 from pricetree_service.api.service import Service
 from pricetree_service.errors import Unauthorized, Unavailable
 
-GUARDED = ("/v1", "/metrics")
-_READS = frozenset({"GET", "HEAD", "POST", "OPTIONS"})  # A POST only asks.
-_REQUEST_ID = re.compile(rb"[\w.:-]{1,64}").fullmatch
+_REQUEST_ID = re.compile(rb"[\w.:-]{1,64}")  # A caller's id is kept only if it is safe to log and to send back.
+_CACHED_PATHS = 1024
+_MAX_PATH_LENGTH = 300  # Bounds the cache's keys. No name and alias make so long a path.
+_NO_ROUTE = (None, "")
 
 
 class RequestMiddleware:
-    """Hands a scoring request straight to its route: FastAPI's middleware and router cost as much as a price."""
+    """Hands a scoring request straight to its `DirectRoute`, and any other to the app.
 
-    def __init__(self, app: ASGIApp, routes: list[DirectRoute], service: Service) -> None:
-        self._app, self._routes, self._service = app, routes, service
-        self._prefix, self._count = secrets.token_hex(6).encode(), itertools.count(1)
-        self._match = lru_cache(1024)(self._matching)
+    It leaves the key's name in `scope["key"]`. The routes leave `scope["route"]` and `scope["model"]` for it to record.
+    """
+
+    def __init__(self, app: ASGIApp, direct_routes: list[DirectRoute], service: Service) -> None:
+        self._app = app
+        self._direct_routes = direct_routes
+        self._service = service
+        self._id_prefix = secrets.token_hex(6).encode()  # Keeps the ids of different workers apart.
+        self._id_counter = itertools.count(1)
+        self._cached_match = lru_cache(_CACHED_PATHS)(self._match_direct_route)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
-            return await self._app(scope, receive, send)
-        started, headers, guard, status = perf_counter(), dict(scope["headers"]), self._service.guard, 0
-        path, method, request_id = scope["path"], scope["method"], headers.get(b"x-request-id")
-        if not (request_id and _REQUEST_ID(request_id)):
-            request_id = b"%s-%x" % (self._prefix, next(self._count))
+            await self._app(scope, receive, send)
+            return
 
-        def sending(message: Message) -> Awaitable[None]:
-            nonlocal status
-            if not status:
-                status = message["status"]
+        started = perf_counter()
+        headers = dict(scope["headers"])
+        request_id = self._request_id(headers)
+        response_started = False
+
+        def send_and_record(message: Message) -> Awaitable[None]:
+            nonlocal response_started
+            if not response_started:
+                response_started = True
                 message["headers"].append((b"x-request-id", request_id))
-                self._record(scope, status, perf_counter() - started, request_id)
+                self._record(scope, message["status"], perf_counter() - started, request_id)
             return send(message)
 
         try:
-            scope["route"], ref = self._match(path[:300]) if method == "POST" else (None, "")
-            if path.startswith(GUARDED):
+            path = scope["path"]
+            route, ref = self._cached_match(path[:_MAX_PATH_LENGTH]) if scope["method"] == "POST" else _NO_ROUTE
+            scope["route"] = route
+
+            if path.startswith(PROTECTED_PATHS):
                 try:
-                    scope["key"] = guard.admit(scope, headers, method not in _READS)
+                    scope["key"] = self._service.auth.authorize(scope, headers)
                 except Unauthorized:
-                    if (
-                        b"authorization" in headers and guard.may_be_stale and self._service.database_up
-                    ):  # The key may be brand new.
-                        with suppress(Unavailable):
-                            await run_in_threadpool(guard.refresh)
-                    scope["key"] = guard.admit(scope, headers, method not in _READS)
-            if route := scope["route"]:
-                await route.respond(self._service, ref, scope, receive, sending)
+                    scope["key"] = await self._authorize_with_fresh_keys(scope, headers)
+
+            if route:
+                await route.respond(self._service, ref, scope, receive, send_and_record)
             else:
-                await self._app(scope, receive, sending)
+                await self._app(scope, receive, send_and_record)
         except ClientDisconnect:
             pass
         except Exception as error:
             if not isinstance(error, PricetreeError):
-                self._service.log.crash("crash", error, request_id=request_id.decode())
-            if not status:
-                await problem_response(error)(scope, receive, sending)
-        return None
+                self._service.log.exception("crash", error, request_id=request_id.decode())
+            if not response_started:
+                response = problem_response(error)
+                await response(scope, receive, send_and_record)
 
-    def _matching(self, path: str) -> tuple[DirectRoute | None, str]:
-        matches = ((route, match["ref"]) for route in self._routes if (match := route.path_regex.fullmatch(path)))
-        return next(matches, (None, ""))
+    def _request_id(self, headers: Headers) -> bytes:
+        given = headers.get(b"x-request-id")
+        if given and _REQUEST_ID.fullmatch(given):
+            return given
+        return b"%s-%x" % (self._id_prefix, next(self._id_counter))
+
+    def _match_direct_route(self, path: str) -> tuple[DirectRoute | None, str]:
+        """The route, and the model's ref in the path."""
+        for route in self._direct_routes:
+            if match := route.path_regex.fullmatch(path):
+                return route, match["ref"]
+        return _NO_ROUTE
+
+    async def _authorize_with_fresh_keys(self, scope: Scope, headers: Headers) -> str | None:
+        """A key that was refused may have been created since the last poll."""
+        auth = self._service.auth
+        if b"authorization" in headers and auth.may_be_stale and self._service.database_health.is_up:
+            with suppress(Unavailable):
+                await run_in_threadpool(auth.refresh)
+        return auth.authorize(scope, headers)
 
     def _record(self, scope: Scope, status: int, seconds: float, request_id: bytes) -> None:
-        service, loaded = self._service, scope.get("loaded")
-        route, model = getattr(scope.get("route"), "path", "other"), loaded.name if loaded else ""
-        service.metrics.request(model, route, status, seconds)
-        if service.settings.access_log or status >= 500:
-            service.log.add(
-                {
-                    "time": datetime.now(UTC),
-                    "level": "error" if status >= 500 else "info",
-                    "event": "request",
-                    "request_id": request_id.decode(),
-                    "method": scope["method"],
-                    "route": route,
-                    "model": model or None,
-                    "version": loaded and loaded.version,
-                    "key": scope.get("key"),
-                    "status": status,
-                    "microseconds": int(seconds * 1e6),
-                }
-            )
+        service = self._service
+        model = scope.get("model")
+        route = getattr(scope.get("route"), "path", "other")  # The template, never the path that a caller chose.
+        service.metrics.record_request(model.name if model else "", route, status, seconds)
+
+        is_server_error = status >= 500
+        if service.settings.access_log or is_server_error:
+            line = {
+                "time": datetime.now(UTC),
+                "level": "error" if is_server_error else "info",
+                "event": "request",
+                "request_id": request_id.decode(),
+                "method": scope["method"],
+                "route": route,
+                "model": model.name if model else None,
+                "version": model.version if model else None,
+                "key": scope.get("key"),
+                "status": status,
+                "microseconds": int(seconds * 1e6),
+            }
+            service.log.enqueue(line)

@@ -3,165 +3,150 @@
 import threading
 import time
 from contextlib import suppress
-from dataclasses import dataclass
 
 from pricetree_models.errors import BadArchive
-from pricetree_models.forms.points import Points
-from pricetree_models.served import ServedModel
-from pricetree_models.store.archive import unpack, unpacked_size
 from pricetree_service.api.logs import Log
+from pricetree_service.api.model_loader import LoadedModel, ModelLoader
 from pricetree_service.api.prometheus import Metrics
-from pricetree_service.errors import NotFound, Unavailable
+from pricetree_service.errors import NotFound
 from pricetree_service.refs import LIVE, Ref
 from pricetree_service.registry import Registry
+from pricetree_service.registry.versions import Fingerprint
 
-RETRY_SECONDS = 30
-IDLE_SECONDS = 60  # After this, a version without an alias goes when another arrives.
-_IN_MEMORY = 4  # Times the unpacked archive, once its scoring and SHAP tables are built.
-
-
-@dataclass(eq=False)
-class Loaded:
-    name: str
-    version: int
-    checksum: str
-    served: ServedModel
-    size: int
-    slow: bool
-    """Whether one listing takes long enough to keep other requests waiting."""
-    used: float
+IDLE_SECONDS = 60  # After this, a version without an alias is evicted when another is loaded.
+_PRELOAD_SHARE = 0.9  # Preloading stops at this share of the capacity, so that it seldom evicts anything.
 
 
 class ModelCache:
-    """A request takes one `Loaded` and uses only that, so no answer mixes two versions."""
+    """A request takes one `LoadedModel` and uses only that, so no answer mixes two versions."""
 
-    def __init__(self, registry: Registry, capacity: int, metrics: Metrics, log: Log) -> None:
-        self._registry, self._capacity, self._metrics, self._log = registry, capacity, metrics, log
-        self._held: dict[Ref, Loaded] = {}  # By number, and by each alias that is served.
-        self._spelt: dict[str, Loaded] = {}  # The same, as requests write them.
-        self._seen: set[tuple[Ref, str]] = set()
-        self._failed: dict[Ref, tuple[float, str]] = {}
-        self._warmed: set[tuple[object, ...]] = set()
-        self._changing = threading.RLock()
+    def __init__(self, registry: Registry, capacity_bytes: int, metrics: Metrics, log: Log) -> None:
+        self._registry = registry
+        self._capacity_bytes = capacity_bytes
+        self._metrics = metrics
+        self._log = log
+        self._loader = ModelLoader(registry, metrics, log)
+        self._by_ref: dict[Ref, LoadedModel] = {}  # Each model by its number, and by each alias that is served.
+        self._by_text: dict[str, LoadedModel] = {}  # The same, as requests write them, which saves parsing.
+        self._last_checksums: dict[Ref, str] = {}  # What the registry held at the last refresh.
+        self._lock = threading.RLock()  # For changes. `get` does not take it.
 
     def __len__(self) -> int:
-        return len(self._numbered())
+        return len(self._numbered_refs())
 
-    def at_hand(self, text: str) -> Loaded | None:
-        """Never waits."""
-        if loaded := self._spelt.get(text):
-            loaded.used = time.monotonic()
-        return loaded
+    def get(self, ref_text: str) -> LoadedModel | None:
+        """The model, if it is in memory. Never waits."""
+        model = self._by_text.get(ref_text)
+        if model:
+            model.last_used = time.monotonic()
+        return model
 
-    def get(self, text: str) -> Loaded:
-        if loaded := self.at_hand(text):
-            return loaded
-        ref = Ref.parse(text)
-        self._registry.versions.resolve(ref)  # A wrong name need not wait for the lock.
-        with self._changing:
-            return self._serve(ref, self._registry.versions.resolve(ref))
+    def get_or_load(self, ref_text: str) -> LoadedModel:
+        if model := self.get(ref_text):
+            return model
+        ref = Ref.parse(ref_text)
+        self._registry.versions.resolve(ref)  # A wrong name fails here, without waiting for the lock.
+        with self._lock:
+            number = self._registry.versions.resolve(ref)  # The alias may have moved during the wait.
+            return self._serve(ref, number)
 
-    def follow(self) -> None:
-        """Lets go of what was deleted, and moves each alias once its new version is loaded and warm."""
-        with self._changing:
-            stored = self._registry.versions.checksums(self._numbered())
-            for ref, loaded in list(self._held.items()):
-                if ref not in stored or (isinstance(ref.which, int) and stored[ref][1] != loaded.checksum):
-                    self._put(ref, None)
-            for ref, (number, checksum) in stored.items():
-                held = self._held.get(ref)
-                if held and (held.version, held.checksum) == (number, checksum):
-                    continue
-                # A live version is loaded ahead of its first request, once, and only into free room.
-                ahead = ref.which == LIVE and (ref, checksum) not in self._seen and self._size() < 0.9 * self._capacity
-                if held or ahead:
-                    try:
-                        self._serve(ref, number)
-                    except (BadArchive, NotFound):
-                        continue
-                elif ref.which == LIVE:
-                    self._metrics.live_version(ref.name).set(number)
-            for ref, _ in self._seen:
+    def refresh(self) -> None:
+        """Drops what was deleted, and moves each alias once its new version is loaded and warm."""
+        with self._lock:
+            stored = self._registry.versions.fingerprints(self._numbered_refs())
+            self._drop_deleted(stored)
+            for ref, fingerprint in stored.items():
+                self._follow(ref, fingerprint)
+            for ref in self._last_checksums:
                 if ref.which == LIVE and ref not in stored:
                     self._metrics.live_version(ref.name).set(0)
-            self._seen = {(ref, checksum) for ref, (_, checksum) in stored.items()}
+            self._last_checksums = {ref: fingerprint.checksum for ref, fingerprint in stored.items()}
 
-    def _serve(self, ref: Ref, number: int) -> Loaded:
+    def _drop_deleted(self, stored: dict[Ref, Fingerprint]) -> None:
+        for ref, model in list(self._by_ref.items()):
+            # After a restore from a backup, a number can stand for another archive.
+            if ref not in stored or (ref.is_numbered and stored[ref].checksum != model.checksum):
+                self._remove(ref)
+
+    def _follow(self, ref: Ref, fingerprint: Fingerprint) -> None:
+        model = self._by_ref.get(ref)
+        if model and Fingerprint(model.version, model.checksum) == fingerprint:
+            return
+        if model or self._should_preload(ref, fingerprint):
+            with suppress(BadArchive, NotFound):
+                self._serve(ref, fingerprint.version)
+        elif ref.which == LIVE:
+            self._metrics.live_version(ref.name).set(fingerprint.version)
+
+    def _should_preload(self, ref: Ref, fingerprint: Fingerprint) -> bool:
+        """A live version is loaded ahead of its first request, but only once, and only into free room."""
+        is_new = self._last_checksums.get(ref) != fingerprint.checksum
+        return ref.which == LIVE and is_new and self._size_bytes() < _PRELOAD_SHARE * self._capacity_bytes
+
+    def _serve(self, ref: Ref, number: int) -> LoadedModel:
+        """Makes `ref` answer with this version. If that will not load, an alias keeps its previous one."""
         try:
-            loaded = self._load(Ref(ref.name, number))
+            model = self._load(Ref(ref.name, number))
         except BadArchive:
-            if isinstance(ref.which, int):
+            fallback = self._fallback(ref)
+            if not fallback:
                 raise
-            # The old version stays; a worker that has just started finds it in the history.
-            if not (old := self._held.get(ref) or self._last_sound(ref.name, ref.which)):
-                raise
-            loaded = old
-        if self._held.get(ref) is not loaded:
-            self._put(ref, loaded)
-            self._log.write("info", "serving", model=ref.name, alias=ref.which, version=loaded.version)
-        self._make_room(loaded)
-        return loaded
+            model = fallback
+        if self._by_ref.get(ref) is not model:
+            self._put(ref, model)
+            self._log.write("info", "serving", model=ref.name, alias=ref.which, version=model.version)
+        self._evict(keep=model)
+        return model
 
-    def _last_sound(self, name: str, alias: str) -> Loaded | None:
-        for number in self._registry.aliases.before(name, alias):
+    def _fallback(self, ref: Ref) -> LoadedModel | None:
+        if isinstance(ref.which, int):
+            return None
+        if ref in self._by_ref:
+            return self._by_ref[ref]
+        # A worker that has just started holds no previous version, and finds one in the alias's history.
+        for number in self._registry.aliases.rollback_targets(ref.name, ref.which):
             with suppress(BadArchive):
-                return self._load(Ref(name, number))
+                return self._load(Ref(ref.name, number))
         return None
 
-    def _load(self, ref: Ref) -> Loaded:
-        if ref in self._held:
-            return self._held[ref]
-        until, why = self._failed.get(ref, (0, ""))
-        if time.monotonic() < until:
-            raise BadArchive(why)
-        try:
-            stored = self._registry.versions.fetch(ref)
-            served = ServedModel(unpack(stored.archive))
-            self._warm(served)
-        except (NotFound, Unavailable):
-            raise
-        except Exception as error:  # Whatever is wrong with one version, the others keep serving.
-            why = f"{ref} will not load. {error if isinstance(error, BadArchive) else type(error).__name__}"
-            self._failed[ref] = (time.monotonic() + RETRY_SECONDS, why)
-            self._metrics.load_failures(ref.name).inc()
-            self._log.crash("load_failed", error, model=ref.name, version=ref.which, message=why)
-            raise BadArchive(why) from error
-        predictor, size = served.version.predictor, _IN_MEMORY * unpacked_size(stored.archive)
-        slow = isinstance(predictor.price, Points) or isinstance(predictor.category, Points)
-        loaded = Loaded(ref.name, stored.version, stored.checksum, served, size, slow, time.monotonic())
-        self._put(ref, loaded)
-        return loaded
+    def _load(self, numbered_ref: Ref) -> LoadedModel:
+        if numbered_ref not in self._by_ref:
+            self._put(numbered_ref, self._loader.load(numbered_ref))
+        return self._by_ref[numbered_ref]
 
-    def _warm(self, served: ServedModel) -> None:
-        """Versions of one shape share their kernels, so only the first pays for more than a prediction."""
-        card = served.version.card
-        shape = (*card.algorithms.values(), card.comparables, bool(card.fields.bags))
-        if shape not in self._warmed:
-            served.warm()
-            self._warmed.add(shape)
-        served.predict(card.example)
+    def _evict(self, keep: LoadedModel) -> None:
+        """Versions without an alias go first, and within each group those least recently used."""
+        aliased = {model for ref, model in self._by_ref.items() if not ref.is_numbered}
+        candidates = set(self._by_ref.values()) - {keep}
+        for model in sorted(candidates, key=lambda candidate: (candidate in aliased, candidate.last_used)):
+            is_idle = model not in aliased and time.monotonic() - model.last_used > IDLE_SECONDS
+            if is_idle or self._size_bytes() > self._capacity_bytes:
+                refs = [ref for ref, held in self._by_ref.items() if held is model]
+                for ref in refs:
+                    self._remove(ref)
 
-    def _put(self, ref: Ref, loaded: Loaded | None) -> None:
-        for text in (str(ref), ref.name)[: 1 + (ref.which == LIVE)]:
-            if loaded:
-                self._spelt[text] = self._held[ref] = loaded
-            else:
-                self._spelt.pop(text, None)
-                self._held.pop(ref, None)
-        if loaded and ref.which == LIVE:
-            self._metrics.live_version(ref.name).set(loaded.version)
+    def _put(self, ref: Ref, model: LoadedModel) -> None:
+        self._by_ref[ref] = model
+        for text in _spellings(ref):
+            self._by_text[text] = model
+        if ref.which == LIVE:
+            self._metrics.live_version(ref.name).set(model.version)
 
-    def _make_room(self, wanted: Loaded) -> None:
-        """Versions without an alias go first, and then those least recently used."""
-        named = {loaded for ref, loaded in self._held.items() if isinstance(ref.which, str)}
-        for loaded in sorted({*self._held.values()} - {wanted}, key=lambda one: (one in named, one.used)):
-            spare = loaded not in named and time.monotonic() - loaded.used > IDLE_SECONDS
-            if spare or self._size() > self._capacity:
-                for ref in [ref for ref, held in self._held.items() if held is loaded]:
-                    self._put(ref, None)
+    def _remove(self, ref: Ref) -> None:
+        del self._by_ref[ref]
+        for text in _spellings(ref):
+            self._by_text.pop(text, None)
 
-    def _numbered(self) -> list[Ref]:
-        return [ref for ref in list(self._held) if isinstance(ref.which, int)]
+    def _numbered_refs(self) -> list[Ref]:
+        refs = list(self._by_ref)  # A copy, because `__len__` does not hold the lock.
+        return [ref for ref in refs if ref.is_numbered]
 
-    def _size(self) -> int:
-        return sum(loaded.size for loaded in set(self._held.values()))
+    def _size_bytes(self) -> int:
+        return sum(model.size_bytes for model in set(self._by_ref.values()))
+
+
+def _spellings(ref: Ref) -> list[str]:
+    """A bare name stands for its live version."""
+    if ref.which == LIVE:
+        return [str(ref), ref.name]
+    return [str(ref)]

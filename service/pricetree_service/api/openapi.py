@@ -4,7 +4,7 @@ from typing import Any
 
 from fastapi import FastAPI
 
-from pricetree_service.api.middleware import GUARDED
+from pricetree_service.api.auth import PROTECTED_PATHS
 
 Spec = dict[str, Any]
 
@@ -49,7 +49,7 @@ def _document_api_keys(spec: Spec) -> None:
     """Keys are checked in the request middleware, where FastAPI cannot see them."""
     spec["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     for path, operations in spec["paths"].items():
-        if not path.startswith(GUARDED):
+        if not path.startswith(PROTECTED_PATHS):
             continue
         for method, operation in operations.items():
             operation["security"] = [{"key": []}]

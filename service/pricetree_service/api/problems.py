@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from http import HTTPStatus
+from itertools import islice
 from typing import Any, NotRequired
 
 import orjson
@@ -26,9 +27,8 @@ _STATUS: dict[type[Exception], int] = {
     BadListing: 422,
     BadOption: 422,
     BadArchive: 503,
-    Unavailable: 503,
 }
-_MEANING = {
+_DESCRIPTIONS = {
     401: "A key is needed, or this one is unknown.",
     403: "The key may only read.",
     404: "No such model, version or alias, or no comparables. The detail lists what there is.",
@@ -38,6 +38,9 @@ _MEANING = {
     503: "The version is not loaded, and cannot be loaded now.",
 }
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}
+# A caller chooses how many names are wrong and how long they are, but not how large the answer is.
+_MAX_FAULTS = 20
+_MAX_FIELD_LENGTH = 80
 
 
 @answer
@@ -52,19 +55,23 @@ class Problem(TypedDict):
 
 def problem(error: Exception) -> Problem:
     if isinstance(error, RequestValidationError):
-        error = invalid(error.errors(), skip=1)
-    if isinstance(error, HTTPException):
-        status, detail = (error.status_code, f"{error.detail}. The routes and their methods are listed at /docs.")
-    elif isinstance(error, Unavailable):  # Its text names the database, which is for the log.
-        status, detail = (503, "The registry is unavailable. Loaded models still answer; try this again shortly.")
-    elif isinstance(error, PricetreeError):
-        status, detail = _STATUS.get(type(error), 422), str(error)
-    else:
-        status, detail = 500, "The service failed. Its log has the cause, under this answer's X-Request-ID."
+        # FastAPI starts each location with "query" or "path".
+        error = from_validation_errors(error.errors(), skip_levels=1)
+    status, detail = _status_and_detail(error)
     document: Problem = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail}
     if isinstance(error, BadListing):
         document["errors"] = list(error.faults)
     return document
+
+
+def _status_and_detail(error: Exception) -> tuple[int, str]:
+    if isinstance(error, HTTPException):
+        return error.status_code, f"{error.detail}. The routes and their methods are listed at /docs."
+    if isinstance(error, Unavailable):  # Its own text names the database, which is for the log only.
+        return 503, "The registry is unavailable. Loaded models still answer; try this again shortly."
+    if isinstance(error, PricetreeError):
+        return _STATUS.get(type(error), 422), str(error)
+    return 500, "The service failed. Its log has the cause, under this answer's X-Request-ID."
 
 
 def problem_response(error: Exception) -> Response:
@@ -73,23 +80,26 @@ def problem_response(error: Exception) -> Response:
     return Response(orjson.dumps(document), document["status"], headers, MEDIA_TYPE)
 
 
-def invalid(errors: Iterable[Mapping[str, Any]], skip: int = 0) -> BadListing:
-    """From pydantic's errors about a body or a query."""
-    faults = []
-    for error, _ in zip(errors, range(20), strict=False):
-        field = ".".join(map(str, error["loc"][skip:]))[:80] or "body"
-        if error["type"] == "missing":
-            faults.append(Fault(field, "missing", f"{field} is required. See the example at /docs."))
-        elif error["type"] == "extra_forbidden":
-            message = f"{shown(field)} is not known here. See the parameters and the example at /docs."
-            faults.append(Fault.about(field, "unknown_field", message, error["input"]))
-        else:
-            message = f"{field}: {error['msg']}; got {shown(error['input'])}."
-            faults.append(Fault.about(field, "invalid_value", message, error["input"]))
+def from_validation_errors(errors: Iterable[Mapping[str, Any]], skip_levels: int = 0) -> BadListing:
+    """The service's error for pydantic's errors about a body or a query."""
+    faults = [_fault(error, skip_levels) for error in islice(errors, _MAX_FAULTS)]
     return BadListing(*faults)
 
 
+def _fault(error: Mapping[str, Any], skip_levels: int) -> Fault:
+    location = ".".join(map(str, error["loc"][skip_levels:]))
+    field = location[:_MAX_FIELD_LENGTH] or "body"
+    if error["type"] == "missing":
+        return Fault(field, "missing", f"{field} is required. See the example at /docs.")
+    if error["type"] == "extra_forbidden":
+        message = f"{shown(field)} is not known here. See the parameters and the example at /docs."
+        return Fault.about(field, "unknown_field", message, error["input"])
+    message = f"{field}: {error['msg']}; got {shown(error['input'])}."
+    return Fault.about(field, "invalid_value", message, error["input"])
+
+
 def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
-    """For a route's `responses`."""
+    """A route's `responses` in the spec: these errors, and those that any route can give."""
     content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
-    return {status: {"description": _MEANING[status], "content": content} for status in sorted({401, 503, *statuses})}
+    all_statuses = sorted({401, 503, *statuses})
+    return {status: {"description": _DESCRIPTIONS[status], "content": content} for status in all_statuses}

@@ -8,32 +8,30 @@ from typing import Any
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 from prometheus_client.multiprocess import MultiProcessCollector
 
-SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
-_SECONDS = (0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5)
-_OBSERVED = 100  # Estimates of one batch, evenly spaced, so that a catalogue does not swamp the single requests.
-_RATIOS = (0.25, 0.5, 0.7, 0.85, 1, 1.2, 1.5, 2, 4)
+SHARED_FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"  # Where several workers keep their counts.
+_SECONDS_BUCKETS = (0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5)
+_RATIO_BUCKETS = (0.25, 0.5, 0.7, 0.85, 1, 1.2, 1.5, 2, 4)
+_MAX_SAMPLED_ESTIMATES = 100  # Of one batch, evenly spaced, so that it does not swamp the single requests.
 
 
 class Metrics:
     def __init__(self) -> None:
         self._registry = CollectorRegistry()
-
-        def metric(kind: Any, name: str, text: str, *labels: str, **more: Any) -> Callable[..., Any]:
-            # Looking a label set up costs more than counting, so each is looked up once.
-            return cache(kind(f"pricetree_{name}", text, labels, registry=self._registry, **more).labels)
-
-        self._requests = metric(Counter, "requests", "Requests answered.", "model", "route", "status")
-        self._errors = metric(Counter, "errors", "Requests answered with 4xx or 5xx.", "model", "route", "status")
-        self._seconds = metric(Histogram, "request_seconds", "Time to answer.", "model", "route", buckets=_SECONDS)
-        self._warnings = metric(Counter, "warnings", "Warnings in answers.", "model", "route", "code")
-        self._refused = metric(Counter, "refused_listings", "Listings refused inside batches.", "model")
-        self._estimates = metric(
-            Histogram, "estimate_ratio", "Estimates over the training median.", "model", buckets=_RATIOS
+        labelled = self._labelled_metric
+        self._requests = labelled(Counter, "requests", "Requests answered.", ["model", "route", "status"])
+        self._errors = labelled(Counter, "errors", "Requests answered with 4xx or 5xx.", ["model", "route", "status"])
+        self._request_seconds = labelled(
+            Histogram, "request_seconds", "Time to answer.", ["model", "route"], buckets=_SECONDS_BUCKETS
         )
-        self.live_version = metric(
-            Gauge, "live_version", "The version that a bare name serves.", "model", multiprocess_mode="mostrecent"
+        self._warnings = labelled(Counter, "warnings", "Warnings in answers.", ["model", "route", "code"])
+        self._refused_listings = labelled(Counter, "refused_listings", "Listings refused inside batches.", ["model"])
+        self._estimate_ratio = labelled(
+            Histogram, "estimate_ratio", "Estimates over the training median.", ["model"], buckets=_RATIO_BUCKETS
         )
-        self.load_failures = metric(Counter, "load_failures", "Versions that would not load.", "model")
+        self.live_version = labelled(
+            Gauge, "live_version", "The version that a bare name serves.", ["model"], multiprocess_mode="mostrecent"
+        )
+        self.load_failures = labelled(Counter, "load_failures", "Versions that would not load.", ["model"])
         self.database_up = Gauge(
             "pricetree_database_up",
             "Whether the registry answers.",
@@ -41,25 +39,36 @@ class Metrics:
             multiprocess_mode="mostrecent",
         )
 
-    def request(self, model: str, route: str, status: int, seconds: float) -> None:
+    def record_request(self, model: str, route: str, status: int, seconds: float) -> None:
         self._requests(model, route, status).inc()
-        self._seconds(model, route).observe(seconds)
+        self._request_seconds(model, route).observe(seconds)
         if status >= 400:
             self._errors(model, route, status).inc()
 
-    def answers(self, model: str, route: str, median: float | None, answers: Sequence[Any]) -> None:
-        observe, every = self._estimates(model).observe, len(answers) // _OBSERVED + 1
-        for place, answer in enumerate(answers):
+    def record_answers(self, model: str, route: str, training_median: float | None, answers: Sequence[Any]) -> None:
+        estimate_ratio = self._estimate_ratio(model)
+        stride = len(answers) // _MAX_SAMPLED_ESTIMATES + 1
+        for index, answer in enumerate(answers):
             if "error" in answer:
-                self._refused(model).inc()
+                self._refused_listings(model).inc()
                 continue
-            if median and not place % every and (price := answer.get("price")):
-                observe(price["estimate"] / median)
+            price = answer.get("price")
+            if price and training_median and index % stride == 0:
+                estimate_ratio.observe(price["estimate"] / training_median)
             for warning in answer["warnings"]:
                 self._warnings(model, route, warning["code"]).inc()
 
     def render(self) -> bytes:
-        if SHARED_FOLDER not in os.environ:
+        """In Prometheus's text format, summed over the workers."""
+        if SHARED_FOLDER_VARIABLE not in os.environ:
             return generate_latest(self._registry)
-        MultiProcessCollector(everyone := CollectorRegistry())
-        return generate_latest(everyone)
+        all_workers = CollectorRegistry()
+        MultiProcessCollector(all_workers)
+        return generate_latest(all_workers)
+
+    def _labelled_metric(
+        self, metric_class: Any, name: str, help_text: str, labels: list[str], **options: Any
+    ) -> Callable[..., Any]:
+        """A function from label values to their time series. It is cached: the look-up costs more than counting."""
+        metric = metric_class(f"pricetree_{name}", help_text, labels, registry=self._registry, **options)
+        return cache(metric.labels)

@@ -7,28 +7,29 @@ from fastapi import APIRouter, Depends, Path, Request
 from starlette.concurrency import run_in_threadpool
 from typing_extensions import TypedDict
 
-from pricetree_service.api.direct import MAX_BODY, parse_json, read_body, validated
+from pricetree_service.api.bodies import MAX_BODY_BYTES, parse_json, read_body, validated
+from pricetree_service.api.dependencies import RefPath, ServiceDep
 from pricetree_service.api.problems import documented
-from pricetree_service.api.requests import AliasTarget
-from pricetree_service.api.service import RefText, TheService
+from pricetree_service.api.request_schemas import AliasTarget
 from pricetree_service.errors import Unavailable
 from pricetree_service.refs import Ref
 from pricetree_service.registry.records import ModelSummary, Move, VersionDetails, VersionSummary
 
 
-async def _with_database(service: TheService) -> None:
-    service.require_database()
+async def _require_database(service: ServiceDep) -> None:
+    service.database_health.require_up()
 
 
 router = APIRouter(
-    prefix="/v1/models", tags=["registry"], responses=documented(404, 422), dependencies=[Depends(_with_database)]
+    prefix="/v1/models", tags=["registry"], responses=documented(404, 422), dependencies=[Depends(_require_database)]
 )
 
-Name = Annotated[str, Path(description="A model's name.", openapi_examples={"demo": {"value": "demo"}})]
-Alias = Annotated[
+NamePath = Annotated[str, Path(description="A model's name.", openapi_examples={"demo": {"value": "demo"}})]
+AliasPath = Annotated[
     str, Path(description="`live` is what a bare name serves.", openapi_examples={"live": {"value": "live"}})
 ]
-_TARGET = {"schema": AliasTarget.model_json_schema(), "examples": {"demo": {"value": {"version": 1}}}}
+# The route reads its body itself, within a limit, so the spec must be told of it.
+_ALIAS_BODY = {"schema": AliasTarget.model_json_schema(), "examples": {"demo": {"value": {"version": 1}}}}
 
 
 class Models(TypedDict):
@@ -46,25 +47,25 @@ class History(TypedDict):
 
 
 @router.get("")
-def list_models(service: TheService) -> Models:
+def list_models(service: ServiceDep) -> Models:
     """Every name, with its versions and aliases."""
     return {"models": service.registry.versions.models()}
 
 
 @router.get("/{ref}")
-def show_version(ref: RefText, service: TheService) -> VersionDetails:
+def show_version(ref: RefPath, service: ServiceDep) -> VersionDetails:
     """One version's schema, evaluation and provenance."""
     return service.registry.versions.details(Ref.parse(ref))
 
 
 @router.get("/{name}/versions")
-def list_versions(name: Name, service: TheService) -> Versions:
+def list_versions(name: NamePath, service: ServiceDep) -> Versions:
     """A name's versions, oldest first."""
     return {"model": name, "versions": service.registry.versions.summaries(name)}
 
 
 @router.get("/{name}/history")
-def list_history(name: Name, service: TheService) -> History:
+def list_history(name: NamePath, service: ServiceDep) -> History:
     """Who moved which alias and when, oldest first."""
     return {"model": name, "history": service.registry.aliases.history(name)}
 
@@ -72,13 +73,15 @@ def list_history(name: Name, service: TheService) -> History:
 @router.put(
     "/{name}/aliases/{alias}",
     responses=documented(403, 413),
-    openapi_extra={"requestBody": {"required": True, "content": {"application/json": _TARGET}}},
+    openapi_extra={"requestBody": {"required": True, "content": {"application/json": _ALIAS_BODY}}},
 )
-async def set_alias(name: Name, alias: Alias, request: Request, service: TheService) -> Move:
+async def set_alias(name: NamePath, alias: AliasPath, request: Request, service: ServiceDep) -> Move:
     """Points an alias at a version. Needs an admin key. Every worker follows within two seconds."""
-    body = parse_json(await read_body(request.scope, request.receive, MAX_BODY))
-    ref = Ref(name, validated(AliasTarget.model_validate, body).version)
-    moved = await run_in_threadpool(service.registry.aliases.promote, ref, alias, f"key:{request.scope['key']}")
-    with suppress(Unavailable):  # This worker, at least, then serves what the caller has just asked for.
-        await run_in_threadpool(service.shelf.follow)
-    return moved
+    body = await read_body(request.scope, request.receive, MAX_BODY_BYTES)
+    target = validated(AliasTarget.model_validate, parse_json(body))
+    actor = f"key:{request.scope['key']}"
+    move = await run_in_threadpool(service.registry.aliases.promote, Ref(name, target.version), alias, actor)
+    # This worker, at least, serves the new version by the time the caller has its answer.
+    with suppress(Unavailable):
+        await run_in_threadpool(service.model_cache.refresh)
+    return move

@@ -4,13 +4,38 @@ import io
 import os
 import signal
 import sys
+from typing import NoReturn
 
 import typer
 
 from pricetree_models.errors import PricetreeError
 from pricetree_models.garbage import collect_rarely
-from pricetree_service.cli import keys, lifecycle, serving, surveying, train, using
+from pricetree_service.cli import (
+    alias_commands,
+    analysis_commands,
+    archive_commands,
+    delete_commands,
+    key_commands,
+    leaderboard_commands,
+    predict_command,
+    serve_commands,
+    train_command,
+    version_commands,
+)
 from pricetree_service.cli.terminal import say
+
+_COMMAND_MODULES = (  # In the order of `--help`.
+    serve_commands,
+    train_command,
+    predict_command,
+    analysis_commands,
+    leaderboard_commands,
+    version_commands,
+    alias_commands,
+    delete_commands,
+    archive_commands,
+)
+_SIGNAL_EXIT_BASE = 128  # A shell's convention: a process that a signal ends exits with this plus its number.
 
 app = typer.Typer(
     help="What a short-term rental should cost per night, how sure that is, and why.",
@@ -20,9 +45,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in (serving, train, using, surveying, lifecycle):
-    app.add_typer(commands.app)
-app.add_typer(keys.app, name="keys")
+for module in _COMMAND_MODULES:
+    app.add_typer(module.app)
+app.add_typer(key_commands.app, name="keys")
 
 
 def main() -> None:
@@ -31,16 +56,23 @@ def main() -> None:
     collect_rarely()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # A redirected CSV is the same file in any locale.
-    # As an exception, a stop rolls the transaction back and removes temporary files.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    signal.signal(signal.SIGTERM, _exit_on_signal)
     try:
         app()
     except PricetreeError as error:
-        say(f"Error: {error}")
-        sys.exit(1)
+        _fail(str(error))
     except OSError as error:
-        say(f"Error: {error.strerror or error}{f': {error.filename}' if error.filename else ''}")
-        sys.exit(1)
+        reason = error.strerror or str(error)
+        _fail(f"{reason}: {error.filename}" if error.filename else reason)
     except MemoryError:
-        say("Error: out of memory. Use a smaller file, or split it into markets with --per.")
-        sys.exit(1)
+        _fail("out of memory. Use a smaller file, or split it into markets with --per.")
+
+
+def _exit_on_signal(number: int, _frame: object) -> NoReturn:
+    """Exits by an exception, which rolls an open transaction back and removes temporary files."""
+    sys.exit(_SIGNAL_EXIT_BASE + number)
+
+
+def _fail(message: str) -> NoReturn:
+    say(f"Error: {message}")
+    sys.exit(1)

@@ -1,6 +1,7 @@
 """Results as text for the terminal."""
 
 from collections.abc import Mapping
+from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 from pricetree_models.errors import listed
@@ -8,74 +9,101 @@ from pricetree_models.wording import amount, figure, percent
 from pricetree_service.cli.terminal import table
 
 if TYPE_CHECKING:
-    from pricetree_models.read.read_report import Account
+    from pricetree_models.read.read_report import Account, Tally
     from pricetree_models.store.card import Card
-    from pricetree_models.store.evaluation import Diagnostics, Scores
-    from pricetree_service.registry.versions import Added
+    from pricetree_models.store.evaluation import Baseline, Diagnostics, Scores
+    from pricetree_service.registry.versions import AddResult
+
+TIME_FORMAT = "%Y-%m-%d %H:%M UTC"
+MAX_LISTED_COLUMNS = 200  # In effect all of them, since any may be the one that a reader is looking for.
+_SCORE_COLUMNS = (
+    "",
+    "rows",
+    "log error",
+    "MAE",
+    "RMSE",
+    "median miss",
+    "bias",
+    "in 80% range",
+    "accuracy",
+    "top 3",
+    "top 5",
+    "AUC",
+)
 
 
-def account(data: "Account") -> str:
-    lines = [f"Read {data.rows_read:,} rows, used {data.rows_used:,}, left out {data.rows_read - data.rows_used:,}."]
-    for what, tallies in (
-        ("rows left out", data.rows_left_out),
-        ("values left out", data.values_left_out),
-        ("rows", data.rows_discounted),
-    ):
-        for tally in tallies:
-            examples = f" (as in {'; '.join(tally.examples)})" if tally.examples else ""
-            lines.append(f"  {tally.count:,} {what}{':' * (what != 'rows')} {tally.reason}{examples}")
-    if data.empty_fields:
-        lines.append(f"Empty in every row: {listed(data.empty_fields)}.")
-    if data.columns_passed_over:
-        lines.append(f"Columns passed over: {listed(data.columns_passed_over, 200)}.")
-    return "\n".join([*lines, *data.notes])
+def read_report(report: "Account") -> str:
+    left_out = report.rows_read - report.rows_used
+    lines = [f"Read {report.rows_read:,} rows, used {report.rows_used:,}, left out {left_out:,}."]
+    lines += [_tally(tally, "rows left out:") for tally in report.rows_left_out]
+    lines += [_tally(tally, "values left out:") for tally in report.values_left_out]
+    lines += [_tally(tally, "rows") for tally in report.rows_discounted]
+    if report.empty_fields:
+        lines.append(f"Empty in every row: {listed(report.empty_fields)}.")
+    if report.columns_passed_over:
+        lines.append(columns_passed_over(report.columns_passed_over))
+    lines += report.notes
+    return "\n".join(lines)
 
 
-def stored(name: str, added: "Added") -> str:
+def _tally(tally: "Tally", counted: str) -> str:
+    line = f"  {tally.count:,} {counted} {tally.reason}"
+    if tally.examples:
+        line += f" (as in {'; '.join(tally.examples)})"
+    return line
+
+
+def columns_passed_over(columns: list[str]) -> str:
+    return f"Columns passed over: {listed(columns, MAX_LISTED_COLUMNS)}."
+
+
+def stored(name: str, added: "AddResult") -> str:
     ref = f"{name}:{added.version}"
-    return (
-        f"Stored {ref}, which is now live."
-        if added.live
-        else f"Stored {ref}. It goes live with `pricetree promote {ref}`."
-    )
+    if added.live:
+        return f"Stored {ref}, which is now live."
+    return f"Stored {ref}. It goes live with `pricetree promote {ref}`."
 
 
-def scores(named: "Mapping[str, Scores | None]", baselines: bool = True) -> str:
-    """The baselines are those of the first."""
-    found = {name: one for name, one in named.items() if one}
-    rows: list[list[object]] = []
-    for name, one in found.items():
-        price, category = one.price, one.category
-        errors = [figure(price.log_error), amount(price.mae), amount(price.rmse)] if price else [None] * 3
-        shares = [price.median_percentage_error, price.bias, price.coverage] if price else [None] * 3
-        top = [category.accuracy, category.top_k_accuracy.get("3"), category.top_k_accuracy.get("5")]
-        rows.append([name, one.rows, *errors, *map(percent, [*shares, *top]), figure(category.auc)])
-    for name, base in next(iter(found.values())).baselines.items() if baselines else ():
-        misses = [
-            figure(base.log_error),
-            *(None if error is None else amount(error) for error in (base.mae, base.rmse)),
-        ]
-        rows.append([f"always the {name}", None, *misses, None, None, None, percent(base.accuracy), None, None, None])
-    header = [
-        "",
-        "rows",
-        "log error",
-        "MAE",
-        "RMSE",
-        "median miss",
-        "bias",
-        "in 80% range",
-        "accuracy",
-        "top 3",
-        "top 5",
-        "AUC",
-    ]
-    return table(header, rows)
+def scores(scores_by_title: "Mapping[str, Scores | None]", with_baselines: bool = True) -> str:
+    """A row for each set of scores, and then for the baselines of the first."""
+    present = {title: scores for title, scores in scores_by_title.items() if scores}
+    rows = [_score_cells(title, scores) for title, scores in present.items()]
+    if with_baselines:
+        first = next(iter(present.values()))
+        rows += [_baseline_cells(name, baseline) for name, baseline in first.baselines.items()]
+    return table(_SCORE_COLUMNS, ([row.get(column) for column in _SCORE_COLUMNS] for row in rows))
 
 
-def bands(card: "Card") -> str:
-    tops = [f" (up to {cut:g})" for cut in card.cuts]
-    return ", ".join(band + top for band, top in zip(card.bands, [*tops, *[""] * len(card.bands)], strict=False))
+def _score_cells(title: str, scores: "Scores") -> dict[str, object]:
+    category = scores.category
+    cells: dict[str, object] = {
+        "": title,
+        "rows": scores.rows,
+        "accuracy": percent(category.accuracy),
+        "top 3": percent(category.top_k_accuracy.get("3")),
+        "top 5": percent(category.top_k_accuracy.get("5")),
+        "AUC": figure(category.auc),
+    }
+    if price := scores.price:
+        cells |= {
+            "log error": figure(price.log_error),
+            "MAE": amount(price.mae),
+            "RMSE": amount(price.rmse),
+            "median miss": percent(price.median_percentage_error),
+            "bias": percent(price.bias),
+            "in 80% range": percent(price.coverage),
+        }
+    return cells
+
+
+def _baseline_cells(name: str, baseline: "Baseline") -> dict[str, object]:
+    return {
+        "": f"always the {name}",
+        "log error": figure(baseline.log_error),
+        "MAE": None if baseline.mae is None else amount(baseline.mae),
+        "RMSE": None if baseline.rmse is None else amount(baseline.rmse),
+        "accuracy": percent(baseline.accuracy),
+    }
 
 
 def evaluation(card: "Card") -> str:
@@ -84,27 +112,36 @@ def evaluation(card: "Card") -> str:
         f"Evaluation: {result.method}",
         scores({"full request": result.overall, "short request": result.short_request}),
         "",
+        f"Categories: {_bands(card)}.",
     ]
-    lines.append(f"Categories: {bands(card)}.")
     if result.contradictions:
         lines.append(f"The category contradicts the estimate for {percent(result.contradictions)} of rows.")
-    for side, fidelity in card.fidelity.items():
-        lines.append(f"The {side} summary tree follows its model with {fidelity}.")
-    for model, found in result.diagnostics.items():
-        lines += [f"The {model} model: {note}" for note in found.notes]
-        if found.out_of_bag_error is not None:
-            lines.append(f"The {model} forest's out-of-bag error is {figure(found.out_of_bag_error)}.")
+    for task, fidelity in card.fidelity.items():
+        lines.append(f"The {task} summary tree follows its model with {fidelity}.")
+    for model, diagnostics in result.diagnostics.items():
+        lines += [f"The {model} model: {note}" for note in diagnostics.notes]
+        if diagnostics.out_of_bag_error is not None:
+            lines.append(f"The {model} forest's out-of-bag error is {figure(diagnostics.out_of_bag_error)}.")
     return "\n".join(lines)
 
 
-def pruning(found: "Diagnostics") -> str:
+def _bands(card: "Card") -> str:
+    """The last band has no upper cut, and a label's categories have none at all."""
+    texts = [band if cut is None else f"{band} (up to {cut:g})" for band, cut in zip_longest(card.bands, card.cuts)]
+    return ", ".join(texts)
+
+
+def pruning(diagnostics: "Diagnostics") -> str:
+    """The cost-complexity table, under the headings that R's rpart gives it."""
     rows = (
         [
             f"{step.complexity:.6f}",
             step.splits,
-            *map(figure, (step.training_error, step.cross_validated_error, step.standard_error)),
-            "chosen" * step.chosen,
+            figure(step.training_error),
+            figure(step.cross_validated_error),
+            figure(step.standard_error),
+            "chosen" if step.chosen else "",
         ]
-        for step in found.pruning
+        for step in diagnostics.pruning
     )
     return table(["CP", "nsplit", "rel error", "xerror", "xstd", ""], rows)

@@ -1,126 +1,107 @@
-"""The report's charts, as SVG: lines and shaded squares on two axes."""
+"""The report's charts. Its template calls these."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 from markupsafe import Markup
 
 from pricetree_models.store.evaluation import Curve, PruningStep
 from pricetree_models.store.insights import Insights
 from pricetree_models.wording import amount
-from pricetree_service.pages.colours import OPPOSITES, SERIES, SHADES, blend
-from pricetree_service.pages.templating import render
+from pricetree_service.pages.colours import DIVERGING, ORANGE, SEQUENTIAL, TEAL, colour_at
+from pricetree_service.pages.plot import Axis, Rectangle, plot
 
-SIZE = 320
-FULL_BIAS = 0.25
-_Square = tuple[float, float, float, float, str, str]  # Left, bottom, right, top, colour and tooltip.
-
-
-@dataclass(frozen=True)
-class Axis:
-    title: str
-    low: float
-    high: float
-    words: Callable[[float], str] = "{:.0%}".format
-    log: bool = False
-
-    def at(self, value: float) -> float:
-        scale = math.log if self.log else float
-        return round(SIZE * (scale(value) - scale(self.low)) / (scale(self.high) - scale(self.low)), 1)
-
-    @property
-    def ticks(self) -> list[float]:
-        if self.log and self.high > 8 * self.low:
-            powers = range(math.floor(math.log10(self.low)), math.ceil(math.log10(self.high)))
-            ticks = [step * 10.0**power for power in powers for step in ((1, 2, 5) if len(powers) < 5 else (1,))]
-        else:
-            rough = (self.high - self.low) / 5
-            step = next(
-                step for m in (1, 2, 2.5, 5, 10) if (step := m * 10 ** math.floor(math.log10(rough))) >= rough * 0.999
-            )
-            ticks = [round(step * n, 12) for n in range(math.floor(self.low / step), math.ceil(self.high / step) + 1)]
-        return [tick for tick in ticks if self.low <= tick <= self.high]
+FULL_BIAS = 0.25  # On the map of residuals, this bias has the full colour.
+_PALEST_SHADE = 0.06  # So that a single row still shows.
+_MIN_SPLITS_SHOWN = 5  # So that the ticks are whole numbers.
+_BAR_HALF_WIDTH = 0.045  # The margins' bins are 0.1 wide, so this leaves a gap.
+_HEADROOM = 1.05
 
 
-def plot(
-    x: Axis, y: Axis, curves: Sequence[Curve] = (), squares: Sequence[_Square] = (), diagonal: bool = False
-) -> Markup:
-    return render(
-        "plot.svg",
-        x=x,
-        y=y,
-        curves=curves[: len(SERIES)],
-        squares=squares,
-        diagonal=diagonal,
-        size=SIZE,
-        colours=SERIES,
-    )
-
-
-def shares(x: str, y: str, curves: Sequence[Curve], low: float = 0) -> Markup:
-    """Two shares against each other, beside the diagonal."""
-    low = min([low, *(value for curve in curves for value in curve.y)])
-    return plot(Axis(x, low, 1), Axis(y, low, 1), curves, diagonal=True)
+def shares(x_title: str, y_title: str, curves: Sequence[Curve], low: float = 0) -> Markup:
+    """Two shares against each other, beside the diagonal. The axes start at `low`, unless a curve goes lower."""
+    values = [value for curve in curves for value in curve.y]
+    low = min([low, *values])
+    return plot(Axis(x_title, low, 1), Axis(y_title, low, 1), curves, diagonal=True)
 
 
 def predicted_against_actual(insights: Insights, log: bool) -> Markup:
-    edges, most = insights.fit_edges, max(map(max, insights.fit_counts)) or 1
-    squares = [
-        (
-            edges[i],
-            edges[j],
-            edges[i + 1],
-            edges[j + 1],
-            blend(SHADES, 0.06 + 0.94 * math.sqrt(count / most)),
-            f"{count:,} rows",
-        )
-        for i, row in enumerate(insights.fit_counts)
-        for j, count in enumerate(row)
-        if count
-    ]
-    x, y = (Axis(title, edges[0], edges[-1], amount, log) for title in ("actual", "estimate"))
-    return plot(x, y, squares=squares, diagonal=True)
+    edges = insights.fit_edges  # (bins + 1,)
+    counts = insights.fit_counts  # (bins of the actual value, bins of the estimate)
+    largest_count = max(map(max, counts))
+    rectangles = []
+    for x_bin, column in enumerate(counts):
+        for y_bin, count in enumerate(column):
+            if not count:
+                continue
+            shade = _PALEST_SHADE + (1 - _PALEST_SHADE) * math.sqrt(count / largest_count)
+            rectangle = Rectangle(
+                left=edges[x_bin],
+                bottom=edges[y_bin],
+                right=edges[x_bin + 1],
+                top=edges[y_bin + 1],
+                colour=colour_at(SEQUENTIAL, shade),
+                tooltip=f"{count:,} rows",
+            )
+            rectangles.append(rectangle)
+    x_axis = Axis("actual", edges[0], edges[-1], amount, log)
+    y_axis = Axis("estimate", edges[0], edges[-1], amount, log)
+    return plot(x_axis, y_axis, rectangles=rectangles, diagonal=True)
 
 
 def residual_map(insights: Insights) -> Markup:
-    cells, (tall, wide) = insights.cells, insights.cell_degrees
-    norths, easts = [cell.latitude for cell in cells], [cell.longitude for cell in cells]
-    reach = max((max(norths) - min(norths)) / tall, (max(easts) - min(easts)) / wide) / 2 + 1
+    cell_height, cell_width = insights.cell_degrees
+    latitudes = [cell.latitude for cell in insights.cells]
+    longitudes = [cell.longitude for cell in insights.cells]
 
-    def axis(title: str, values: list[float], step: float) -> Axis:
-        middle = (max(values) + min(values)) / 2
-        return Axis(title, middle - reach * step, middle + reach * step, "{:g}°".format)
+    # Both axes span as many cells, so that the cells are square. One more on each side is the margin.
+    cells_high = (max(latitudes) - min(latitudes)) / cell_height
+    cells_wide = (max(longitudes) - min(longitudes)) / cell_width
+    cells_from_middle = max(cells_high, cells_wide) / 2 + 1
+    x_axis = _degrees_axis("longitude", longitudes, cells_from_middle * cell_width)
+    y_axis = _degrees_axis("latitude", latitudes, cells_from_middle * cell_height)
 
-    squares = [
-        (
-            cell.longitude - wide / 2,
-            cell.latitude - tall / 2,
-            cell.longitude + wide / 2,
-            cell.latitude + tall / 2,
-            blend(OPPOSITES, 0.5 + cell.bias / FULL_BIAS / 2),
-            f"{cell.bias:+.0%} over {cell.listings:,} listings",
+    rectangles = [
+        Rectangle(
+            left=cell.longitude - cell_width / 2,
+            bottom=cell.latitude - cell_height / 2,
+            right=cell.longitude + cell_width / 2,
+            top=cell.latitude + cell_height / 2,
+            colour=colour_at(DIVERGING, 0.5 + cell.bias / FULL_BIAS / 2),
+            tooltip=f"{cell.bias:+.0%} over {cell.listings:,} listings",
         )
-        for cell in cells
+        for cell in insights.cells
     ]
-    return plot(axis("longitude", easts, wide), axis("latitude", norths, tall), squares=squares)
+    return plot(x_axis, y_axis, rectangles=rectangles)
+
+
+def _degrees_axis(title: str, degrees: list[float], half_span: float) -> Axis:
+    middle = (max(degrees) + min(degrees)) / 2
+    return Axis(title, middle - half_span, middle + half_span, "{:g}°".format)
 
 
 def pruning(steps: list[PruningStep]) -> Markup:
     splits = [float(step.splits) for step in steps]
     training = Curve(label="training", x=splits, y=[step.training_error for step in steps])
     validated = Curve(label="cross-validated", x=splits, y=[step.cross_validated_error for step in steps])
-    return plot(
-        Axis("splits", 0, max(*splits, 5), "{:g}".format),
-        Axis("relative error", 0, max(1, *validated.y)),
-        [validated, training],
-    )
+    x_axis = Axis("splits", 0, max(*splits, _MIN_SPLITS_SHOWN), "{:g}".format)
+    y_axis = Axis("relative error", 0, max(1, *validated.y))
+    return plot(x_axis, y_axis, [validated, training])
 
 
-def margins(curve: Curve) -> Markup:
+def margins(histogram: Curve) -> Markup:
+    """A forest's out-of-bag margins. Those below 0 are its mistakes."""
     bars = [
-        (x - 0.045, 0.0, x + 0.045, y, SERIES[x < 0], f"{y:.1%} of rows") for x, y in zip(curve.x, curve.y, strict=True)
+        Rectangle(
+            left=margin - _BAR_HALF_WIDTH,
+            bottom=0.0,
+            right=margin + _BAR_HALF_WIDTH,
+            top=share,
+            colour=ORANGE if margin < 0 else TEAL,
+            tooltip=f"{share:.1%} of rows",
+        )
+        for margin, share in zip(histogram.x, histogram.y, strict=True)
     ]
-    return plot(
-        Axis("out-of-bag margin", -1, 1, "{:g}".format), Axis("share of rows", 0, max(curve.y) * 1.05), squares=bars
-    )
+    x_axis = Axis("out-of-bag margin", -1, 1, "{:g}".format)
+    y_axis = Axis("share of rows", 0, max(histogram.y) * _HEADROOM)
+    return plot(x_axis, y_axis, rectangles=bars)

@@ -1,66 +1,95 @@
 """The report: one self-contained HTML file, drawn from what the version stores."""
 
 import math
+from functools import partial
 
 from pricetree_models.errors import listed
 from pricetree_models.served import ServedModel
 from pricetree_models.store.card import Card
+from pricetree_models.store.evaluation import Evaluation
 from pricetree_models.wording import percent
 from pricetree_service.pages import charts
 from pricetree_service.pages.templating import render
 from pricetree_service.pages.tree import draw_tree
 
-WEAK = 1.3
-MOST_DRAWN_NODES = 600
+_MAX_DRAWN_NODES = 600  # A larger tree is given as rules only.
+_WEAK_SEGMENT_RATIO = 1.3  # A segment gets a caution if its error is this many times the overall one.
+_WEAK_SHORT_REQUEST_RATIO = 1.05  # The same, for the short request.
+_MAX_LISTED_SEGMENTS = 6
+_FEW_ROWS = 500
 
 
 def render_report(served: ServedModel, name: str, number: int) -> str:
     version = served.version
-    card, log = version.card, version.predictor.target.log
-    outlines = {side: served.outline(side) for side in version.readable}
-    return str(
-        render(
-            "report.html",
-            name=name,
-            number=number,
-            card=card,
-            evaluation=card.evaluation,
-            insights=version.insights,
-            log=log,
-            cautions=cautions(card),
-            outlines=outlines,
-            pictures={
-                side: draw_tree(one, card) for side, one in outlines.items() if len(one.tree.column) <= MOST_DRAWN_NODES
-            },
-            charts=charts,
-            effect=lambda value: f"{math.expm1(value):+z.0%}" if log else f"{value:+.3g}",
-        )
+    card = version.card
+    is_log_scale = version.predictor.target.log
+    trees = {task: served.outline(task) for task in version.readable}
+    pictures = {
+        task: draw_tree(rules, card) for task, rules in trees.items() if len(rules.tree.column) <= _MAX_DRAWN_NODES
+    }
+    page = render(
+        "report.html",
+        name=name,
+        number=number,
+        card=card,
+        evaluation=card.evaluation,
+        insights=version.insights,
+        log=is_log_scale,
+        cautions=cautions(card),
+        outlines=trees,
+        pictures=pictures,
+        charts=charts,
+        effect=partial(_effect_text, is_log_scale=is_log_scale),
     )
+    return str(page)
+
+
+def _effect_text(effect: float, is_log_scale: bool) -> str:
+    if is_log_scale:
+        return f"{math.expm1(effect):+z.0%}"
+    return f"{effect:+.3g}"
 
 
 def cautions(card: Card) -> list[str]:
     """Where not to trust the model."""
-    evaluation, overall, found = card.evaluation, card.evaluation.overall, list(card.fields.policy.caveats)
+    evaluation = card.evaluation
+    overall = evaluation.overall
+    short = evaluation.short_request
+
+    texts = list(card.fields.policy.caveats)
     if evaluation.optimistic:
-        found.append("The file names no hosts, so the errors here are lower than they will be for new hosts.")
-    if overall.price and (short := evaluation.short_request) and short.price and short.error > 1.05 * overall.error:
+        texts.append("The file names no hosts, so the errors here are lower than they will be for new hosts.")
+    if overall.price and short and short.price and short.error > _WEAK_SHORT_REQUEST_RATIO * overall.error:
         miss = percent(short.price.median_percentage_error, 0)
-        found.append(f"With only the six basic fields, the typical miss is {miss}.")
-    for field, groups in evaluation.segments.items():
-        weak = sorted(
-            (label for label in groups if groups[label].error > WEAK * overall.error),
-            key=lambda label: -groups[label].error,
-        )
-        if weak and field != "band":
-            found.append(
-                f"The error is at least {WEAK - 1:.0%} higher where {field.replace('_', ' ')} is: {listed(weak, 6)}."
-            )
-    if rare := [
-        room for room in card.labels.get("room_type", []) if room not in evaluation.segments.get("room_type", [room])
-    ]:
-        found.append(f"There were too few listings to judge it on: {listed(rare)}.")
-    if overall.rows < 500:
-        found.append(f"It rests on only {overall.rows:,} rows, so the figures here are themselves uncertain.")
+        texts.append(f"With only the six basic fields, the typical miss is {miss}.")
+    texts += _weak_segment_cautions(evaluation)
+    if room_types := _unevaluated_room_types(card):
+        texts.append(f"There were too few listings to judge it on: {listed(room_types)}.")
+    if overall.rows < _FEW_ROWS:
+        texts.append(f"It rests on only {overall.rows:,} rows, so the figures here are themselves uncertain.")
     if card.data.empty_fields:
-        found.append(f"The file had no values for {listed(card.data.empty_fields)}, so they make no difference.")
-    return [*found, "It has not seen anything far outside its training data, and warns when asked about it."]
+        texts.append(f"The file had no values for {listed(card.data.empty_fields)}, so they make no difference.")
+    texts.append("It has not seen anything far outside its training data, and warns when asked about it.")
+    return texts
+
+
+def _weak_segment_cautions(evaluation: Evaluation) -> list[str]:
+    threshold = _WEAK_SEGMENT_RATIO * evaluation.overall.error
+    texts = []
+    for field, scores_by_label in evaluation.segments.items():
+        if field == "band":  # A caller cannot know a listing's true band.
+            continue
+        errors = {label: scores.error for label, scores in scores_by_label.items() if scores.error > threshold}
+        if errors:
+            worst_first = sorted(errors, key=errors.__getitem__, reverse=True)
+            labels = listed(worst_first, _MAX_LISTED_SEGMENTS)
+            field_name = field.replace("_", " ")
+            texts.append(f"The error is at least {_WEAK_SEGMENT_RATIO - 1:.0%} higher where {field_name} is: {labels}.")
+    return texts
+
+
+def _unevaluated_room_types(card: Card) -> list[str]:
+    evaluated = card.evaluation.segments.get("room_type")
+    if evaluated is None:
+        return []
+    return [room_type for room_type in card.labels.get("room_type", []) if room_type not in evaluated]

@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 from pricetree_models import wording
 
+# An SVG that holds one of these characters does not parse, escaped or not.
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
@@ -31,4 +32,5 @@ def _environment() -> Environment:
 
 
 def render(template: str, **values: Any) -> Markup:
-    return Markup(_NOT_XML.sub("\ufffd", _environment().get_template(template).render(values)))
+    text = _environment().get_template(template).render(values)
+    return Markup(_NOT_XML.sub("\ufffd", text))

@@ -8,6 +8,7 @@ from starlette.exceptions import HTTPException
 
 router = APIRouter(include_in_schema=False)
 
+# Only these are served, so no name in a request can reach another file.
 _FILES = {path.name: path for path in Path(__file__).with_name("static").iterdir()}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'",
@@ -24,4 +25,6 @@ def page() -> FileResponse:
 def asset(name: str) -> FileResponse:
     if name not in _FILES:
         raise HTTPException(404)
-    return FileResponse(_FILES[name], headers=_HEADERS, media_type="text/javascript" if name.endswith(".js") else None)
+    # Some systems map .js to another type, and a browser then refuses to run the module.
+    media_type = "text/javascript" if name.endswith(".js") else None
+    return FileResponse(_FILES[name], headers=_HEADERS, media_type=media_type)

@@ -12,39 +12,44 @@ from pricetree_models.errors import BadOption
 from pricetree_service.errors import Conflict, Unavailable
 
 _MIGRATION_LOCK = 0x7072696365  # Any number that all replicas share.
+_SQLITE_LOCK_SECONDS = 60  # How long a writer waits for its turn.
+# Without these, a server that vanishes from the network holds its callers for minutes.
+_POSTGRES_TIMEOUTS = {
+    "connect_timeout": "5",
+    "tcp_user_timeout": "10000",  # In milliseconds; the others are in seconds.
+    "keepalives_idle": "5",
+    "keepalives_interval": "2",
+}
 _EXAMPLES = "such as sqlite:////data/registry.db or postgresql://user:password@host/database"
 
 
 class Database:
     def __init__(self, url: str) -> None:
-        try:
-            parsed = sa.make_url(url)
-        except (sa.exc.ArgumentError, ValueError):
-            raise BadOption(f"PRICETREE_DATABASE_URL is not a database URL, {_EXAMPLES}.") from None
-        self.is_sqlite = parsed.get_backend_name() == "sqlite"
-        if not self.is_sqlite and "@" in f"{parsed.host}{parsed.database}":  # Errors would show half the password.
-            raise BadOption("PRICETREE_DATABASE_URL has a stray @. In a password, write it as %40.")
-        self.where = parsed.set(query={}).render_as_string(hide_password=True)
-        self.engine = _sqlite(parsed) if self.is_sqlite else _postgres(parsed)
-        self._migrate()
+        parsed = _parse_url(url)
+        self.is_sqlite = _is_sqlite(parsed)
+        self.redacted_url = parsed.set(query={}).render_as_string(hide_password=True)
+        self.engine = _sqlite_engine(parsed) if self.is_sqlite else _postgres_engine(parsed)
+        if not self._is_current():
+            self._migrate()
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
         try:
             with self.engine.connect() as connection:
                 yield connection
-        except sa.exc.IntegrityError:
+        except sa.exc.IntegrityError:  # A broken constraint is the caller's to explain.
             raise
         except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
-            cause = str(getattr(error, "orig", error)).partition("\n")[0]
-            raise Unavailable(f"The registry at {self.where} is unavailable: {cause}") from error
+            driver_error = getattr(error, "orig", error)
+            cause = str(driver_error).partition("\n")[0]
+            raise Unavailable(f"The registry at {self.redacted_url} is unavailable: {cause}") from error
 
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
         """One transaction, committed only if the block ends without an error."""
         with self.reading() as connection:
             if self.is_sqlite:
-                # A reader that turns writer fails at once when another writes; this one waits its turn.
+                # Takes the write lock now, waiting if need be. Taking it after a read would fail without waiting.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
             connection.commit()
@@ -52,10 +57,15 @@ class Database:
     def close(self) -> None:
         self.engine.dispose()
 
+    def _is_current(self) -> bool:
+        """Checks the revision without Alembic, which is slow to import."""
+        no_such_table = (sa.exc.OperationalError, sa.exc.ProgrammingError)
+        with self.reading() as connection, suppress(*no_such_table):
+            revision = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+            return bool(revision == HEAD)
+        return False
+
     def _migrate(self) -> None:
-        with self.reading() as connection, suppress(sa.exc.OperationalError, sa.exc.ProgrammingError):
-            if connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar() == HEAD:
-                return
         from alembic import command, config, util
 
         settings = config.Config()
@@ -68,19 +78,34 @@ class Database:
                 command.upgrade(settings, "head")
             except util.CommandError as error:
                 raise Conflict(
-                    f"The database at {self.where} belongs to a newer Pricetree or to another program ({error}). "
-                    "Upgrade Pricetree, or give it a database of its own."
+                    f"The database at {self.redacted_url} belongs to a newer Pricetree or to another program "
+                    f"({error}). Upgrade Pricetree, or give it a database of its own."
                 ) from error
 
 
-def _sqlite(url: sa.URL) -> sa.Engine:
+def _parse_url(url: str) -> sa.URL:
+    try:
+        parsed = sa.make_url(url)
+    except (sa.exc.ArgumentError, ValueError):
+        raise BadOption(f"PRICETREE_DATABASE_URL is not a database URL, {_EXAMPLES}.") from None
+    # An unescaped @ puts the rest of the password into the host, where errors would show it.
+    if not _is_sqlite(parsed) and "@" in f"{parsed.host}{parsed.database}":
+        raise BadOption("PRICETREE_DATABASE_URL has a stray @. In a password, write it as %40.")
+    return parsed
+
+
+def _is_sqlite(url: sa.URL) -> bool:
+    return url.get_backend_name() == "sqlite"
+
+
+def _sqlite_engine(url: sa.URL) -> sa.Engine:
     if url.database in (None, "", ":memory:"):
         raise BadOption(f"PRICETREE_DATABASE_URL names no file, so nothing would be kept. Use one {_EXAMPLES}.")
     path = Path(str(url.database)).expanduser()
     try:
         if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.touch(0o600)  # It holds a platform's prices.
+            path.touch(0o600)  # For its owner only: it holds a platform's prices.
     except OSError as error:
         raise Unavailable(
             f"The registry cannot be created at {path}: {error.strerror}. Set PRICETREE_DATABASE_URL."
@@ -88,25 +113,23 @@ def _sqlite(url: sa.URL) -> sa.Engine:
     # No pool: a fresh connection is cheap, and sees a file that was restored from a backup.
     engine = sa.create_engine(
         url.set(database=path.resolve().as_uri(), query={"mode": "rw", "uri": "true"}),
-        connect_args={"timeout": 60, "isolation_level": None},
+        connect_args={"timeout": _SQLITE_LOCK_SECONDS, "isolation_level": None},
         poolclass=sa.NullPool,
         hide_parameters=True,
     )
 
     @sa.event.listens_for(engine, "connect")
-    def enforce_keys(connection: Any, _: object) -> None:
+    def enforce_foreign_keys(connection: Any, _: object) -> None:
         connection.execute("PRAGMA foreign_keys = ON")
 
     return engine
 
 
-def _postgres(url: sa.URL) -> sa.Engine:
+def _postgres_engine(url: sa.URL) -> sa.Engine:
     if url.get_backend_name() not in ("postgres", "postgresql"):
         raise BadOption(f"PRICETREE_DATABASE_URL must name SQLite or PostgreSQL, {_EXAMPLES}.")
-    # Without these, a server that vanishes from the network holds its callers for minutes.
-    patience = {"connect_timeout": "5", "tcp_user_timeout": "10000", "keepalives_idle": "5", "keepalives_interval": "2"}
     return sa.create_engine(
-        url.set(drivername="postgresql+psycopg", query={**patience, **url.query}),
+        url.set(drivername="postgresql+psycopg", query={**_POSTGRES_TIMEOUTS, **url.query}),
         isolation_level="READ COMMITTED",  # Writers lock a name's row, and then must see the last writer's work.
         connect_args={"prepare_threshold": None},  # Connection poolers lose prepared statements.
         pool_pre_ping=True,

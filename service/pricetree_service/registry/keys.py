@@ -1,4 +1,4 @@
-"""API keys. Only a hash is stored, and a revoked key's row stays, so that the service stays closed."""
+"""API keys. Only a hash is stored, and a revoked key's row stays, so that the service goes on requiring a key."""
 
 import hashlib
 import secrets
@@ -12,6 +12,8 @@ from pricetree_service.registry.database import Database
 from pricetree_service.registry.records import Key, Scope
 from pricetree_service.registry.tables import api_keys, now
 
+_KEY_BYTES = 32
+
 
 def digest(secret: bytes) -> str:
     """A fast hash is enough: a key is 256 random bits, not a password."""
@@ -23,7 +25,8 @@ class Keys:
         self._database = database
 
     def create(self, name: str, scope: Scope) -> str:
-        secret = f"pt_{secrets.token_urlsafe(32)}"
+        """Returns the key itself, which cannot be read again."""
+        secret = f"pt_{secrets.token_urlsafe(_KEY_BYTES)}"
         row = {"digest": digest(secret.encode()), "name": require_name(name), "scope": scope}
         try:
             with self._database.writing() as connection:

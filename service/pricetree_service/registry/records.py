@@ -33,7 +33,7 @@ class Headline(Record):
         )
 
 
-class Stamp(Record):
+class VersionIdentity(Record):
     model: str
     version: int
     aliases: list[str]
@@ -43,11 +43,11 @@ class Stamp(Record):
     """SHA-256 of the archive."""
 
 
-class VersionSummary(Headline, Stamp):
+class VersionSummary(Headline, VersionIdentity):
     """One version, in short."""
 
 
-class VersionDetails(Card, Stamp):
+class VersionDetails(Card, VersionIdentity):
     """One version: its schema, its evaluation and its provenance."""
 
 

@@ -5,14 +5,18 @@ from datetime import UTC, datetime
 import sqlalchemy as sa
 
 
-class Moment(sa.TypeDecorator[datetime]):
+class UtcDateTime(sa.TypeDecorator[datetime]):
     """A time in UTC. SQLite forgets the zone, and PostgreSQL answers in the connection's."""
 
     impl = sa.DateTime(timezone=True)
     cache_ok = True
 
     def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
-        return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
+        if value is None:
+            return None
+        if value.tzinfo is None:
+            return value.replace(tzinfo=UTC)
+        return value.astimezone(UTC)
 
 
 def now() -> datetime:
@@ -33,7 +37,7 @@ versions = sa.Table(
     metadata,
     sa.Column("name", sa.Text, sa.ForeignKey("models.name"), primary_key=True),
     sa.Column("version", sa.Integer, primary_key=True, autoincrement=False),
-    sa.Column("created_at", Moment, nullable=False, default=now),
+    sa.Column("created_at", UtcDateTime, nullable=False, default=now),
     sa.Column("checksum", sa.Text, nullable=False),
     sa.Column("headline", sa.Text, nullable=False),
     sa.Column("card", sa.Text, nullable=False),
@@ -57,7 +61,7 @@ alias_moves = sa.Table(
     sa.Column("previous", sa.Integer),
     sa.Column("version", sa.Integer),
     sa.Column("actor", sa.Text, nullable=False),
-    sa.Column("moved_at", Moment, nullable=False, default=now),
+    sa.Column("moved_at", UtcDateTime, nullable=False, default=now),
 )
 _IN_USE = sa.text("revoked_at IS NULL")
 api_keys = sa.Table(
@@ -66,7 +70,7 @@ api_keys = sa.Table(
     sa.Column("digest", sa.Text, primary_key=True),
     sa.Column("name", sa.Text, nullable=False),
     sa.Column("scope", sa.Text, nullable=False),
-    sa.Column("created_at", Moment, nullable=False, default=now),
-    sa.Column("revoked_at", Moment),
+    sa.Column("created_at", UtcDateTime, nullable=False, default=now),
+    sa.Column("revoked_at", UtcDateTime),
     sa.Index("api_keys_in_use", "name", unique=True, sqlite_where=_IN_USE, postgresql_where=_IN_USE),
 )

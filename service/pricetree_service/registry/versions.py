@@ -5,7 +5,7 @@ import json
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -13,9 +13,16 @@ from pricetree_models.errors import BadArchive, listed
 from pricetree_models.store.card import Card
 from pricetree_service.errors import Conflict, NotFound
 from pricetree_service.refs import LIVE, Ref, require_name
-from pricetree_service.registry.aliases import before, move
+from pricetree_service.registry.aliases import move_alias, rollback_targets
 from pricetree_service.registry.database import Database
-from pricetree_service.registry.lookup import aliases_of, is_version, lock, numbers_of, resolve
+from pricetree_service.registry.queries import (
+    alias_targets,
+    is_version,
+    lock_model,
+    require_model,
+    resolve,
+    version_numbers,
+)
 from pricetree_service.registry.records import Headline, ModelSummary, VersionDetails, VersionSummary
 from pricetree_service.registry.tables import aliases, versions
 
@@ -26,32 +33,40 @@ _NEXT_NUMBER = sa.text(
     "INSERT INTO models (name, last_version) VALUES (:name, 1) "
     "ON CONFLICT (name) DO UPDATE SET last_version = models.last_version + 1 RETURNING last_version"
 )
-_STAMP = (versions.c.name, versions.c.version, versions.c.created_at, versions.c.checksum)
+_IDENTITY_COLUMNS = (versions.c.name, versions.c.version, versions.c.created_at, versions.c.checksum)
 
 
 @dataclass(frozen=True)
-class Added:
+class AddResult:
     version: int
     live: bool
     objections: list[str]
+    """The gate's reasons not to promote it."""
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredArchive:
     version: int
     checksum: str
     archive: bytes
+
+
+class Fingerprint(NamedTuple):
+    """Tells whether a ref still stands for the same archive."""
+
+    version: int
+    checksum: str
 
 
 class Versions:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, name: str, card: Card, archive: bytes, actor: str, gate: Gate | None = None) -> Added:
+    def add(self, name: str, card: Card, archive: bytes, actor: str, gate: Gate | None = None) -> AddResult:
         """A name's first version goes live. A later one does if there is a `gate`, and it has no objection."""
         row = {
             "name": require_name(name),
-            "checksum": hashlib.sha256(archive).hexdigest(),
+            "checksum": _checksum(archive),
             "headline": Headline.of(card).model_dump_json(),
             "card": card.published_json(),
             "archive": archive,
@@ -59,66 +74,81 @@ class Versions:
         with self._database.writing() as connection:
             number = connection.execute(_NEXT_NUMBER, {"name": name}).scalar_one()  # This locks the name.
             connection.execute(versions.insert().values(version=number, **row))
+
             objections = []
-            if gate and (live := aliases_of(connection, name).get(LIVE)):
-                objections = gate(Card.model_validate_json(_one(connection, name, live, versions.c.card).card), card)
-            goes_live = numbers_of(connection, name) == [number] or (gate is not None and not objections)
+            if gate and (live_card := _live_card(connection, name)):
+                objections = gate(live_card, card)
+            is_first = version_numbers(connection, name) == [number]
+            passed_gate = gate is not None and not objections
+            goes_live = is_first or passed_gate
             if goes_live:
-                move(connection, name, LIVE, number, "promote", actor)
-        return Added(number, goes_live, objections)
+                move_alias(connection, name, LIVE, number, "promote", actor)
+        return AddResult(number, goes_live, objections)
 
     def resolve(self, ref: Ref) -> int:
         with self._database.reading() as connection:
             return resolve(connection, ref)
 
-    def fetch(self, ref: Ref) -> Stored:
+    def fetch(self, ref: Ref) -> StoredArchive:
         with self._database.reading() as connection:
-            row = _one(connection, ref.name, resolve(connection, ref), versions.c.archive)
-        if hashlib.sha256(row.archive).hexdigest() != row.checksum:
-            raise BadArchive(f"{ref.name}:{row.version} is damaged: its checksum does not match. Restore a backup.")
-        return Stored(row.version, row.checksum, bytes(row.archive))
+            number = resolve(connection, ref)
+            row = _version_row(connection, ref.name, number, versions.c.archive)
+        if _checksum(row.archive) != row.checksum:
+            raise BadArchive(f"{ref.name}:{number} is damaged: its checksum does not match. Restore a backup.")
+        return StoredArchive(number, row.checksum, bytes(row.archive))
 
     def details(self, ref: Ref) -> VersionDetails:
         with self._database.reading() as connection:
-            row = _one(connection, ref.name, resolve(connection, ref), versions.c.card)
-            return VersionDetails(**json.loads(row.card), **_stamp(row, aliases_of(connection, ref.name)))
+            number = resolve(connection, ref)
+            row = _version_row(connection, ref.name, number, versions.c.card)
+            targets = alias_targets(connection, ref.name)
+        return VersionDetails(**json.loads(row.card), **_identity(row, targets))
 
     def summaries(self, name: str | None = None) -> list[VersionSummary]:
         """Of one name or of all, oldest first."""
-        query = sa.select(*_STAMP, versions.c.headline).order_by(versions.c.name, versions.c.version)
+        query = sa.select(*_IDENTITY_COLUMNS, versions.c.headline).order_by(versions.c.name, versions.c.version)
         with self._database.reading() as connection:
             if name is not None:
-                numbers_of(connection, name)
+                require_model(connection, name)
                 query = query.where(versions.c.name == name)
-            named = _all_aliases(connection)
+            targets = _alias_targets_by_model(connection)
             rows = connection.execute(query).all()
-        return [VersionSummary(**json.loads(row.headline), **_stamp(row, named[row.name])) for row in rows]
+        return [VersionSummary(**json.loads(row.headline), **_identity(row, targets[row.name])) for row in rows]
 
     def models(self) -> list[ModelSummary]:
-        numbers = defaultdict(list)
+        query = sa.select(versions.c.name, versions.c.version).order_by(versions.c.name, versions.c.version)
+        numbers_by_model = defaultdict(list)
         with self._database.reading() as connection:
-            named = _all_aliases(connection)
-            for name, number in connection.execute(sa.select(*_STAMP[:2]).order_by(*_STAMP[:2])):
-                numbers[name].append(number)
-        return [ModelSummary(name=n, live=named[n].get(LIVE), aliases=named[n], versions=numbers[n]) for n in numbers]
+            targets = _alias_targets_by_model(connection)
+            for name, number in connection.execute(query):
+                numbers_by_model[name].append(number)
+        return [
+            ModelSummary(name=name, live=targets[name].get(LIVE), aliases=targets[name], versions=numbers)
+            for name, numbers in numbers_by_model.items()
+        ]
 
-    def checksums(self, also: list[Ref]) -> dict[Ref, tuple[int, str]]:
-        """The number and checksum behind every alias, and behind those of the numbered refs that still exist."""
-        wanted = sa.tuple_(versions.c.name, versions.c.version).in_([tuple(ref) for ref in also])
+    def fingerprints(self, numbered_refs: list[Ref]) -> dict[Ref, Fingerprint]:
+        """For every alias, and for those of the numbered refs that still exist."""
+        found = {}
         with self._database.reading() as connection:
-            named = connection.execute(sa.select(aliases, versions.c.checksum).join(versions)).all()
-            numbered = connection.execute(sa.select(*_STAMP).where(wanted)).all() if also else []
-        found = {Ref(row.name, row.alias): (row.version, row.checksum) for row in named}
-        return found | {Ref(row.name, row.version): (row.version, row.checksum) for row in numbered}
+            for row in connection.execute(sa.select(aliases, versions.c.checksum).join(versions)):
+                found[Ref(row.name, row.alias)] = Fingerprint(row.version, row.checksum)
+            if numbered_refs:
+                is_wanted = sa.tuple_(versions.c.name, versions.c.version).in_([tuple(ref) for ref in numbered_refs])
+                for row in connection.execute(sa.select(*_IDENTITY_COLUMNS).where(is_wanted)):
+                    found[Ref(row.name, row.version)] = Fingerprint(row.version, row.checksum)
+        return found
 
     def delete(self, ref: Ref) -> int:
+        """Returns the deleted version's number."""
         with self._database.writing() as connection:
-            lock(connection, ref.name)
+            lock_model(connection, ref.name)
             number = resolve(connection, ref)
-            if held := [alias for alias, to in aliases_of(connection, ref.name).items() if to == number]:
+            its_aliases = _aliases_of_version(alias_targets(connection, ref.name), number)
+            if its_aliases:
                 raise Conflict(
-                    f"{ref.name}:{number} cannot be deleted while an alias points to it ({listed(held)}). "
-                    f"Promote another version, or run `pricetree unalias {ref.name}:{held[0]}`."
+                    f"{ref.name}:{number} cannot be deleted while an alias points to it ({listed(its_aliases)}). "
+                    f"Promote another version, or run `pricetree unalias {ref.name}:{its_aliases[0]}`."
                 )
             connection.execute(versions.delete().where(is_version(ref.name, number)))
         return number
@@ -126,34 +156,57 @@ class Versions:
     def prune(self, name: str, keep: int) -> list[int]:
         """Deletes all but the newest `keep`, those with an alias, and those that a rollback would go to."""
         with self._database.writing() as connection:
-            lock(connection, name)
-            numbers, named = numbers_of(connection, name), aliases_of(connection, name)
-            spared = {*numbers[::-1][:keep], *named.values()}
-            spared.update(number for alias in named for number in before(connection, name, alias)[:1])
-            gone = [number for number in numbers if number not in spared]
-            connection.execute(versions.delete().where(versions.c.name == name, versions.c.version.in_(gone)))
-        return gone
+            lock_model(connection, name)
+            numbers = version_numbers(connection, name)
+            newest_first = numbers[::-1]
+            kept = set(newest_first[:keep])
+            for alias, number in alias_targets(connection, name).items():
+                kept.add(number)
+                kept.update(rollback_targets(connection, name, alias)[:1])
+
+            deleted = [number for number in numbers if number not in kept]
+            connection.execute(versions.delete().where(versions.c.name == name, versions.c.version.in_(deleted)))
+        return deleted
 
 
-def _one(connection: sa.Connection, name: str, number: int, column: sa.ColumnElement[Any]) -> Any:
-    if (row := connection.execute(sa.select(*_STAMP, column).where(is_version(name, number))).first()) is None:
+def _checksum(archive: bytes) -> str:
+    return hashlib.sha256(archive).hexdigest()
+
+
+def _version_row(connection: sa.Connection, name: str, number: int, column: sa.ColumnElement[Any]) -> Any:
+    """The version's identity, and one of its large columns."""
+    query = sa.select(*_IDENTITY_COLUMNS, column).where(is_version(name, number))
+    row = connection.execute(query).first()
+    if row is None:
         raise NotFound(f"{name}:{number} has just been deleted.")
     return row
 
 
-def _all_aliases(connection: sa.Connection) -> dict[str, dict[str, int]]:
-    named: dict[str, dict[str, int]] = defaultdict(dict)
+def _live_card(connection: sa.Connection, name: str) -> Card | None:
+    number = alias_targets(connection, name).get(LIVE)
+    if number is None:
+        return None
+    row = _version_row(connection, name, number, versions.c.card)
+    return Card.model_validate_json(row.card)
+
+
+def _alias_targets_by_model(connection: sa.Connection) -> defaultdict[str, dict[str, int]]:
+    targets: defaultdict[str, dict[str, int]] = defaultdict(dict)
     for row in connection.execute(aliases.select().order_by(aliases.c.alias)):
-        named[row.name][row.alias] = row.version
-    return named
+        targets[row.name][row.alias] = row.version
+    return targets
 
 
-def _stamp(row: Any, named: dict[str, int]) -> dict[str, Any]:
-    here = [alias for alias, number in named.items() if number == row.version]
+def _aliases_of_version(targets: dict[str, int], number: int) -> list[str]:
+    return [alias for alias, target in targets.items() if target == number]
+
+
+def _identity(row: Any, targets: dict[str, int]) -> dict[str, Any]:
+    """The fields of a `VersionIdentity`."""
     return {
         "model": row.name,
         "version": row.version,
-        "aliases": here,
+        "aliases": _aliases_of_version(targets, row.version),
         "created_at": row.created_at,
         "checksum": row.checksum,
     }

@@ -29,76 +29,83 @@ SHORT_EXAMPLE = {
 EXAMPLE = SHORT_EXAMPLE | {"amenities": ["Wifi", "Kitchen", "Washer", "Dishwasher"], "minimum_nights": 2}
 
 
-def _described(field: fields.Field) -> Any:
-    kind = Literal[field.choices] if field.choices else annotation(field)
-    return Annotated[kind | None, Field(description=field.description)]
+def _value_type(field: fields.Field) -> Any:
+    """What the field may hold, null included."""
+    value_type = Literal[field.choices] if field.choices else annotation(field)
+    return value_type | None
 
 
-def _shape(name: str, text: str, **more: Any) -> Any:
-    shape = TypedDict(name, {field.name: _described(field) for field in LISTING.fields} | more, total=False)  # type: ignore[misc]
-    shape.__doc__ = text
-    return with_config(extra="allow")(shape)
+def _listing_schema(name: str, description: str, **extra_fields: Any) -> Any:
+    """A TypedDict of every listing field. It serves only to describe them in the spec."""
+    annotations = {
+        field.name: Annotated[_value_type(field), Field(description=field.description)] for field in LISTING.fields
+    }
+    schema = TypedDict(name, annotations | extra_fields, total=False)  # type: ignore[misc]
+    schema.__doc__ = description
+    return with_config(extra="allow")(schema)
 
 
-_TAGS = _described(LISTING.by_name["amenities"]).__origin__
-_Listing = _shape(
+_Amenities = _value_type(LISTING.by_name["amenities"])
+_Listing = _listing_schema(
     "Listing",
     "All fields are optional, and null is the same as absent. A model trained with `--target`, `--feature` or "
     "`--column` takes the fields that `GET /v1/models/{ref}` shows; any other name is refused.",
 )
-_Change = _shape("Change", "Fields to replace, where null removes one.", add_amenities=_TAGS, remove_amenities=_TAGS)
-# Each version validates listings against its own stored schema.
+_Change = _listing_schema(
+    "Change", "Fields to replace, where null removes one.", add_amenities=_Amenities, remove_amenities=_Amenities
+)
+# These pass any value through, because each version validates listings against its own stored schema.
 ListingBody = Annotated[Any, PlainValidator(lambda listing: listing, json_schema_input_type=_Listing)]
 ChangeBody = Annotated[Any, PlainValidator(lambda change: change, json_schema_input_type=_Change)]
 
 
-class Strict(BaseModel):
+class StrictModel(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
 
 
-class Batch(Strict):
+class Batch(StrictModel):
     listings: list[ListingBody] = Field(max_length=MAX_BATCH)
 
 
-class WhatIf(Strict):
+class WhatIf(StrictModel):
     listing: ListingBody
     changes: list[ChangeBody] = Field(max_length=MAX_CHANGES)
     """Each applies to the listing on its own."""
 
 
-class AliasTarget(Strict):
+class AliasTarget(StrictModel):
     version: int = Field(ge=1, le=MAX_VERSION, strict=True)
 
 
-class Reading(Strict):
+class ListingParams(StrictModel):
     ignore_unknown: bool = False
     """Skip names that are not fields, for callers who post their whole record."""
 
 
-class CoverageParams(Reading):
+class CoverageParams(ListingParams):
     coverage: float = Field(COVERAGE, ge=0.01, le=0.99)
     """The share of such listings that the range should hold."""
 
 
-class PredictOptions(CoverageParams):
+class PredictParams(CoverageParams):
     percentiles: bool = False
     """Add the 25th, 50th, 75th and 90th percentiles."""
 
 
-class TargetParams(Strict):
+class TargetParams(StrictModel):
     target: Task | None = None
     """The model to describe. By default the price, where there is one."""
 
 
-class ExplainOptions(PredictOptions, TargetParams):
+class ExplainParams(PredictParams, TargetParams):
     pass
 
 
-class WhatIfOptions(CoverageParams, TargetParams):
+class WhatIfParams(CoverageParams, TargetParams):
     pass
 
 
-class PathOptions(Reading, TargetParams):
+class PathParams(ListingParams, TargetParams):
     source: Literal["summary", "model"] = "summary"
     """`model` gives the exact paths through the model's own trees, if it has any."""
     offset: int = Field(0, ge=0, le=MAX_VERSION)
@@ -107,16 +114,16 @@ class PathOptions(Reading, TargetParams):
     """Trees on a page."""
 
 
-class ComparablesOptions(Reading):
+class ComparablesParams(ListingParams):
     count: int = Field(5, ge=1, le=MAX_COMPARABLES)
     """How many listings."""
 
 
-class ImportanceOptions(TargetParams):
+class ImportanceParams(TargetParams):
     method: Method = "shap"
     """Mean absolute SHAP value; gain of the splits; or the rise in held-out error when the field is shuffled."""
 
 
-class TreeOptions(TargetParams):
+class TreeParams(TargetParams):
     format: Literal["json", "svg"] | None = None
     """By default JSON, unless the Accept header asks for `image/svg+xml` first."""

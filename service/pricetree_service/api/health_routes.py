@@ -8,8 +8,8 @@ from fastapi.responses import PlainTextResponse
 from typing_extensions import TypedDict
 
 from pricetree_models.score.answers import answer
+from pricetree_service.api.dependencies import ServiceDep
 from pricetree_service.api.problems import documented
-from pricetree_service.api.service import TheService
 
 router = APIRouter(tags=["operations"])
 
@@ -31,14 +31,14 @@ async def live() -> Alive:
 
 
 @router.get("/health/ready")
-async def ready(service: TheService) -> Ready:
+async def ready(service: ServiceDep) -> Ready:
     """A worker takes no request, this one included, until its live versions are loaded and warm."""
-    return {"status": "ok", "database": "up" if service.database_up else "down"}
+    return {"status": "ok", "database": "up" if service.database_health.is_up else "down"}
 
 
 @router.get("/metrics", response_class=PlainTextResponse, responses=documented())
-async def metrics(service: TheService) -> PlainTextResponse:
+async def metrics(service: ServiceDep) -> PlainTextResponse:
     """Prometheus metrics, summed over this server's workers."""
-    service.metrics.database_up.set(service.database_up)
+    service.metrics.database_up.set(service.database_health.is_up)
     text = await to_thread.run_sync(service.metrics.render, limiter=service.short_work)
     return PlainTextResponse(text, media_type="text/plain; version=0.0.4")

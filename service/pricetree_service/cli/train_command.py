@@ -7,19 +7,25 @@ import typer
 from pricetree_models.errors import BadOption, CannotTrain, PricetreeError
 from pricetree_models.wording import figure
 from pricetree_service.cli import render
-from pricetree_service.cli.common import (
+from pricetree_service.cli.arguments import (
+    Bands,
     Columns,
+    Currency,
     Decimal,
     Encoding,
+    Features,
+    Files,
     Ignore,
     Json,
-    actor,
-    open_registry,
-    pairs,
-    read_options,
+    Seed,
+    Target,
+    parse_currency,
+    parse_pairs,
 )
-from pricetree_service.cli.datasets import Bands, Currency, Features, Files, Seed, Target, currency_code, read_files
-from pricetree_service.cli.terminal import progress, report, say
+from pricetree_service.cli.input_files import read_files, read_options
+from pricetree_service.cli.progress_display import progress
+from pricetree_service.cli.registry_access import current_user, open_registry
+from pricetree_service.cli.terminal import say, show_result
 from pricetree_service.refs import require_name
 
 if TYPE_CHECKING:
@@ -27,7 +33,7 @@ if TYPE_CHECKING:
     from pricetree_models.fit.packing import Trained
     from pricetree_models.read.dataset import Dataset
     from pricetree_service.registry import Registry
-    from pricetree_service.registry.versions import Gate
+    from pricetree_service.registry.versions import AddResult, Gate
 
 app = typer.Typer()
 
@@ -66,35 +72,52 @@ def train(
     require_name(name)
     if force and not promote:
         raise BadOption("--force only overrides the checks of --promote. Give both, or neither.")
-    currency, params, registry = currency_code(currency), pairs("--param", param, "max_depth=3"), open_registry()
+    currency = parse_currency(currency)
+    params = parse_pairs("--param", param, "max_depth=3")
+    registry = open_registry()
     dataset = read_files(files, target, feature, currency, read_options(encoding, decimal, column, ignore), per)
-    from pricetree_models.evaluate.gate import objections
+
+    # Imported only now, so that a bad file fails without the wait.
     from pricetree_models.fit.cluster import on_cluster
     from pricetree_models.fit.job import Options
 
     options = Options(currency, bands, seed, algorithm, price_algorithm, category_algorithm, params, comparables)
     options.specs(dataset.schema.target.kind == "number")  # A wrong setting is one error, not one for each market.
-    gate: Gate | None = (lambda live, new: []) if force else objections if promote else None
+    gate = _promotion_gate(promote, force)
     with on_cluster(scheduler):
         if per:
             succeeded = _train_markets(registry, dataset, name, per, options, gate, as_json)
         else:
             succeeded = train_one(registry, dataset, name, options, gate, as_json)
-    raise typer.Exit(not succeeded)
+    if not succeeded:
+        raise typer.Exit(1)
+
+
+def _promotion_gate(promote: bool, force: bool) -> "Gate | None":
+    from pricetree_models.evaluate.gate import objections
+
+    if not promote:
+        return None
+    if force:
+        return lambda live, new: []
+    return objections
 
 
 def train_one(
     registry: "Registry", dataset: "Dataset", name: str, options: "Options", gate: "Gate | None", as_json: bool
 ) -> bool:
+    """Trains, stores and prints one version. Returns False if the gate objected to it."""
     from pricetree_models.fit.packing import train_and_pack
 
     with progress() as advance:
         trained = train_and_pack(dataset, name, options, advance)
-    outcome, line = _store(registry, trained, gate)
+    added = _store(registry, trained, gate)
+
     card = trained.card
-    text = f"{render.account(card.data)}\n\n{render.evaluation(card)}\n\n{line}"
-    report(outcome | {"data": card.data, "evaluation": card.evaluation}, as_json, text)
-    return not outcome["objections"]
+    outcome = _outcome(name, added) | {"data": card.data, "evaluation": card.evaluation}
+    sections = [render.read_report(card.data), render.evaluation(card), render.stored(name, added)]
+    show_result(outcome, as_json, "\n\n".join(sections))
+    return not added.objections
 
 
 def _train_markets(
@@ -106,39 +129,50 @@ def _train_markets(
     gate: "Gate | None",
     as_json: bool,
 ) -> bool:
+    """One version for each value of the column `per`. Returns False if any failed, or the gate objected to it."""
     from pricetree_models.fit.per_market import Failed, split_markets, train_markets
 
-    markets, homeless = split_markets(dataset, name, per)
-    for market in markets:
-        require_name(market)
-    say(render.account(dataset.account) + f"\n{homeless:,} rows have no {per}, and are in no market." * bool(homeless))
-    outcomes, lines = [], []
+    markets, rows_without_market = split_markets(dataset, name, per)
+    for market_name in markets:
+        require_name(market_name)
+    say(render.read_report(dataset.account))
+    if rows_without_market:
+        say(f"{rows_without_market:,} rows have no {per}, and are in no market.")
+
+    outcomes = []
+    lines = []
     with progress() as advance:
         for result in train_markets(markets, options, advance):
             try:
                 if isinstance(result, Failed):
                     raise CannotTrain(result.error)
-                outcome, line = _store(registry, result, gate)
-            except PricetreeError as error:
+                added = _store(registry, result, gate)
+            except PricetreeError as error:  # One market's failure does not stop the others.
                 outcomes.append({"model": result.name, "error": str(error)})
                 say(f"Error: {result.name} failed. {error}")
-                continue
-            outcomes.append(outcome)
-            scores = result.card.evaluation.overall
-            lines.append(f"{line} It has {scores.rows:,} rows and an error of {figure(scores.error)}.")
+            else:
+                outcomes.append(_outcome(result.name, added))
+                lines.append(_market_line(result, added))
+
+    # Markets finish in any order.
     outcomes.sort(key=lambda outcome: outcome["model"])
-    report(
-        {"markets": outcomes, "data": dataset.account, "rows_without_market": homeless},
-        as_json,
-        "\n".join(sorted(lines)),
-    )
+    lines.sort()
+    summary = {"markets": outcomes, "data": dataset.account, "rows_without_market": rows_without_market}
+    show_result(summary, as_json, "\n".join(lines))
     return not any(outcome.get("error") or outcome["objections"] for outcome in outcomes)
 
 
-def _store(registry: "Registry", trained: "Trained", gate: "Gate | None") -> tuple[dict[str, Any], str]:
-    added = registry.versions.add(trained.name, trained.card, trained.archive, actor(), gate)
-    ref = f"{trained.name}:{added.version}"
+def _store(registry: "Registry", trained: "Trained", gate: "Gate | None") -> "AddResult":
+    added = registry.versions.add(trained.name, trained.card, trained.archive, current_user(), gate)
     if added.objections:
-        say(f"Error: {ref} was stored, but not promoted. {' '.join(added.objections)}")
-    line = render.stored(trained.name, added)
-    return {"model": trained.name, "version": added.version, "live": added.live, "objections": added.objections}, line
+        say(f"Error: {trained.name}:{added.version} was stored, but not promoted. {' '.join(added.objections)}")
+    return added
+
+
+def _outcome(name: str, added: "AddResult") -> dict[str, Any]:
+    return {"model": name, "version": added.version, "live": added.live, "objections": added.objections}
+
+
+def _market_line(trained: "Trained", added: "AddResult") -> str:
+    scores = trained.card.evaluation.overall
+    return f"{render.stored(trained.name, added)} It has {scores.rows:,} rows and an error of {figure(scores.error)}."

@@ -2,14 +2,17 @@
 
 import tempfile
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from pricetree_models.errors import BadOption
-from pricetree_service.cli.common import open_registry
+from pricetree_service.cli.registry_access import open_registry
 from pricetree_service.cli.terminal import show
-from pricetree_service.cli.train import train_one
+from pricetree_service.cli.train_command import train_one
+
+if TYPE_CHECKING:
+    from pricetree_service.registry import Registry
 
 app = typer.Typer()
 
@@ -27,19 +30,23 @@ def demo(
     """Train on a made-up sample market, then serve it."""
     registry = open_registry()
     if not any(model.name == DEMO for model in registry.versions.models()):
-        from pricetree_models.fit.job import Options
-        from pricetree_models.read.options import ReadOptions
-        from pricetree_models.read.training_set import DatasetSpec, read_dataset
-        from pricetree_models.sample import NOTE, sample_market, write_sample
-
-        with tempfile.TemporaryDirectory() as folder:
-            file = write_sample(Path(folder, "made-up-market.csv"), sample_market())
-            dataset = read_dataset([str(file)], DatasetSpec(), ReadOptions()).noting(NOTE)
-        train_one(registry, dataset, DEMO, Options(currency="EUR"), None, as_json=False)
+        _train_demo(registry)
     if then_serve:
         from pricetree_service.api.server import run
 
-        run(registry, host, port, 1, False, show, DEMO)
+        run(registry, host, port, announce=show, featured_model=DEMO)
+
+
+def _train_demo(registry: "Registry") -> None:
+    from pricetree_models.fit.job import Options
+    from pricetree_models.read.options import ReadOptions
+    from pricetree_models.read.training_set import DatasetSpec, read_dataset
+    from pricetree_models.sample import NOTE, sample_market, write_sample
+
+    with tempfile.TemporaryDirectory() as folder:
+        file = write_sample(Path(folder, "made-up-market.csv"), sample_market())
+        dataset = read_dataset([str(file)], DatasetSpec(), ReadOptions())
+    train_one(registry, dataset.noting(NOTE), DEMO, Options(currency="EUR"), gate=None, as_json=False)
 
 
 @app.command()
@@ -69,4 +76,4 @@ def serve(
     """Serve every model in the registry."""
     from pricetree_service.api.server import run
 
-    run(open_registry(), host, port, workers, allow_anonymous, show)
+    run(open_registry(), host, port, announce=show, workers=workers, allow_anonymous=allow_anonymous)

@@ -1,0 +1,125 @@
+"""The routes that take a listing."""
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from fastapi import Body, Query
+from typing_extensions import TypedDict
+
+from pricetree_models.errors import BadListing
+from pricetree_models.score.answers import Prediction, answer
+from pricetree_models.served import DecisionPath, Explanation, Neighbours, Scenarios
+from pricetree_service.api.dependencies import ModelDep
+from pricetree_service.api.direct_route import BatchRoute, DirectRoute
+from pricetree_service.api.model_loader import LoadedModel
+from pricetree_service.api.problems import Problem, problem
+from pricetree_service.api.request_schemas import (
+    EXAMPLE,
+    SHORT_EXAMPLE,
+    Batch,
+    ComparablesParams,
+    ExplainParams,
+    ListingBody,
+    PathParams,
+    PredictParams,
+    WhatIf,
+    WhatIfParams,
+)
+
+
+def _with_example(value: object) -> Any:
+    return Body(openapi_examples={"demo": {"summary": "For the demo model", "value": value}})
+
+
+_EXAMPLE_CHANGES = [{"bedrooms": 3}, {"add_amenities": ["Pool"]}]
+ShortListingBody = Annotated[ListingBody, _with_example(SHORT_EXAMPLE)]
+FullListingBody = Annotated[ListingBody, _with_example(EXAMPLE)]
+BatchBody = Annotated[Batch, _with_example({"listings": [SHORT_EXAMPLE, EXAMPLE]})]
+WhatIfBody = Annotated[WhatIf, _with_example({"listing": EXAMPLE, "changes": _EXAMPLE_CHANGES})]
+
+
+@answer
+class FromVersion(TypedDict):
+    model: str
+    version: int
+
+
+class PredictAnswer(FromVersion, Prediction):
+    pass
+
+
+class Refusal(TypedDict):
+    error: Problem
+
+
+@answer
+class BatchAnswer(FromVersion):
+    predictions: list[Prediction | Refusal]
+    """In the order of the listings."""
+
+
+class ExplainAnswer(FromVersion, Explanation):
+    pass
+
+
+class PathAnswer(FromVersion, DecisionPath):
+    pass
+
+
+class ComparablesAnswer(FromVersion, Neighbours):
+    pass
+
+
+class WhatIfAnswer(FromVersion, Scenarios):
+    pass
+
+
+def name_and_version(model: LoadedModel) -> FromVersion:
+    return {"model": model.name, "version": model.version}
+
+
+def predict(model: ModelDep, body: ShortListingBody, params: Annotated[PredictParams, Query()]) -> PredictAnswer:
+    """One listing's nightly price, its range and its category. Six fields are enough; more narrow the range."""
+    return {**name_and_version(model), **model.served.predict(body, **vars(params))}
+
+
+def predict_batch(model: ModelDep, body: BatchBody, params: Annotated[PredictParams, Query()]) -> BatchAnswer:
+    """Many listings, in order. A bad one gets an `error` in its place, and the rest are priced."""
+    results = model.served.predict_many(body.listings, **vars(params))
+    predictions: list[Prediction | Refusal] = [
+        {"error": problem(result)} if isinstance(result, BadListing) else result for result in results
+    ]
+    return {**name_and_version(model), "predictions": predictions}
+
+
+def explain(model: ModelDep, body: FullListingBody, params: Annotated[ExplainParams, Query()]) -> ExplainAnswer:
+    """The prediction, and what each field contributes to it."""
+    return {**name_and_version(model), **model.served.explain(body, **vars(params))}
+
+
+def decision_path(model: ModelDep, body: ShortListingBody, params: Annotated[PathParams, Query()]) -> PathAnswer:
+    """The listing's way through the summary tree, or through the model's own trees."""
+    return {**name_and_version(model), **model.served.decision_path(body, **vars(params))}
+
+
+def comparables(
+    model: ModelDep, body: FullListingBody, params: Annotated[ComparablesParams, Query()]
+) -> ComparablesAnswer:
+    """The most similar training listings nearby. Give `id` to leave the listing itself out."""
+    return {**name_and_version(model), **model.served.comparables(body, **vars(params))}
+
+
+def what_if(model: ModelDep, body: WhatIfBody, params: Annotated[WhatIfParams, Query()]) -> WhatIfAnswer:
+    """The estimate after each change. These are associations in the market, not causes."""
+    return {**name_and_version(model), **model.served.what_if(body.listing, body.changes, **vars(params))}
+
+
+# The path under /v1/models/{ref}/, the endpoint, and the route class, which sets the limit on the body.
+ROUTES: list[tuple[str, Callable[..., Any], type[DirectRoute]]] = [
+    ("predict", predict, DirectRoute),
+    ("predict/batch", predict_batch, BatchRoute),
+    ("explain", explain, DirectRoute),
+    ("decision-path", decision_path, DirectRoute),
+    ("comparables", comparables, DirectRoute),
+    ("what-if", what_if, DirectRoute),
+]

@@ -1,0 +1,54 @@
+"""The commands that move a version between registries as a file: export and import."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pricetree_models.errors import BadArchive
+from pricetree_service.cli import render
+from pricetree_service.cli.arguments import Json, RefArgument
+from pricetree_service.cli.output_files import atomic_write
+from pricetree_service.cli.registry_access import current_user, open_registry
+from pricetree_service.cli.terminal import show_result
+from pricetree_service.refs import Ref
+
+app = typer.Typer()
+
+
+@app.command()
+def export(ref: RefArgument, file: Path, as_json: Json = False) -> None:
+    """Write a version to a file."""
+    parsed = Ref.parse(ref)
+    stored = open_registry().versions.fetch(parsed)
+    with atomic_write(file, binary=True) as out:
+        out.write(stored.archive)
+    answer = {"model": parsed.name, "version": stored.version, "checksum": stored.checksum}
+    show_result(answer, as_json, f"Wrote {parsed.name}:{stored.version} to {file}.")
+
+
+@app.command("import")
+def import_version(
+    file: Path,
+    name: Annotated[str | None, typer.Option(help="By default, the name that it was trained under.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Check an exported version, and store it under the next number."""
+    from pricetree_models.served import ServedModel
+    from pricetree_models.store.archive import MAX_UNPACKED_BYTES, unpack
+
+    if file.stat().st_size > MAX_UNPACKED_BYTES:
+        raise BadArchive(f"{file} is over the limit of {MAX_UNPACKED_BYTES:,} bytes, so it is no Pricetree archive.")
+    archive = file.read_bytes()
+    version = unpack(archive)
+    try:
+        failures = ServedModel(version).warm()
+        if failures:
+            raise failures[0]
+    except Exception as error:
+        raise BadArchive(f"The archive is damaged: it cannot price its own example ({error!r}).") from error
+
+    name = name or version.card.name
+    added = open_registry().versions.add(name, version.card, archive, current_user())
+    answer = {"model": name, "version": added.version, "live": added.live}
+    show_result(answer, as_json, render.stored(name, added))

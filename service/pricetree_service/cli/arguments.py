@@ -1,0 +1,53 @@
+"""The arguments and options that several commands share."""
+
+import re
+from typing import Annotated, Literal
+
+import typer
+
+from pricetree_models.errors import BadOption, shown
+
+RefArgument = Annotated[str, typer.Argument(metavar="REF", help="NAME for its live version, NAME:3 or NAME:staging.")]
+NameArgument = Annotated[str, typer.Argument(metavar="NAME", help="A model's name.")]
+FileArgument = Annotated[str, typer.Argument(metavar="FILE", help="A path or an http(s) URL.")]
+Json = Annotated[bool, typer.Option("--json", help="Answer in JSON.")]
+
+# How a file is read.
+Encoding = Annotated[str, typer.Option(metavar="NAME", help="Of text files, such as cp1252.")]
+Decimal = Annotated[Literal[".", ","] | None, typer.Option(help="The decimal mark, where a column leaves it open.")]
+Columns = Annotated[list[str] | None, typer.Option("--column", metavar="THEIRS=OURS", help="Read a column as a field.")]
+Ignore = Annotated[list[str] | None, typer.Option("--ignore", metavar="COLUMN", help="Pass a column over.")]
+
+# What is learnt from files.
+Files = Annotated[list[str], typer.Argument(metavar="FILE...", help="Paths or http(s) URLs.")]
+Currency = Annotated[str | None, typer.Option(metavar="CODE", help="The prices' currency, such as EUR.")]
+Target = Annotated[str | None, typer.Option(metavar="COLUMN", help="Predict this column of any table.")]
+Features = Annotated[
+    list[str] | None,
+    typer.Option("--feature", metavar="COLUMN", help="Use only the fields named; a column that is no field is added."),
+]
+Bands = Annotated[
+    str | None, typer.Option(metavar="SPEC", help="A number of equal bands, or budget:80,mid:200,luxury.")
+]
+Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="The same seed and data give the same model.")]
+
+
+def parse_pairs(option: str, texts: list[str] | None, example: str) -> dict[str, str]:
+    """The values of a repeated option of the form KEY=VALUE."""
+    pairs = {}
+    for text in texts or ():
+        left, _, right = text.rpartition("=")  # A column's name may hold an equals sign.
+        key = left.strip()
+        value = right.strip()
+        if not (key and value):
+            raise BadOption(f"{option} {shown(text)} needs two sides, as in {option} {example}.")
+        pairs[key] = value
+    return pairs
+
+
+def parse_currency(code: str | None) -> str | None:
+    if code is None:
+        return None
+    if not re.fullmatch("[A-Za-z]{3}", code):
+        raise BadOption(f"--currency {shown(code)} must be a three-letter code, such as USD or EUR.")
+    return code.upper()

@@ -1,0 +1,38 @@
+"""Reading the files that a command is given."""
+
+from typing import TYPE_CHECKING
+
+from pricetree_service.cli.arguments import parse_pairs
+from pricetree_service.cli.progress_display import progress
+
+if TYPE_CHECKING:
+    from pricetree_models.read.dataset import Dataset
+    from pricetree_models.read.options import ReadOptions
+
+
+def read_options(
+    encoding: str, decimal: str | None, columns: list[str] | None, ignore: list[str] | None
+) -> "ReadOptions":
+    """From a command's options, with the limits from the settings."""
+    from pricetree_models.read.options import ReadOptions
+    from pricetree_service.settings import load_settings
+
+    settings = load_settings()
+    renames = parse_pairs("--column", columns, "nightly_rate=price")
+    ignored = tuple(ignore or ())
+    return ReadOptions(encoding, decimal, renames, ignored, settings.max_file_bytes, settings.max_download_seconds)
+
+
+def read_files(
+    files: list[str],
+    target: str | None,
+    features: list[str] | None,
+    currency: str | None,
+    options: "ReadOptions",
+    per: str | None = None,
+) -> "Dataset":
+    from pricetree_models.read.training_set import DatasetSpec, read_dataset
+
+    spec = DatasetSpec(target, tuple(features or ()), per, bool(currency))
+    with progress() as advance:
+        return read_dataset(files, spec, options, advance)

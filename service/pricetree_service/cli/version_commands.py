@@ -1,0 +1,106 @@
+"""The commands that look at stored versions: list, show and compare."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pricetree_models.errors import listed
+from pricetree_models.wording import amount, figure, percent
+from pricetree_service.cli import render
+from pricetree_service.cli.arguments import Json, RefArgument
+from pricetree_service.cli.registry_access import open_registry
+from pricetree_service.cli.terminal import show_result, table
+from pricetree_service.refs import Ref
+
+if TYPE_CHECKING:
+    from pricetree_service.registry.records import VersionDetails, VersionSummary
+
+app = typer.Typer()
+
+_MAX_LISTED_FILES = 4
+_SHOWN_HASH_DIGITS = 16
+
+
+@app.command("list")
+def list_versions(
+    name: Annotated[str | None, typer.Argument(help="Only this model.")] = None, as_json: Json = False
+) -> None:
+    """List the stored versions."""
+    versions = open_registry().versions
+    summaries = versions.summaries(name)
+    models = [model for model in versions.models() if name is None or model.name == name]
+    header = ["version", "aliases", "algorithm", "rows", "error", "accuracy", "currency", "stored"]
+    text = table(header, map(_summary_row, summaries)) or "The registry is empty. Try `pricetree demo`."
+    show_result({"models": models, "versions": summaries}, as_json, text)
+
+
+def _summary_row(summary: "VersionSummary") -> list[object]:
+    distinct_algorithms = dict.fromkeys(summary.algorithms.values())
+    return [
+        f"{summary.model}:{summary.version}",
+        ", ".join(summary.aliases),
+        "/".join(distinct_algorithms),
+        summary.rows,
+        figure(summary.error),
+        percent(summary.accuracy),
+        summary.currency,
+        summary.created_at.strftime(render.TIME_FORMAT),
+    ]
+
+
+@app.command()
+def show(ref: RefArgument, as_json: Json = False) -> None:
+    """Show a version's data, evaluation and provenance."""
+    details = open_registry().versions.details(Ref.parse(ref))
+    heading = [f"{details.model}:{details.version}"]
+    heading += [f"{title}: {value}" for title, value in _facts(details).items() if value]
+    heading.append(f"Fields: {listed(details.features, render.MAX_LISTED_COLUMNS)}")
+
+    sections = ["\n".join(heading), render.read_report(details.data), render.evaluation(details)]
+    if by_room_type := details.evaluation.segments.get("room_type"):
+        sections.append(render.scores(by_room_type, with_baselines=False))
+    for task, diagnostics in details.evaluation.diagnostics.items():
+        if diagnostics.pruning:
+            sections.append(f"Pruning of the {task} tree:\n{render.pruning(diagnostics)}")
+    show_result(details, as_json, "\n\n".join(sections))
+
+
+@app.command()
+def compare(first: RefArgument, second: RefArgument, as_json: Json = False) -> None:
+    """Set two versions side by side, and say whether the second could replace the first."""
+    from pricetree_models.evaluate.gate import objections
+
+    versions = open_registry().versions
+    old = versions.details(Ref.parse(first))
+    new = versions.details(Ref.parse(second))
+    old_name = f"{old.model}:{old.version}"
+    new_name = f"{new.model}:{new.version}"
+
+    new_facts = _facts(new)
+    fact_rows = [[title, old_fact, new_facts[title]] for title, old_fact in _facts(old).items()]
+    scores = {
+        f"{old_name} full request": old.evaluation.overall,
+        f"{new_name} full request": new.evaluation.overall,
+        f"{old_name} short request": old.evaluation.short_request,
+        f"{new_name} short request": new.evaluation.short_request,
+    }
+    reasons = objections(old, new)
+    sections = [
+        table(["", old_name, new_name], fact_rows),
+        render.scores(scores, with_baselines=False),
+        " ".join(reasons) or f"Nothing speaks against {new_name} replacing {old_name}.",
+    ]
+    show_result({"versions": [old, new], "objections": reasons}, as_json, "\n\n".join(sections))
+
+
+def _facts(details: "VersionDetails") -> dict[str, str]:
+    provenance = details.provenance
+    trained_at = provenance.trained_at.strftime(render.TIME_FORMAT)
+    return {
+        "Aliases": ", ".join(details.aliases),
+        "Algorithms": ", ".join(f"{algorithm} ({task})" for task, algorithm in details.algorithms.items()),
+        "Trained": f"{trained_at}, in {provenance.seconds:g} s, with seed {provenance.seed}",
+        "Files": listed((file.name for file in details.data.files), _MAX_LISTED_FILES),
+        "Data hash": provenance.data_hash[:_SHOWN_HASH_DIGITS],
+        "Median": "" if details.median is None else amount(details.median, details.currency),
+    }
