@@ -6,6 +6,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
 
+MAX_ECHOED = 80
+"""The most characters of a user's value that an error repeats."""
+INT64_LIMIT = 2**63
+"""Whole numbers from this size on fit neither an array nor the JSON writer."""
+
 
 class PricetreeError(Exception):
     """Something that the user can put right, so it is shown without a traceback."""
@@ -43,9 +48,11 @@ class Fault:
     @classmethod
     def about(cls, field: str | None, code: str, message: str, value: object) -> "Fault":
         """A fault that echoes `value`, shortened and safe for JSON."""
-        if isinstance(value, int | float) and abs(value) < 2**63 and math.isfinite(value):
+        if isinstance(value, int | float) and abs(value) < INT64_LIMIT and math.isfinite(value):
             return cls(field, code, message, value)
-        return cls(field, code, message, value[:80] if isinstance(value, str) else shown(value))
+        if isinstance(value, str):
+            return cls(field, code, message, value[:MAX_ECHOED])
+        return cls(field, code, message, shown(value))
 
 
 class BadListing(PricetreeError):
@@ -60,20 +67,27 @@ class BadListing(PricetreeError):
 
 
 _SHORT = reprlib.Repr()
-_SHORT.maxstring = _SHORT.maxother = 80
-_SHORT.maxlevel = 2
+_SHORT.maxstring = MAX_ECHOED
+_SHORT.maxother = MAX_ECHOED
+_SHORT.maxlevel = 2  # Lists and objects that are nested deeper become "...".
 
 
 def shown(value: object) -> str:
     """A user's value as a message may quote it: short, with control characters escaped."""
-    return "NaN" if isinstance(value, float) and math.isnan(value) else _SHORT.repr(value)
+    if isinstance(value, float) and math.isnan(value):
+        return "NaN"
+    return _SHORT.repr(value)
 
 
 def nearest(name: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
-    return next(iter(get_close_matches(name[:80], list(known), 1, cutoff)), None)
+    """The known name that is most like `name`, if their likeness, from 0 to 1, reaches `cutoff`."""
+    matches = get_close_matches(name[:MAX_ECHOED], list(known), n=1, cutoff=cutoff)
+    return matches[0] if matches else None
 
 
 def listed(items: Iterable[object], most: int = 40) -> str:
+    """Such as `a, b and 3 more`."""
     names = [str(item) for item in items]
-    rest = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + rest
+    if len(names) <= most:
+        return ", ".join(names)
+    return f"{', '.join(names[:most])} and {len(names) - most} more"

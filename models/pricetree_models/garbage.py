@@ -2,8 +2,10 @@
 
 import gc
 
+# Listings are many short-lived dictionaries. At Python's default threshold, collecting takes a third of the time.
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
+
 
 def collect_rarely() -> None:
-    """Listings are many short-lived dictionaries. By default, collecting would take a third of the time."""
-    gc.freeze()
-    gc.set_threshold(100_000)
+    gc.freeze()  # What is loaded by now stays for good, so no collection needs to look at it.
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)

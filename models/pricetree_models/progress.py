@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 Progress = Callable[[str, int, int | None], None]
-"""Is told a step, how much of it is done, and of how much."""
+"""Called with a step's name, the units done so far, and their total if that is known."""
 
 
 def no_progress(step: str, done: int, total: int | None) -> None:
-    """For callers that show none."""
+    """For callers that show no progress."""

@@ -1,14 +1,17 @@
 """Figures as people read them, for sentences, the terminal and the report."""
 
+_WHOLE_FROM = 100  # Cents are noise beside an amount of this size.
+_SMALL_BELOW = 10  # Two decimals could round a smaller figure away.
+
 
 def amount(value: float, currency: str | None = None) -> str:
-    digits = (
-        f"{value:,.0f}"
-        if abs(value) >= 100
-        else f"{value:.3g}"
-        if abs(value) < 10
-        else f"{value:.2f}".removesuffix(".00")
-    )
+    """Such as `1,250 EUR`, `42.50` or `0.0123`."""
+    if abs(value) >= _WHOLE_FROM:
+        digits = f"{value:,.0f}"
+    elif abs(value) < _SMALL_BELOW:
+        digits = f"{value:.3g}"
+    else:
+        digits = f"{value:.2f}".removesuffix(".00")
     return f"{digits} {currency}" if currency else digits
 
 
@@ -17,4 +20,9 @@ def percent(share: float | None, decimals: int = 1) -> str:
 
 
 def figure(value: float | None) -> str:
-    return "" if value is None else f"{value:.4f}" if abs(value) < 10 else amount(value)
+    """A metric for a table's cell. Small ones get four decimals, so that close models can be told apart."""
+    if value is None:
+        return ""
+    if abs(value) < _SMALL_BELOW:
+        return f"{value:.4f}"
+    return amount(value)

@@ -8,13 +8,16 @@ from decimal import Decimal
 from typing import Any
 
 from pricetree_models.errors import shown
-from pricetree_models.read.numbers import Evidence, currencies, decide_mark, rating_divisors, read_number
-from pricetree_models.schema.fields import Field, Schema
+from pricetree_models.read.numbers import is_number, read_number
+from pricetree_models.read.ratings import OLD_OVERALL_SCALE, OLD_PART_SCALE, TODAYS_SCALE
+from pricetree_models.schema.fields import Field
 from pricetree_models.schema.spelling import MISSING
 from pricetree_models.schema.validate import coerce
 
+# What pandas, spreadsheets (dashes) and database dumps (\N) write for a missing value.
 _MISSING_IN_FILES = MISSING | {"nan", "<na>", "-", "\u2013", "\u2014", "\\n"}
-_OLD_SCALES = {20: "out of 100", 2: "out of 10"}
+_ENOUGH_CHARACTERS = max(map(len, _MISSING_IN_FILES)) + 1  # Saves lowering the whole of a description.
+_LARGEST_FLOAT = 1e300  # A whole number or a Decimal beyond this might not convert.
 
 
 @dataclass(frozen=True)
@@ -30,55 +33,74 @@ class Unreadable:
 
 def is_missing(cell: Any) -> bool:
     if isinstance(cell, str):
-        return cell.strip()[:5].lower() in _MISSING_IN_FILES
+        return cell.strip()[:_ENOUGH_CHARACTERS].lower() in _MISSING_IN_FILES
     return cell is None or (isinstance(cell, float) and math.isnan(cell))
 
 
 def count_cells(cells: Sequence[Any]) -> Counter[Any]:
     try:
         return Counter(cells)
-    except TypeError:  # Lists, from JSON Lines or Parquet.
-        return Counter(cell if not isinstance(cell, list | dict) else str(cell) for cell in cells)
+    except TypeError:  # JSON Lines and Parquet can hold lists and objects, which have no hash.
+        return Counter(str(cell) if isinstance(cell, list | dict) else cell for cell in cells)
 
 
 @dataclass(frozen=True)
 class CellParser:
+    """Reads the cells of one column of one file."""
+
     field: Field
     mark: str | None = None
-    divisor: int = 1
+    """The decimal mark. Without one, a cell is read only if both marks would give the same number."""
+    rating_scale: int = TODAYS_SCALE
+    """What a rating is out of. The default leaves any number as it is."""
     zero_is_missing: bool = False
 
     def parse(self, cells: Sequence[Any]) -> list[Any]:
         """None stands for a missing value."""
-        if set(map(type, cells)) != {str}:
-            return list(map(self._cell, cells))
+        all_text = set(map(type, cells)) == {str}
+        if not all_text:
+            return list(map(self.parse_cell, cells))
         if self.field.kind in ("key", "text"):
             return [None if is_missing(cell) else cell.strip() for cell in cells]
-        return list(map({cell: self._cell(cell) for cell in set(cells)}.__getitem__, cells))
+        # Numbers and labels repeat, so each is parsed once.
+        parsed = {cell: self.parse_cell(cell) for cell in set(cells)}
+        return list(map(parsed.__getitem__, cells))
 
-    def _cell(self, cell: Any) -> Any:
-        if self.field.kind == "number" and (number := self._number(cell)) is not None:
-            if self.divisor == 20 and 0 < number <= 10:
-                return Unreadable(cell, " in a column of ratings out of 100")
-            return None if self.zero_is_missing and number == 0 else number / self.divisor
+    def parse_cell(self, cell: Any) -> Any:
+        if self.field.kind == "number":
+            return self._parse_number(cell)
         if is_missing(cell):
             return None
-        if self.field.kind == "number":
-            other_mark = self.mark and any(read_number(str(cell), mark) is not None for mark in ".,")
-            return Unreadable(cell, f" in a column whose decimal mark is {self.mark!r}" if other_mark else "")
-        if self.field.kind == "key" and isinstance(cell, Decimal):
+        if isinstance(cell, str):
+            cell = cell.strip()
+        elif self.field.kind == "key" and isinstance(cell, Decimal):
             cell = str(cell)
-        return coerce(self.field, cell.strip() if isinstance(cell, str) else cell)
+        return coerce(self.field, cell)
 
-    def _number(self, cell: Any) -> float | None:
+    def _parse_number(self, cell: Any) -> float | Unreadable | None:
+        number = self._to_float(cell)
+        if number is None:
+            if is_missing(cell):
+                return None
+            if self.mark and is_number(str(cell)):
+                return Unreadable(cell, f" in a column whose decimal mark is {self.mark!r}")
+            return Unreadable(cell)
+        if self.rating_scale == OLD_OVERALL_SCALE and 0 < number <= OLD_PART_SCALE:  # Likely on another scale.
+            return Unreadable(cell, f" in a column of ratings out of {OLD_OVERALL_SCALE}")
+        if self.zero_is_missing and number == 0:
+            return None
+        return number / (self.rating_scale / TODAYS_SCALE)
+
+    def _to_float(self, cell: Any) -> float | None:
         if isinstance(cell, str):
             if self.mark:
                 return read_number(cell, self.mark)
-            number = read_number(cell, ".")
-            return number if read_number(cell, ",") in (number, None) else None
-        if isinstance(cell, int | float | Decimal) and not isinstance(cell, bool) and not is_missing(cell):
-            return float(cell) if -1e300 < cell < 1e300 else None
-        return None
+            with_point = read_number(cell, ".")
+            with_comma = read_number(cell, ",")
+            return with_point if with_comma in (with_point, None) else None
+        if isinstance(cell, bool) or not isinstance(cell, int | float | Decimal):
+            return None
+        return float(cell) if -_LARGEST_FLOAT < cell < _LARGEST_FLOAT else None  # NaN fails this too.
 
 
 @dataclass(frozen=True)
@@ -86,44 +108,6 @@ class Conventions:
     """How one file writes its values."""
 
     parsers: dict[str, CellParser]
+    """By column name. Where several columns give one field, the first that has a value wins."""
     currencies: set[str]
     notes: list[str]
-
-
-def learn_conventions(
-    schema: Schema, fields: dict[str, Field], sample: dict[str, Sequence[Any]], given: str | None, commas: bool
-) -> Conventions:
-    """`fields` and `sample` are by column name. `commas` says that commas part the file's cells."""
-    numbers = {name: Evidence(count_cells(sample[name])) for name in fields if fields[name].kind == "number"}
-    elsewhere = {evidence.mark for evidence in numbers.values() if evidence.mark} or ({"."} if commas else set())
-    prices = [name for name in numbers if schema.policy.target_is_price and fields[name] is schema.target]
-    marks = {
-        name: decide_mark(name, fields[name], evidence, given, elsewhere, name in prices)
-        for name, evidence in numbers.items()
-    }
-    ratings = {
-        fields[name].name: [
-            (value, count)
-            for cell, count in evidence.cells.items()
-            if isinstance(value := CellParser(fields[name], marks[name]).parse([cell])[0], float)
-        ]
-        for name, evidence in numbers.items()
-        if fields[name].name in schema.policy.ratings
-    }
-    divisors = rating_divisors(ratings)
-    # Inside Airbnb writes 0 guests for hotel rooms whose size it does not know.
-    unsized = schema.policy.curated and "neighbourhood_cleansed" in fields
-    return Conventions(
-        parsers={
-            name: CellParser(
-                field, marks.get(name), divisors.get(field.name, 1), unsized and field.name == "accommodates"
-            )
-            for name, field in fields.items()
-        },
-        currencies={unit for name in prices for unit in currencies(name, numbers[name])},
-        notes=[
-            f"Read as {scale} and converted to 0 to 5: {', '.join(names)}."
-            for divisor, scale in _OLD_SCALES.items()
-            if (names := [name for name in divisors if divisors[name] == divisor and ratings[name]])
-        ],
-    )

@@ -3,6 +3,7 @@
 import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,150 +12,223 @@ from pricetree_models.encode.batch import Batch, Tabulator, label_code, spelt
 from pricetree_models.errors import BadFile, BadListing, Fault, shown
 from pricetree_models.progress import Progress
 from pricetree_models.read.dataset import Dataset
+from pricetree_models.read.files import Chunk
 from pricetree_models.read.read_report import Account, Source, Tallies
 from pricetree_models.read.reader import Reader
 from pricetree_models.schema.fields import Field, Listing, Schema
 from pricetree_models.schema.spelling import plain
 from pricetree_models.schema.validate import Validator
 
+# With a larger share of unreadable values, the column has probably been misunderstood.
 MOST_UNREADABLE = 0.2
+# Stray delimiters hit some prices and not others, so a smaller share of broken rows already biases a model.
+MOST_BROKEN = 0.05
+
+_WHOLE_ROW = ""  # Stands for a field's name where a fault belongs to none.
+
+
+class _FileCounts:
+    """How much of one file could be read."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.rows_read = 0
+        self.rows_used = 0
+        self.values_used: Counter[str] = Counter()  # By field.
+        self.faults: dict[str, list[str]] = defaultdict(list)  # A message for each, by field.
+
+    def refuse_if_unreadable(self, target: str) -> None:
+        for field, messages in self.faults.items():
+            costs_the_row = field in (_WHOLE_ROW, target)
+            readable = self.rows_used if costs_the_row else self.values_used[field]
+            total = readable + len(messages)
+            limit = MOST_BROKEN if field == _WHOLE_ROW else MOST_UNREADABLE
+            if len(messages) > limit * total:
+                what = "rows are broken" if field == _WHOLE_ROW else f"values of {field} are unreadable"
+                way_out = "Mend the file." if costs_the_row else f"Mend them, or add --ignore {field}."
+                raise BadFile(f"{self.name}: {len(messages):,} of {total:,} {what}, as in {messages[0]} {way_out}")
 
 
 class Collector:
-    """Gathers the usable rows of several files, and counts all that it cannot use."""
+    """Gathers the usable rows of several files, and counts all that it cannot use.
+
+    A row without a usable target is left out. Any other bad value only counts as missing.
+    """
 
     def __init__(self, schema: Schema, progress: Progress, review: Callable[[Listing], object] | None = None) -> None:
         """`review` may refuse a listing, as a stored version does with one outside its market."""
-        self._schema, self._progress, self._review = schema, progress, review or self._require_a_field
-        self._validator, self._tabulate = Validator(schema), Tabulator(schema)
-        self._rows, self._values = Tallies(), Tallies()
-        self._spellings: dict[str, Counter[str]] = defaultdict(Counter)
+        self._schema = schema
+        self._progress = progress
+        self._review = review or self._require_a_feature
+        self._validator = Validator(schema)
+        self._tabulate = Tabulator(schema)
+        # For the dataset.
         self._batches: list[Batch] = []
-        self._targets: list[Any] = []
+        self._targets: list[float | str] = []
         self._ids: list[Any] = []
+        self._spellings: dict[str, Counter[str]] = defaultdict(Counter)  # Of labels and tags, by field.
+        # For the report.
         self._readers: list[Reader] = []
         self._sources: list[Source] = []
-        self._given: Counter[str] = Counter()
+        self._rows_left_out = Tallies()
+        self._values_left_out = Tallies()
+        self._fields_with_values: set[str] = set()
 
-    def add(self, reader: Reader) -> int:
-        """Returns how many rows have been collected so far."""
-        name, read, before = reader.file.name, 0, len(self._targets)
-        given: Counter[str] = Counter()
-        faults: dict[str, list[str]] = defaultdict(list)
-        for chunk in reader.chunks():
-            listings = []
-            for at, (number, record) in enumerate(zip(chunk.numbers, chunk.records, strict=True)):
-                where = f"{name} row {number}"
-                if at in chunk.broken:
-                    self._rows.add("cannot be split into cells", f"{where}: {chunk.broken[at]}")
-                    faults[""].append(f"{where}: {chunk.broken[at]}")
-                elif listing := self._usable(record, where, faults):
-                    listings.append(listing)
-                    given.update(listing.keys())
-            self._keep(listings)
-            read += len(chunk.numbers)
-            self._progress(f"Reading {name}", read, None)
-        self._refuse_unreadable(name, len(self._targets) - before, given, faults)
-        self._progress(f"Reading {name}", read, read)
-        with reader.file.path.open("rb") as file:
-            self._sources.append(Source(name=name, sha256=hashlib.file_digest(file, "sha256").hexdigest(), rows=read))
-        self._readers.append(reader)
-        self._given += given
+    @property
+    def rows_used(self) -> int:
         return len(self._targets)
 
+    def add(self, reader: Reader) -> None:
+        counts = _FileCounts(reader.file.name)
+        step = f"Reading {counts.name}"
+        for chunk in reader.chunks():
+            self._add_chunk(chunk, counts)
+            self._progress(step, counts.rows_read, None)
+        counts.refuse_if_unreadable(self._schema.target.name)
+        if not counts.rows_used:
+            raise BadFile(f"{counts.name}: {self._why_no_rows()}")
+        self._progress(step, counts.rows_read, counts.rows_read)
+        self._readers.append(reader)
+        self._sources.append(Source(name=counts.name, sha256=_sha256(reader.file.path), rows=counts.rows_read))
+        self._fields_with_values.update(counts.values_used)
+
     def dataset(self, notes: list[str]) -> Dataset:
-        schema, readers = self._schema, self._readers
-        present = {field.name for reader in readers for field in reader.fields.values()}
-        account = Account(
+        """All that has been added. `notes` come first among the report's."""
+        schema = self._schema
+        names = {name: _usual_spellings(schema.by_name[name], counts) for name, counts in self._spellings.items()}
+        targets: list[Any] = self._targets
+        if schema.target.kind == "label":
+            names[schema.target.name] = _usual_spellings(schema.target, Counter(targets))
+            targets = list(map(label_code(schema.target), targets))
+        return Dataset(
+            schema,
+            batch=Batch.join(self._batches),
+            target=np.array(targets, float),
+            ids=np.array(self._ids, object),
+            names=names,
+            account=self._report(notes),
+        )
+
+    def _report(self, notes: list[str]) -> Account:
+        readers = self._readers
+        fields_with_columns = {field.name for reader in readers for field in reader.fields.values()}
+        empty = fields_with_columns - self._fields_with_values
+        passed_over = dict.fromkeys(column for reader in readers for column in reader.passed_over)
+        file_notes = [f"{reader.file.name}: {note}" for reader in readers for note in reader.conventions.notes]
+        return Account(
             files=self._sources,
             rows_read=sum(source.rows for source in self._sources),
-            rows_used=len(self._targets),
-            rows_left_out=self._rows.all(),
-            values_left_out=self._values.all(),
-            empty_fields=[name for name in schema.by_name if name in present and not self._given[name]],
-            columns_passed_over=list(dict.fromkeys(name for reader in readers for name in reader.passed_over)),
-            notes=[*notes, *(f"{r.file.name}: {note}" for r in readers for note in r.conventions.notes)],
+            rows_used=self.rows_used,
+            rows_left_out=self._rows_left_out.all(),
+            values_left_out=self._values_left_out.all(),
+            empty_fields=[name for name in self._schema.by_name if name in empty],
+            columns_passed_over=list(passed_over),
+            notes=[*notes, *file_notes],
         )
-        targets, fields = self._targets, {**schema.by_name, schema.target.name: schema.target}
-        if schema.target.kind == "label":
-            self._spellings[schema.target.name].update(targets)
-            targets = list(map(label_code(schema.target), targets))
-        names = {name: _usual_spellings(fields[name], counts) for name, counts in self._spellings.items()}
-        ids = np.array(self._ids, object)
-        return Dataset(schema, Batch.join(self._batches), np.array(targets, float), ids, names, account)
 
-    def _usable(self, record: dict[str, Any], where: str, faults: dict[str, list[str]]) -> Listing | None:
+    def _add_chunk(self, chunk: Chunk, counts: _FileCounts) -> None:
+        listings = []
+        for place, record in enumerate(chunk.records):
+            where = f"{counts.name} row {chunk.numbers[place]}"
+            if place in chunk.broken:
+                message = f"{where}: {chunk.broken[place]}"
+                self._rows_left_out.add("cannot be split into cells", message)
+                counts.faults[_WHOLE_ROW].append(message)
+                continue
+            target = record.pop(self._schema.target.name, None)
+            if not self._accept_target(target, where, counts):
+                continue
+            listing = self._without_bad_values(record, where, counts)
+            listing = self._validator.complete(listing)
+            if not self._accept_listing(listing, where):
+                continue
+            self._targets.append(target)
+            listings.append(listing)
+            counts.values_used.update(listing.keys())
+        counts.rows_read += len(chunk.records)
+        counts.rows_used += len(listings)
+        self._keep(listings)
+
+    def _accept_target(self, target: object, where: str, counts: _FileCounts) -> bool:
         field = self._schema.target
-        target = record.pop(field.name, None)
+        expected_type = float if field.kind == "number" else str
         if target is None:
-            self._rows.add(f"no {field.name}", where)
-        elif not isinstance(target, float if field.kind == "number" else str):
-            self._rows.add(f"{field.name} is unreadable", f"{where}: {shown(target)}")
-            faults[field.name].append(f"{where}: {shown(target)} is not {field.expects()}.")
-        elif isinstance(target, float) and not (field.minimum < target < field.maximum):
-            self._rows.add(f"{field.name} is zero, negative or out of range", f"{where}: {target:g}")
-        else:
-            listing = self._validator.complete(self._cleaned(record, where, faults))
-            try:
-                self._review(listing)
-            except BadListing as error:
-                self._rows.add(error.faults[0].code.replace("_", " "), f"{where}: {error}")
-            else:
-                self._targets.append(target)
-                return listing
-        return None
+            self._rows_left_out.add(self._no_target_reason, where)
+            return False
+        if not isinstance(target, expected_type):
+            self._rows_left_out.add(f"{field.name} is unreadable", f"{where}: {shown(target)}")
+            counts.faults[field.name].append(f"{where}: {shown(target)} is not {field.expects()}.")
+            return False
+        if isinstance(target, float) and not field.minimum < target < field.maximum:
+            self._rows_left_out.add(f"{field.name} is zero, negative or out of range", f"{where}: {target:g}")
+            return False
+        return True
 
-    def _require_a_field(self, listing: Listing) -> None:
-        if all(self._schema.by_name[name].kind == "key" for name in listing):
-            raise BadListing(Fault(None, "no_usable_field", "It has no field to predict from."))
-
-    def _cleaned(self, record: dict[str, Any], where: str, faults: dict[str, list[str]]) -> Listing:
-        """The listing without the values that the validator refuses."""
+    def _without_bad_values(self, record: dict[str, Any], where: str, counts: _FileCounts) -> Listing:
+        # Dropping one value can spoil another: without its latitude, a longitude is half a position.
         while True:
             try:
                 return self._validator.check(record)
             except BadListing as error:
                 for fault in error.faults:
-                    self._drop(record, fault, where, faults)
+                    name = str(fault.field)
+                    value = record.pop(name)
+                    is_half = fault.code == "half_a_position"
+                    problem = "is half a position" if is_half else "is unreadable or out of range"
+                    self._values_left_out.add(f"{name} {problem}", f"{where}: {shown(value)}")
+                    counts.faults[name].append(f"{where}: {fault.message}")
 
-    def _drop(self, record: dict[str, Any], fault: Fault, where: str, faults: dict[str, list[str]]) -> None:
-        name = str(fault.field)
-        problem = "is half a position" if fault.code == "half_a_position" else "is unreadable or out of range"
-        self._values.add(f"{name} {problem}", f"{where}: {shown(record.pop(name))}")
-        faults[name].append(f"{where}: {fault.message}")
+    def _accept_listing(self, listing: Listing, where: str) -> bool:
+        try:
+            self._review(listing)
+        except BadListing as error:
+            reason = error.faults[0].code.replace("_", " ")
+            self._rows_left_out.add(reason, f"{where}: {error}")
+            return False
+        return True
+
+    def _require_a_feature(self, listing: Listing) -> None:
+        if all(self._schema.by_name[name].kind == "key" for name in listing):
+            raise BadListing(Fault(None, "no_usable_field", "It has no field to predict from."))
 
     def _keep(self, listings: list[Listing]) -> None:
         self._batches.append(self._tabulate(listings))
         id_field = self._schema.roles.get("id")
         self._ids += [listing.get(id_field.name) if id_field else None for listing in listings]
         for field in self._schema.fields:
-            if field.kind in ("label", "tags"):
-                given = [listing[field.name] for listing in listings if field.name in listing]
-                for labels in given if field.kind == "tags" else [given]:
-                    self._spellings[field.name].update(labels)
+            values = (listing[field.name] for listing in listings if field.name in listing)
+            if field.kind == "label":
+                self._spellings[field.name].update(values)
+            elif field.kind == "tags":
+                for tags in values:
+                    self._spellings[field.name].update(tags)
 
-    def _refuse_unreadable(self, file: str, used: int, given: Counter[str], faults: dict[str, list[str]]) -> None:
-        target = self._schema.target.name
-        for name, examples in faults.items():
-            total = len(examples) + (used if name in ("", target) else given[name])
-            # Stray delimiters hit some prices and not others, so fewer such rows already bend a model.
-            if len(examples) > (MOST_UNREADABLE if name else MOST_UNREADABLE / 4) * total:
-                what = f"values of {name} are unreadable" if name else "rows are broken"
-                way_out = "Mend the file." if name in ("", target) else f"Mend them, or add --ignore {name}."
-                raise BadFile(f"{file}: {len(examples):,} of {total:,} {what}, as in {examples[0]} {way_out}")
-        if not used:
-            reasons = {tally.reason: tally for tally in self._rows.all() if tally.reason != f"no {target}"}
-            if refused := next(iter(reasons.values()), None):
-                raise BadFile(f"{file}: no row can be used ({refused.reason}), as in {refused.examples[0]}")
-            raise BadFile(f"{file}: no row has a {target}. Use a file that has some; `pricetree predict` needs none.")
+    @property
+    def _no_target_reason(self) -> str:
+        return f"no {self._schema.target.name}"
+
+    def _why_no_rows(self) -> str:
+        for tally in self._rows_left_out.all():
+            if tally.reason != self._no_target_reason:
+                return f"no row can be used ({tally.reason}), as in {tally.examples[0]}"
+        return f"no row has a {self._schema.target.name}. Use a file that has some; `pricetree predict` needs none."
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _usual_spellings(field: Field, counts: Counter[str]) -> dict[str, str]:
-    """By key, commonest first. A key that merges different labels, such as bathrooms' texts, stands for itself."""
+    """The name to show for each key, commonest first."""
+    key_of = spelt(field)
     names: dict[str, str] = {}
-    for label, _ in sorted(counts.items(), key=lambda item: (-item[1], item[0])):
-        if (key := spelt(field)(label)) or field.kind == "label":
-            names.setdefault(
-                key, " ".join(label.split()) if plain(label) == key or field.spelling == "flag" else key.capitalize()
-            )
+    for label in sorted(counts, key=lambda label: (-counts[label], label)):
+        key = key_of(label)
+        if key in names or (not key and field.kind != "label"):  # An empty tag is no tag.
+            continue
+        if plain(label) == key or field.spelling == "flag":
+            names[key] = " ".join(label.split())
+        else:  # The key merges different labels, such as "1 bath" and "2 baths", so none of them can stand for it.
+            names[key] = key.capitalize()
     return names

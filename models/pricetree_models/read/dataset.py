@@ -15,8 +15,9 @@ class Dataset:
     schema: Schema
     batch: Batch
     target: Array
-    """Numbers, or for a label target its fingerprints."""
+    """`(rows,)`: numbers, or for a label target its fingerprints."""
     ids: Array
+    """`(rows,)`: as the file wrote them, or None."""
     names: dict[str, dict[str, str]]
     """For each field of labels or tags, and a label target: every key's usual spelling."""
     account: Account
@@ -25,26 +26,35 @@ class Dataset:
         return len(self.target)
 
     def values(self, name: str) -> Array:
+        """A `(rows,)` view of one field, NaN where it is missing. Labels are their fingerprints."""
         return self.batch.values[:, self.schema.slots[name]]
 
     def tokens(self, field: Field) -> tuple[Array, Array]:
-        """Every token of a text or tag field: its row, and its hash."""
-        sizes, bag = self.batch.sizes(), self.schema.bags.index(field)
-        ours = np.tile(np.arange(self.batch.bags) == bag, len(self)).repeat(sizes.ravel())
-        return np.arange(len(self), dtype=np.int32).repeat(sizes[:, bag]), self.batch.tokens[ours]
+        """Every token of a text or tag field, as two `(tokens,)` arrays: its row, and its hash."""
+        bag = self.schema.bags.index(field)
+        sizes = self.batch.sizes()  # (rows, bags)
+        # The batch keeps its tokens row by row, and within a row bag by bag.
+        is_our_bag = np.tile(np.arange(self.batch.bags) == bag, len(self))  # (rows * bags,)
+        is_our_token = is_our_bag.repeat(sizes.ravel())
+        rows = np.arange(len(self), dtype=np.int32).repeat(sizes[:, bag])
+        return rows, self.batch.tokens[is_our_token]
 
     def positions(self) -> Array:
-        """Rows of (latitude, longitude), which are NaN where there is none."""
+        """`(rows, 2)`: latitude and longitude, NaN where there is none."""
         if "latitude" not in self.schema.roles:
             return np.full((len(self), 2), np.nan)
         return np.column_stack([self.values("latitude"), self.values("longitude")])
 
     def labels(self, field: Field) -> dict[float, str]:
         """Each fingerprint's label."""
-        return {float(label_code(field)(name)): name for name in self.names.get(field.name, {}).values()}
+        fingerprint_of = label_code(field)
+        labels = self.names.get(field.name, {}).values()
+        return {float(fingerprint_of(label)): label for label in labels}
 
     def take(self, rows: Array) -> "Dataset":
         return replace(self, batch=self.batch.take(rows), target=self.target[rows], ids=self.ids[rows])
 
     def noting(self, *notes: str) -> "Dataset":
-        return replace(self, account=self.account.model_copy(update={"notes": [*self.account.notes, *notes]}))
+        """The same rows, with these notes added to the report."""
+        report = self.account.model_copy(update={"notes": [*self.account.notes, *notes]})
+        return replace(self, account=report)

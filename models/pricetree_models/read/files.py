@@ -1,27 +1,35 @@
-"""One file, as chunks of rows whose values are ready for the validator."""
+"""One open file, as blocks of rows whose cells stand under the right column names."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import count, islice
+from itertools import islice
 from operator import itemgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pricetree_models.errors import BadFile
 from pricetree_models.read.cells import Conventions
-from pricetree_models.read.formats import BrokenRow, Row, Table, open_table
+from pricetree_models.read.formats import open_table
+from pricetree_models.read.formats.header import IsKnown
+from pricetree_models.read.formats.raw_table import BrokenRow, RawTable, Row
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.sources import display_name, local_file
 
-CHUNK_ROWS = 2_000
-SURVEY_ROWS = 20_000
+CHUNK_ROWS = 2_000  # Enough to parse by column, and few enough that memory does not grow with the file.
+SURVEY_ROWS = 20_000  # Enough to show a column's kind and conventions, without a second pass over a large file.
+
+# Fewer short rows than this are damage, not the habit of the program that wrote the file.
+_LEAST_SHORT_ROWS = 2
+_LEAST_SHORT_SHARE = 0.05
 
 
 @dataclass(frozen=True)
 class Chunk:
+    """Parsed rows, ready for the validator."""
+
     numbers: list[int]
     """Each row's number, as a spreadsheet shows it."""
     records: list[dict[str, Any]]
@@ -40,76 +48,116 @@ class Block:
 
     def parse(self, conventions: Conventions) -> Chunk:
         records: list[dict[str, Any]] = [{} for _ in self.numbers]
-        for column, parser in reversed(conventions.parsers.items()):  # The column that wins comes last.
+        # Backwards, so that a field's first column overwrites its others.
+        for column, parser in reversed(conventions.parsers.items()):
             name = parser.field.name
-            for record, value in zip(records, parser.parse(self.columns[column]), strict=True):
+            values = parser.parse(self.columns[column])
+            for record, value in zip(records, values, strict=True):
                 if value is not None:
                     record[name] = value
         return Chunk(self.numbers, records, self.broken)
+
+    def sound_cells(self, column: str) -> Sequence[Any]:
+        """The column without the broken rows."""
+        cells = self.columns[column]
+        if not self.broken:
+            return cells
+        return [cell for place, cell in enumerate(cells) if place not in self.broken]
+
+
+class _RowHabits(NamedTuple):
+    """How the program that wrote a CSV file ends its rows."""
+
+    usual_width: int
+    drops_empty_ends: bool
 
 
 @dataclass(frozen=True)
 class TableFile:
     name: str
     path: Path
-    table: Table
+    table: RawTable
     options: ReadOptions
 
-    def columns(self, names: Sequence[str]) -> Iterator[Block]:
-        """Empty rows are no listings."""
-        header = self.table.header
-        width, places = len(header), [header.index(name) for name in names]
-        pick = itemgetter(*places, 0)  # The extra cell makes a tuple even of one column.
-        # Cells past the last name are surplus too: trailing delimiters may have padded the header.
-        named = max(place for place, name in enumerate(header) if name) + 1
-        numbered = zip(count(self.table.first_row), self.table.rows())
-        while lines := list(islice(numbered, CHUNK_ROWS)):
-            numbers, rows, broken = [], list[Row](), {}
-            for number, row in lines:
-                if not (row and row[0] and row[0] != " ") and _is_empty(row):
-                    continue
-                if isinstance(row, BrokenRow):
-                    broken[len(rows)], row = row[0], ()
-                elif row == header:  # Files that were joined repeat it.
-                    continue
-                elif self.table.delimiter and len(row) != named and self._is_shifted(row, named):
-                    mend = "Put quotes around a value that holds" if len(row) > named else "Keep an empty cell's"
-                    broken[len(rows)] = (
-                        f"The row has {len(row)} cells under {named} column names. {mend} {self.table.delimiter!r}."
-                    )
-                numbers.append(number)
-                rows.append(pick(row if len(row) >= width else [*row, *[""] * (width - len(row))]))
-            if rows:
-                yield Block(numbers, dict(zip(names, zip(*rows, strict=True), strict=False)), broken)
+    def blocks(self, columns: Sequence[str]) -> Iterator[Block]:
+        """One pass over these columns."""
+        numbered_rows = enumerate(self.table.rows(), self.table.first_row)
+        while batch := list(islice(numbered_rows, CHUNK_ROWS)):
+            block = self._block(batch, columns)
+            if block.numbers:
+                yield block
 
-    def _is_shifted(self, row: Row, named: int) -> bool:
-        usual, drops_empty_ends = self._shape
-        if len(row) < named:
-            return not drops_empty_ends
-        return not _is_empty(row[named:]) or len(row) > max(usual, len(self.table.header))
+    def survey(self, columns: Sequence[str]) -> dict[str, Sequence[Any]]:
+        """The first rows of these columns, from which their kinds and conventions are learned."""
+        sample: dict[str, list[Any]] = {column: [] for column in columns}
+        for block in islice(self.blocks(columns), SURVEY_ROWS // CHUNK_ROWS):
+            for column, cells in sample.items():
+                cells.extend(block.sound_cells(column))
+        return dict(sample)
+
+    def _block(self, numbered_rows: Iterable[tuple[int, Row]], columns: Sequence[str]) -> Block:
+        header = self.table.header
+        numbers = []
+        rows: list[Row] = []
+        broken = {}
+        for number, row in numbered_rows:
+            if _is_empty(row) or row == header:  # Files that were joined repeat their header.
+                continue
+            if isinstance(row, BrokenRow):
+                broken[len(rows)] = row.reason
+                row = ()
+            elif self.table.delimiter and len(row) != self._named_width and self._is_shifted(row):
+                broken[len(rows)] = self._describe_shift(row)
+            if len(row) < len(header):
+                padding = [""] * (len(header) - len(row))
+                row = [*row, *padding]
+            numbers.append(number)
+            rows.append(row)
+        cells: dict[str, Sequence[Any]] = {}
+        for column in columns:
+            cell_of = itemgetter(header.index(column))
+            cells[column] = list(map(cell_of, rows))
+        return Block(numbers, cells, broken)
 
     @cached_property
-    def _shape(self) -> tuple[int, bool]:
-        """The usual number of cells, and whether the file's writer leaves out empty ones at a row's end."""
-        rows = [row for row in islice(self.table.rows(), CHUNK_ROWS) if not _is_empty(row)]
-        widths, named = Counter(map(len, rows)), len(list(filter(None, self.table.header)))
-        short = sum(count for width, count in widths.items() if width < named)
-        drops = short >= max(2, len(rows) / 20) and all(row[-1] for row in rows)
-        return min(widths, key=lambda width: (-widths[width], width), default=0), drops
+    def _named_width(self) -> int:
+        """The number of cells up to the header's last name. Trailing delimiters may have added more."""
+        return max(place for place, name in enumerate(self.table.header) if name) + 1
 
-    def survey(self, names: Sequence[str]) -> dict[str, Sequence[Any]]:
-        """The first rows of these columns, from which their conventions are learned."""
-        sample: dict[str, list[Any]] = {name: [] for name in names}
-        for block in islice(self.columns(names), SURVEY_ROWS // CHUNK_ROWS):
-            for name, cells in block.columns.items():
-                sample[name] += (
-                    [cell for at, cell in enumerate(cells) if at not in block.broken] if block.broken else cells
-                )
-        return dict(sample)
+    def _is_shifted(self, row: Row) -> bool:
+        """Whether a row of an unexpected width has lost or gained a delimiter, which moves its later cells."""
+        habits = self._habits
+        if len(row) < self._named_width:
+            return not habits.drops_empty_ends
+        surplus = row[self._named_width :]
+        widest_expected = max(habits.usual_width, len(self.table.header))
+        return not _is_empty(surplus) or len(row) > widest_expected
+
+    def _describe_shift(self, row: Row) -> str:
+        if len(row) > self._named_width:
+            way_out = f"Put quotes around a value that holds {self.table.delimiter!r}."
+        else:
+            way_out = f"Keep an empty cell's {self.table.delimiter!r}."
+        return f"The row has {len(row)} cells under {self._named_width} column names. {way_out}"
+
+    @cached_property
+    def _habits(self) -> _RowHabits:
+        rows = [row for row in islice(self.table.rows(), CHUNK_ROWS) if not _is_empty(row)]
+        widths = Counter(map(len, rows))
+        usual_width = max(sorted(widths), key=widths.__getitem__, default=0)  # The narrower wins a tie.
+        names = [name for name in self.table.header if name]
+        short_rows = [row for row in rows if len(row) < len(names)]
+        often_short = len(short_rows) >= _LEAST_SHORT_ROWS and len(short_rows) / len(rows) >= _LEAST_SHORT_SHARE
+        none_ends_empty = all(row[-1] for row in rows)
+        return _RowHabits(usual_width, drops_empty_ends=often_short and none_ends_empty)
 
 
 def _is_empty(cells: Row) -> bool:
-    return all(cell is None or (isinstance(cell, str) and not cell.strip()) for cell in cells)
+    for cell in cells:
+        blank = cell is None or (isinstance(cell, str) and not cell.strip())
+        if not blank:
+            return False
+    return True
 
 
 @contextmanager
@@ -118,11 +166,13 @@ def naming(file: str) -> Iterator[None]:
     try:
         yield
     except BadFile as error:
-        raise BadFile(str(error) if str(error).startswith(f"{file}: ") else f"{file}: {error}") from error
+        prefix = f"{file}: "
+        message = str(error).removeprefix(prefix)  # An inner `naming` may have added it.
+        raise BadFile(prefix + message) from error
 
 
 @contextmanager
-def open_file(location: str, options: ReadOptions, is_known: Callable[[str], bool]) -> Iterator[TableFile]:
+def open_file(location: str, options: ReadOptions, is_known: IsKnown) -> Iterator[TableFile]:
     name = display_name(location)
     with ExitStack() as stack:
         with naming(name):

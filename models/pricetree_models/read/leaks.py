@@ -1,51 +1,81 @@
-"""Finds a table's columns that give its target away. Listings need no such search: their fields are listed."""
+"""Finds target leakage: a table's columns that give its target away, such as the same amount in another unit."""
 
 import numpy as np
 from scipy.stats import pearsonr, spearmanr
 
 from pricetree_models.arrays import Array
 from pricetree_models.read.dataset import Dataset
-from pricetree_models.schema.fields import Field
 
-# In a small table, a number may order the target perfectly and still be an honest predictor.
-_ENOUGH_TO_JUDGE = 50
-_NEARLY_NO_ERROR = 0.03
+# In a smaller table, a number may order the target perfectly and still be an honest predictor.
+_ENOUGH_ROWS = 50
+_LEAKING_RANK_CORRELATION = 0.998  # Leaves room for ties and rounding.
+_EXACT_CORRELATION = 1 - 1e-9
+_LEAKING_ERROR_RATIO = 0.03  # Of the error that guessing from a random row has.
+_LEAST_JUDGED_SHARE = 0.5  # A measure counts only if it rests on at least half of the rows.
+_CONTINUOUS_SHARE = 0.25  # With more distinct numbers than this share of the rows, neighbouring numbers are alike.
 
 
 def find_leaks(dataset: Dataset) -> list[str]:
     schema = dataset.schema
-    fields = [
-        field for field in schema.fields if field.kind in ("number", "label", "flag") and not schema.policy.curated
-    ]
-    return [
-        field.name
-        for field in fields
-        if _gives_away(field, dataset.values(field.name), dataset.target, schema.target.kind == "number")
-    ]
+    if schema.policy.curated:
+        return []
+    target_is_number = schema.target.kind == "number"
+    leaks = []
+    for field in schema.fields:
+        if field.kind not in ("number", "label", "flag"):
+            continue
+        values = dataset.values(field.name)
+        if _gives_away(values, dataset.target, is_number=field.kind == "number", target_is_number=target_is_number):
+            leaks.append(field.name)
+    return leaks
 
 
-def _gives_away(field: Field, values: Array, target: Array, numeric: bool) -> bool:
-    given = ~np.isnan(values)
-    distinct, code = np.unique(values, return_inverse=True)  # Missing is a value too: it often tells the outcome.
+def _gives_away(values: Array, target: Array, is_number: bool, target_is_number: bool) -> bool:
+    """`values` and `target` are `(rows,)`. Labels are their fingerprints."""
+    distinct, codes = np.unique(values, return_inverse=True)  # Missing is a value too: it often tells the outcome.
     if len(distinct) < 2 or np.ptp(target) == 0:
         return False
-    if numeric and field.kind == "number" and given.mean() > 0.5 and len(distinct) > 2:
-        measure, least = (spearmanr, 0.998) if len(target) >= _ENOUGH_TO_JUDGE else (pearsonr, 1 - 1e-9)
-        return bool(
-            np.ptp(target[given]) > 0
-            and np.ptp(values[given]) > 0
-            and abs(measure(values[given], target[given])[0]) >= least
-        )
-    if len(target) < _ENOUGH_TO_JUDGE and len(distinct) > len(np.unique(target)):
-        return False
-    # Sorted by the column, each row is predicted by the one before it; a label only by a row with that label.
-    shuffled = np.random.default_rng(0).permutation(len(code))
-    order = shuffled[np.argsort(code[shuffled], kind="stable")]
-    comparable = (np.diff(code[order]) == 0) | (field.kind == "number" and len(distinct) > len(code) / 4)
-    if comparable.mean() < 0.5:
-        return False
+    mostly_given = np.mean(~np.isnan(values)) > _LEAST_JUDGED_SHARE
+    is_binary = len(distinct) == 2
+    if is_number and target_is_number and mostly_given and not is_binary:
+        return _correlates_fully(values, target)
+    if len(target) < _ENOUGH_ROWS and len(distinct) > len(np.unique(target)):
+        return False  # So few rows to each value could agree by chance.
+    is_continuous = is_number and len(distinct) > _CONTINUOUS_SHARE * len(values)
+    return _neighbours_share_target(codes, target, is_continuous, target_is_number)
 
-    def error(steps: Array) -> float:
-        return float((np.abs(steps) if numeric else steps != 0).mean())
 
-    return error(np.diff(target[order])[comparable]) <= _NEARLY_NO_ERROR * error(np.diff(target[shuffled]))
+def _correlates_fully(values: Array, target: Array) -> bool:
+    enough_rows = len(target) >= _ENOUGH_ROWS
+    given = ~np.isnan(values)
+    values = values[given]
+    target = target[given]
+    if np.ptp(values) == 0 or np.ptp(target) == 0:
+        return False
+    if enough_rows:
+        return bool(abs(spearmanr(values, target).statistic) >= _LEAKING_RANK_CORRELATION)
+    return bool(abs(pearsonr(values, target).statistic) >= _EXACT_CORRELATION)
+
+
+def _neighbours_share_target(codes: Array, target: Array, is_continuous: bool, target_is_number: bool) -> bool:
+    """A nearest-neighbour test: sorted by the column, each row's target is predicted by the row before it.
+
+    `codes` is `(rows,)`: each value's place among the column's sorted distinct values.
+    """
+    # Shuffled first, so that a file that is sorted by its target does not look like a leak.
+    shuffled = np.random.default_rng(0).permutation(len(codes))
+    order = shuffled[np.argsort(codes[shuffled], kind="stable")]
+    misses = np.diff(target[order])  # (rows - 1,)
+    if not is_continuous:
+        same_value = np.diff(codes[order]) == 0
+        if same_value.mean() < _LEAST_JUDGED_SHARE:
+            return False
+        misses = misses[same_value]
+    random_misses = np.diff(target[shuffled])
+    return _mean_error(misses, target_is_number) <= _LEAKING_ERROR_RATIO * _mean_error(random_misses, target_is_number)
+
+
+def _mean_error(misses: Array, target_is_number: bool) -> float:
+    if target_is_number:
+        return float(np.abs(misses).mean())
+    return float(np.count_nonzero(misses) / len(misses))

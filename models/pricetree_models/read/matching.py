@@ -4,13 +4,15 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 
 from pricetree_models.errors import BadFile, BadOption, listed, nearest, shown
-from pricetree_models.schema.fields import Field, Schema
+from pricetree_models.schema.fields import MAPPED_RANK, Field, Schema
 from pricetree_models.schema.spelling import name_key
-from pricetree_models.schema.validate import misspelt
+from pricetree_models.schema.typos import misspelt
+
+_MOST_COLUMNS_LISTED = 120  # Enough for all the columns of an Inside Airbnb file.
 
 
 @dataclass(frozen=True)
-class Columns:
+class MatchedColumns:
     fields: dict[str, Field]
     """By column name. Where several give one field, the first that has a value wins."""
     passed_over: list[str]
@@ -22,62 +24,92 @@ def with_names(schema: Schema, columns: dict[str, str], ignore: tuple[str, ...])
         if not schema.find(ours):
             names = [*schema.by_name, schema.target.name]
             raise BadOption(
-                f"--column {theirs}={ours}: {shown(ours)} is not a field. {suggest(ours, names)} "
+                f"--column {theirs}={ours}: {shown(ours)} is not a field. {_suggest(ours, names)} "
                 "The file's name goes first, as in --column nightly_rate=price."
             )
     return replace(schema, columns=schema.columns | columns, ignored=(*schema.ignored, *ignore))
 
 
-def suggest(name: str, known: list[str]) -> str:
-    guess = nearest(name, known)
-    return f"Did you mean {shown(guess)}?" if guess else f"Choose from {listed(filter(None, known), 120)}."
-
-
 def require_column(option: str, name: str, known: list[str]) -> None:
     if name_key(name) not in map(name_key, known):
-        raise BadOption(f"{option} {shown(name)} is not a column. {suggest(name, known)}")
+        raise BadOption(f"{option} {shown(name)} is not a column. {_suggest(name, known)}")
 
 
-def match_columns(schema: Schema, header: list[str], sparse: bool = False) -> Columns:
+def list_columns(names: list[str]) -> str:
+    return listed(filter(None, names), _MOST_COLUMNS_LISTED)
+
+
+def _suggest(name: str, known: list[str]) -> str:
+    guess = nearest(name, known)
+    return f"Did you mean {shown(guess)}?" if guess else f"Choose from {list_columns(known)}."
+
+
+def match_columns(schema: Schema, header: list[str], sparse: bool = False) -> MatchedColumns:
     """In a `sparse` file each row has its own keys, so every spelling of a field counts."""
-    # A name that is in the header as typed means that column, and not its twin in another case.
-    ignored = {name_key(name) for name in schema.ignored if name not in header}
-    ignored |= {name_key(name) for name in schema.ignored if schema.policy.curated and name in schema.by_name}
-    ranked: dict[str, dict[int, list[str]]] = defaultdict(lambda: defaultdict(list))
-    fields, unknown = {}, []
-    for name in filter(None, header):
-        found = schema.find(name)
-        if name in schema.ignored or name_key(name) in ignored or (found and name_key(found[0].name) in ignored):
+    named_columns = [column for column in header if column]
+    ignored_keys = _ignored_keys(schema, header)
+    candidates: dict[str, dict[int, list[str]]] = defaultdict(lambda: defaultdict(list))  # By field, then by rank.
+    unknown = []
+    for column in named_columns:
+        if column in schema.ignored or name_key(column) in ignored_keys:
             continue
-        if found:
-            ranked[found[0].name][found[1]].append(name)
-            fields[name] = found[0]
-        else:
-            unknown.append(name)
-    chosen = []
-    for field, ranks in ranked.items():
-        # A column that `--column` names replaces the others, whose values may mean something else.
-        for rank in [-1] if -1 in ranks else sorted(ranks):
-            chosen += ranks[rank] if sparse else [_only_one(field, ranks[rank])]
-    absent = [field for field in schema.by_name if (sparse or field not in ranked) and name_key(field) not in ignored]
+        match = schema.find(column)
+        if match is None:
+            unknown.append(column)
+        elif name_key(match.field.name) not in ignored_keys:
+            candidates[match.field.name][match.rank].append(column)
+
+    chosen = {}
+    for name, columns_by_rank in candidates.items():
+        field = schema.target if name == schema.target.name else schema.by_name[name]
+        for column in _columns_to_read(name, columns_by_rank, sparse):
+            chosen[column] = field
+
+    wanted = [name for name in schema.by_name if name_key(name) not in ignored_keys]
+    # Any row of a sparse file may lack a field that other rows have.
+    absent = wanted if sparse else [name for name in wanted if name not in candidates]
     _refuse_near_misses(unknown, absent)
-    return Columns({name: fields[name] for name in chosen}, [name for name in header if name and name not in chosen])
+    passed_over = [column for column in named_columns if column not in chosen]
+    return MatchedColumns(chosen, passed_over)
 
 
-def _only_one(field: str, names: list[str]) -> str:
-    exact = [name for name in names if name_key(name) == name_key(field)]
-    if len(exact or names) > 1:
+def _ignored_keys(schema: Schema, header: list[str]) -> set[str]:
+    """The names that are ignored however they are spelt."""
+    keys = set()
+    for name in schema.ignored:
+        means_field = schema.policy.ignores_by_field and name in schema.by_name
+        # Otherwise, a name that is in the header as typed means that column, and not its twin in another case.
+        if means_field or name not in header:
+            keys.add(name_key(name))
+    return keys
+
+
+def _columns_to_read(field: str, columns_by_rank: dict[int, list[str]], sparse: bool) -> list[str]:
+    """The best comes first."""
+    # A column that `--column` names replaces the others, whose values may mean something else.
+    ranks = [MAPPED_RANK] if MAPPED_RANK in columns_by_rank else sorted(columns_by_rank)
+    if sparse:
+        return [column for rank in ranks for column in columns_by_rank[rank]]
+    return [_only_column(field, columns_by_rank[rank]) for rank in ranks]
+
+
+def _only_column(field: str, columns: list[str]) -> str:
+    """The field's own name wins over an alias. Any other tie is refused."""
+    exact = [column for column in columns if name_key(column) == name_key(field)]
+    rivals = exact or columns
+    if len(rivals) > 1:
         raise BadFile(
-            f"The columns {' and '.join(map(shown, exact or names))} both give {field}. "
+            f"The columns {' and '.join(map(shown, rivals))} both give {field}. "
             "Remove or rename one, or pass it to --ignore."
         )
-    return (exact or names)[0]
+    return rivals[0]
 
 
 def _refuse_near_misses(unknown: list[str], absent: list[str]) -> None:
-    for name in unknown:
-        if field := misspelt(name, absent):
+    for column in unknown:
+        if field := misspelt(column, absent):
+            mapping = f"{column}={field}"
             raise BadFile(
-                f"The column {shown(name)} looks like {field}, which is missing beside it. "
-                f"Settle it with --column {shown(f'{name}={field}')} or --ignore {shown(name)}."
+                f"The column {shown(column)} looks like {field}, which is missing beside it. "
+                f"Settle it with --column {shown(mapping)} or --ignore {shown(column)}."
             )

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+_GIB = 2**30
+
 
 @dataclass(frozen=True)
 class ReadOptions:
@@ -9,6 +11,8 @@ class ReadOptions:
     decimal: str | None = None
     """The decimal mark, for columns that do not show it themselves."""
     columns: dict[str, str] = field(default_factory=dict)
+    """The file's own column names, and the fields that they stand for."""
     ignore: tuple[str, ...] = ()
-    max_file_bytes: int = 8 * 2**30
+    max_file_bytes: int = 8 * _GIB
+    """Of the unpacked file."""
     max_download_seconds: float = 600

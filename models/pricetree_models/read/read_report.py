@@ -1,10 +1,10 @@
-"""The account of what became of every row and value that training read."""
+"""The report of what became of every row and value that training read."""
 
 from collections import Counter, defaultdict
 
 from pricetree_models.record import Record
 
-_EXAMPLES = 3
+MOST_EXAMPLES = 3  # Of each reason: enough to find the rows in the file.
 
 
 class Tally(Record):
@@ -37,23 +37,26 @@ class Account(Record):
     notes: list[str] = []
 
     def without_examples(self) -> "Account":
-        def bare(tallies: list[Tally]) -> list[Tally]:
-            return [Tally(reason=tally.reason, count=tally.count) for tally in tallies]
-
-        names = ("rows_left_out", "values_left_out", "rows_discounted")
-        return self.model_copy(update={name: bare(getattr(self, name)) for name in names})
+        """For a version that keeps its listings private: the examples quote rows."""
+        update = {}
+        for name in ("rows_left_out", "values_left_out", "rows_discounted"):
+            update[name] = [Tally(reason=tally.reason, count=tally.count) for tally in getattr(self, name)]
+        return self.model_copy(update=update)
 
 
 class Tallies:
+    """Counts reasons, and keeps the first examples of each."""
+
     def __init__(self) -> None:
         self._counts: Counter[str] = Counter()
         self._examples: dict[str, list[str]] = defaultdict(list)
 
     def add(self, reason: str, example: str) -> None:
         self._counts[reason] += 1
-        if self._counts[reason] <= _EXAMPLES:
+        if self._counts[reason] <= MOST_EXAMPLES:
             self._examples[reason].append(example)
 
     def all(self) -> list[Tally]:
+        """The commonest reason comes first."""
         counts = self._counts.most_common()
         return [Tally(reason=reason, count=count, examples=self._examples[reason]) for reason, count in counts]

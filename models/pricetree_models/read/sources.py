@@ -18,8 +18,19 @@ from pricetree_models.read.options import ReadOptions
 # Real listings pack about tenfold, so a file that is past both of these is not listings.
 MAX_RATIO = 200
 ALWAYS_ALLOWED_BYTES = 256 * 2**20
-_TABLES = (".csv", ".tsv", ".parquet", ".jsonl", ".ndjson", ".xlsx", ".gz")
-_BLOCK = 2**20
+
+# The bytes that each kind of file starts with.
+GZIP_MAGIC = b"\x1f\x8b"
+ZIP_MAGIC = b"PK\x03\x04"
+PARQUET_MAGIC = b"PAR1"
+
+_MOST_LAYERS = 2  # Browsers and mail programs zip a gzip file.
+_TABLE_ENDINGS = (".csv", ".tsv", ".parquet", ".jsonl", ".ndjson", ".xlsx", ".gz")
+_MOST_MEMBERS_LISTED = 8
+_BLOCK_BYTES = 2**20
+_STALL_SECONDS = 60  # A server that sends nothing for this long is not waited for.
+# `zipfile` raises RuntimeError for a zip that has a password.
+_UNPACKING_ERRORS = (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, RuntimeError)
 
 
 def is_url(location: str) -> bool:
@@ -28,11 +39,14 @@ def is_url(location: str) -> bool:
 
 def display_name(location: str) -> str:
     """The bare file name: a URL's credentials and a path's folders are nobody else's business."""
-    return PurePosixPath(urlsplit(location).path).name or "download" if is_url(location) else Path(location).name
+    if not is_url(location):
+        return Path(location).name
+    return PurePosixPath(urlsplit(location).path).name or "download"
 
 
 @contextmanager
 def local_file(location: str, options: ReadOptions) -> Iterator[Path]:
+    """A plain file that can be read several times. Any copy that this takes is gone afterwards."""
     with tempfile.TemporaryDirectory(prefix="pricetree-") as scratch:
         path = Path(location).expanduser()
         try:
@@ -41,18 +55,18 @@ def local_file(location: str, options: ReadOptions) -> Iterator[Path]:
             elif not path.is_file():  # A pipe can be read only once.
                 with path.open("rb") as pipe:
                     path = _copy(_blocks(pipe), Path(scratch, "piped"), lambda: options.max_file_bytes)
-            for layer in range(2):  # Browsers and mail programs zip a gzip file.
+            for layer in range(_MOST_LAYERS):
                 path = _unpack(path, Path(scratch, f"unpacked-{layer}"), options)
-        except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, RuntimeError) as error:
+        except _UNPACKING_ERRORS as error:
             raise BadFile(f"The file cannot be unpacked ({error}). Fetch or pack it again.") from error
         except OSError as error:
             raise BadFile(f"{error.strerror}: {error.filename or path}") from error
         yield path
 
 
-def magic(path: Path) -> bytes:
+def starts_with(path: Path, magic: bytes) -> bool:
     with path.open("rb") as file:
-        return file.read(4)
+        return file.read(len(magic)) == magic
 
 
 def _download(url: str, target: Path, options: ReadOptions) -> Path:
@@ -66,7 +80,7 @@ def _download(url: str, target: Path, options: ReadOptions) -> Path:
                 raise httpx.ReadTimeout("too slow")
             yield block
 
-    timeout = min(60, options.max_download_seconds)
+    timeout = min(_STALL_SECONDS, options.max_download_seconds)
     try:
         with httpx.stream("GET", url, follow_redirects=True, timeout=timeout) as response:
             if response.is_error:
@@ -82,40 +96,53 @@ def _download(url: str, target: Path, options: ReadOptions) -> Path:
 
 
 def _unpack(path: Path, target: Path, options: ReadOptions) -> Path:
-    size = path.stat().st_size
-    _check_size(size, options.max_file_bytes)
+    """Takes off one layer of packing, if there is one."""
+    _check_size(path.stat().st_size, options.max_file_bytes)
+    if starts_with(path, GZIP_MAGIC):
+        return _unpack_gzip(path, target, options)
+    if starts_with(path, ZIP_MAGIC):
+        return _unpack_zip(path, target, options)
+    return path
 
-    def limit(packed_bytes: int) -> int:
-        return min(options.max_file_bytes, max(ALWAYS_ALLOWED_BYTES, MAX_RATIO * packed_bytes))
 
-    if magic(path).startswith(b"\x1f\x8b"):
-        with path.open("rb") as file, gzip.open(file) as packed:
-            return _copy(
-                _blocks(packed), target, lambda: limit(file.tell())
-            )  # Of what is read so far, to refuse early.
-    if magic(path) != b"PK\x03\x04":
-        return path
+def _unpack_gzip(path: Path, target: Path, options: ReadOptions) -> Path:
+    with path.open("rb") as packed, gzip.open(packed) as unpacked:
+        # The limit follows the packed bytes that have been read so far, so that a bomb is refused early.
+        return _copy(_blocks(unpacked), target, lambda: _unpacked_limit(packed.tell(), options))
+
+
+def _unpack_zip(path: Path, target: Path, options: ReadOptions) -> Path:
+    limit = _unpacked_limit(path.stat().st_size, options)
     with zipfile.ZipFile(path) as archive:
-        _check_size(sum(member.file_size for member in archive.infolist()), limit(size))
-        if "xl/workbook.xml" in archive.namelist():
+        declared_size = sum(member.file_size for member in archive.infolist())
+        _check_size(declared_size, limit)
+        if "xl/workbook.xml" in archive.namelist():  # An Excel workbook is a zip, and is read as it is.
             return path
         with archive.open(_only_table(archive.namelist())) as member:
-            return _copy(_blocks(member), target, lambda: limit(size))
+            return _copy(_blocks(member), target, lambda: limit)
 
 
-def _only_table(names: list[str]) -> str:
-    names = [name for name in names if not (name.endswith("/") or PurePosixPath(name).name.startswith("."))]
-    tables = [name for name in names if name.lower().endswith(_TABLES)] or names
+def _unpacked_limit(packed_bytes: int, options: ReadOptions) -> int:
+    plausible = max(ALWAYS_ALLOWED_BYTES, MAX_RATIO * packed_bytes)
+    return min(plausible, options.max_file_bytes)
+
+
+def _only_table(members: list[str]) -> str:
+    files = [name for name in members if not name.endswith("/")]
+    visible = [name for name in files if not PurePosixPath(name).name.startswith(".")]  # macOS adds hidden files.
+    tables = [name for name in visible if name.lower().endswith(_TABLE_ENDINGS)] or visible
     if len(tables) != 1:
-        raise BadFile(f"The zip holds {len(tables)} tables ({listed(tables, 8)}). Unpack it and name the files.")
+        names = listed(tables, _MOST_MEMBERS_LISTED)
+        raise BadFile(f"The zip holds {len(tables)} tables ({names}). Unpack it and name the files.")
     return tables[0]
 
 
 def _blocks(file: IO[bytes] | gzip.GzipFile) -> Iterator[bytes]:
-    return iter(partial(file.read, _BLOCK), b"")
+    return iter(partial(file.read, _BLOCK_BYTES), b"")
 
 
 def _copy(blocks: Iterable[bytes], target: Path, limit: Callable[[], int]) -> Path:
+    """`limit` gives the most bytes that may have been written by now."""
     with target.open("wb") as file:
         for block in blocks:
             file.write(block)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 import pydantic
 from pydantic.json_schema import SkipJsonSchema
@@ -16,11 +16,26 @@ Role = Literal["id", "host", "latitude", "longitude"]
 Listing = dict[str, Any]
 Renames = tuple[tuple[str, str], ...]
 
-LOCATION, NOT_GIVEN = "location", "not_given"  # Lines of an explanation that are no field.
+# Lines of an explanation that are no field.
+LOCATION = "location"
+NOT_GIVEN = "not_given"
+
+# Limits that bound the work of one request, and that no real listing reaches.
 MAX_LABEL = 500
 MAX_TEXT = 20_000
 MAX_TAGS = 1_000
 LARGEST = 1e30  # Models work in float32.
+
+MAPPED_RANK = -1
+"""The rank of a name that `--column` mapped to a field. It wins over all of the field's own names."""
+
+_EXPECTED = {
+    "label": f"text of at most {MAX_LABEL} characters",
+    "text": f"text of at most {MAX_TEXT:,} characters",
+    "flag": "true or false",
+    "tags": f"a list of at most {MAX_TAGS:,} texts of at most {MAX_LABEL} characters",
+    "key": "a whole number or text (text, if it has over 18 digits)",
+}
 
 
 @dataclass(frozen=True)
@@ -63,19 +78,22 @@ class Field:
         return dict(self.renames)
 
     def expects(self) -> str:
+        """What a valid value is, in words that follow "must be"."""
         if self.kind == "number":
-            bounded = self.maximum < LARGEST
-            limits = f" from {self.minimum:,.0f} to {self.maximum:,.0f}" if bounded else ""
-            return f"a {'whole' if self.whole else 'finite'} number{limits}"
+            number = "a whole number" if self.whole else "a finite number"
+            if self.maximum < LARGEST:
+                return f"{number} from {self.minimum:,.0f} to {self.maximum:,.0f}"
+            return number
         if self.choices:
             return f"one of {listed(self.choices)}"
-        return {
-            "label": f"text of at most {MAX_LABEL} characters",
-            "text": f"text of at most {MAX_TEXT:,} characters",
-            "flag": "true or false",
-            "tags": f"a list of at most {MAX_TAGS:,} texts of at most {MAX_LABEL} characters",
-            "key": "a whole number or text (text, if it has over 18 digits)",
-        }[self.kind]
+        return _EXPECTED[self.kind]
+
+
+class NameMatch(NamedTuple):
+    """The field that a name stands for. Where several names give one field, the lowest rank wins."""
+
+    field: Field
+    rank: int
 
 
 @dataclass(frozen=True)
@@ -101,6 +119,7 @@ class Schema:
 
     @cached_property
     def slots(self) -> dict[str, int]:
+        """Each field's column in a batch's values."""
         return {field.name: slot for slot, field in enumerate(self.fields)}
 
     @cached_property
@@ -113,17 +132,25 @@ class Schema:
         return tuple(field for field in self.fields if field.kind in ("tags", "text"))
 
     @cached_property
-    def _names(self) -> dict[str, tuple[Field, int]]:
-        names: dict[str, tuple[Field, int]] = {}
+    def _matches(self) -> dict[str, NameMatch]:
+        """By the key of every name that stands for a field or the target."""
+        matches = {}
         for known in (*self.fields, self.target):
             sources = known.sources or (known.name,)
-            names |= {name_key(name): (known, sources.index(known.name)) for name in known.aliases}
-            names |= {name_key(name): (known, rank) for rank, name in enumerate(sources)}
-        return names | {name_key(name): (names[name_key(ours)][0], -1) for name, ours in self.columns.items()}
+            own_rank = sources.index(known.name)
+            for alias in known.aliases:
+                matches[name_key(alias)] = NameMatch(known, own_rank)
+            for rank, source in enumerate(sources):
+                matches[name_key(source)] = NameMatch(known, rank)
+        # Kept apart until the end, so that two columns can swap their names.
+        mapped = {}
+        for theirs, ours in self.columns.items():
+            mapped[name_key(theirs)] = NameMatch(matches[name_key(ours)].field, MAPPED_RANK)
+        return matches | mapped
 
-    def find(self, name: str) -> tuple[Field, int] | None:
-        """The field (or target) that a column or JSON key names, and its rank: the lowest wins."""
-        return self._names.get(name_key(name))
+    def find(self, name: str) -> NameMatch | None:
+        """The field, or the target, that a column or JSON key names."""
+        return self._matches.get(name_key(name))
 
     def slot_of(self, role: Role) -> int:
         """Where the field with this role stands, or -1."""

@@ -2,11 +2,14 @@
 
 from typing import Any
 
-from pricetree_models.schema.fields import Field, Schema
-from pricetree_models.schema.policy import RATED
+from pricetree_models.schema.fields import Field, Role, Schema
+from pricetree_models.schema.policy import AVAILABILITY_DAYS, RATED
 
 ROOM_TYPES = ("Entire home/apt", "Private room", "Shared room", "Hotel room")
 _ANY_COUNT = 2**31 - 1  # Hosts write this for "no limit".
+_MAX_PRICE = 1e12  # Leaves room for any currency.
+
+# Airbnb has renamed these over the years. Old and new names must share a key, or old files would teach nothing.
 _PROPERTY_RENAMES = {
     "rental unit": "apartment",
     "home/apt": "apartment",
@@ -28,28 +31,41 @@ _AMENITY_RENAMES = {
 }
 
 
+def _quantity(name: str, description: str, maximum: float, minimum: float = 0, **more: Any) -> Field:
+    return Field(name, "number", description, minimum=minimum, maximum=maximum, **more)
+
+
 def _count(name: str, description: str, maximum: float = _ANY_COUNT, **more: Any) -> Field:
-    return Field(name, "number", description, **{"minimum": 0, "maximum": maximum, "whole": True, **more})
+    return _quantity(name, description, maximum, whole=True, **more)
 
 
-def _degrees(name: Any, description: str, limit: int, *aliases: str) -> Field:
-    return Field(name, "number", description, name, -limit, limit, aliases=aliases, short=True)
+def _degrees(role: Role, description: str, limit: int, aliases: tuple[str, ...]) -> Field:
+    return _quantity(role, description, minimum=-limit, maximum=limit, role=role, aliases=aliases, short=True)
 
 
 def _area(name: str, description: str) -> Field:
-    aliases = (name.replace("bour", "bor"),)
-    return Field(name, "label", description, aliases=aliases, sources=(f"{name}_cleansed", name))
+    """Inside Airbnb derives its `_cleansed` column from the position, so that wins over what the host typed."""
+    american = name.replace("neighbour", "neighbor")
+    return Field(name, "label", description, aliases=(american,), sources=(f"{name}_cleansed", name))
+
+
+def _availability(days: int) -> Field:
+    return _count(f"availability_{days}", f"Free nights in the next {days}.", maximum=days)
+
+
+def _rating(what: str) -> Field:
+    return _quantity(f"review_scores_{what}", f"Guests' score for {what}, 0 to 5.", maximum=5)
 
 
 LISTING = Schema(
-    target=Field("price", "number", "Asking price for one night.", minimum=0, maximum=1e12),
+    target=Field("price", "number", "Asking price for one night.", minimum=0, maximum=_MAX_PRICE),
     fields=(
-        _degrees("latitude", "Degrees north; goes with longitude.", 90, "lat"),
-        _degrees("longitude", "Degrees east; goes with latitude.", 180, "lng", "lon", "long"),
+        _degrees("latitude", "Degrees north; goes with longitude.", limit=90, aliases=("lat",)),
+        _degrees("longitude", "Degrees east; goes with latitude.", limit=180, aliases=("lng", "lon", "long")),
         Field("room_type", "label", "What the guest gets.", choices=ROOM_TYPES, spelling="room", short=True),
-        _count("accommodates", "Most guests.", 200, minimum=1, aliases=("guests",), short=True, monotone=True),
-        _count("bedrooms", "Bedrooms; 0 for a studio.", 200, short=True, monotone=True),
-        _count("bathrooms", "Bathrooms, in halves.", 200, whole=False, aliases=("baths",), short=True, monotone=True),
+        _count("accommodates", "Most guests.", maximum=200, minimum=1, aliases=("guests",), short=True, monotone=True),
+        _count("bedrooms", "Bedrooms; 0 for a studio.", maximum=200, short=True, monotone=True),
+        _quantity("bathrooms", "Bathrooms, in halves.", maximum=200, aliases=("baths",), short=True, monotone=True),
         Field(
             "property_type",
             "label",
@@ -57,7 +73,7 @@ LISTING = Schema(
             spelling="property",
             renames=tuple(_PROPERTY_RENAMES.items()),
         ),
-        _count("beds", "Beds.", 500),
+        _count("beds", "Beds.", maximum=500),
         Field("bathrooms_text", "label", "Such as '1.5 shared baths'.", spelling="bath"),
         Field(
             "amenities",
@@ -75,11 +91,11 @@ LISTING = Schema(
         _count("maximum_nights", "The longest stay.", aliases=("max_nights",)),
         Field("instant_bookable", "flag", "Guests book without the host's approval."),
         Field("cancellation_policy", "label", "Such as 'flexible' or 'strict'."),
-        *(_count(f"availability_{days}", f"Free nights in the next {days}.", days) for days in (30, 60, 90, 365)),
+        *map(_availability, AVAILABILITY_DAYS),
         _count("number_of_reviews", "Reviews in all."),
         _count("number_of_reviews_ltm", "Reviews in the last twelve months."),
-        _count("reviews_per_month", "Reviews a month.", 10_000, whole=False),
-        *(_count(f"review_scores_{what}", f"Guests' score for {what}, 0 to 5.", 5, whole=False) for what in RATED),
+        _quantity("reviews_per_month", "Reviews a month.", maximum=10_000),
+        *map(_rating, RATED),
         Field("host_is_superhost", "flag", "The host is a superhost.", aliases=("superhost",)),
         _count(
             "host_total_listings_count",
@@ -88,12 +104,12 @@ LISTING = Schema(
         ),
         _count("calculated_host_listings_count", "The host's listings in this market."),
         Field("host_response_time", "label", "Such as 'within an hour'."),
-        Field("id", "key", "Echoed back, and never a feature.", "id", aliases=("listing_id",)),
-        Field("host_id", "key", "Keeps the host's own prices out of the nearby price level.", "host"),
+        Field("id", "key", "Echoed back, and never a feature.", role="id", aliases=("listing_id",)),
+        Field("host_id", "key", "Keeps the host's own prices out of the nearby price level.", role="host"),
     ),
 )
 
-# These give the price away, so not even `--feature` admits them.
+# A column whose name starts with one of these gives the price or the host away, so not even `--feature` admits it.
 NEVER_READ = (
     "weekly_price",
     "monthly_price",

@@ -8,6 +8,8 @@ from pricetree_models.schema.spelling import count_baths, room_of_property
 
 RATED = ("rating", "accuracy", "cleanliness", "checkin", "communication", "location", "value")
 RATINGS = tuple(f"review_scores_{what}" for what in RATED)
+OVERALL_RATING = "review_scores_rating"
+AVAILABILITY_DAYS = (30, 60, 90, 365)
 
 
 class Implication(NamedTuple):
@@ -23,8 +25,15 @@ class Policy:
 
     # Reading.
     curated: bool = False
-    """The fields are a fixed list that holds nothing that gives the target away, whatever columns a file has."""
+    """The fields are a fixed list that holds nothing that gives the target away, so no leaks are searched for."""
+    declared_kinds: bool = False
+    """A field's kind is declared, not guessed from a file's cells, so `--per` cannot turn it into a label."""
+    ignores_by_field: bool = False
+    """Ignoring a field's name drops every column that gives the field, not only the column of that name."""
     implied: Mapping[str, Implication] = field(default_factory=dict)
+    """By the name of the field that is absent."""
+    zero_is_missing: Mapping[str, str] = field(default_factory=dict)
+    """Fields in which one publisher writes 0 for unknown, each with a column that only that publisher's files have."""
     ratings: tuple[str, ...] = ()
     """Scores from 0 to 5, which older files give out of 10 or 100."""
     stable_ids: bool = False
@@ -74,10 +83,14 @@ TABLE_POLICY = Policy()
 
 LISTING_POLICY = Policy(
     curated=True,
+    declared_kinds=True,
+    ignores_by_field=True,
     implied={
         "bathrooms": Implication("bathrooms_text", count_baths),
         "room_type": Implication("property_type", room_of_property),
     },
+    # Inside Airbnb writes 0 guests for hotel rooms whose size it does not know.
+    zero_is_missing={"accommodates": "neighbourhood_cleansed"},
     ratings=RATINGS,
     stable_ids=True,
     target_is_price=True,
@@ -123,7 +136,7 @@ LISTING_POLICY = Policy(
         "calculated_host_listings_count": "the host's number of listings",
         "number_of_reviews_ltm": "the number of recent reviews",
         **dict.fromkeys(RATINGS, "the review scores"),
-        **{f"availability_{days}": "the availability" for days in (30, 60, 90, 365)},
+        **{f"availability_{days}": "the availability" for days in AVAILABILITY_DAYS},
     },
     phrase_fallback=lambda name: f"the {name.replace('_', ' ')}",
     caveats=("It learns what hosts ask, not what guests pay, and knows nothing of seasons or events.",),

@@ -23,9 +23,32 @@ _ROOM_PREFIXES = {
     "shared room in ": "Shared room",
     "room in ": None,
 }
-_BATHS = re.compile(r"(?:(\d{1,2}(?:[.,]\d+)?) )?(shared |private )?(half[- ])?bath(?:room)?s?")
-_TAG = re.compile(r'\s*(?:"((?:[^"\\]|\\.)*)"|\'((?:[^\'\\]|\\.)*)\')\s*(?=[,;|]|$)|([^,;|]+)')
+_BATHS = re.compile(
+    r"""
+    (?: (?P<count> \d{1,2} (?:[.,]\d+)? ) [ ] )?
+    (?P<sharing> shared[ ] | private[ ] )?
+    (?P<half> half[- ] )?
+    bath (?:room)? s?
+    """,
+    re.VERBOSE,
+)
+# One tag of a list. Exactly one of the three groups takes part in a match.
+_TAG = re.compile(
+    r"""
+    \s*
+    (?: " ( (?:[^"\\]|\\.)* ) "    # In double quotes, with backslash escapes,
+      | ' ( (?:[^'\\]|\\.)* ) '    # or in single quotes,
+    )
+    \s* (?= [,;|] | $ )            # if the quotes enclose the whole tag.
+    | ( [^,;|]+ )                  # Otherwise, all up to the next separator.
+    """,
+    re.VERBOSE,
+)
+_NAME_SEPARATORS = re.compile(r"[\s_.\-]+")
+# Curly quotes and long dashes become their ASCII forms. Zero-width spaces and byte-order marks go.
 _TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--", "\u200b\ufeff")
+_LONGEST_MISSING = max(map(len, MISSING))
+_FINGERPRINT_BYTES = 6
 
 
 def plain(text: str) -> str:
@@ -37,17 +60,18 @@ def plain(text: str) -> str:
 
 def name_key(name: str) -> str:
     """`Room Type`, `room-type` and `roomType` share a key."""
-    return re.sub(r"[\s_.\-]+", "", plain(name))
+    return _NAME_SEPARATORS.sub("", plain(name))
 
 
 def is_blank(text: str) -> bool:
+    """Whether the text says that there is no value."""
     text = text.strip()
-    return len(text) < 5 and text.lower() in MISSING
+    return len(text) <= _LONGEST_MISSING and text.lower() in MISSING  # The length saves lowering a description.
 
 
 def fingerprint(text: str) -> int:
     """A stable 48-bit hash, which a float64 holds exactly."""
-    return int.from_bytes(blake2b(text.encode(), digest_size=6).digest())
+    return int.from_bytes(blake2b(text.encode(), digest_size=_FINGERPRINT_BYTES).digest())
 
 
 def split_tags(text: str) -> list[str] | None:
@@ -55,50 +79,68 @@ def split_tags(text: str) -> list[str] | None:
     text = text.strip()
     if text.startswith(("[", "{")):
         try:
-            if isinstance(tags := orjson.loads(text), list):
-                return tags
+            parsed = orjson.loads(text)
         except orjson.JSONDecodeError:
             if not text.endswith(("]", "}")):
                 return None
+        else:
+            if isinstance(parsed, list):
+                return parsed
         text = text[1:-1]
-    return [tag for parts in _TAG.findall(text) if (tag := "".join(parts).strip())]
+    tags = ["".join(groups).strip() for groups in _TAG.findall(text)]
+    return [tag for tag in tags if tag]
 
 
 def count_baths(text: str) -> float | None:
     """The number in `1.5 shared baths` or `Half-bath`."""
     match = _BATHS.fullmatch(plain(text))
-    if not match or not (match[1] or match[3]):
+    if not match or not (match["count"] or match["half"]):
         return None
-    return float((match[1] or "1").replace(",", ".")) * (0.5 if match[3] else 1)
+    count = float(match["count"].replace(",", ".")) if match["count"] else 1.0
+    return count / 2 if match["half"] else count
 
 
 def room_of_property(text: str) -> str | None:
+    """The room type that a property type such as `Entire loft` starts with."""
     key = plain(text)
-    return next((room for prefix, room in _ROOM_PREFIXES.items() if key.startswith(prefix)), None)
+    for prefix, room in _ROOM_PREFIXES.items():
+        if key.startswith(prefix):
+            return room
+    return None
 
 
-def _property(text: str) -> str:
+def _property_key(text: str) -> str:
     key = plain(text)
     for prefix in _ROOM_PREFIXES:
         key = key.removeprefix(prefix)
     return key
 
 
-def _bath(text: str) -> str:
-    # The count goes to `bathrooms`, where more can never mean cheaper.
-    match = _BATHS.fullmatch(key := plain(text))
-    return f"{match[2] or ''}bath" if match else key
+def _bath_key(text: str) -> str:
+    """Keeps only whether the baths are shared. Their count goes to `bathrooms`, which has a monotone constraint."""
+    key = plain(text)
+    match = _BATHS.fullmatch(key)
+    if not match:
+        return key
+    sharing = match["sharing"] or ""
+    return f"{sharing}bath"
 
 
-def _room(text: str) -> str:
+def _room_key(text: str) -> str:
     return plain(text.replace("_", " ")).replace(" / ", "/")
+
+
+def _flag_key(text: str) -> str:
+    key = plain(text)
+    return str(FLAGS.get(key, key))
 
 
 KEYS: dict[Spelling, Callable[[str], str]] = {
     "plain": plain,
-    "room": _room,
-    "property": _property,
-    "bath": _bath,
+    "room": _room_key,
+    "property": _property_key,
+    "bath": _bath_key,
     "amenity": plain,
-    "flag": lambda text: str(FLAGS.get(plain(text), plain(text))),
+    "flag": _flag_key,
 }
+"""For each kind of spelling, the function from a label to the key that all its spellings share."""

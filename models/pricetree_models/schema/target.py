@@ -6,6 +6,8 @@ import numpy as np
 
 from pricetree_models.arrays import Array, Doubles, finite, require
 
+_DECIMALS_LIMIT = 60  # Far more than training ever chooses, so only a damaged archive reaches it.
+
 
 @dataclass(frozen=True, eq=False)
 class Target:
@@ -19,8 +21,10 @@ class Target:
     decimals: int = 2
 
     def __post_init__(self) -> None:
-        require(len(self.cuts) == (len(self.labels) - 1) * self.numeric, "the bands do not fit their cut points")
-        require(finite(self.cuts) and len(self.labels) > 1 and abs(self.decimals) < 60, "the bands are unusable")
+        expected_cuts = len(self.labels) - 1 if self.numeric else 0
+        require(len(self.cuts) == expected_cuts, "the bands do not fit their cut points")
+        usable = finite(self.cuts) and len(self.labels) > 1 and abs(self.decimals) < _DECIMALS_LIMIT
+        require(usable, "the bands are unusable")
 
     def to_scale(self, values: Array) -> Array:
         """From the user's units to those that the price model works in."""
@@ -30,4 +34,5 @@ class Target:
         return np.exp(values) if self.log else values
 
     def classes(self, values: Array) -> Array:
+        """Each value's place in `labels`. A label target's values are those places already."""
         return np.searchsorted(self.cuts, values) if self.numeric else values.astype(np.int64)

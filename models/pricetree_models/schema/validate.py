@@ -1,8 +1,6 @@
 """The one validator: a request's JSON or a file's row, to a listing."""
 
 import re
-from collections.abc import Iterable
-from difflib import SequenceMatcher
 from functools import lru_cache
 from itertools import islice
 from typing import Annotated, Any
@@ -10,52 +8,69 @@ from typing import Annotated, Any
 import pydantic
 from typing_extensions import TypedDict
 
-from pricetree_models.errors import BadListing, Fault, listed, nearest, shown
+from pricetree_models.errors import INT64_LIMIT, MAX_ECHOED, BadListing, Fault, listed, nearest, shown
 from pricetree_models.schema.fields import MAX_LABEL, MAX_TAGS, MAX_TEXT, Field, Listing, Schema
-from pricetree_models.schema.spelling import FLAGS, is_blank, name_key, plain, split_tags
+from pricetree_models.schema.spelling import FLAGS, is_blank, plain, split_tags
+from pricetree_models.schema.typos import misspelt
 
+# These bound the answer and the work for a request that is full of unknown names.
 MAX_FAULTS = 20
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
-_DIGITS = re.compile(r"\d+")
-_RELATED = {"numberofreviewsly"}
+_MAX_TYPO_CHECKS = 200
+
+_CACHED_NAMES = 1024  # A client sends the same few names in every request.
+_CACHED_SCHEMAS = 32
+_EXACT_FLOAT_LIMIT = 2**53  # A larger float has lost digits.
+
+_NUMBER = re.compile(
+    r"""
+    [+-]?
+    (?: \d+\.?\d* | \.\d+ )    # 12, 12.5 or .5
+    (?: [eE][+-]?\d+ )?
+    """,
+    re.VERBOSE,
+)
 _Label = Annotated[str, pydantic.Field(max_length=MAX_LABEL)]
+_ANNOTATIONS = {
+    "label": _Label,
+    "text": Annotated[str, pydantic.Field(max_length=MAX_TEXT)],
+    "flag": bool,
+    "tags": Annotated[list[_Label], pydantic.Field(max_length=MAX_TAGS, fail_fast=True)],
+    "key": _Label | Annotated[int, pydantic.Field(ge=-INT64_LIMIT, lt=INT64_LIMIT)],
+}
 
 
 def annotation(field: Field) -> Any:
     """The type of a field's value, for pydantic and for the OpenAPI spec."""
-    if field.kind == "number":
-        step = 1 if field.whole else None
-        limits = pydantic.Field(ge=field.minimum, le=field.maximum, multiple_of=step, allow_inf_nan=False)
-        return Annotated[float, limits]
-    return {
-        "label": _Label,
-        "text": Annotated[str, pydantic.Field(max_length=MAX_TEXT)],
-        "flag": bool,
-        "tags": Annotated[list[_Label], pydantic.Field(max_length=MAX_TAGS, fail_fast=True)],
-        "key": _Label | Annotated[int, pydantic.Field(ge=-(2**63), lt=2**63)],
-    }[field.kind]
+    if field.kind != "number":
+        return _ANNOTATIONS[field.kind]
+    step = 1 if field.whole else None
+    limits = pydantic.Field(ge=field.minimum, le=field.maximum, multiple_of=step, allow_inf_nan=False)
+    return Annotated[float, limits]
 
 
 def coerce(field: Field, value: Any) -> Any:
     """Another spelling of a value, in the field's own type. None if missing; unchanged if unreadable."""
+    kind = field.kind
     if isinstance(value, str):
         if is_blank(value):
             return None
-        if field.kind == "number" and _NUMBER.fullmatch(value.strip()):
+        if kind == "number" and _NUMBER.fullmatch(value.strip()):
             return float(value)
-        if field.kind == "flag":
+        if kind == "flag":
             return FLAGS.get(plain(value), value)
-        if field.kind == "tags" and (tags := split_tags(value)) is not None:
-            return tags
+        if kind == "tags":
+            tags = split_tags(value)
+            return value if tags is None else tags
     elif isinstance(value, bool):
-        return str(value) if field.kind == "label" and not field.choices else value
-    elif isinstance(value, int | float) and abs(value) < 2**53:  # A larger float has lost digits.
-        number = int(value) if value == int(value) else value
-        if field.kind == "flag":
+        if kind == "label" and not field.choices:
+            return str(value)
+    elif kind != "number" and isinstance(value, int | float) and abs(value) < _EXACT_FLOAT_LIMIT:
+        number = int(value) if value == int(value) else value  # 7.0 is the same label or id as 7.
+        if kind == "flag":
             return FLAGS.get(str(number), value)
-        if field.kind in ("label", "text"):
+        if kind in ("label", "text"):
             return str(number)
-        if field.kind == "key":
+        if kind == "key":
             return number
     return value
 
@@ -67,81 +82,104 @@ class Validator:
         self.schema = schema
         self._names = frozenset(schema.by_name)
         self._validate = _strict_validator(schema.fields).validate_python
-        self._find = lru_cache(1024)(schema.find)
-        self._meant = lru_cache(1024)(self._meant_by)
-        self._may_be_blank = frozenset(f.name for f in schema.fields if f.kind not in ("number", "flag"))
+        self._find = lru_cache(_CACHED_NAMES)(schema.find)
+        self._cached_meant_field = lru_cache(_CACHED_NAMES)(self._meant_field)
+        self._may_be_blank = frozenset(field.name for field in schema.fields if field.kind not in ("number", "flag"))
         self._choices = {field.name: frozenset(field.choices) for field in schema.fields if field.choices}
-        self._implied = [(name, *how) for name, how in schema.policy.implied.items()]
-        self._located = "latitude" in schema.roles
+        self._implied = [(name, rule.source, rule.derive) for name, rule in schema.policy.implied.items()]
+        self._has_position = "latitude" in schema.roles
 
     def check(self, raw: object, ignore_unknown: bool = False) -> Listing:
-        """The listing under the schema's own names and types, without its missing values."""
+        """The listing under the schema's own names and types, without its missing values.
+
+        Every request passes here, so the steps that a clean listing takes are not split into calls.
+        """
         if not isinstance(raw, dict):
-            message = f"A listing must be a JSON object of fields, not {shown(raw)}."
-            raise BadListing(Fault.about(None, "not_an_object", message, raw))
+            raise BadListing(_not_an_object(raw))
         if not self._names.issuperset(raw):
             raw = self.rename(raw, ignore_unknown)
         try:
             listing: Listing = self._validate(raw)
         except pydantic.ValidationError:
-            listing = self._coerced(raw)
+            listing = self._validate_coerced(raw)
+        # Pydantic lets through texts that mean "missing", and labels that are not among the choices.
         for name in self._may_be_blank.intersection(listing):
             value = listing[name]
             if value == [] or (isinstance(value, str) and is_blank(value)):
                 del listing[name]
             elif name in self._choices and value not in self._choices[name]:
-                listing[name] = _chosen(self.schema.by_name[name], value)
-        if self._located and ("latitude" in listing) != ("longitude" in listing):
-            given = "latitude" if "latitude" in listing else "longitude"
-            message = f"{given} {listing[given]} is half a position. Give latitude and longitude, or neither."
-            raise BadListing(Fault.about(given, "half_a_position", message, listing[given]))
+                listing[name] = _matching_choice(self.schema.by_name[name], value)
+        if self._has_position and ("latitude" in listing) != ("longitude" in listing):
+            raise BadListing(_half_a_position(listing))
         return listing
 
     def complete(self, listing: Listing) -> Listing:
         """The listing with the fields that its others imply."""
         for name, source, derive in self._implied:
-            if name not in listing and source in listing and (value := derive(listing[source])) is not None:
-                listing = {**listing, name: value}
+            if name not in listing and source in listing:
+                value = derive(listing[source])
+                if value is not None:
+                    listing = {**listing, name: value}
         return listing
 
     def rename(self, raw: dict[str, Any], ignore_unknown: bool) -> dict[str, Any]:
         """The same values under the schema's own names. A missing value becomes None."""
-        best: dict[str, tuple[int, str, Any]] = {}
+        values: dict[str, Any] = {}
+        origins: dict[str, tuple[str, int]] = {}  # For each value, the name that it came under and that name's rank.
         faults: list[Fault] = []
         for name, given in raw.items():
-            found = self._find(name[:MAX_LABEL])
-            if found is None or found[0] is self.schema.target:
+            match = self._find(name[:MAX_LABEL])
+            if match is None or match.field is self.schema.target:
                 if not ignore_unknown and len(faults) < MAX_FAULTS:
                     faults.append(self._unknown(name, given))
                 continue
-            field, rank = found
+            field = match.field
             value = coerce(field, given)
-            held_rank, held_name, held = best.get(field.name, (rank, name, None))
-            if held is None or (value is not None and rank < held_rank):
-                best[field.name] = (rank, name, value)
-            elif value is not None and rank == held_rank and value != held:
-                message = f"{shown(name)} and {shown(held_name)} both give {field.name}, and differ. Send one."
-                faults.append(Fault.about(field.name, "conflict", message, given))
+            held = values.get(field.name)
+            if held is not None:
+                held_name, held_rank = origins[field.name]
+                if value is None or match.rank > held_rank:
+                    continue
+                if match.rank == held_rank:
+                    if value != held:
+                        faults.append(_conflict(field, name, held_name, given))
+                    continue
+            values[field.name] = value
+            origins[field.name] = (name, match.rank)
         if faults:
             raise BadListing(*faults[:MAX_FAULTS])
-        return {name: value for name, (_, _, value) in best.items()}
+        return values
 
     def slips(self, raw: dict[str, Any], listing: Listing) -> list[tuple[str, str]]:
-        """The unknown names that look like a field that the listing lacks, each with that field."""
-        unknown = islice((name for name in raw if name not in self._names and len(name) < 80), 200)
-        return [(name, field) for name in unknown if (field := self._meant(name)) and field not in listing]
+        """The unknown names that look like typos of a field that the listing lacks, each with that field."""
+        unknown = (name for name in raw if name not in self._names and len(name) < MAX_ECHOED)
+        typos = []
+        for name in islice(unknown, _MAX_TYPO_CHECKS):
+            field = self._cached_meant_field(name)
+            if field and field not in listing:
+                typos.append((name, field))
+        return typos
 
-    def _meant_by(self, name: str) -> str | None:
-        return None if self.schema.find(name) else misspelt(name, self._names)
+    def _meant_field(self, name: str) -> str | None:
+        if self.schema.find(name):
+            return None
+        return misspelt(name, self._names)
 
-    def _coerced(self, raw: dict[str, Any]) -> Listing:
+    def _validate_coerced(self, raw: dict[str, Any]) -> Listing:
+        """The slower second try, for values such as `"2"` or `"yes"` that are not in their field's own type."""
         fields = self.schema.by_name
-        values = {name: value for name in raw if (value := coerce(fields[name], raw[name])) is not None}
+        values = {}
+        for name, given in raw.items():
+            value = coerce(fields[name], given)
+            if value is not None:
+                values[name] = value
         try:
             listing: Listing = self._validate(values)
         except pydantic.ValidationError as error:
+            # A detail's location starts with its field's name. One field can have several details.
             names = dict.fromkeys(str(detail["loc"][0]) for detail in error.errors(include_input=False))
-            raise BadListing(*(_invalid(fields[name], raw[name]) for name in names)) from None
+            faults = [_invalid(fields[name], raw[name]) for name in names]
+            raise BadListing(*faults) from None
         return listing
 
     def _unknown(self, name: str, value: object) -> Fault:
@@ -152,35 +190,41 @@ class Validator:
         else:
             hint = f"The fields are {listed(self.schema.by_name)}."
         message = f"{shown(name)} is not a field. {hint} To skip such fields, add ?ignore_unknown=true."
-        return Fault.about(name[:80], "unknown_field", message, value)
+        return Fault.about(name[:MAX_ECHOED], "unknown_field", message, value)
 
 
-def misspelt(name: str, fields: Iterable[str]) -> str | None:
-    """The field that `name` is a slip of the keys away from. A related column, such as `availability_7`, is none."""
-    theirs, slips = name_key(name), {}
-    for field in fields:
-        ours = name_key(field)
-        if len(ours) > 3 and abs(len(ours) - len(theirs)) <= 2 and _DIGITS.findall(ours) == _DIGITS.findall(theirs):
-            unshared = round((1 - SequenceMatcher(None, ours, theirs).ratio()) * (len(ours) + len(theirs)))
-            if unshared <= (1 if len(ours) < 6 else 2 if len(ours) < 10 else 3):
-                slips[field] = unshared
-    return None if theirs in _RELATED else min(slips, key=slips.__getitem__, default=None)
-
-
-@lru_cache(32)
+@lru_cache(_CACHED_SCHEMAS)
 def _strict_validator(fields: tuple[Field, ...]) -> Any:
     """Shared, as one server holds many versions of the same schema."""
     shape = TypedDict("Listing", {field.name: annotation(field) for field in fields}, total=False)  # type: ignore[misc]
-    return pydantic.TypeAdapter(pydantic.with_config(strict=True)(shape)).validator
+    strict_shape = pydantic.with_config(strict=True)(shape)
+    return pydantic.TypeAdapter(strict_shape).validator
 
 
-def _chosen(field: Field, value: str) -> str:
+def _matching_choice(field: Field, value: str) -> str:
+    key = field.key(value)
     for choice in field.choices:
-        if field.key(choice) == field.key(value):
+        if field.key(choice) == key:
             return choice
     raise BadListing(_invalid(field, value))
+
+
+def _not_an_object(raw: object) -> Fault:
+    message = f"A listing must be a JSON object of fields, not {shown(raw)}."
+    return Fault.about(None, "not_an_object", message, raw)
 
 
 def _invalid(field: Field, value: object) -> Fault:
     message = f"{field.name} must be {field.expects()}, not {shown(value)}."
     return Fault.about(field.name, "invalid_value", message, value)
+
+
+def _conflict(field: Field, name: str, other_name: str, value: object) -> Fault:
+    message = f"{shown(name)} and {shown(other_name)} both give {field.name}, and differ. Send one."
+    return Fault.about(field.name, "conflict", message, value)
+
+
+def _half_a_position(listing: Listing) -> Fault:
+    given = "latitude" if "latitude" in listing else "longitude"
+    message = f"{given} {listing[given]} is half a position. Give latitude and longitude, or neither."
+    return Fault.about(given, "half_a_position", message, listing[given])
