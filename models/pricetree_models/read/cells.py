@@ -101,13 +101,3 @@ class CellParser:
         if isinstance(cell, bool) or not isinstance(cell, int | float | Decimal):
             return None
         return float(cell) if -_LARGEST_FLOAT < cell < _LARGEST_FLOAT else None  # NaN fails this too.
-
-
-@dataclass(frozen=True)
-class Conventions:
-    """How one file writes its values."""
-
-    parsers: dict[str, CellParser]
-    """By column name. Where several columns give one field, the first that has a value wins."""
-    currencies: set[str]
-    notes: list[str]

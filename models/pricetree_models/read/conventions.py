@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from pricetree_models.errors import BadFile, listed, shown
-from pricetree_models.read.cells import CellParser, Conventions, count_cells
+from pricetree_models.read.cells import CellParser, count_cells
 from pricetree_models.read.decimal_mark import NumberColumn
 from pricetree_models.read.numbers import read_unit
 from pricetree_models.read.ratings import TODAYS_SCALE, conversion_notes, rating_scales
@@ -13,6 +14,16 @@ from pricetree_models.schema.fields import Field, Schema
 
 _SAME_CURRENCY = {"EUR": "€", "EURO": "€", "EUROS": "€", "GBP": "£", "USD": "$", "US$": "$"}
 _MOST_EXAMPLES = 3
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """How one file writes its values."""
+
+    parsers: dict[str, CellParser]
+    """By column name. Where several columns give one field, the first that has a value wins."""
+    currencies: set[str]
+    notes: list[str]
 
 
 def learn_conventions(

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pricetree_models.errors import BadFile
-from pricetree_models.read.cells import Conventions
+from pricetree_models.read.conventions import Conventions
 from pricetree_models.read.formats import open_table
 from pricetree_models.read.formats.header import IsKnown
 from pricetree_models.read.formats.raw_table import BrokenRow, RawTable, Row

@@ -14,7 +14,7 @@ import orjson
 
 from pricetree_models.errors import BadListing, Fault
 from pricetree_models.garbage import collect_rarely
-from pricetree_models.read.cells import Conventions
+from pricetree_models.read.conventions import Conventions
 from pricetree_models.read.files import Block
 from pricetree_models.read.reader import Reader
 from pricetree_models.score.answers import Prediction
