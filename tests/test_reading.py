@@ -151,7 +151,7 @@ def assert_clean(dataset):
     np.testing.assert_allclose(dataset.batch.values, clean.batch.values, rtol=1e-15)
     assert dataset.batch.tokens.tolist() == clean.batch.tokens.tolist()
     assert dataset.target.tolist() == [row["price"] for row in ROWS]
-    assert dataset.account.rows_read == len(ROWS)
+    assert dataset.report.rows_read == len(ROWS)
 
 
 @pytest.mark.parametrize("form", SAME)
@@ -170,7 +170,7 @@ def test_options_settle_what_the_file_cannot(saved):
     assert_clean(
         read(saved(renamed(price="rate", bedrooms="bedroms")), columns={"rate": "price", "bedroms": "bedrooms"})
     )
-    assert "bedroms" in read(saved(renamed(bedrooms="bedroms")), ignore=("bedroms",)).account.columns_passed_over
+    assert "bedroms" in read(saved(renamed(bedrooms="bedroms")), ignore=("bedroms",)).report.columns_passed_over
     assert set(read(saved(text(changed(price=lambda _: "1.250"))), decimal=",").target) == {1250}
     with pytest.raises(BadOption, match="Did you mean 'bedrooms'"):
         read(saved(text()), ignore=("bedroom",))
@@ -182,9 +182,7 @@ def test_a_column_shares_one_decimal_mark(saved):
     rows[0]["bathrooms"] = "1.5"
     dataset = read(saved(text(rows, delimiter=";")))
     assert np.isnan(dataset.values("bathrooms")[0])
-    assert dataset.account.values_left_out[0].examples == [
-        "listings row 2: '1.5' in a column whose decimal mark is ','"
-    ]
+    assert dataset.report.values_left_out[0].examples == ["listings row 2: '1.5' in a column whose decimal mark is ','"]
 
 
 def test_one_high_rating_is_a_mistake_and_not_a_scale(saved):
@@ -203,10 +201,10 @@ def test_every_row_and_value_is_accounted_for(saved):
         {"latitude": 0, "longitude": 0},
     ]
     rows = [row | fault for row, fault in zip(ROWS, faults, strict=False)] + ROWS[len(faults) :]
-    account = read(saved(text([row | {"colour": "red", "beds": ""} for row in rows]))).account
-    assert (account.rows_read, account.rows_used) == (40, 37)
-    assert [tally.count for tally in account.rows_left_out + account.values_left_out] == [1] * 6
-    assert (account.empty_fields, account.columns_passed_over) == (["beds"], ["colour"])
+    report = read(saved(text([row | {"colour": "red", "beds": ""} for row in rows]))).report
+    assert (report.rows_read, report.rows_used) == (40, 37)
+    assert [tally.count for tally in report.rows_left_out + report.values_left_out] == [1] * 6
+    assert (report.empty_fields, report.columns_passed_over) == (["beds"], ["colour"])
 
 
 def test_each_file_is_normalised_before_they_are_joined(saved):
@@ -249,7 +247,7 @@ def test_a_url_is_downloaded_within_limits_and_its_secrets_are_not_kept(tmp_path
         threading.Thread(target=server.serve_forever, daemon=True).start()
         url = f"http://me:hunter2@127.0.0.1:{server.server_port}"
         assert_clean(dataset := read(f"{url}/a.csv?token=hunter2"))
-        assert "hunter2" not in dataset.account.model_dump_json()
+        assert "hunter2" not in dataset.report.model_dump_json()
         with pytest.raises(BadFile, match="404"):
             read(f"{url}/b.csv")
         with pytest.raises(BadFile, match="took over"):
@@ -274,7 +272,7 @@ def test_stray_quotes_and_lost_cells_shift_nothing(saved):
     with pytest.raises(BadFile, match="starts in line 2 holds whole rows"):
         read(saved('id\tname\tprice\n1\t"Big flat\t10\n2\tLoft\t20\n3\tTV 55"\t30\n'))
     head, whole = "price,bedrooms,minimum_nights\n", "90,2,30\n"
-    assert read(saved(head + whole * 30 + "90,30\n")).account.rows_left_out[0].count == 1
+    assert read(saved(head + whole * 30 + "90,30\n")).report.rows_left_out[0].count == 1
     assert len(read(saved(head + (whole + "90,2\n") * 5))) == 10
 
 

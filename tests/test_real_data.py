@@ -49,7 +49,7 @@ def test_ebay(algorithm, ignore, auc):
 def test_every_listings_file_reads_with_hardly_a_value_lost():
     for file in Path(real_data("listings")).iterdir():
         dataset = read(file)
-        assert sum(tally.count for tally in dataset.account.values_left_out) < 5, file.name
+        assert sum(tally.count for tally in dataset.report.values_left_out) < 5, file.name
         assert not np.isnan([dataset.values("latitude"), dataset.values("room_type")]).any(), file.name
 
 
@@ -57,7 +57,7 @@ def test_awkward_files():
     with pytest.raises(BadFile, match="no row has a price"):
         read(real_data("awkward/vancouver-2026-01-no-prices.csv.gz"))
     assert {"amenities", "bedrooms", "description"} <= set(
-        read(real_data("awkward/boston-2023-12-hollow.csv.gz")).account.empty_fields
+        read(real_data("awkward/boston-2023-12-hollow.csv.gz")).report.empty_fields
     )
     assert len(read(real_data("awkward/chicago-2021-09-resaved.csv.gz"))) == 1999
     assert len(read(real_data("awkward/boston-2016-09-macos.zip"))) == 3585

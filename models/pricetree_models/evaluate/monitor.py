@@ -13,7 +13,7 @@ from pricetree_models.progress import Progress, no_progress
 from pricetree_models.read.collector import Collector
 from pricetree_models.read.dataset import Dataset
 from pricetree_models.read.options import ReadOptions
-from pricetree_models.read.read_report import Account
+from pricetree_models.read.read_report import ReadReport
 from pricetree_models.read.reader import open_reader
 from pricetree_models.record import Record
 from pricetree_models.score.domain_check import DomainCheck
@@ -22,7 +22,7 @@ from pricetree_models.store.version import Version
 
 
 class DriftReport(Record):
-    data: Account
+    data: ReadReport
     overall: Scores
     seen_hosts: Scores | None
     """Listings whose host, id or exact position was in training."""
@@ -43,7 +43,7 @@ def check_up(version: Version, location: str, options: ReadOptions, progress: Pr
     outcomes = Outcomes(target, actual, table, np.tile(version.insights.baselines, (len(actual), 1)))
     seen = version.encoder.hosts.recognise(dataset.batch.values)[:, 0] >= 0
     return DriftReport(
-        data=dataset.account,
+        data=dataset.report,
         overall=outcomes.scores(),
         seen_hosts=outcomes.take(seen).scores() if seen.any() else None,
         unseen_hosts=None if seen.all() else outcomes.take(~seen).scores(),

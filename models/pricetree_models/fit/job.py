@@ -23,7 +23,7 @@ from pricetree_models.fit.validation.plan import CrossValidationPlan, prepare
 from pricetree_models.forms.predictor import Predictor
 from pricetree_models.progress import Progress, no_progress
 from pricetree_models.read.dataset import Dataset
-from pricetree_models.read.read_report import Account, Tally
+from pricetree_models.read.read_report import ReadReport, Tally
 from pricetree_models.schema.task import Task
 from pricetree_models.store.card import Card, Provenance
 from pricetree_models.store.evaluation import Evaluation
@@ -90,7 +90,7 @@ def train(dataset: Dataset, name: str, options: Options, progress: Progress = no
         data=_account(plan, private),
         evaluation=evaluation,
         fidelity={task: fidelity for task, (_, fidelity) in trees.items() if fidelity},
-        provenance=_provenance(dataset.account, options, specs, time.monotonic() - started),
+        provenance=_provenance(dataset.report, options, specs, time.monotonic() - started),
     )
     comparables = None if private else market.comparables(plan, fold_data.encoder, main_fields)
     progress("Calibrating and explaining", 3, 3)
@@ -137,7 +137,7 @@ def _evaluate(
     )
 
 
-def _account(plan: CrossValidationPlan, private: bool) -> Account:
+def _account(plan: CrossValidationPlan, private: bool) -> ReadReport:
     """The reader's account, and what fitting set aside or weighted down."""
     aside, sizes = np.delete(plan.values, plan.fitting(None)), np.bincount(plan.hosts)
     ratio = plan.dataset.schema.policy.placeholder_ratio
@@ -149,11 +149,11 @@ def _account(plan: CrossValidationPlan, private: bool) -> Account:
         ),
         Tally(reason="weighted down: their host has several listings", count=int(sizes[sizes > 1].sum())),
     ]
-    account = plan.dataset.account.model_copy(update={"rows_discounted": [tally for tally in tallies if tally.count]})
+    account = plan.dataset.report.model_copy(update={"rows_discounted": [tally for tally in tallies if tally.count]})
     return account.without_examples() if private else account
 
 
-def _provenance(account: Account, options: Options, specs: dict[Task, EstimatorSpec], seconds: float) -> Provenance:
+def _provenance(account: ReadReport, options: Options, specs: dict[Task, EstimatorSpec], seconds: float) -> Provenance:
     libraries = {name: version_of(name) for name in ("pricetree", "numpy", "scipy", "scikit-learn", "numba")}
     return Provenance(
         trained_at=datetime.now(UTC),

@@ -36,8 +36,8 @@ def split_markets(dataset: Dataset, name: str, per: str) -> tuple[dict[str, Data
     for market, codes in sorted(members.items()):
         part = dataset.take(np.flatnonzero(np.isin(dataset.values(field.name), codes)))
         others = [Tally(reason=f"of another {field.name}, or of none", count=len(dataset) - len(part))]
-        changes = {"rows_used": len(part), "rows_left_out": [*others, *part.account.rows_left_out]}
-        markets[market] = replace(part, account=part.account.model_copy(update=changes))
+        changes = {"rows_used": len(part), "rows_left_out": [*others, *part.report.rows_left_out]}
+        markets[market] = replace(part, report=part.report.model_copy(update=changes))
     return markets, int(np.isnan(dataset.values(field.name)).sum())
 
 

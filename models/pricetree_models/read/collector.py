@@ -13,7 +13,7 @@ from pricetree_models.errors import BadFile, BadListing, Fault, shown
 from pricetree_models.progress import Progress
 from pricetree_models.read.dataset import Dataset
 from pricetree_models.read.files import Chunk
-from pricetree_models.read.read_report import Account, Source, Tallies
+from pricetree_models.read.read_report import ReadReport, Source, Tallies
 from pricetree_models.read.reader import Reader
 from pricetree_models.schema.fields import Field, Listing, Schema
 from pricetree_models.schema.spelling import plain
@@ -106,16 +106,16 @@ class Collector:
             target=np.array(targets, float),
             ids=np.array(self._ids, object),
             names=names,
-            account=self._report(notes),
+            report=self._report(notes),
         )
 
-    def _report(self, notes: list[str]) -> Account:
+    def _report(self, notes: list[str]) -> ReadReport:
         readers = self._readers
         fields_with_columns = {field.name for reader in readers for field in reader.fields.values()}
         empty = fields_with_columns - self._fields_with_values
         passed_over = dict.fromkeys(column for reader in readers for column in reader.passed_over)
         file_notes = [f"{reader.file.name}: {note}" for reader in readers for note in reader.conventions.notes]
-        return Account(
+        return ReadReport(
             files=self._sources,
             rows_read=sum(source.rows for source in self._sources),
             rows_used=self.rows_used,

@@ -6,7 +6,7 @@ import numpy as np
 
 from pricetree_models.arrays import Array
 from pricetree_models.encode.batch import Batch, label_code
-from pricetree_models.read.read_report import Account
+from pricetree_models.read.read_report import ReadReport
 from pricetree_models.schema.fields import Field, Schema
 
 
@@ -20,7 +20,7 @@ class Dataset:
     """`(rows,)`: as the file wrote them, or None."""
     names: dict[str, dict[str, str]]
     """For each field of labels or tags, and a label target: every key's usual spelling."""
-    account: Account
+    report: ReadReport
 
     def __len__(self) -> int:
         return len(self.target)
@@ -56,5 +56,5 @@ class Dataset:
 
     def noting(self, *notes: str) -> "Dataset":
         """The same rows, with these notes added to the report."""
-        report = self.account.model_copy(update={"notes": [*self.account.notes, *notes]})
-        return replace(self, account=report)
+        report = self.report.model_copy(update={"notes": [*self.report.notes, *notes]})
+        return replace(self, report=report)

@@ -39,8 +39,8 @@ def without_stray_positions(dataset: Dataset) -> Dataset:
     )
     dataset.values("latitude")[strays] = np.nan
     dataset.values("longitude")[strays] = np.nan
-    values_left_out = [*dataset.account.values_left_out, tally]
-    return replace(dataset, account=dataset.account.model_copy(update={"values_left_out": values_left_out}))
+    values_left_out = [*dataset.report.values_left_out, tally]
+    return replace(dataset, report=dataset.report.model_copy(update={"values_left_out": values_left_out}))
 
 
 def _are_alone(positions: Array) -> Array:
@@ -60,7 +60,7 @@ def require_one_market(dataset: Dataset, file_ends: list[int]) -> None:
     """`file_ends` holds, for each file, the row of the dataset at which the next file starts."""
     positions_by_file = np.split(dataset.positions(), file_ends[:-1])
     centres = []
-    for source, positions in zip(dataset.account.files, positions_by_file, strict=True):
+    for source, positions in zip(dataset.report.files, positions_by_file, strict=True):
         if not np.isnan(positions).all():
             median = np.nanmedian(positions, axis=0, keepdims=True)  # (1, 2)
             centres.append((source.name, in_space(median)[0]))

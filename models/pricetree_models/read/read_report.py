@@ -20,7 +20,7 @@ class Source(Record):
     rows: int
 
 
-class Account(Record):
+class ReadReport(Record):
     """What training read, used and left out."""
 
     files: list[Source]
@@ -36,7 +36,7 @@ class Account(Record):
     columns_passed_over: list[str] = []
     notes: list[str] = []
 
-    def without_examples(self) -> "Account":
+    def without_examples(self) -> "ReadReport":
         """For a version that keeps its listings private: the examples quote rows."""
         update = {}
         for name in ("rows_left_out", "values_left_out", "rows_discounted"):

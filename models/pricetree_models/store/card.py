@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from pricetree_models.read.read_report import Account
+from pricetree_models.read.read_report import ReadReport
 from pricetree_models.record import Record
 from pricetree_models.schema.fields import Schema
 from pricetree_models.schema.task import Task
@@ -55,7 +55,7 @@ class Card(Record):
     example: dict[str, Any]
     """A typical request, made of medians and commonest labels."""
     fields: Schema = Field(alias="schema")
-    data: Account
+    data: ReadReport
     evaluation: Evaluation
     fidelity: dict[Task, Fidelity]
     """For each summary tree. A single tree needs none."""

@@ -51,7 +51,7 @@ def leaderboard(
     currency = parse_currency(currency)
     options = read_options(encoding, decimal, column, ignore)
     dataset = read_files(files, target, feature, currency, options)
-    say(render.read_report(dataset.account))
+    say(render.read_report(dataset.report))
 
     from pricetree_models.compare.leaderboard import leaderboard
     from pricetree_models.fit.validation.plan import prepare
@@ -109,7 +109,7 @@ def splits(
     currency = parse_currency(currency)
     options = read_options(encoding, decimal, column, ignore)
     dataset = read_files(files, target, feature, currency, options)
-    say(render.read_report(dataset.account))
+    say(render.read_report(dataset.report))
 
     from pricetree_models.compare.splits import rank_splits
 

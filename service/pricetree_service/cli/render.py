@@ -9,7 +9,7 @@ from pricetree_models.wording import amount, figure, percent
 from pricetree_service.cli.terminal import table
 
 if TYPE_CHECKING:
-    from pricetree_models.read.read_report import Account, Tally
+    from pricetree_models.read.read_report import ReadReport, Tally
     from pricetree_models.store.card import Card
     from pricetree_models.store.evaluation import Baseline, Diagnostics, Scores
     from pricetree_service.registry.versions import AddResult
@@ -32,7 +32,7 @@ _SCORE_COLUMNS = (
 )
 
 
-def read_report(report: "Account") -> str:
+def read_report(report: "ReadReport") -> str:
     left_out = report.rows_read - report.rows_used
     lines = [f"Read {report.rows_read:,} rows, used {report.rows_used:,}, left out {left_out:,}."]
     lines += [_tally(tally, "rows left out:") for tally in report.rows_left_out]

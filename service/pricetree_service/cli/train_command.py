@@ -135,7 +135,7 @@ def _train_markets(
     markets, rows_without_market = split_markets(dataset, name, per)
     for market_name in markets:
         require_name(market_name)
-    say(render.read_report(dataset.account))
+    say(render.read_report(dataset.report))
     if rows_without_market:
         say(f"{rows_without_market:,} rows have no {per}, and are in no market.")
 
@@ -157,7 +157,7 @@ def _train_markets(
     # Markets finish in any order.
     outcomes.sort(key=lambda outcome: outcome["model"])
     lines.sort()
-    summary = {"markets": outcomes, "data": dataset.account, "rows_without_market": rows_without_market}
+    summary = {"markets": outcomes, "data": dataset.report, "rows_without_market": rows_without_market}
     show_result(summary, as_json, "\n".join(lines))
     return not any(outcome.get("error") or outcome["objections"] for outcome in outcomes)
 

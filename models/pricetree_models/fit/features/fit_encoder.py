@@ -52,7 +52,7 @@ def _usable_fields(dataset: Dataset) -> list[Field]:
     features = [field for field in dataset.schema.fields if field.kind != "key"]
     usable = [field for field in features if np.isfinite(dataset.values(field.name)).any()]
     if not usable:
-        raise CannotTrain("No column is left to predict from. " + " ".join(dataset.account.notes))
+        raise CannotTrain("No column is left to predict from. " + " ".join(dataset.report.notes))
     return usable
 
 
