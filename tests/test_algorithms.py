@@ -13,7 +13,8 @@ from sklearn.svm import SVR, LinearSVR
 from pricetree_models.errors import BadOption
 from pricetree_models.fit.algorithms.specs import ALGORITHMS, EstimatorSpec
 from pricetree_models.fit.job import Options, train
-from pricetree_models.fit.validation.folds import FoldData, single_threaded
+from pricetree_models.fit.parallel import single_threaded
+from pricetree_models.fit.validation.folds import FoldData
 from pricetree_models.fit.validation.plan import prepare
 from pricetree_models.forms.model import outputs
 from pricetree_models.sample import sample_market
@@ -97,7 +98,7 @@ def fold_data():
 
 
 @pytest.mark.parametrize(
-    ("library", "side", "recipe"),
+    ("library", "side", "spec"),
     [
         (LogisticRegression, "category", EstimatorSpec.default("ridge")),
         (MLPClassifier, "category", EstimatorSpec.default("neural-network")),

@@ -1,18 +1,26 @@
 """Every algorithm on the same folds."""
 
 import time
+from functools import partial
+from itertools import islice
+from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
 
 from pricetree_models.arrays import Array
 from pricetree_models.evaluate.metrics import category_metrics, price_metrics
 from pricetree_models.fit.algorithms.specs import ALGORITHMS, AUTO, EstimatorSpec
-from pricetree_models.fit.validation.calibrate import fit_ranges
-from pricetree_models.fit.validation.folds import FoldData, parallel_map, single_threaded
-from pricetree_models.fit.validation.plan import CrossValidationPlan, split
+from pricetree_models.fit.parallel import run_in_parallel, single_threaded
+from pricetree_models.fit.validation.conformal import CalibrationSet, fit_ranges
+from pricetree_models.fit.validation.folds import FoldData
+from pricetree_models.fit.validation.plan import CrossValidationPlan
+from pricetree_models.fit.validation.splitting import assign_folds
 from pricetree_models.progress import Progress
 from pricetree_models.record import Record
 from pricetree_models.schema.task import Task
+
+_CALIBRATION_FOLDS = 5  # Its own, since the plan may be a single split.
 
 
 class Timed(Record):
@@ -45,37 +53,35 @@ class Leaderboard(Record):
     category: list[CategoryEntry]
 
 
+class _Contender(NamedTuple):
+    task: Task
+    algorithm: str
+
+
+class _Trial(NamedTuple):
+    """One contender on one fold."""
+
+    predictions: Array
+    """(held-out rows, outputs)."""
+    fit_seconds: float
+    seconds_per_row: float
+
+
 def leaderboard(plan: CrossValidationPlan, progress: Progress, jobs: int = -1) -> Leaderboard:
-    folds, target = range(plan.folds.max() + 1), plan.target
-    tested = [np.flatnonzero(plan.folds == fold) for fold in folds]
-    with single_threaded():
-        fold_datas = parallel_map(
-            FoldData.build, [(plan, fold, False) for fold in folds], jobs, "Encoding the folds", progress, "threads"
-        )
-    encoded = [
-        fold_data.encoder.encode(plan.dataset.batch.take(rows))
-        for fold_data, rows in zip(fold_datas, tested, strict=True)
-    ]
-    unfit = ("category", AUTO) if target.numeric else None
-    entries = [(task, name) for name, algorithm in ALGORITHMS.items() for task in algorithm.sides]
-    entries = [entry for entry in entries if entry != unfit and (target.numeric or entry[0] == "category")]
-    tasks = [(fold_datas[fold], encoded[fold], *entry) for entry in entries for fold in folds]
-    results = iter(parallel_map(_try, tasks, jobs, "Fitting every algorithm", progress, "processes"))
-    rows, prices, categories = np.concatenate(tested), [], []
-    for task, name in entries:
-        predictions, fitting, scoring = zip(*(next(results) for _ in folds), strict=True)
-        timed = {"algorithm": name, "fit_seconds": np.mean(fitting), "score_microseconds": 1e6 * np.mean(scoring)}
-        predicted = np.vstack(predictions)
-        if task == "price":
-            metrics = price_metrics(plan.values[rows], target.from_scale(predicted[:, 0]), target.log)
-            prices.append(PriceEntry(**timed, **metrics.model_dump()))
-        labels = predicted.argmax(axis=1)
-        if task == "price" and name == AUTO:
-            labels, predicted = _bands_of(plan, rows, predicted)
-        if task == "category" or name == AUTO:
-            categories.append(
-                CategoryEntry(**timed, **category_metrics(plan.classes[rows], labels, predicted).model_dump())
-            )
+    rows = np.concatenate([plan.held_out_rows(fold) for fold in plan.fold_numbers])
+    prices = []
+    categories = []
+    for contender, trials in _run_trials(plan, progress, jobs).items():
+        timing = _timing(contender.algorithm, trials)
+        predictions = np.vstack([trial.predictions for trial in trials])  # (rows, outputs)
+        if contender.task == "category":
+            categories.append(_category_entry(timing, plan.classes[rows], predictions.argmax(axis=1), predictions))
+            continue
+        metrics = price_metrics(plan.values[rows], plan.target.from_scale(predictions[:, 0]), plan.target.log)
+        prices.append(PriceEntry(**timing.model_dump(), **metrics.model_dump()))
+        if contender.algorithm == AUTO:
+            labels, probabilities = _bands_from_estimates(plan, rows, predictions)
+            categories.append(_category_entry(timing, plan.classes[rows], labels, probabilities))
     return Leaderboard(
         method=plan.method,
         optimistic=plan.optimistic,
@@ -85,26 +91,78 @@ def leaderboard(plan: CrossValidationPlan, progress: Progress, jobs: int = -1) -
     )
 
 
-def _try(fold_data: FoldData, rows: Array, task: Task, name: str) -> tuple[Array, float, float]:
+def _contenders(numeric: bool) -> list[_Contender]:
+    every = [_Contender(task, name) for name, algorithm in ALGORITHMS.items() for task in algorithm.tasks]
+    if numeric:  # The default category then has no model of its own: it comes from the estimate.
+        return [contender for contender in every if contender != _Contender("category", AUTO)]
+    return [contender for contender in every if contender.task == "category"]
+
+
+def _run_trials(plan: CrossValidationPlan, progress: Progress, jobs: int) -> dict[_Contender, list[_Trial]]:
+    """Each contender's trials, fold by fold. A fold is encoded once, for all of them."""
+    builds = [partial(FoldData.build, plan, fold, private=False) for fold in plan.fold_numbers]
+    with single_threaded():
+        folds = run_in_parallel(builds, jobs, "Encoding the folds", progress)
+    held_out = [
+        data.encoder.encode(plan.dataset.batch.take(plan.held_out_rows(fold))) for fold, data in enumerate(folds)
+    ]
+    contenders = _contenders(plan.target.numeric)
+    calls = [
+        partial(_run_trial, contender, data, encoded)
+        for contender in contenders
+        for data, encoded in zip(folds, held_out, strict=True)
+    ]
+    trials = iter(run_in_parallel(calls, jobs, "Fitting every algorithm", progress, prefer="processes"))
+    return {contender: list(islice(trials, len(folds))) for contender in contenders}
+
+
+def _run_trial(contender: _Contender, data: FoldData, held_out: Array) -> _Trial:
     with single_threaded():
         started = time.thread_time()
-        model = fold_data.fit(task, EstimatorSpec.default(name))
-        fitted = time.thread_time()
-        model.predict(rows[:1])  # Loads the kernels.
-        warm = time.thread_time()
-        return model.predict(rows), fitted - started, (time.thread_time() - warm) / len(rows)
+        model = data.fit(contender.task, EstimatorSpec.default(contender.algorithm))
+        fit_seconds = time.thread_time() - started
+
+        model.predict(held_out[:1])  # Loads the kernels, which is no part of the time to score.
+        started = time.thread_time()
+        predictions = model.predict(held_out)
+        score_seconds = time.thread_time() - started
+    return _Trial(predictions, fit_seconds, score_seconds / len(held_out))
 
 
-def _bands_of(plan: CrossValidationPlan, rows: Array, centres: Array) -> tuple[Array, Array]:
-    """The default category: the estimate's band, with probabilities from the errors on other hosts."""
-    nothing, classes = np.empty((len(rows), 0), np.float32), len(plan.target.labels)
-    folds = split(plan.hosts[rows], None, 5, plan.seed)
-    _, ranges = fit_ranges([nothing], centres[None], plan.scaled[rows], plan.hosts[rows], folds, (), plan.seed)
+def _timing(algorithm: str, trials: list[_Trial]) -> Timed:
+    return Timed(
+        algorithm=algorithm,
+        fit_seconds=fmean(trial.fit_seconds for trial in trials),
+        score_microseconds=1e6 * fmean(trial.seconds_per_row for trial in trials),
+    )
+
+
+def _category_entry(timing: Timed, classes: Array, labels: Array, probabilities: Array) -> CategoryEntry:
+    metrics = category_metrics(classes, labels, probabilities)
+    return CategoryEntry(**timing.model_dump(), **metrics.model_dump())
+
+
+def _bands_from_estimates(plan: CrossValidationPlan, rows: Array, estimates: Array) -> tuple[Array, Array]:
+    """The default category's labels and probabilities: the estimate's band, and the errors on other hosts.
+
+    The folds' encoders have different columns, so the spread here is learnt from the estimate alone.
+    """
+    no_columns = np.empty((len(rows), 0), np.float32)
+    folds = assign_folds(plan.hosts[rows], _CALIBRATION_FOLDS, plan.seed)
+    calibration_set = CalibrationSet(
+        requests=[no_columns],
+        estimates=[estimates],
+        actual=plan.scaled[rows],
+        hosts=plan.hosts[rows],
+        folds=folds,
+        columns=(),
+    )
     labels = np.empty(len(rows), int)
-    probabilities = np.empty((len(rows), classes))
-    for fold, theirs in ranges.items():
-        ours = folds == fold
-        scored = theirs.score(centres[ours], theirs.log_spread(nothing[ours], centres[ours]), plan.target)
-        labels[ours] = scored.labels
-        probabilities[ours] = scored.probabilities
+    probabilities = np.empty((len(rows), len(plan.target.labels)))
+    for fold, ranges in fit_ranges(calibration_set, plan.seed).by_fold.items():
+        held_out = folds == fold
+        log_spreads = ranges.log_spread(no_columns[held_out], estimates[held_out])
+        scored = ranges.score(estimates[held_out], log_spreads, plan.target)
+        labels[held_out] = scored.labels
+        probabilities[held_out] = scored.probabilities
     return labels, probabilities

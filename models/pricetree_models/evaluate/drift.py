@@ -8,8 +8,12 @@ from pricetree_models.record import Record
 from pricetree_models.schema.fields import Field
 from pricetree_models.store.insights import Profile
 
-_BINS, _LABELS = 10, 30
-_LEVELS = ((0.25, "large"), (0.1, "moderate"), (-1, "small"))
+_NUMBER_BINS = 10
+_MOST_LABELS = 30  # Rarer ones share a bin.
+_SMOOTHING = 1e-3  # Added to each share, so that an empty bin's logarithm is finite.
+# The customary limits for the population stability index.
+_MODERATE_PSI = 0.1
+_LARGE_PSI = 0.25
 
 
 class Drift(Record):
@@ -22,17 +26,17 @@ class Drift(Record):
 
 
 def profiles(dataset: Dataset, features: list[str]) -> dict[str, Profile]:
+    """How the target and each of the `features` are spread in training."""
     found = {}
     for field, values in _measured(dataset, features):
         given = values[~np.isnan(values)]
-        if field.kind == "label":
-            codes, counts = np.unique(given, return_counts=True)
-            edges = np.sort(codes[np.argsort(-counts, kind="stable")[:_LABELS]])
-        else:
-            edges = np.unique(np.quantile(given, np.arange(1, _BINS) / _BINS))
-        low, high = (0, 0) if field is dataset.schema.target else (given.min(), given.max())
+        edges = _edges(field, given)
+        is_target = field is dataset.schema.target  # Its extremes are single listings' prices, so they are not kept.
         found[field.name] = Profile(
-            edges=edges.tolist(), shares=_shares(field, values, edges).tolist(), low=low, high=high
+            edges=edges.tolist(),
+            shares=_shares(field, values, edges).tolist(),
+            low=0 if is_target else given.min(),
+            high=0 if is_target else given.max(),
         )
     return found
 
@@ -41,25 +45,53 @@ def drift(dataset: Dataset, stored: dict[str, Profile]) -> list[Drift]:
     """The largest first."""
     found = []
     for field, values in _measured(dataset, list(stored)):
-        before, now = (np.array(stored[field.name].shares), _shares(field, values, np.array(stored[field.name].edges)))
-        psi = float(((now - before) * np.log((now + 1e-3) / (before + 1e-3))).sum())
-        level = next(name for least, name in _LEVELS if psi > least)
-        found.append(Drift(field=field.name, psi=psi, level=level, missing_in_training=before[-1], missing_now=now[-1]))
+        profile = stored[field.name]
+        before = np.array(profile.shares)
+        now = _shares(field, values, np.array(profile.edges))
+        psi = population_stability_index(before, now)
+        found.append(
+            Drift(field=field.name, psi=psi, level=_level(psi), missing_in_training=before[-1], missing_now=now[-1])
+        )
     return sorted(found, key=lambda one: -one.psi)
 
 
+def population_stability_index(before: Array, now: Array) -> float:
+    """Between two sets of shares of the same bins."""
+    log_ratios = np.log((now + _SMOOTHING) / (before + _SMOOTHING))
+    return float(((now - before) * log_ratios).sum())
+
+
+def _level(psi: float) -> str:
+    if psi > _LARGE_PSI:
+        return "large"
+    return "moderate" if psi > _MODERATE_PSI else "small"
+
+
 def _measured(dataset: Dataset, names: list[str]) -> list[tuple[Field, Array]]:
-    """The target and the named fields. A text or a list is measured by its length."""
+    """The target and the named fields, each with its values, `(rows,)`. A text or a list is measured by its length."""
     schema = dataset.schema
     values = {field: dataset.values(field.name) for field in schema.fields if field.name in names}
-    for field, sizes in zip(schema.bags, dataset.batch.sizes().T, strict=True):
+    for field, lengths in zip(schema.bags, dataset.batch.sizes().T, strict=True):
         if field in values:
-            values[field] = values[field] * sizes
+            values[field] = values[field] * lengths  # Its own value is 1, or NaN where it is missing.
     return [(schema.target, dataset.target), *values.items()]
 
 
+def _edges(field: Field, given: Array) -> Array:
+    """The codes of a label's commonest values, or the deciles of a number. Both ascend."""
+    if field.kind == "label":
+        codes, counts = np.unique(given, return_counts=True)
+        commonest_first = np.argsort(-counts, kind="stable")
+        return np.sort(codes[commonest_first[:_MOST_LABELS]])
+    return np.unique(np.quantile(given, np.arange(1, _NUMBER_BINS) / _NUMBER_BINS))
+
+
 def _shares(field: Field, values: Array, edges: Array) -> Array:
+    """The share of rows in each edge's bin, then of the rest, then of missing values."""
+    rest_bin = len(edges)
+    missing_bin = rest_bin + 1
     bins = np.searchsorted(edges, values)
     if field.kind == "label":
-        bins[~np.isin(values, edges)] = len(edges)
-    return np.bincount(np.where(np.isnan(values), len(edges) + 1, bins), minlength=len(edges) + 2) / len(values)
+        bins[~np.isin(values, edges)] = rest_bin
+    bins[np.isnan(values)] = missing_bin
+    return np.bincount(bins, minlength=missing_bin + 1) / len(values)

@@ -1,35 +1,64 @@
 """Whether a freshly trained version may replace the live one without a person looking."""
 
 from pricetree_models.store.card import Card
+from pricetree_models.store.evaluation import Scores
 from pricetree_models.wording import amount, figure
 
+# Ratios between two versions of one market, beyond which a broken file is likelier than a real change.
 WORSE_ERROR = 1.15
 PRICE_JUMP = 1.3
 ROWS_JUMP = 1.4
+_CATEGORY_SLACK = 0.05  # The share of wrong categories can be near 0, where any noise is a large ratio.
 
 
 def objections(live: Card, new: Card) -> list[str]:
-    def jumped(before: float, after: float, ratio: float) -> bool:
-        return max(before, after) > ratio * min(before, after)
+    """The reasons not to promote `new`, as sentences. With none, it may go live."""
+    target = new.fields.target
+    live_target = live.fields.target
+    if target.name != live_target.name or target.kind != live_target.kind:
+        return [f"It predicts the {target.kind} {target.name}, and the live version {live_target.name}."]
+    return _changes_in_data(live, new) + _rises_in_error(live.evaluation.overall, new.evaluation.overall)
 
-    target, reasons = new.fields.target, []
-    if (target.name, target.kind) != (live.fields.target.name, live.fields.target.kind):
-        return [f"It predicts the {target.kind} {target.name}, and the live version {live.fields.target.name}."]
+
+def _changes_in_data(live: Card, new: Card) -> list[str]:
+    reasons = []
     if new.currency != live.currency:
         reasons.append(f"The currency changed from {live.currency or 'none'} to {new.currency or 'none'}.")
     if new.bands != live.bands:
         reasons.append(f"The categories changed from {', '.join(live.bands)} to {', '.join(new.bands)}.")
-    before, after = live.evaluation.overall, new.evaluation.overall
-    positive = all(scores.price and scores.price.log_error is not None for scores in (before, after))
-    if positive and live.median and new.median and jumped(live.median, new.median, PRICE_JUMP):
-        reasons.append(f"The median {target.name} jumped from {amount(live.median)} to {amount(new.median)}.")
-    if jumped(live.data.rows_used, new.data.rows_used, ROWS_JUMP):
+    is_positive = _both_positive(live.evaluation.overall, new.evaluation.overall)
+    if is_positive and live.median and new.median and _jumped(live.median, new.median, PRICE_JUMP):
+        name = new.fields.target.name
+        reasons.append(f"The median {name} jumped from {amount(live.median)} to {amount(new.median)}.")
+    if _jumped(live.data.rows_used, new.data.rows_used, ROWS_JUMP):
         reasons.append(f"The number of rows jumped from {live.data.rows_used:,} to {new.data.rows_used:,}.")
-    errors = {"share of wrong categories": (1 - before.category.accuracy, 1 - after.category.accuracy, 0.05)}
-    if before.price and after.price:
-        pair = (before.price.error, after.price.error) if positive else (before.price.mae, after.price.mae)
-        errors = {"error": (*pair, 0), **errors}
-    for name, (was, now, noise) in errors.items():
-        if now > WORSE_ERROR * was + noise:
-            reasons.append(f"The out-of-fold {name} rose from {figure(was)} to {figure(now)}.")
     return reasons
+
+
+def _rises_in_error(live: Scores, new: Scores) -> list[str]:
+    reasons = []
+    if live.price and new.price:
+        if _both_positive(live, new):
+            reasons += _rise("error", live.price.error, new.price.error)
+        else:
+            reasons += _rise("error", live.price.mae, new.price.mae)
+    wrong_before = 1 - live.category.accuracy
+    wrong_now = 1 - new.category.accuracy
+    return reasons + _rise("share of wrong categories", wrong_before, wrong_now, _CATEGORY_SLACK)
+
+
+def _rise(name: str, before: float, now: float, slack: float = 0) -> list[str]:
+    """One objection, or none."""
+    if now > WORSE_ERROR * before + slack:
+        return [f"The out-of-fold {name} rose from {figure(before)} to {figure(now)}."]
+    return []
+
+
+def _both_positive(live: Scores, new: Scores) -> bool:
+    """Whether both targets are positive numbers, the only ones that have ratios and a log error."""
+    return all(scores.price is not None and scores.price.log_error is not None for scores in (live, new))
+
+
+def _jumped(before: float, now: float, ratio: float) -> bool:
+    """In either direction."""
+    return max(before, now) > ratio * min(before, now)

@@ -1,102 +1,103 @@
-"""Metrics, from a table that `Predictor.score` made and the actual values."""
+"""The metrics of a price and of a category, from scikit-learn wherever it has them."""
 
-from dataclasses import dataclass
+from contextlib import AbstractContextManager
+from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import rankdata
+from sklearn import config_context, metrics
 
 from pricetree_models.arrays import Array
-from pricetree_models.forms.scored import Scored
-from pricetree_models.schema.target import Target
-from pricetree_models.store.evaluation import Baseline, CategoryMetrics, PriceMetrics, Scores
+from pricetree_models.store.evaluation import CategoryMetrics, PriceMetrics
+
+_TOP_K = (2, 3, 5)
+_LEAST_PROBABILITY = 1e-7  # Probabilities are rounded to seven decimals, and a 0 would make the log loss infinite.
 
 
-@dataclass(frozen=True)
-class Outcomes:
-    """Predictions beside what they should have been."""
-
-    target: Target
-    actual: Array
-    scored: Scored
-    constants: Array
-    """For each row, what the baselines answer: its training rows' mean, median and commonest class."""
-
-    def take(self, rows: Array) -> "Outcomes":
-        return Outcomes(self.target, self.actual[rows], self.scored.take(rows), self.constants[rows])
-
-    @property
-    def classes(self) -> Array:
-        return self.target.classes(self.actual)
-
-    @property
-    def labels(self) -> Array:
-        return self.scored.labels
-
-    @property
-    def probabilities(self) -> Array:
-        return self.scored.probabilities
-
-    @property
-    def covered(self) -> float:
-        return float(((self.scored.lows <= self.actual) & (self.actual <= self.scored.highs)).mean())
-
-    def scores(self) -> Scores:
-        baselines = {"commonest": Baseline(accuracy=(self.constants[:, 2] == self.classes).mean())}
-        price = None
-        if self.target.numeric:
-            ranged = {"coverage": self.covered, "width": float(np.median(self.scored.highs - self.scored.lows))}
-            price = price_metrics(self.actual, self.scored.estimates, self.target.log).model_copy(update=ranged)
-            for name, answers in zip(("mean", "median"), self.constants.T, strict=False):
-                metrics = price_metrics(self.actual, answers, self.target.log)
-                accuracy = (self.target.classes(answers) == self.classes).mean()
-                baselines[name] = Baseline(
-                    mae=metrics.mae, rmse=metrics.rmse, log_error=metrics.log_error, accuracy=accuracy
-                )
-        category = category_metrics(self.classes, self.labels, self.probabilities)
-        return Scores(rows=len(self.actual), price=price, category=category, baselines=baselines)
+class PriceErrors(NamedTuple):
+    mae: float
+    rmse: float
+    log_error: float | None
+    """None for a target that can be zero or negative."""
 
 
-def constants(target: Target, values: Array) -> Array:
-    """What the baselines answer, having been trained on `values`."""
-    return np.array([values.mean(), np.median(values), np.bincount(target.classes(values)).argmax()])
+def price_errors(actual: Array, estimates: Array, log: bool) -> PriceErrors:
+    """Both arrays are `(rows,)`, in the user's units. `log` says whether the target was positive in training."""
+    with _unchecked():
+        log_error = None
+        if log and actual.min() > 0:
+            log_error = metrics.mean_absolute_error(np.log(actual), np.log(estimates))
+        mae = metrics.mean_absolute_error(actual, estimates)
+        rmse = metrics.root_mean_squared_error(actual, estimates)
+    return PriceErrors(mae, rmse, log_error)
 
 
 def price_metrics(actual: Array, estimates: Array, log: bool) -> PriceMetrics:
-    misses = estimates - actual
-    relative = log and actual.min() > 0
-    shares = misses / actual if relative else misses
+    errors = price_errors(actual, estimates, log)
+    with _unchecked():
+        r2 = metrics.r2_score(actual, estimates) if np.ptp(actual) > 0 else None
+    if errors.log_error is None:
+        return PriceMetrics(
+            **errors._asdict(), r2=r2, median_percentage_error=None, bias=None, within_10=None, within_20=None
+        )
+    relative_errors = (estimates - actual) / actual
+    sizes = np.abs(relative_errors)
     return PriceMetrics(
-        mae=np.abs(misses).mean(),
-        rmse=np.sqrt((misses**2).mean()),
-        r2=1 - (misses**2).mean() / actual.var() if np.ptp(actual) else None,
-        log_error=np.abs(np.log(estimates / actual)).mean() if relative else None,
-        median_percentage_error=np.median(np.abs(shares)) if relative else None,
-        bias=np.median(shares) if relative else None,
-        within_10=(np.abs(shares) <= 0.1).mean() if relative else None,
-        within_20=(np.abs(shares) <= 0.2).mean() if relative else None,
+        **errors._asdict(),
+        r2=r2,
+        median_percentage_error=np.median(sizes),
+        bias=np.median(relative_errors),
+        within_10=(sizes <= 0.1).mean(),
+        within_20=(sizes <= 0.2).mean(),
     )
 
 
 def category_metrics(classes: Array, labels: Array, probabilities: Array) -> CategoryMetrics:
-    count = probabilities.shape[1]
-    confusion = np.bincount(classes * count + labels, minlength=count**2).reshape(count, count)
-    right, actual, predicted = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
-    counted = [1] if count == 2 else np.flatnonzero(actual + predicted).tolist()
-    own = probabilities[np.arange(len(classes)), classes]
-    places = np.argsort(np.argsort(-probabilities, axis=1, kind="stable"), axis=1)[np.arange(len(classes)), classes]
-    areas = [_auc(classes == label, probabilities[:, label]) for label in counted if 0 < actual[label] < len(classes)]
-    return CategoryMetrics(
-        accuracy=right.sum() / len(classes),
-        precision=(right / np.maximum(predicted, 1))[counted].mean(),
-        recall=(right / np.maximum(actual, 1))[counted].mean(),
-        f1=(2 * right / np.maximum(actual + predicted, 1))[counted].mean(),
-        log_loss=-np.log(own.clip(min=1e-7)).mean(),
-        auc=float(np.mean(areas)) if areas else None,
-        top_k_accuracy={str(k): (places < k).mean() for k in (2, 3, 5) if k < count},
-        confusion=confusion.tolist(),
-    )
+    """The actual `classes` and the predicted `labels` are `(rows,)`, and `probabilities` is `(rows, classes)`."""
+    class_count = probabilities.shape[1]
+    # Of two classes, the second is the positive one. Of more, each that occurs or is predicted counts alike.
+    averaged = [1] if class_count == 2 else np.union1d(classes, labels).tolist()
+    with _unchecked():
+        confusion = metrics.confusion_matrix(classes, labels, labels=np.arange(class_count))
+        precision, recall, f1, _ = metrics.precision_recall_fscore_support(
+            classes, labels, labels=averaged, average="macro", zero_division=0
+        )
+        return CategoryMetrics(
+            accuracy=confusion.trace() / len(classes),
+            precision=precision,
+            recall=recall,
+            f1=f1,
+            log_loss=_log_loss(classes, probabilities),
+            auc=_mean_auc(classes, probabilities, averaged),
+            top_k_accuracy={str(k): _top_k_accuracy(classes, probabilities, k) for k in _TOP_K if k < class_count},
+            confusion=confusion.tolist(),
+        )
 
 
-def _auc(positive: Array, scores: Array) -> float:
-    count = int(positive.sum())
-    return float((rankdata(scores)[positive].sum() - count * (count + 1) / 2) / (count * (len(scores) - count)))
+def _unchecked() -> AbstractContextManager[None]:
+    """Without scikit-learn's optional checks: they cost time for each segment, and an overflow is a result too."""
+    context: AbstractContextManager[None] = config_context(assume_finite=True, skip_parameter_validation=True)
+    return context
+
+
+def _log_loss(classes: Array, probabilities: Array) -> float:
+    """As a loss of "the actual class or not", since scikit-learn warns of rounded rows that miss a sum of 1."""
+    of_actual_class = probabilities[np.arange(len(classes)), classes].clip(_LEAST_PROBABILITY, 1)
+    return float(metrics.log_loss(np.ones(len(classes), int), of_actual_class, labels=[0, 1]))
+
+
+def _mean_auc(classes: Array, probabilities: Array, averaged: list[int]) -> float | None:
+    """Each class against the rest, where both sides have rows."""
+    areas = []
+    for label in averaged:
+        is_label = classes == label
+        if is_label.any() and not is_label.all():
+            areas.append(metrics.roc_auc_score(is_label, probabilities[:, label]))
+    return float(np.mean(areas)) if areas else None
+
+
+def _top_k_accuracy(classes: Array, probabilities: Array, k: int) -> float:
+    """A tie goes to the earlier class, as the label does. scikit-learn prefers the later, so it gets them reversed."""
+    class_count = probabilities.shape[1]
+    reversed_classes = class_count - 1 - classes
+    accuracy = metrics.top_k_accuracy_score(reversed_classes, probabilities[:, ::-1], k=k, labels=range(class_count))
+    return float(accuracy)

@@ -7,8 +7,9 @@ import numpy as np
 from pricetree_models.arrays import Array
 from pricetree_models.encode.batch import label_code
 from pricetree_models.errors import BadFile, listed
+from pricetree_models.evaluate.baselines import BaselineAnswers, Baselines
 from pricetree_models.evaluate.drift import Drift, drift
-from pricetree_models.evaluate.metrics import Outcomes
+from pricetree_models.evaluate.outcomes import Outcomes
 from pricetree_models.progress import Progress, no_progress
 from pricetree_models.read.collector import Collector
 from pricetree_models.read.dataset import Dataset
@@ -33,14 +34,13 @@ class DriftReport(Record):
 
 
 def check_up(version: Version, location: str, options: ReadOptions, progress: Progress = no_progress) -> DriftReport:
-    card, target = version.card, version.predictor.target
+    """Scores the version on a file with prices, and measures how far each field has drifted."""
+    card = version.card
     collector = Collector(card.fields, progress, DomainCheck(version).review)
     with open_reader(location, card.fields, options, with_target=True) as reader:
         collector.add(reader)
     dataset = collector.dataset([])
-    actual = dataset.target if target.numeric else _classes(dataset, target.labels)
-    table = version.predictor.score(version.encoder.encode(dataset.batch))
-    outcomes = Outcomes(target, actual, table, np.tile(version.insights.baselines, (len(actual), 1)))
+    outcomes = _outcomes(version, dataset)
     seen = version.encoder.hosts.recognise(dataset.batch.values)[:, 0] >= 0
     return DriftReport(
         data=dataset.report,
@@ -52,11 +52,22 @@ def check_up(version: Version, location: str, options: ReadOptions, progress: Pr
     )
 
 
-def _classes(dataset: Dataset, labels: Sequence[str]) -> Array:
+def _outcomes(version: Version, dataset: Dataset) -> Outcomes:
+    target = version.predictor.target
+    actual = dataset.target if target.numeric else _class_indices(dataset, target.labels)
+    scored = version.predictor.score(version.encoder.encode(dataset.batch))
+    answers = BaselineAnswers(*version.insights.baselines)
+    return Outcomes(target, actual, scored, Baselines.of([answers] * len(actual)))
+
+
+def _class_indices(dataset: Dataset, labels: Sequence[str]) -> Array:
+    """(rows,): the index of each row's label among the model's."""
     field = dataset.schema.target
-    place = {float(label_code(field)(label)): at for at, label in enumerate(labels)}
-    if unknown := [label for code, label in dataset.labels(field).items() if code not in place]:
+    code_of = label_code(field)
+    index_of = {float(code_of(label)): index for index, label in enumerate(labels)}
+    unknown = [label for code, label in dataset.labels(field).items() if code not in index_of]
+    if unknown:
         raise BadFile(
             f"The model knows no {field.name} {listed(unknown)}, only {listed(labels)}. Train it again with them."
         )
-    return np.array([place[code] for code in dataset.target.tolist()], float)
+    return np.array([index_of[code] for code in dataset.target.tolist()], float)

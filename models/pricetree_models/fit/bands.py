@@ -1,6 +1,7 @@
 """The target: its scale, and the bands or classes of the category."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,61 +12,112 @@ from pricetree_models.read.numbers import read_number
 from pricetree_models.schema.target import Target
 
 MAX_BANDS = 20
+_DEFAULT_BANDS = "2"
 _NAMES = {2: ("low", "high"), 3: ("low", "mid", "high")}
 _FORMS = "Give a number of equal bands, such as 3, or names with their tops, such as budget:80,mid:200,luxury."
 
+_PRICE_DECIMALS = 2
+# Any other target keeps five digits after the first one of its small values.
+_EXTRA_DIGITS = 5
+_SMALL_QUANTILE = 0.05
+_MOST_DECIMALS = 30
+
+
+class Bands(NamedTuple):
+    names: tuple[str, ...]
+    cuts: Array | None
+    """The top of each band but the last, or None if the bands are to hold equal shares of the rows."""
+
 
 def define_target(dataset: Dataset, bands: str | None) -> tuple[Target, Array]:
-    """The target, and each row's value: a number, or the place of its label."""
-    field, values = dataset.schema.target, dataset.target
-    if np.ptp(values) == 0:
+    """The target, and each row's value, `(rows,)`: a number, or the index of its label."""
+    field = dataset.schema.target
+    if np.ptp(dataset.target) == 0:
         raise CannotTrain(f"Every row has the same {field.name}, so there is nothing to learn. Check that column.")
-    if field.kind == "label":
-        if bands:
-            raise BadOption(f"--bands needs a numeric target, and {field.name} is a label.")
-        labels = sorted(dataset.labels(field).items(), key=lambda item: _label_order(item[1]))
-        place = {code: at for at, (code, _) in enumerate(labels)}
-        target = Target(tuple(label for _, label in labels), np.empty(0), numeric=False, log=False)
-        return target, np.array([place[code] for code in values.tolist()], float)
-    names, cuts = parse_bands(bands or "2")
-    if cuts is None:
-        cuts = np.quantile(values, np.arange(1, len(names)) / len(names))
-        if not (bands or dataset.schema.policy.target_is_price) and cuts[0] == values.max():
-            cuts[0] = values[values < cuts[0]].max()
-    smallest = min(np.quantile(np.abs(values[values != 0]), 0.05), values.std())
-    decimals = 2 if dataset.schema.policy.target_is_price else min(30, 5 - math.floor(math.log10(smallest)))
-    target = Target(names, cuts.round(decimals + 1), log=bool(values.min() > 0), decimals=decimals)
-    for name, count in zip(names, np.bincount(target.classes(values), minlength=len(names)), strict=True):
-        if not count:
-            low, middle, high = np.quantile(values, [0, 0.5, 1])
-            raise CannotTrain(
-                f"The band {shown(name)} is empty: {field.name} runs from {low:g} to {high:g}, with a median of "
-                f"{middle:g}. Choose fewer bands or other cut points with --bands."
-            )
-    return target, values
+    if field.kind != "label":
+        return _numeric_target(dataset, bands), dataset.target
+    if bands:
+        raise BadOption(f"--bands needs a numeric target, and {field.name} is a label.")
+    return _label_target(dataset)
 
 
-def parse_bands(text: str) -> tuple[tuple[str, ...], Array | None]:
-    """The names, and the cut points unless the bands are to be equal."""
+def parse_bands(text: str) -> Bands:
+    """From a count such as `3`, or from names with their tops such as `budget:80,mid:200,luxury`."""
     if text.strip().isdecimal():
-        if not 2 <= (count := int(text)) <= MAX_BANDS:
-            raise BadOption(f"--bands {text} must be from 2 to {MAX_BANDS}.")
-        return _NAMES.get(count, tuple(f"band_{number + 1}" for number in range(count))), None
-    parts = [part.partition(":") for part in text.split(",")]
-    names = tuple(name.strip() for name, _, _ in parts)
-    cuts = np.array([read_number(top.strip(), ".") for _, _, top in parts[:-1]], float)
-    if (
-        not 2 <= len(set(names)) == len(names) <= MAX_BANDS
-        or not all(names)
-        or parts[-1][1]
-        or not np.isfinite(cuts).all()
-    ):
-        raise BadOption(f"--bands {shown(text)} cannot be read. {_FORMS}")
-    if (np.diff(cuts) <= 0).any():
-        raise BadOption(f"--bands {shown(text)}: each top must be above the one before.")
-    return names, cuts
+        return _equal_bands(text)
+    return _named_bands(text)
+
+
+def _label_target(dataset: Dataset) -> tuple[Target, Array]:
+    labels = dataset.labels(dataset.schema.target)
+    codes = sorted(labels, key=lambda code: _label_order(labels[code]))
+    index_of = {code: index for index, code in enumerate(codes)}
+    target = Target(tuple(labels[code] for code in codes), cuts=np.empty(0), numeric=False, log=False)
+    return target, np.array([index_of[code] for code in dataset.target.tolist()], float)
 
 
 def _label_order(label: str) -> tuple[float, str]:
+    """Numbers by their value, and then the other labels by the alphabet."""
     number = read_number(label, ".")
     return math.inf if number is None else number, label.casefold()
+
+
+def _numeric_target(dataset: Dataset, bands: str | None) -> Target:
+    values = dataset.target
+    is_price = dataset.schema.policy.target_is_price
+    names, cuts = parse_bands(bands or _DEFAULT_BANDS)
+    if cuts is None:
+        cuts = np.quantile(values, np.arange(1, len(names)) / len(names))
+        if not bands and not is_price and cuts[0] == values.max():
+            # Most rows have the top value, so a cut at the median would leave the upper band empty.
+            cuts[0] = values[values < cuts[0]].max()
+    decimals = _PRICE_DECIMALS if is_price else _decimals(values)
+    # A cut has one more decimal, since it may lie halfway between two values.
+    target = Target(names, cuts.round(decimals + 1), log=bool(values.min() > 0), decimals=decimals)
+    _require_rows_in_each_band(target, dataset)
+    return target
+
+
+def _decimals(values: Array) -> int:
+    small_value = np.quantile(np.abs(values[values != 0]), _SMALL_QUANTILE)
+    magnitude = math.floor(math.log10(min(small_value, values.std())))
+    return min(_MOST_DECIMALS, _EXTRA_DIGITS - magnitude)
+
+
+def _require_rows_in_each_band(target: Target, dataset: Dataset) -> None:
+    counts = np.bincount(target.classes(dataset.target), minlength=len(target.labels))
+    for name, count in zip(target.labels, counts, strict=True):
+        if count == 0:
+            low, median, high = np.quantile(dataset.target, [0, 0.5, 1])
+            raise CannotTrain(
+                f"The band {shown(name)} is empty: {dataset.schema.target.name} runs from {low:g} to {high:g}, with a "
+                f"median of {median:g}. Choose fewer bands or other cut points with --bands."
+            )
+
+
+def _equal_bands(text: str) -> Bands:
+    count = int(text)
+    if not 2 <= count <= MAX_BANDS:
+        raise BadOption(f"--bands {text} must be from 2 to {MAX_BANDS}.")
+    numbered = tuple(f"band_{number}" for number in range(1, count + 1))
+    return Bands(_NAMES.get(count, numbered), cuts=None)
+
+
+def _named_bands(text: str) -> Bands:
+    *lower_bands, last_band = text.split(",")
+    names = []
+    tops = []
+    for band in lower_bands:
+        name, _, top = band.partition(":")
+        names.append(name.strip())
+        tops.append(read_number(top.strip(), "."))
+    names.append(last_band.strip())
+    cuts = np.array(tops, float)
+
+    names_are_usable = all(names) and len(set(names)) == len(names) and 2 <= len(names) <= MAX_BANDS
+    tops_are_usable = np.isfinite(cuts).all() and ":" not in last_band
+    if not (names_are_usable and tops_are_usable):
+        raise BadOption(f"--bands {shown(text)} cannot be read. {_FORMS}")
+    if (np.diff(cuts) <= 0).any():
+        raise BadOption(f"--bands {shown(text)}: each top must be above the one before.")
+    return Bands(tuple(names), cuts)

@@ -7,6 +7,9 @@ from joblib import parallel_config
 
 from pricetree_models.errors import BadOption
 
+_CONNECT_SECONDS = 10
+_FIRST_WORKER_SECONDS = 30  # Workers that were started with the scheduler may still be importing.
+
 
 @contextmanager
 def on_cluster(scheduler: str | None) -> Iterator[None]:
@@ -19,8 +22,8 @@ def on_cluster(scheduler: str | None) -> Iterator[None]:
     except ImportError:
         raise BadOption('--scheduler needs Dask. In a clone of Pricetree, run: pip install ".[dask]"') from None
     try:
-        client = Client(scheduler, timeout=10)
-        client.wait_for_workers(1, timeout=30)
+        client = Client(scheduler, timeout=_CONNECT_SECONDS)
+        client.wait_for_workers(1, timeout=_FIRST_WORKER_SECONDS)
     except (OSError, ValueError) as error:
         raise BadOption(f"No Dask scheduler with a worker answers at {scheduler}: {error}") from error
     with client, parallel_config(backend="dask"):

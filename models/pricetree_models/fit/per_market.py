@@ -16,6 +16,8 @@ from pricetree_models.progress import Progress
 from pricetree_models.read.dataset import Dataset
 from pricetree_models.read.read_report import Tally
 
+_LONGEST_SLUG = 60  # Leaves room for the rest of a model's name.
+
 
 @dataclass(frozen=True)
 class Failed:
@@ -27,29 +29,40 @@ def split_markets(dataset: Dataset, name: str, per: str) -> tuple[dict[str, Data
     """Each market's rows under its model's name, and how many rows name no market."""
     found = dataset.schema.find(per)
     assert found is not None
-    field, members = found[0], dict[str, list[float]]()
+    field = found[0]
+    codes_of_market: dict[str, list[float]] = {}
     for code, label in dataset.labels(field).items():
-        members.setdefault(f"{name}-{slug(label)}", []).append(code)  # São Paulo and Sao Paulo are one market.
-    if not members:
+        market = f"{name}-{slug(label)}"  # São Paulo and Sao Paulo are one market.
+        codes_of_market.setdefault(market, []).append(code)
+    if not codes_of_market:
         raise CannotTrain(f"No row has a value for {field.name}, so there are no markets. Choose another --per.")
-    markets = {}
-    for market, codes in sorted(members.items()):
-        part = dataset.take(np.flatnonzero(np.isin(dataset.values(field.name), codes)))
-        others = [Tally(reason=f"of another {field.name}, or of none", count=len(dataset) - len(part))]
-        changes = {"rows_used": len(part), "rows_left_out": [*others, *part.report.rows_left_out]}
-        markets[market] = replace(part, report=part.report.model_copy(update=changes))
-    return markets, int(np.isnan(dataset.values(field.name)).sum())
+    markets = {market: _rows_with(dataset, field.name, codes) for market, codes in sorted(codes_of_market.items())}
+    rows_without_market = int(np.count_nonzero(np.isnan(dataset.values(field.name))))
+    return markets, rows_without_market
+
+
+def _rows_with(dataset: Dataset, field_name: str, codes: list[float]) -> Dataset:
+    """The rows that have one of these labels, with the others reported as left out."""
+    rows = np.flatnonzero(np.isin(dataset.values(field_name), codes))
+    market = dataset.take(rows)
+    others = Tally(reason=f"of another {field_name}, or of none", count=len(dataset) - len(market))
+    changes = {"rows_used": len(market), "rows_left_out": [others, *market.report.rows_left_out]}
+    return replace(market, report=market.report.model_copy(update=changes))
 
 
 def slug(label: str) -> str:
-    bare = "".join(char for char in unicodedata.normalize("NFKD", label.casefold()) if not unicodedata.combining(char))
-    return "-".join(re.findall(r"\w+", unicodedata.normalize("NFC", bare)))[:60] or "unnamed"
+    """The label as part of a model's name: its words in lower case, without accents, joined by hyphens."""
+    decomposed = unicodedata.normalize("NFKD", label.casefold())
+    unaccented = "".join(char for char in decomposed if not unicodedata.combining(char))
+    words = re.findall(r"\w+", unicodedata.normalize("NFC", unaccented))
+    return "-".join(words)[:_LONGEST_SLUG] or "unnamed"
 
 
 def train_markets(
     markets: dict[str, Dataset], options: Options, progress: Progress, jobs: int = -1
 ) -> Iterator[Trained | Failed]:
     """As they finish, so that each can be stored at once. One that fails does not stop the others."""
+    # The largest first, so that no worker starts a long fit last.
     waiting = sorted(markets, key=lambda name: -len(markets[name]))
 
     def run(names: list[str]) -> Iterator[Trained | Failed]:
@@ -71,7 +84,7 @@ def train_markets(
 
 def _train_one(dataset: Dataset, name: str, options: Options) -> Trained | Failed:
     try:
-        with parallel_config(backend="sequential"):
+        with parallel_config(backend="sequential"):  # The markets already fill the workers.
             return train_and_pack(dataset, name, options, jobs=1)
     except Exception as error:
         return Failed(name, str(error) if isinstance(error, PricetreeError) else repr(error))

@@ -1,120 +1,165 @@
-"""The algorithms that lower to dense layers: linear models, naive Bayes, a neural network and the baselines."""
+"""The algorithms that are stored as dense layers: linear models, naive Bayes, a neural network and the baselines."""
 
 import threading
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ridge
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
 from pricetree_models.arrays import Array
-from pricetree_models.fit.algorithms.preprocessing import binned_inputs, scaled_inputs
+from pricetree_models.fit.algorithms.preprocessing import TargetScaler, binned_inputs, no_inputs, scaled_inputs
 from pricetree_models.fit.algorithms.training_data import Fitted, Params, TrainingData
-from pricetree_models.fit.weights import host_weights
+from pricetree_models.fit.weights import host_weights, with_mean_one
 from pricetree_models.forms.dense import Dense
 from pricetree_models.forms.inputs import Inputs
 from pricetree_models.store.evaluation import Diagnostics
 
 MOST_ROWS = 100_000
-LIBLINEAR = threading.Lock()
-"""It has one random generator for all threads, so fits side by side would not repeat."""
+"""The libraries need all inputs as one dense table, so this bounds both memory and time."""
+LIBLINEAR_LOCK = threading.Lock()
+"""LIBLINEAR has one random generator for all threads, so fits side by side would not repeat."""
+
+_LOGISTIC_ITERATIONS = 300
+_LASSO_ITERATIONS = 5_000
+_L1_LOGISTIC_TOLERANCE = 1e-3  # Looser than the default, at which its solvers are slow.
+
+# The default ridge penalty grows with the rows up to a limit, so that a small table is not shrunk to its mean.
+_ROWS_PER_RIDGE_PENALTY = 100
+_MOST_RIDGE_PENALTY = 30
+
+# A network sees about this many rows in all: few rows need many epochs to take as many steps.
+_NETWORK_ROWS_SEEN = 150_000
+_LEAST_EPOCHS = 8
+_MOST_EPOCHS = 600
+_FULL_PENALTY_ROWS = 2_000  # With fewer rows, a network's penalty shrinks in step.
 
 
-def lessons_of(training: TrainingData, most: int = MOST_ROWS) -> tuple[TrainingData, Diagnostics]:
-    note = f"Fitted on a sample of {most:,} of the {len(training):,} rows: more would take too long."
-    return training.sample(most).with_partial_copies(), Diagnostics(notes=[note] * (len(training) > most))
-
-
-def standardised(training: TrainingData) -> tuple[Array, float, float]:
-    """The target as the libraries' default settings expect it, and the centre and unit that undo that."""
-    if training.classes:
-        return training.target.astype(int), 0, 1
-    centre, unit = training.target.mean(), training.target.std() or 1
-    return (training.target - centre) / unit, centre, unit
-
-
-def last_layer(weights: Array, biases: Any, classes: int, centre: float = 0, unit: float = 1) -> tuple[Array, Array]:
-    """Inputs by outputs. Two classes come as one margin, and are stored as (0, margin)."""
-    weights, biases = weights.reshape(len(weights), -1) * unit, np.atleast_1d(biases) * unit + centre
-    if classes and len(biases) == 1:
-        return np.pad(weights, ((0, 0), (1, 0))), np.append(0, biases)
-    return np.ascontiguousarray(weights, float), biases.astype(float)
-
-
-def dense(training: TrainingData, inputs: Inputs, *layers: tuple[Array, Array]) -> Dense:
-    weights, biases = zip(*layers, strict=True)
-    return Dense("softmax" if training.classes else "identity", inputs, weights, biases)
-
-
-def _linear(training: TrainingData, estimator: Any) -> Fitted:
-    lessons, diagnostics = lessons_of(training)
-    inputs, (target, *scale) = scaled_inputs(lessons), standardised(lessons)
-    weights = host_weights(lessons.hosts)
-    estimator.fit(inputs.of(lessons.rows), target, weights / weights.mean())
-    layer = last_layer(estimator.coef_.T, estimator.intercept_, training.classes, *scale)
-    return Fitted(dense(training, inputs, layer), diagnostics)
+class Layer(NamedTuple):
+    weights: Array
+    """(inputs, outputs)."""
+    biases: Array
+    """(outputs,)."""
 
 
 def fit_linear(training: TrainingData, params: Params) -> Fitted:
-    return _linear(training, LogisticRegression(C=np.inf, max_iter=300) if training.classes else LinearRegression())
+    if training.classes:
+        return _fit_linear_model(training, LogisticRegression(C=np.inf, max_iter=_LOGISTIC_ITERATIONS))
+    return _fit_linear_model(training, LinearRegression())
 
 
 def fit_ridge(training: TrainingData, params: Params) -> Fitted:
-    alpha = min(30, len(training) / 100) if params["alpha"] == "auto" else params["alpha"]
-    return _linear(training, LogisticRegression(C=1 / alpha, max_iter=300) if training.classes else Ridge(alpha))
+    alpha = params["alpha"]
+    if alpha == "auto":
+        alpha = min(_MOST_RIDGE_PENALTY, len(training) / _ROWS_PER_RIDGE_PENALTY)
+    if training.classes:
+        return _fit_linear_model(training, LogisticRegression(C=1 / alpha, max_iter=_LOGISTIC_ITERATIONS))
+    return _fit_linear_model(training, Ridge(alpha))
 
 
 def fit_lasso(training: TrainingData, params: Params) -> Fitted:
     if not training.classes:
-        return _linear(training, Lasso(params["alpha"], precompute=True, max_iter=5_000))
-    strength = 1 / (params["alpha"] * min(len(training), MOST_ROWS))
-    solver = "liblinear" if training.classes == 2 else "saga"
-    with LIBLINEAR:
-        return _linear(
-            training, LogisticRegression(C=strength, l1_ratio=1, solver=solver, tol=1e-3, random_state=training.seed)
-        )
+        return _fit_linear_model(training, Lasso(params["alpha"], precompute=True, max_iter=_LASSO_ITERATIONS))
+    # The lasso's alpha is set against the mean loss, and a logistic regression's C against the summed loss.
+    summed_penalty = params["alpha"] * min(len(training), MOST_ROWS)
+    estimator = LogisticRegression(
+        C=1 / summed_penalty,
+        l1_ratio=1,
+        solver="liblinear" if training.classes == 2 else "saga",
+        tol=_L1_LOGISTIC_TOLERANCE,
+        random_state=training.seed,
+    )
+    with LIBLINEAR_LOCK:
+        return _fit_linear_model(training, estimator)
 
 
 def fit_naive_bayes(training: TrainingData, params: Params) -> Fitted:
-    inputs = binned_inputs(training)  # A missing field simply adds no evidence, so none need be hidden.
+    """A missing field simply adds no evidence, so this needs no masked copies."""
+    inputs = binned_inputs(training)
     bayes = MultinomialNB(alpha=params["alpha"])
     for start in range(0, len(training), MOST_ROWS):
-        part = slice(start, start + MOST_ROWS)
-        bayes.partial_fit(inputs.of(training.rows[part]), training.target[part], np.arange(training.classes))
-    return Fitted(
-        dense(training, inputs, last_layer(bayes.feature_log_prob_.T, bayes.class_log_prior_, training.classes))
-    )
+        chunk = slice(start, start + MOST_ROWS)
+        bayes.partial_fit(inputs.of(training.rows[chunk]), training.target[chunk], np.arange(training.classes))
+    layer = output_layer(Layer(bayes.feature_log_prob_.T, bayes.class_log_prior_), training)
+    return Fitted(as_dense(training, inputs, [layer]))
 
 
 def fit_network(training: TrainingData, params: Params) -> Fitted:
-    lessons, diagnostics = lessons_of(training)
-    inputs, (target, *scale) = scaled_inputs(lessons), standardised(lessons)
-    # Few rows need many passes to take as many steps.
-    passes = int(np.clip(150_000 / len(lessons), 8, 600)) if params["max_iter"] == "auto" else params["max_iter"]
-    network = (MLPClassifier if training.classes else MLPRegressor)(
+    sample, diagnostics = augmented_sample(training)
+    inputs = scaled_inputs(sample)
+    epochs = params["max_iter"]
+    if epochs == "auto":
+        epochs = int(np.clip(_NETWORK_ROWS_SEEN / len(sample), _LEAST_EPOCHS, _MOST_EPOCHS))
+    network_type = MLPClassifier if training.classes else MLPRegressor
+    network = network_type(
         hidden_layer_sizes=[params["width"]] * params["layers"],
-        alpha=params["alpha"] * min(1, len(lessons) / 2_000),
-        max_iter=passes,
-        n_iter_no_change=passes,
+        alpha=params["alpha"] * min(1, len(sample) / _FULL_PENALTY_ROWS),
+        max_iter=epochs,
+        n_iter_no_change=epochs,  # Never stops early.
         random_state=training.seed,
-    ).fit(inputs.of(lessons.rows), target)
-    *hidden, last = zip(network.coefs_, network.intercepts_, strict=True)
-    return Fitted(dense(training, inputs, *hidden, last_layer(*last, training.classes, *scale)), diagnostics)
-
-
-def _constant(training: TrainingData, value: float) -> Fitted:
-    """For classes: their shares, so that the commonest is the label."""
-    biases = np.log(np.bincount(training.target.astype(int)) / len(training)) if training.classes else np.array([value])
-    nothing = Inputs(len(training.columns), np.empty(0, np.int32), np.empty(0, np.int32), np.empty((0, 4)), np.empty(0))
-    return Fitted(dense(training, nothing, (np.empty((0, len(biases))), biases)))
+    )
+    network.fit(inputs.of(sample.rows), TargetScaler.fit(sample).transform(sample))
+    layers = [Layer(weights, biases) for weights, biases in zip(network.coefs_, network.intercepts_, strict=True)]
+    layers[-1] = output_layer(layers[-1], sample)
+    return Fitted(as_dense(training, inputs, layers), diagnostics)
 
 
 def fit_mean(training: TrainingData, params: Params) -> Fitted:
-    return _constant(training, np.log(np.exp(training.target).mean()) if training.log else training.target.mean())
+    return _fit_constant(training, np.mean)
 
 
 def fit_median(training: TrainingData, params: Params) -> Fitted:
-    return _constant(
-        training, np.log(np.median(np.exp(training.target))) if training.log else np.median(training.target)
+    return _fit_constant(training, np.median)
+
+
+def augmented_sample(training: TrainingData, most: int = MOST_ROWS) -> tuple[TrainingData, Diagnostics]:
+    """At most so many rows with their masked copies, and a note for the user if some were left out."""
+    notes = []
+    if len(training) > most:
+        notes.append(f"Fitted on a sample of {most:,} of the {len(training):,} rows: more would take too long.")
+    return training.sample(most).with_partial_copies(), Diagnostics(notes=notes)
+
+
+def output_layer(fitted: Layer, training: TrainingData) -> Layer:
+    """A library's last layer, which was fitted to the standardised target of `training`, in the target's own units."""
+    scaler = TargetScaler.fit(training)
+    weights = fitted.weights.reshape(len(fitted.weights), -1) * scaler.unit
+    biases = np.atleast_1d(fitted.biases) * scaler.unit + scaler.centre
+    if training.classes and len(biases) == 1:
+        # Two classes come as one margin, and are stored as (0, margin).
+        return Layer(np.pad(weights, ((0, 0), (1, 0))), np.append(0, biases))
+    return Layer(np.ascontiguousarray(weights, float), biases.astype(float))
+
+
+def as_dense(training: TrainingData, inputs: Inputs, layers: Sequence[Layer]) -> Dense:
+    return Dense(
+        link="softmax" if training.classes else "identity",
+        inputs=inputs,
+        weights=tuple(layer.weights for layer in layers),
+        biases=tuple(layer.biases for layer in layers),
     )
+
+
+def _fit_linear_model(training: TrainingData, estimator: BaseEstimator) -> Fitted:
+    sample, diagnostics = augmented_sample(training)
+    inputs = scaled_inputs(sample)
+    target = TargetScaler.fit(sample).transform(sample)
+    estimator.fit(inputs.of(sample.rows), target, with_mean_one(host_weights(sample.hosts)))
+    layer = output_layer(Layer(estimator.coef_.T, estimator.intercept_), sample)
+    return Fitted(as_dense(training, inputs, [layer]), diagnostics)
+
+
+def _fit_constant(training: TrainingData, average: Callable[[Array], float]) -> Fitted:
+    """Always the average in the user's units; or for classes their shares, so that the commonest is the label."""
+    if training.classes:
+        shares = np.bincount(training.target.astype(int)) / len(training)
+        biases = np.log(shares)
+    elif training.log:
+        biases = np.log([average(np.exp(training.target))])
+    else:
+        biases = np.array([average(training.target)])
+    layer = Layer(np.empty((0, len(biases))), biases)
+    return Fitted(as_dense(training, no_inputs(training), [layer]))

@@ -1,4 +1,4 @@
-"""A random forest whose trees draw hosts, not rows, so that its out-of-bag error is about unseen hosts."""
+"""A random forest (Breiman, 2001) that bootstraps hosts, not rows, so its out-of-bag error is about unseen hosts."""
 
 import numpy as np
 
@@ -10,51 +10,80 @@ from pricetree_models.fit.algorithms.tree_conversion import join, widen
 from pricetree_models.forms.trees import Trees
 from pricetree_models.store.evaluation import Curve, Diagnostics
 
-_JUDGED_ROWS = 20_000
+_LEAF_ROWS = 3  # The default least leaf, except in a table of few rows.
+_MOST_LEAVES = 2_000  # A large table gets larger leaves, which bounds the stored forest's size.
+_OUT_OF_BAG_ROWS = 20_000  # Enough for the error, and it bounds a table of rows by trees.
+_MARGIN_BINS = 20
+_SEED_LIMIT = 2**31
 
 
 def fit_forest(training: TrainingData, params: Params) -> Fitted:
     if params["criterion"] == "chi-square":
         raise BadOption("A forest's criterion is gini, entropy or variance. Use --algorithm tree for chi-square.")
-    rng, used = np.random.default_rng(training.seed), training.where(lambda column: not column.redundant)
-    default = 1 if len(training) < FEW_ROWS else max(3, len(training) // 2_000)
-    lessons = training.with_partial_copies()
-    # A listing and its partial copy may share a leaf, and must not pass for two prices.
-    least = least_leaf(training, params, default) * (2 if training.policy.partial_requests else 1)
-    hosts, rows = lessons.hosts.max() + 1, np.asfortranarray(lessons.rows[:, used])
-    trees, left_out = [], []
-    judged = training.sample(_JUDGED_ROWS)
+    params = params | {"min_samples_leaf": _least_leaf(training, params)}
+    used = training.model_inputs()
+    augmented = training.with_partial_copies()
+    rows = np.asfortranarray(augmented.rows[:, used])  # A split search reads one column at a time.
+    judged = training.sample(_OUT_OF_BAG_ROWS)
+
+    rng = np.random.default_rng(training.seed)
+    hosts = np.unique(training.hosts)
+    trees = []
+    out_of_bag = []
     for _ in range(params["n_estimators"]):
-        draws = np.bincount(rng.choice(np.unique(lessons.hosts), len(np.unique(lessons.hosts))), minlength=hosts)
-        settings = {"max_features": float(params["max_features"]), "random_state": rng.integers(2**31)}
-        trees.append(
-            cart(
-                rows,
-                lessons.target,
-                lessons.classes,
-                params | {"min_samples_leaf": least},
-                draws[lessons.hosts],
-                **settings,
-            )
+        times_drawn = np.bincount(rng.choice(hosts, len(hosts)), minlength=hosts.max() + 1)  # (hosts,)
+        tree = cart(
+            rows,
+            augmented.target,
+            training.classes,
+            params,
+            weights=times_drawn[augmented.hosts],
+            max_features=float(params["max_features"]),
+            seed=int(rng.integers(_SEED_LIMIT)),
         )
-        left_out.append(draws[judged.hosts] == 0)
+        trees.append(tree)
+        out_of_bag.append(times_drawn[judged.hosts] == 0)
+
     forest = widen(join(trees, "forest", len(used)), used, len(training.columns))
-    return Fitted(forest, _out_of_bag(forest, judged, np.column_stack(left_out)))
+    return Fitted(forest, _out_of_bag_diagnostics(forest, judged, np.column_stack(out_of_bag)))
 
 
-def _out_of_bag(forest: Trees, training: TrainingData, left_out: Array) -> Diagnostics:
-    rows = left_out.any(axis=1)
-    if not rows.any():
+def _least_leaf(training: TrainingData, params: Params) -> int:
+    default = 1 if len(training) < FEW_ROWS else max(_LEAF_ROWS, len(training) // _MOST_LEAVES)
+    least = least_leaf(training, params, default)
+    # A listing and its partial copy may share a leaf, and must not pass for two prices.
+    return 2 * least if training.policy.partial_requests else least
+
+
+def _out_of_bag_diagnostics(forest: Trees, training: TrainingData, out_of_bag: Array) -> Diagnostics:
+    """`out_of_bag` is `(rows, trees)`: whether the tree was grown without the row's host."""
+    ever_out = np.flatnonzero(out_of_bag.any(axis=1))
+    if not len(ever_out):
         return Diagnostics()
-    leaves, target = forest.leaves(training.rows[rows]), training.target[rows]
-    weights = left_out[rows] / left_out[rows].sum(axis=1, keepdims=True)
-    if not training.classes:
-        estimates = (forest.value[leaves, 0] * weights).sum(axis=1) * len(forest.roots)
-        return Diagnostics(out_of_bag_error=np.abs(estimates - target).mean())
-    chosen = forest.value.argmax(axis=1)[leaves]
-    votes = np.column_stack([((chosen == label) * weights).sum(axis=1) for label in range(training.classes)])
-    right = np.eye(training.classes, dtype=bool)[target.astype(int)]
-    margins = votes[right] - np.where(right, 0, votes).max(axis=1)
-    counts, edges = np.histogram(margins.clip(-1, 1), 20, (-1, 1))
-    curve = Curve(label="margin", x=(edges[1:] - 0.05).round(2).tolist(), y=(counts / counts.sum()).round(4).tolist())
-    return Diagnostics(out_of_bag_error=(margins <= 0).mean(), margins=curve)
+    judged = training.take(ever_out)
+    leaves = forest.leaves(judged.rows)  # (rows, trees)
+    tree_weights = out_of_bag[ever_out].astype(float)
+    tree_weights /= tree_weights.sum(axis=1, keepdims=True)
+    if training.classes:
+        margins = _vote_margins(forest, judged, leaves, tree_weights)
+        return Diagnostics(out_of_bag_error=(margins <= 0).mean(), margins=_histogram(margins))
+    # The stored leaves are already divided by the number of trees.
+    estimates = (forest.value[leaves, 0] * tree_weights).sum(axis=1) * len(forest.roots)
+    return Diagnostics(out_of_bag_error=np.abs(estimates - judged.target).mean())
+
+
+def _vote_margins(forest: Trees, judged: TrainingData, leaves: Array, tree_weights: Array) -> Array:
+    """(rows,): the right class's share of the votes, less the best other class's."""
+    voted_for = forest.value.argmax(axis=1)[leaves]  # (rows, trees)
+    by_class = [np.where(voted_for == label, tree_weights, 0).sum(axis=1) for label in range(judged.classes)]
+    votes = np.column_stack(by_class)  # (rows, classes)
+    is_right = judged.target_matrix().astype(bool)
+    best_other = np.where(is_right, 0, votes).max(axis=1)
+    return np.asarray(votes[is_right] - best_other)
+
+
+def _histogram(margins: Array) -> Curve:
+    counts, edges = np.histogram(margins.clip(-1, 1), _MARGIN_BINS, (-1, 1))
+    centres = (edges[:-1] + edges[1:]) / 2
+    shares = counts / counts.sum()
+    return Curve(label="margin", x=centres.round(2).tolist(), y=shares.round(4).tolist())

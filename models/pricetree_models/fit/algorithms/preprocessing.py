@@ -1,87 +1,161 @@
 """The imputation, scaling and one-hot coding that dense layers and stored points need."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from pricetree_models.arrays import Array
 from pricetree_models.fit.algorithms.training_data import TrainingData
+from pricetree_models.fit.binning import bin_tops
 from pricetree_models.forms.inputs import ABSENT, BETWEEN, LOGGED, SCALED, Inputs
 
-MOST_LABELS = 40
-BINS = 8
-_Input = tuple[int, int, float, float, float, float]  # Column, way, low, high, centre, scale.
+_MOST_LABELS = 40  # Beyond this, labels of like rank share an input.
+_NUMBER_BINS = 8
+_CLIP_QUANTILES = (0.002, 0.998)  # Listings hold values such as two billion nights, which would flatten the others.
+_SKEW_RATIO = 10  # A number that reaches this many times its median is taken as a logarithm.
+_NO_CLIP = 1e30  # Stored settings must be finite, so these two stand for infinity.
+_OPEN_EDGE = 1e38
+_ROWS_FOR_MEANS = 20_000
+
+_LEAST_RELEVANCE = 0.02  # Added to every correlation, so that no input is ignored altogether.
+_LEAST_SPREAD = 0.3  # Standardising a rare flag would make it outweigh all else where it is set.
+_EPSILON = 1e-12
+
+
+class _Settings(NamedTuple):
+    """One row of `Inputs.settings`, in its order."""
+
+    low: float = 0
+    high: float = 0
+    centre: float = 0
+    scale: float = 1
+
+
+class _Input(NamedTuple):
+    column: int
+    op: int
+    settings: _Settings
+
+
+@dataclass(frozen=True)
+class TargetScaler:
+    """Standardises a numeric target, as the libraries' default settings expect. Class numbers stay as they are."""
+
+    centre: float
+    unit: float
+
+    @staticmethod
+    def fit(training: TrainingData) -> "TargetScaler":
+        if training.classes:
+            return TargetScaler(centre=0, unit=1)
+        return TargetScaler(centre=training.target.mean(), unit=training.target.std() or 1)
+
+    def transform(self, training: TrainingData) -> Array:
+        if training.classes:
+            return training.target.astype(int)
+        return (training.target - self.centre) / self.unit
 
 
 def scaled_inputs(training: TrainingData) -> Inputs:
-    """Numbers standardised, labels one-hot, and a flag for each field that can be missing."""
+    """Numbers standardised, labels one-hot, and a missing indicator for each field that has gaps."""
     inputs: list[_Input] = []
-    for at, values in _given(training):
-        if training.columns[at].kind == "label":
-            inputs += _bins(at, values, MOST_LABELS)
-            continue
-        # Listings hold values such as two billion nights, which would flatten all the others.
-        low, high = np.quantile(values, [0.002, 0.998]) if training.policy.heavy_tails else (values.min(), values.max())
-        low, high = (values.min(), values.max()) if low == high else (low, high)
-        values = values.clip(low, high)
-        skewed = training.policy.heavy_tails and low >= 0 and high > 10 * (np.median(values) + 1)
-        values = np.log1p(values) if skewed else values
-        scale = 1 if training.columns[at].kind in ("flag", "tag") else 1 / values.std()
-        if not training.policy.heavy_tails:  # Other tables' numbers may go on beyond what training saw.
-            low, high = -1e30, 1e30
-        inputs.append((at, LOGGED if skewed else SCALED, low, high, values.mean(), scale))
-    inputs += [(at, ABSENT, 0, 0, 0, 1) for at in training.masker.firsts if np.isnan(training.rows[:, at]).any()]
-    return _build(training, inputs)
+    for column, values in _varying_columns(training).items():
+        if training.columns[column].kind == "label":
+            inputs += _one_hot_bins(column, values, _MOST_LABELS)
+        else:
+            inputs.append(_standardised(training, column, values))
+    for column in training.masker.firsts:
+        if np.isnan(training.rows[:, column]).any():
+            inputs.append(_Input(column, ABSENT, _Settings()))
+    return _assemble(training, inputs)
 
 
 def binned_inputs(training: TrainingData) -> Inputs:
     """One flag for each label, and for each of a number's bins."""
-    columns = training.columns
-    return _build(
-        training,
-        [
-            one
-            for at, values in _given(training)
-            for one in _bins(at, values, MOST_LABELS if columns[at].kind == "label" else BINS)
-        ],
-    )
+    inputs: list[_Input] = []
+    for column, values in _varying_columns(training).items():
+        bins = _MOST_LABELS if training.columns[column].kind == "label" else _NUMBER_BINS
+        inputs += _one_hot_bins(column, values, bins)
+    return _assemble(training, inputs)
+
+
+def no_inputs(training: TrainingData) -> Inputs:
+    """For a model that answers a constant."""
+    return _stored(training, [])
 
 
 def by_relevance(inputs: Inputs, training: TrainingData) -> Inputs:
-    """Each input counts by its correlation with the target, so that noise does not rule the distances."""
-    values = inputs.of(training.rows)
-    targets = np.eye(training.classes)[training.target.astype(int)] if training.classes else training.target[:, None]
+    """Each input rescaled by its correlation with the target, so that noise does not rule the distances."""
+    values = inputs.of(training.rows)  # (rows, inputs)
+    targets = training.target_matrix()  # (rows, outputs)
     targets = targets - targets.mean(axis=0)
-    spread = values.std(axis=0) + 1e-12
-    links = (
-        np.abs((values - inputs.means).T @ targets / len(values) / (targets.std(axis=0) + 1e-12)).max(axis=1) / spread
-    )
-    weights = (links + 0.02) / np.maximum(spread, 0.3)
-    weights /= np.sqrt(((weights * spread) ** 2).sum()) or 1
-    return replace(
-        inputs,
-        settings=inputs.settings * np.column_stack([np.ones((len(weights), 3)), weights]),
-        means=inputs.means * weights,
-    )
+    spreads = values.std(axis=0) + _EPSILON
+    covariances = (values - inputs.means).T @ targets / len(values)  # (inputs, outputs)
+    correlations = np.abs(covariances / (targets.std(axis=0) + _EPSILON)).max(axis=1) / spreads
+
+    weights = (correlations + _LEAST_RELEVANCE) / np.maximum(spreads, _LEAST_SPREAD)
+    # The variances then add up to 1, so one RBF gamma suits any number of inputs.
+    total_spread = np.sqrt(((weights * spreads) ** 2).sum())
+    weights /= total_spread or 1
+
+    settings = inputs.settings.copy()
+    settings[:, _Settings._fields.index("scale")] *= weights
+    return replace(inputs, settings=settings, means=inputs.means * weights)
 
 
-def _given(training: TrainingData) -> list[tuple[int, Array]]:
-    columns = [(at, training.rows[:, at].astype(float)) for at in training.where(lambda column: not column.redundant)]
-    given = [(int(at), values[~np.isnan(values)]) for at, values in columns]
-    return [(at, values) for at, values in given if len(values) and np.ptp(values) > 0]
+def _varying_columns(training: TrainingData) -> dict[int, Array]:
+    """By index, the values that are not missing of each model input that is not constant."""
+    varying = {}
+    for column in training.model_inputs().tolist():
+        values = training.rows[:, column].astype(float)
+        given = values[~np.isnan(values)]
+        if len(given) and np.ptp(given) > 0:
+            varying[column] = given
+    return varying
 
 
-def _bins(at: int, values: Array, most: int) -> list[_Input]:
-    tops = np.unique(values)
-    if len(tops) > most:
-        tops = np.unique(np.quantile(values, np.linspace(0, 1, most + 1)[1:], method="lower"))
-    edges = [-1e38, *tops[:-1], 1e38]
-    return [(at, BETWEEN, low, high, 0, 1) for low, high in pairwise(edges)]
+def _standardised(training: TrainingData, column: int, values: Array) -> _Input:
+    op = SCALED
+    if training.policy.heavy_tails:
+        low, high = _clip_range(values)
+        values = values.clip(low, high)
+        if low >= 0 and high > _SKEW_RATIO * (np.median(values) + 1):
+            op = LOGGED
+            values = np.log1p(values)
+    else:
+        # Other tables' numbers may go on beyond what training saw.
+        low = -_NO_CLIP
+        high = _NO_CLIP
+    is_binary = training.columns[column].kind in ("flag", "tag")
+    scale = 1 if is_binary else 1 / values.std()
+    return _Input(column, op, _Settings(low, high, centre=values.mean(), scale=scale))
 
 
-def _build(training: TrainingData, inputs: list[_Input]) -> Inputs:
-    table = np.array(inputs or [(0, ABSENT, 0, 0, 0, 0)], float)
-    column, way = table[:, :2].T.astype(np.int32, order="C")
-    built = Inputs(len(training.columns), column, way, table[:, 2:].copy(), np.zeros(len(table)))
-    return replace(built, means=built.of(training.sample(20_000).rows).mean(axis=0))
+def _clip_range(values: Array) -> tuple[float, float]:
+    """All but the extremes, unless that would leave only one value."""
+    low, high = np.quantile(values, _CLIP_QUANTILES)
+    if low == high:
+        return values.min(), values.max()
+    return low, high
+
+
+def _one_hot_bins(column: int, values: Array, bins: int) -> list[_Input]:
+    edges = [-_OPEN_EDGE, *bin_tops(values, bins)[:-1], _OPEN_EDGE]
+    return [_Input(column, BETWEEN, _Settings(low, high)) for low, high in pairwise(edges)]
+
+
+def _assemble(training: TrainingData, inputs: list[_Input]) -> Inputs:
+    """With their training means. The libraries refuse a table of no columns, which gets one that is always 0."""
+    always_zero = _Input(0, ABSENT, _Settings(scale=0))
+    stored = _stored(training, inputs or [always_zero])
+    values = stored.of(training.sample(_ROWS_FOR_MEANS).rows)
+    return replace(stored, means=values.mean(axis=0))
+
+
+def _stored(training: TrainingData, inputs: list[_Input]) -> Inputs:
+    columns = np.array([one.column for one in inputs], np.int32)
+    ops = np.array([one.op for one in inputs], np.int32)
+    settings = np.array([one.settings for one in inputs], float).reshape(len(inputs), len(_Settings._fields))
+    return Inputs(len(training.columns), columns, ops, settings, means=np.zeros(len(inputs)))

@@ -14,22 +14,26 @@ from pricetree_models.schema.policy import Policy
 from pricetree_models.store.evaluation import Diagnostics
 
 Params = dict[str, Any]
-LEAST_PRIVATE_LEAF = 5
+"""An algorithm's settings by name. The value "auto" leaves the choice to the algorithm."""
 
 
 @dataclass(frozen=True)
 class TrainingData:
     rows: Array
+    """(rows, columns), encoded, with NaN for a missing value."""
     columns: tuple[Column, ...]
     target: Array
-    """On the price model's scale, or class numbers."""
+    """(rows,): on the price model's scale, or class numbers."""
     classes: int
-    """0 for a regression. Otherwise each of them occurs."""
+    """How many classes there are, each of which occurs. 0 for a regression."""
     hosts: Array
+    """(rows,): each row's host, as a number from 0."""
     masker: FeatureMasker
     policy: Policy
     log: bool
+    """Whether `target` is a logarithm."""
     private: bool
+    """Whether the model must reveal no single row's target."""
     seed: int
 
     def __len__(self) -> int:
@@ -39,24 +43,39 @@ class TrainingData:
         return replace(self, rows=self.rows[rows], target=self.target[rows], hosts=self.hosts[rows])
 
     def where(self, test: Callable[[Column], bool]) -> Array:
-        """The places of the columns that pass."""
+        """The indices of the columns that pass."""
         return np.flatnonzero([test(column) for column in self.columns])
 
+    def model_inputs(self) -> Array:
+        """The indices of the columns that a model may read."""
+        return self.where(lambda column: not column.redundant)
+
+    def target_matrix(self) -> Array:
+        """(rows, outputs): the classes one-hot, or a number as one column."""
+        if self.classes:
+            return np.asarray(np.eye(self.classes)[self.target.astype(int)])
+        return self.target[:, None]
+
     def sample(self, most: int) -> "TrainingData":
-        """At most so many rows, and one of each class besides."""
+        """At most so many rows, in their order, and one of each class besides."""
         if len(self) <= most:
             return self
-        firsts: Any = np.unique(self.target, return_index=True)[1] if self.classes else []
-        return self.take(
-            np.union1d(np.random.default_rng(self.seed).choice(len(self), most, False), firsts).astype(int)
-        )
+        chosen = np.random.default_rng(self.seed).choice(len(self), most, replace=False)
+        if self.classes:
+            _, first_of_each_class = np.unique(self.target, return_index=True)
+            chosen = np.append(chosen, first_of_each_class)
+        return self.take(np.unique(chosen))
 
     def with_partial_copies(self) -> "TrainingData":
-        """Listings again with fields hidden, or a short request would be priced like a listing without reviews."""
+        """The rows, and then each again with fields masked.
+
+        Without the copies, a short request would be priced like a listing that lacks those fields, such as one with
+        no reviews.
+        """
         if not self.policy.partial_requests:
             return self
-        twice = self.take(np.tile(np.arange(len(self)), 2))
         shown = self.masker.at_random(len(self), np.random.default_rng(self.seed))
+        twice = self.take(np.tile(np.arange(len(self)), 2))
         twice.rows[len(self) :] = self.masker.hide(self.rows, shown)
         return twice
 

@@ -1,6 +1,6 @@
-"""How much each field matters: by SHAP value, by gain, and by shuffling it on held-out hosts."""
+"""How much each field matters: by mean absolute SHAP value, by split gain, and by permutation importance."""
 
-from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,105 +8,112 @@ from pricetree_models.arrays import Array
 from pricetree_models.explain.attribution import Attributor
 from pricetree_models.fit.algorithms.training_data import TrainingData
 from pricetree_models.fit.features.masking import FeatureMasker
+from pricetree_models.fit.validation.cross_validation import Fits
 from pricetree_models.forms.model import Model, outputs
 from pricetree_models.forms.predictor import Predictor
 from pricetree_models.forms.trees import LEAF, Trees
-from pricetree_models.store.insights import Effect, Importance
+from pricetree_models.schema.task import Task
+from pricetree_models.store.insights import Importance, Method
 
-SHUFFLED_ROWS = 400
-_EXPLAINED_ROWS = {"exact_shap": 800, "sampled_shap": 40}
-_MAIN_FIELDS, _VALUES, _LEAST_ROWS = 8, 10, 5
-
-
-def shap_sample(model: Model, training: TrainingData, background: Array) -> tuple[Array, Array]:
-    """Some training rows, and their SHAP values by field: of the estimate, or of the likeliest class's probability."""
-    attributor = Attributor(model, training.columns, background)
-    rows = training.sample(_EXPLAINED_ROWS[attributor.method] // (model.outputs + 1) * 2).rows
-    likeliest = outputs(model, rows).argmax(axis=1)
-    parts = np.array(
-        [attributor.attribute(row[None], int(output))[1] for row, output in zip(rows, likeliest, strict=True)]
-    )
-    return rows, parts @ np.eye(len(training.masker.groups))[training.masker.owner]
+_BACKGROUND_ROWS = 24  # Sampled SHAP's cost for each request grows with them.
+_EXPLAINED_ROWS = {"exact_shap": 800, "sampled_shap": 40}  # For a model of one output. Sampling is far slower.
 
 
-def through_range(predictor: Predictor, rows: Array, parts: Array) -> Array:
-    """The price's SHAP values, as parts of the probability of each row's band."""
-    assert predictor.price is not None
-    assert predictor.ranges is not None
-    centres, target = predictor.price.raw(rows), predictor.target
-    labels = predictor.score(rows).labels
-    return np.asarray(parts * predictor.ranges.secant(rows, centres, parts.sum(axis=1), labels, target)[1][:, None])
+class ShapSample(NamedTuple):
+    rows: Array
+    """(rows, columns): some encoded training rows."""
+    values: Array
+    """(rows, groups): their SHAP values."""
+
+    @property
+    def mean_sizes(self) -> Array:
+        """(groups,)."""
+        return np.asarray(np.abs(self.values).mean(axis=0))
 
 
-def gains(trees: Trees, masker: FeatureMasker) -> Array:
-    """By field: the variance of the trees' outputs that its splits account for."""
-    means, cover = trees.value.astype(float), trees.cover.astype(float)
-    totals = np.zeros(len(masker.groups))
-    for depth in range(trees.depth.max() - 1, -1, -1):
-        nodes = np.flatnonzero((trees.depth == depth) & (trees.column != LEAF))
-        left, right = trees.left[nodes], trees.left[nodes] + 1
-        share = cover[left] / (cover[left] + cover[right])
-        means[nodes] = means[right] + share[:, None] * (means[left] - means[right])
-        reach = cover[nodes] / cover[trees.roots[np.searchsorted(trees.roots, nodes, "right") - 1]]
-        gain = reach * share * (1 - share) * ((means[left] - means[right]) ** 2).sum(axis=1)
-        totals += np.bincount(masker.owner[trees.column[nodes]], gain, len(totals))
-    return totals
+def shap_background(training: TrainingData) -> Array:
+    """(rows, columns): the rows that SHAP values are estimated against, where they cannot be exact."""
+    shuffled = np.random.default_rng(training.seed).permutation(len(training))
+    return training.rows[shuffled[:_BACKGROUND_ROWS]]
 
 
-def shuffled(errors: Callable[[Array], Array], rows: Array, masker: FeatureMasker, seed: int) -> dict[str, Array]:
-    """By field: how much the errors rise when its values change places among the rows."""
-    others, before = rows[np.random.default_rng(seed).permutation(len(rows))], errors(rows)
+def shap_samples(predictor: Predictor, training: TrainingData, background: Array) -> dict[Task, ShapSample]:
+    """For the price, of the estimate. For the category, of the probability of each row's likeliest class."""
+    samples: dict[Task, ShapSample] = {}
+    if predictor.price:
+        samples["price"] = _shap_sample(predictor.price, training, background)
+    if predictor.category:
+        samples["category"] = _shap_sample(predictor.category, training, background)
+    else:
+        samples["category"] = _as_band_probabilities(samples["price"], predictor)
+    return samples
+
+
+def rank_fields(
+    task: Task, model: Model, surrogate: Trees, shap: ShapSample, fits: Fits
+) -> dict[Method, list[Importance]]:
+    """By each method, the most important first. A model without splits has the gains of its surrogate tree."""
+    masker = fits.final_data.training.masker
+    trees = model if isinstance(model, Trees) else surrogate
+    by_fold = [fold.permutation_importance[task] for fold in fits.folds]
+    # (folds, groups). A fold's encoder may lack a rare field.
+    permutation = np.array([[importance.get(group, 0.0) for group in masker.groups] for importance in by_fold])
     return {
-        group: errors(np.where(masker.owner == at, others, rows)) - before for at, group in enumerate(masker.groups)
+        "shap": _ranked(masker.groups, shap.mean_sizes),
+        "gain": _ranked(masker.groups, split_gains(trees, masker)),
+        "permutation": _ranked(masker.groups, permutation.mean(axis=0), spreads=permutation.std(axis=0)),
     }
 
 
-def ranked(groups: list[str], sizes: Array, spreads: Array | None = None) -> list[Importance]:
-    total = sizes.clip(min=0).sum() or 1
+def split_gains(trees: Trees, masker: FeatureMasker) -> Array:
+    """(groups,): the variance of the trees' outputs that each group's splits account for."""
+    means = trees.value.astype(float)  # (nodes, outputs). Those of splits are filled in, from the leaves up.
+    cover = trees.cover.astype(float)
+    totals = np.zeros(len(masker.groups))
+    for depth in reversed(range(trees.depth.max())):
+        splits = np.flatnonzero((trees.depth == depth) & (trees.column != LEAF))
+        left = trees.left[splits]
+        right = left + 1
+        left_share = cover[left] / (cover[left] + cover[right])
+        difference = means[left] - means[right]
+        means[splits] = means[right] + left_share[:, None] * difference
+
+        roots = trees.roots[np.searchsorted(trees.roots, splits, "right") - 1]
+        share_of_rows = cover[splits] / cover[roots]
+        gains = share_of_rows * left_share * (1 - left_share) * (difference**2).sum(axis=1)
+        totals += np.bincount(masker.owner[trees.column[splits]], gains, len(totals))
+    return totals
+
+
+def _shap_sample(model: Model, training: TrainingData, background: Array) -> ShapSample:
+    attributor = Attributor(model, training.columns, background)
+    # More outputs cost more for each row, so they get fewer rows.
+    row_count = 2 * (_EXPLAINED_ROWS[attributor.method] // (model.outputs + 1))
+    rows = training.sample(row_count).rows
+    likeliest = outputs(model, rows).argmax(axis=1)
+    by_column = [attributor.attribute(row[None], int(output))[1] for row, output in zip(rows, likeliest, strict=True)]
+    column_in_group = np.eye(len(training.masker.groups))[training.masker.owner]  # (columns, groups)
+    return ShapSample(rows, np.array(by_column) @ column_in_group)
+
+
+def _as_band_probabilities(price: ShapSample, predictor: Predictor) -> ShapSample:
+    """The price's SHAP values, rescaled to parts of the probability of each row's band."""
+    assert predictor.price is not None
+    assert predictor.ranges is not None
+    estimates = predictor.price.raw(price.rows)
+    bands = predictor.score(price.rows).labels
+    _, slopes = predictor.ranges.secant(price.rows, estimates, price.values.sum(axis=1), bands, predictor.target)
+    return ShapSample(price.rows, price.values * slopes[:, None])
+
+
+def _ranked(groups: list[str], importances: Array, spreads: Array | None = None) -> list[Importance]:
+    total = importances.clip(min=0).sum() or 1
     return [
         Importance(
-            field=groups[at],
-            importance=sizes[at],
-            share=max(sizes[at], 0) / total,
-            spread=None if spreads is None else spreads[at],
+            field=groups[index],
+            importance=importances[index],
+            share=max(importances[index], 0) / total,
+            spread=None if spreads is None else spreads[index],
         )
-        for at in np.argsort(-sizes, kind="stable")
+        for index in np.argsort(-importances, kind="stable")
     ]
-
-
-def effects(training: TrainingData, rows: Array, parts: Array) -> list[Effect]:
-    """For the main numbers, labels and flags."""
-    found = []
-    for group in np.argsort(-np.abs(parts).mean(axis=0), kind="stable"):
-        at = int(training.masker.firsts[group])
-        column, values = training.columns[at], rows[:, at]
-        if column.kind not in ("number", "label", "flag") or column.field != column.group or np.isnan(values).all():
-            continue
-        distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-        if column.kind == "number":
-            tops = (
-                distinct
-                if len(distinct) <= _VALUES
-                else np.unique(np.nanquantile(values, np.linspace(0, 1, 9)[1:], method="lower"))
-            )
-            members = [np.searchsorted(tops, values) == place for place in range(len(tops))]
-            names = [_span(values[inside], column.offset) for inside in members]
-        else:
-            common = np.sort(distinct[np.argsort(-counts, kind="stable")[:_VALUES]])
-            members = [values == value for value in common]
-            labels = [
-                [label for label, rank in column.ranks.items() if rank == value] or [str(bool(value)).lower()]
-                for value in common
-            ]
-            names = [label[0] if len(label) == 1 else "rarer ones" for label in labels]
-        kept = [place for place, inside in enumerate(members) if inside.sum() >= min(_LEAST_ROWS, len(rows) // 10)]
-        if len(kept) > 1:
-            means = [parts[members[place], group].mean() for place in kept]
-            found.append(Effect(field=column.field, values=[names[place] for place in kept], effects=means))
-    return found[:_MAIN_FIELDS]
-
-
-def _span(values: Array, offset: float) -> str:
-    return " to ".join(
-        dict.fromkeys(f"{float(f'{value:.4g}') + offset:.15g}" for value in (values.min(), values.max()))
-    )

@@ -1,0 +1,92 @@
+"""A version's model card: what it is, what it was trained on, and how."""
+
+import hashlib
+from dataclasses import asdict
+from datetime import UTC, datetime
+from importlib.metadata import version as installed_version
+
+import numpy as np
+import xgboost
+
+from pricetree_models.fit.algorithms.specs import AUTO, EstimatorSpec
+from pricetree_models.fit.reports.example_request import example_request
+from pricetree_models.fit.reports.known_labels import known_labels
+from pricetree_models.fit.reports.surrogate import Surrogates
+from pricetree_models.fit.train_options import Options
+from pricetree_models.fit.validation.folds import FoldData
+from pricetree_models.fit.validation.plan import CrossValidationPlan
+from pricetree_models.read.read_report import ReadReport, Tally
+from pricetree_models.schema.task import Task
+from pricetree_models.store.card import Card, Provenance
+from pricetree_models.store.evaluation import Evaluation
+
+_LIBRARIES = ("pricetree", "numpy", "scipy", "scikit-learn", "numba")
+_PLACEHOLDER_EXAMPLES = 3
+
+
+def build_card(
+    name: str,
+    options: Options,
+    specs: dict[Task, EstimatorSpec],
+    plan: CrossValidationPlan,
+    final: FoldData,
+    evaluation: Evaluation,
+    surrogates: Surrogates,
+    seconds: float,
+) -> Card:
+    dataset = plan.dataset
+    features = final.features(dataset.schema)
+    labels = known_labels(dataset, final.encoder)
+    algorithms = {task: spec.name for task, spec in specs.items()}
+    algorithms.setdefault("category", AUTO)  # With no model of its own, it comes from the estimate.
+    return Card(
+        name=name,
+        currency=options.currency,
+        algorithms=algorithms,
+        bands=list(plan.target.labels),
+        cuts=plan.target.cuts.tolist(),
+        median=float(np.median(plan.values)) if plan.target.numeric else None,
+        comparables=options.comparables,
+        features=features,
+        labels=labels,
+        example=example_request(dataset, features, labels),
+        schema=dataset.schema,
+        data=_read_report(plan, options.private),
+        evaluation=evaluation,
+        fidelity=surrogates.fidelity,
+        provenance=_provenance(dataset.report, options, specs, seconds),
+    )
+
+
+def _read_report(plan: CrossValidationPlan, private: bool) -> ReadReport:
+    """The reader's report, with the rows that fitting set aside or weighted down."""
+    ratio = plan.dataset.schema.policy.placeholder_ratio
+    placeholders = np.delete(plan.values, plan.training_rows(None))
+    highest = np.unique(placeholders)[::-1][:_PLACEHOLDER_EXAMPLES]
+    set_aside = Tally(
+        reason=f"only evaluated on: the price is over {ratio} times above or below the median",
+        count=len(placeholders),
+        examples=[f"{price:,.0f}" for price in highest],
+    )
+    host_sizes = np.bincount(plan.hosts)
+    weighted_down = Tally(
+        reason="weighted down: their host has several listings", count=int(host_sizes[host_sizes > 1].sum())
+    )
+    discounted = [tally for tally in (set_aside, weighted_down) if tally.count]
+    report = plan.dataset.report.model_copy(update={"rows_discounted": discounted})
+    return report.without_examples() if private else report
+
+
+def _provenance(report: ReadReport, options: Options, specs: dict[Task, EstimatorSpec], seconds: float) -> Provenance:
+    libraries = {name: installed_version(name) for name in _LIBRARIES}
+    libraries["xgboost"] = xgboost.__version__  # Its distribution has more than one name.
+    file_hashes = "".join(source.sha256 for source in report.files)
+    params = {task: spec.params for task, spec in specs.items()}
+    return Provenance(
+        trained_at=datetime.now(UTC),
+        seconds=round(seconds, 1),
+        data_hash=hashlib.sha256(file_hashes.encode()).hexdigest(),
+        seed=options.seed,
+        options=asdict(options) | {"params": params},
+        libraries=libraries,
+    )

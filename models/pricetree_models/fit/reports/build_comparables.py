@@ -1,0 +1,77 @@
+"""The training listings that a version keeps to show as comparables, with their positions blurred."""
+
+import numpy as np
+
+from pricetree_models.arrays import Array
+from pricetree_models.encode.encoder import Encoder
+from pricetree_models.fit.reports.known_labels import has_tags
+from pricetree_models.fit.validation.plan import CrossValidationPlan
+from pricetree_models.read.dataset import Dataset
+from pricetree_models.schema.task import Task
+from pricetree_models.store.comparables import GRID_DEGREES, Comparables, Trait
+from pricetree_models.store.insights import Insights
+
+_MOST_TRAITS = 6  # Where the schema names no traits, rows are compared on so many of the most important fields.
+_CENTRE_DECIMALS = 3  # Enough for the centre of a square of the grid.
+
+
+def build_comparables(plan: CrossValidationPlan, encoder: Encoder, insights: Insights) -> Comparables:
+    rows = plan.training_rows(None)
+    positions = _square_centres(plan.dataset.positions()[rows])
+    latitudes, _ = positions.T
+    # From south to north. Ties are broken at random, since the file's order could tell the exact positions.
+    tie_breaks = np.random.default_rng(plan.seed).random(len(rows))
+    order = np.lexsort((tie_breaks, latitudes))
+    rows = rows[order]
+    dataset = plan.dataset.take(rows)
+    schema = dataset.schema
+
+    main_task: Task = "price" if plan.target.numeric else "category"
+    fields_by_importance = [importance.field for importance in insights.importances[main_task]["shap"]]
+    traits = _traits(dataset, fields_by_importance)
+    trait_slots = [schema.slots[trait.field] for trait in traits]
+
+    amenities = [column.subject for column in encoder.columns if column.kind == "tag" and column.field == "amenities"]
+    has_amenity = np.zeros((len(rows), 0), bool)
+    if amenities:
+        has_amenity = has_tags(dataset, schema.by_name["amenities"], amenities)
+
+    _, hosts = np.unique(plan.hosts[rows], return_inverse=True)
+    return Comparables(
+        traits=tuple(traits),
+        values=np.ascontiguousarray(dataset.batch.values[:, trait_slots]),
+        positions=positions[order],
+        prices=plan.values[rows],
+        hosts=hosts.astype(np.int32),
+        ids=tuple(None if listing_id is None else str(listing_id) for listing_id in dataset.ids),
+        amenities=tuple(amenities),
+        has_amenity=has_amenity,
+    )
+
+
+def _square_centres(positions: Array) -> Array:
+    squares = np.floor(positions / GRID_DEGREES)
+    return np.asarray(((squares + 0.5) * GRID_DEGREES).round(_CENTRE_DECIMALS))
+
+
+def _traits(dataset: Dataset, fields_by_importance: list[str]) -> list[Trait]:
+    """The fields that rows are compared on, each with what a difference in it costs."""
+    fixed_costs = dataset.schema.policy.comparable_costs
+    if fixed_costs:
+        names = [name for name in fixed_costs if name in fields_by_importance]
+    else:
+        names = fields_by_importance[:_MOST_TRAITS]
+    traits = []
+    for name in names:
+        field = dataset.schema.by_name[name]
+        if field.kind not in ("number", "label", "flag"):
+            continue
+        if fixed_costs:
+            cost = fixed_costs[name]
+        elif field.kind == "number":  # One standard deviation costs as much as another label.
+            cost = 1 / (np.nanstd(dataset.values(name)) or 1)
+        else:
+            cost = 1
+        labels = {int(code): label for code, label in dataset.labels(field).items()}
+        traits.append(Trait(name, cost, labels))
+    return traits

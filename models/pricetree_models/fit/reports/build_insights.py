@@ -1,0 +1,73 @@
+"""The stored insights: what the importances route, the report and drift need later."""
+
+import numpy as np
+
+from pricetree_models.arrays import Array
+from pricetree_models.evaluate.baselines import BaselineAnswers
+from pricetree_models.evaluate.drift import profiles
+from pricetree_models.evaluate.outcomes import Outcomes
+from pricetree_models.fit.algorithms.decision_tree import LEAST_PRIVATE_ROWS
+from pricetree_models.fit.reports.field_effects import field_effects
+from pricetree_models.fit.reports.importances import rank_fields, shap_samples
+from pricetree_models.fit.reports.price_map import NO_MAP, price_map
+from pricetree_models.fit.validation.cross_validation import Fits
+from pricetree_models.fit.validation.out_of_fold import Calibrated
+from pricetree_models.fit.validation.plan import CrossValidationPlan
+from pricetree_models.schema.task import Task
+from pricetree_models.store.insights import Effect, Insights
+from pricetree_models.store.version import SurrogateTree
+
+_HISTOGRAM_BINS = 28
+_HISTOGRAM_QUANTILES = (0.005, 0.995)  # A few wild prices must not squeeze the rest into one square.
+_HISTOGRAM_MARGIN = 0.04  # Of that range, on each side.
+
+
+def build_insights(
+    plan: CrossValidationPlan,
+    fits: Fits,
+    calibrated: Calibrated,
+    surrogates: dict[Task, SurrogateTree],
+    background: Array,
+) -> Insights:
+    predictor = calibrated.predictor
+    training = fits.final_data.training
+    shap = shap_samples(predictor, training, background)
+    importances = {
+        task: rank_fields(task, predictor.behind(task), surrogate.tree, shap[task], fits)
+        for task, surrogate in surrogates.items()
+    }
+
+    effects: list[Effect] = []
+    cells = NO_MAP
+    fit_edges: list[float] = []
+    fit_counts: list[list[int]] = []
+    if plan.target.numeric:
+        outcomes = calibrated.outcomes()
+        effects = field_effects(training, shap["price"])
+        cells = price_map(plan, outcomes.scored.estimates)
+        fit_edges, fit_counts = _actual_against_estimate(outcomes, training.private)
+
+    return Insights(
+        importances=importances,
+        effects=effects,
+        baselines=BaselineAnswers.fit(plan.target, plan.values[plan.training_rows(None)]),
+        profiles=profiles(plan.dataset, fits.final_data.features(plan.dataset.schema)),
+        cells=cells.cells,
+        cell_degrees=cells.cell_degrees,
+        fit_edges=fit_edges,
+        fit_counts=fit_counts,
+    )
+
+
+def _actual_against_estimate(outcomes: Outcomes, private: bool) -> tuple[list[float], list[list[int]]]:
+    """A two-way histogram: its edges, and its counts. The outer squares also hold whatever lies beyond them."""
+    target = outcomes.target
+    actual = target.to_scale(outcomes.actual)
+    estimates = target.to_scale(outcomes.scored.estimates)
+    low, high = np.quantile(actual, _HISTOGRAM_QUANTILES)
+    margin = _HISTOGRAM_MARGIN * (high - low) or 1
+    edges = np.linspace(low - margin, high + margin, _HISTOGRAM_BINS + 1)
+    counts, _, _ = np.histogram2d(actual.clip(edges[0], edges[-1]), estimates.clip(edges[0], edges[-1]), edges)
+    if private:
+        counts[counts < LEAST_PRIVATE_ROWS] = 0
+    return target.from_scale(edges).tolist(), counts.astype(int).tolist()

@@ -1,0 +1,78 @@
+"""What a user may choose about training, and the estimator specs that follow from it."""
+
+from dataclasses import dataclass, field
+
+from pydantic import TypeAdapter, ValidationError
+
+from pricetree_models.errors import BadOption, listed, nearest, shown
+from pricetree_models.fit.algorithms.specs import ALGORITHMS, AUTO, EstimatorSpec, Setting
+from pricetree_models.schema.task import Task
+
+
+@dataclass(frozen=True)
+class Options:
+    currency: str | None = None
+    bands: str | None = None
+    seed: int = 0
+    algorithm: str = AUTO
+    """For each task that it can fit, and that has no algorithm of its own below."""
+    price_algorithm: str | None = None
+    category_algorithm: str | None = None
+    params: dict[str, str] = field(default_factory=dict)
+    """As typed. A key goes to each model that knows it, or to one if it starts with `price.` or `category.`."""
+    comparables: bool = True
+
+    @property
+    def private(self) -> bool:
+        """Whether the version must reveal no single row's target."""
+        return not self.comparables
+
+    def specs(self, numeric: bool) -> dict[Task, EstimatorSpec]:
+        """The models to fit. A numeric target's `auto` category has none: it comes from the estimate."""
+        self._check_algorithms(numeric)
+        specs: dict[Task, EstimatorSpec] = {}
+        if numeric:
+            specs["price"] = EstimatorSpec.default(self.price_algorithm or self._shared_algorithm("price"))
+        category_algorithm = self.category_algorithm or self._shared_algorithm("category")
+        if category_algorithm != AUTO or not numeric:
+            specs["category"] = EstimatorSpec.default(category_algorithm)
+        for key, text in self.params.items():
+            _set_param(specs, key, text)
+        return specs
+
+    def _shared_algorithm(self, task: Task) -> str:
+        return self.algorithm if task in ALGORITHMS[self.algorithm].tasks else AUTO
+
+    def _check_algorithms(self, numeric: bool) -> None:
+        for name in (self.algorithm, self.price_algorithm, self.category_algorithm):
+            if name and name not in ALGORITHMS:
+                guess = nearest(name, ALGORITHMS)
+                hint = f"Did you mean {guess}? " if guess else ""
+                raise BadOption(f"There is no algorithm {shown(name)}. {hint}Choose from {listed(ALGORITHMS)}.")
+        if not self.price_algorithm:
+            return
+        if not numeric:
+            raise BadOption("The target is a label, so there is no price model. Use --category-algorithm.")
+        if "price" not in ALGORITHMS[self.price_algorithm].tasks:
+            raise BadOption(f"{self.price_algorithm} only classifies. Use --category-algorithm.")
+
+
+def _set_param(specs: dict[Task, EstimatorSpec], key: str, text: str) -> None:
+    prefix, _, name = key.rpartition(".")
+    takers = [spec for task, spec in specs.items() if prefix in ("", task) and name in spec.params]
+    if not takers:
+        known = {spec.name: listed(spec.params) or "none" for spec in specs.values()}
+        choices = "; ".join(f"{algorithm} takes {names}" for algorithm, names in known.items())
+        raise BadOption(f"--param {shown(key)} is unknown: {choices}.")
+    # A setting that was meant for a chosen algorithm leaves the default one beside it alone.
+    chosen = [spec for spec in takers if spec.name != AUTO]
+    for spec in chosen or takers:
+        spec.params[name] = _parse(key, text, ALGORITHMS[spec.name].settings[name])
+
+
+def _parse(key: str, text: str, setting: Setting) -> object:
+    try:
+        return TypeAdapter(setting.annotation).validate_python(text.strip().lower())
+    except ValidationError as error:
+        reasons = " or ".join(detail["msg"].removeprefix("Input should be ") for detail in error.errors())
+        raise BadOption(f"--param {key}={text}: the value should be {reasons}.") from None

@@ -1,0 +1,128 @@
+"""Conformal calibration: ranges from the errors that the folds' models made on hosts that they never saw.
+
+A small boosted model learns the spread, which is how large a row's error tends to be. The quantiles of error over
+spread then make a normalised conformal predictive distribution (Papadopoulos et al., 2008; Vovk et al., 2017).
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pricetree_models.arrays import Array
+from pricetree_models.encode.column import Column
+from pricetree_models.fit.algorithms.boosting import boost
+from pricetree_models.fit.algorithms.training_data import Params
+from pricetree_models.fit.algorithms.tree_conversion import widen
+from pricetree_models.fit.weights import host_weights, with_mean_one
+from pricetree_models.forms.ranges import Ranges, spread_inputs
+from pricetree_models.forms.trees import Trees
+
+_QUANTILES_PER_SIDE = 500
+
+# The size of an error is mostly noise, so the spread model is shallow and strongly regularised.
+_ROUNDS = 100
+_SETTINGS: Params = {
+    "objective": "reg:gamma",
+    "max_depth": 3,
+    "eta": 0.06,
+    "subsample": 0.7,
+    "colsample_bynode": 0.5,
+    "lambda": 20,
+    "min_child_weight": 40,
+}
+_SMALLEST_ERROR = 0.02  # As a share of the mean error. The gamma loss needs positive labels.
+_LARGEST_ERROR_QUANTILE = 0.97  # Larger errors are clipped, so that a few wild prices do not set the spread.
+# A perfect fit still needs a positive spread: at least this share of the largest target, and never 0.
+_LEAST_RELATIVE_SPREAD = 1e-9
+_LEAST_SPREAD = 1e-300
+# No error is known beyond the market, so this is a rule: 1.6 times as wide at 5 km, and 3 times at 30.
+_REMOTENESS_WEIGHT = 0.4
+
+
+@dataclass(frozen=True)
+class CalibrationSet:
+    """Rows with their out-of-fold estimates, on the price model's scale."""
+
+    requests: list[Array]
+    """The same rows with different fields masked. Each is (rows, columns)."""
+    estimates: list[Array]
+    """For each of `requests`, (rows, 1)."""
+    actual: Array
+    """(rows,), as are `hosts` and `folds`."""
+    hosts: Array
+    folds: Array
+    columns: tuple[Column, ...]
+
+
+@dataclass(frozen=True)
+class FittedRanges:
+    final: Ranges
+    by_fold: dict[int, Ranges]
+    """Ranges that were fitted without that fold's errors, to measure coverage on it."""
+
+
+def fit_ranges(data: CalibrationSet, seed: int) -> FittedRanges:
+    # From here on, each row stands once for each of its requests.
+    pairs = list(zip(data.requests, data.estimates, strict=True))
+    inputs = np.vstack([spread_inputs(request, estimates) for request, estimates in pairs])
+    errors = np.concatenate([data.actual - estimates[:, 0] for estimates in data.estimates])
+    weights = np.tile(with_mean_one(host_weights(data.hosts)), len(pairs))
+    folds = np.tile(data.folds, len(pairs))
+
+    sizes = np.abs(errors)
+    typical_size = max(sizes.mean(), _LEAST_RELATIVE_SPREAD * np.abs(data.actual).max(), _LEAST_SPREAD)
+
+    def fit_spread(rows: Array) -> Trees:
+        return _fit_spread(inputs[rows], sizes[rows], weights[rows], typical_size, data.columns, seed)
+
+    # Each error is divided by a spread that was fitted without it, as a new request's will be.
+    spread_without = {int(fold): fit_spread(folds != fold) for fold in np.unique(folds)}
+    normalised = np.empty(len(errors))
+    for fold, spread in spread_without.items():
+        held_out = folds == fold
+        log_spreads = spread.raw(inputs[held_out])[:, 0]
+        normalised[held_out] = errors[held_out] / np.exp(log_spreads)
+
+    host_count = len(np.unique(data.hosts))
+    final = Ranges(fit_spread(np.arange(len(errors))), _quantiles(normalised), host_count)
+    by_fold = {
+        fold: Ranges(spread, _quantiles(normalised[folds != fold]), host_count)
+        for fold, spread in spread_without.items()
+    }
+    return FittedRanges(final, by_fold)
+
+
+def _fit_spread(
+    inputs: Array, sizes: Array, weights: Array, typical_size: float, columns: tuple[Column, ...], seed: int
+) -> Trees:
+    """Trees from `spread_inputs` to the logarithm of the error's expected size."""
+    constraints = _monotone_constraints(columns)
+    used = np.array(list(constraints))
+    settings = _SETTINGS | {"monotone_constraints": tuple(constraints.values()), "seed": seed}
+
+    smallest = _SMALLEST_ERROR * typical_size
+    largest = max(np.quantile(sizes, _LARGEST_ERROR_QUANTILE), smallest)
+    labels = sizes.clip(smallest, largest) / typical_size
+    trees = boost(inputs[:, used], _ROUNDS, settings, label=labels, weight=weights)
+
+    trees = replace(trees, intercept=trees.intercept + np.log(typical_size))
+    trees = widen(trees, used, inputs.shape[1])
+    remoteness_columns = [index for index, column in enumerate(columns) if column.remoteness]
+    trees.weights[remoteness_columns] = _REMOTENESS_WEIGHT
+    return trees
+
+
+def _monotone_constraints(columns: tuple[Column, ...]) -> dict[int, int]:
+    """For each input that the spread model reads. A thinner area and more missing columns never narrow the range."""
+    constraints = {index: 1 if column.thinness else 0 for index, column in enumerate(columns) if not column.redundant}
+    estimate = len(columns)
+    missing_count = estimate + 1
+    return constraints | {estimate: 0, missing_count: 1}
+
+
+def _quantiles(errors: Array) -> Array:
+    """Each side on its own, so that the estimate is the median and lies inside every range."""
+    levels = np.linspace(0, 1, _QUANTILES_PER_SIDE + 1)
+    below = np.quantile(np.append(errors[errors < 0], 0), levels)
+    above = np.quantile(np.append(errors[errors > 0], 0), levels)
+    return np.concatenate([below, above[1:]])  # Both hold the 0.

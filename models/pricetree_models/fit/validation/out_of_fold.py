@@ -1,0 +1,83 @@
+"""Calibrates the final models on the out-of-fold predictions, and turns those into outcomes to evaluate."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from pricetree_models.arrays import Array
+from pricetree_models.evaluate.baselines import BaselineAnswers, Baselines
+from pricetree_models.evaluate.outcomes import Outcomes
+from pricetree_models.fit.validation.conformal import CalibrationSet, fit_ranges
+from pricetree_models.fit.validation.cross_validation import Fits
+from pricetree_models.fit.validation.plan import CrossValidationPlan
+from pricetree_models.fit.validation.request_kinds import RequestKind, as_request
+from pricetree_models.forms.predictor import Predictor
+from pricetree_models.forms.ranges import COVERAGE, Ranges
+from pricetree_models.forms.scored import Scored
+
+_MOST_CALIBRATION_ROWS = 12_000  # Enough for the quantiles, and the spread model is fitted once for each fold.
+
+
+@dataclass(frozen=True)
+class Calibrated:
+    """The final predictor, and what it would have answered for each row had it never seen that row's fold."""
+
+    predictor: Predictor
+    plan: CrossValidationPlan
+    fits: Fits
+    encoded: Array
+    """(rows, columns): all of the plan's rows, by the final encoder."""
+    ranges_by_fold: dict[int, Ranges]
+
+    def outcomes(self, kind: RequestKind = RequestKind.FULL, coverage: float = COVERAGE) -> Outcomes:
+        folds = self.fits.folds
+        parts = [self._score_fold(fold, kind, coverage) for fold in range(len(folds))]
+        rows = np.concatenate([fold.rows for fold in folds])
+        scored = Scored.concatenate(parts).take(np.argsort(rows))
+        return Outcomes(self.plan.target, self.plan.values, scored, self._baselines)
+
+    def _score_fold(self, fold: int, kind: RequestKind, coverage: float) -> Scored:
+        result = self.fits.folds[fold]
+        predictions = {task: by_kind[kind] for task, by_kind in result.predictions.items()}
+        masker = self.fits.final_data.training.masker
+        requests = as_request(kind, self.encoded[result.rows], result.rows, self.plan, masker)
+        predictor = replace(self.predictor, ranges=self.ranges_by_fold.get(fold, self.predictor.ranges))
+        return predictor.finish(requests, predictions.get("price"), predictions.get("category"), coverage)
+
+    @cached_property
+    def _baselines(self) -> Baselines:
+        """The baselines are trained fold by fold too."""
+        plan = self.plan
+        by_fold = [
+            BaselineAnswers.fit(plan.target, plan.values[plan.training_rows(fold)]) for fold in plan.fold_numbers
+        ]
+        return Baselines.of(by_fold).take(plan.folds)
+
+
+def calibrate(plan: CrossValidationPlan, fits: Fits) -> Calibrated:
+    # The final encoder leaves each training host out, so these rows are like those of a request.
+    encoded = fits.final_data.encoder.encode(plan.dataset.batch)
+    final_ranges = None
+    ranges_by_fold = {}
+    if plan.target.numeric:
+        ranges = fit_ranges(_calibration_set(plan, fits, encoded), plan.seed)
+        final_ranges = ranges.final
+        ranges_by_fold = ranges.by_fold
+    models = {task: fitted.model for task, fitted in fits.final_models.items()}
+    predictor = Predictor(plan.target, models.get("price"), final_ranges, models.get("category"))
+    return Calibrated(predictor, plan, fits, encoded, ranges_by_fold)
+
+
+def _calibration_set(plan: CrossValidationPlan, fits: Fits, encoded: Array) -> CalibrationSet:
+    shuffled = np.random.default_rng(plan.seed).permutation(len(encoded))
+    rows = np.sort(shuffled[:_MOST_CALIBRATION_ROWS])
+    training = fits.final_data.training
+    return CalibrationSet(
+        requests=[as_request(kind, encoded[rows], rows, plan, training.masker) for kind in RequestKind],
+        estimates=[fits.out_of_fold_estimates(kind)[rows] for kind in RequestKind],
+        actual=plan.scaled[rows],
+        hosts=plan.hosts[rows],
+        folds=plan.folds[rows],
+        columns=training.columns,
+    )

@@ -1,0 +1,76 @@
+"""Which rows must stay together, and folds that keep them so."""
+
+import warnings
+from typing import Literal
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold
+
+from pricetree_models.arrays import Array
+from pricetree_models.read.dataset import Dataset
+
+_MOST_ROWS_PER_POSITION = 4  # With more than this on average, the positions are postcodes' centres, not homes.
+
+
+def assign_folds(hosts: Array, count: int, seed: int, classes: Array | None = None) -> Array:
+    """(rows,): each row's fold. No host is in two. Where every row has a host of its own, `classes` are stratified."""
+    host_count = len(np.unique(hosts))
+    if host_count < len(hosts):
+        splitter_type = GroupKFold
+    elif classes is not None and np.bincount(classes).max() >= count:
+        splitter_type = StratifiedKFold
+    else:
+        splitter_type = KFold
+    splitter = splitter_type(min(count, host_count), shuffle=True, random_state=seed)
+    folds = np.zeros(len(hosts), int)
+    with warnings.catch_warnings(action="ignore"):  # About classes with fewer rows than there are folds.
+        for fold, (_, held_out) in enumerate(splitter.split(hosts, classes, groups=hosts)):
+            folds[held_out] = fold
+    return folds
+
+
+def host_groups(dataset: Dataset) -> Array:
+    """(rows,): a number from 0, shared by rows with one host or one id, and by rows with no host at one position."""
+    hosts = _values_of_role(dataset, "host")
+    keys = (hosts, _listing_ids(dataset), _positions_without_host(dataset, hosts))
+    sources, targets = np.hstack([_links(key) for key in keys])
+    graph = coo_array((np.ones(len(sources)), (sources, targets)), shape=(len(dataset), len(dataset)))
+    _, groups = connected_components(graph, directed=False)
+    return np.asarray(groups)
+
+
+def names_hosts(dataset: Dataset) -> bool:
+    """Whether most rows name their host."""
+    return bool(np.isfinite(_values_of_role(dataset, "host")).mean() > 0.5)
+
+
+def _values_of_role(dataset: Dataset, role: Literal["host", "id"]) -> Array:
+    field = dataset.schema.roles.get(role)
+    return dataset.values(field.name) if field else np.full(len(dataset), np.nan)
+
+
+def _listing_ids(dataset: Dataset) -> Array:
+    # A spreadsheet writes long ids as 1.02E+18, which many listings then share.
+    is_rounded = [isinstance(listing_id, str) and "E+" in listing_id.upper() for listing_id in dataset.ids]
+    ids = _values_of_role(dataset, "id").copy()
+    ids[is_rounded] = np.nan
+    return ids
+
+
+def _positions_without_host(dataset: Dataset, hosts: Array) -> Array:
+    """(rows,): both coordinates as one complex number, which can be a key. NaN where the host is known."""
+    latitudes, longitudes = dataset.positions().T
+    positions = np.where(np.isnan(hosts), latitudes + 1j * longitudes, np.nan)
+    given = positions[~np.isnan(positions)]
+    if len(given) > _MOST_ROWS_PER_POSITION * len(np.unique(given)):
+        positions[:] = np.nan
+    return positions
+
+
+def _links(keys: Array) -> Array:
+    """(2, links): each row that has a key, over the first row with the same key."""
+    rows = np.flatnonzero(~np.isnan(keys))
+    _, first_with_key, key_of_row = np.unique(keys[rows], return_index=True, return_inverse=True)
+    return np.stack([rows, rows[first_with_key[key_of_row]]])
