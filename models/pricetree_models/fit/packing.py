@@ -22,7 +22,8 @@ def train_and_pack(
 ) -> Trained:
     version = train(dataset, name, options, progress, jobs)
     archive = pack(version)
-    ServedModel(
-        unpack(archive)
-    ).warm()  # Only what loads and answers is stored; and a server finds its kernels compiled.
+    # Only a version that loads and answers every question is stored. A server then also finds its kernels compiled.
+    failures = ServedModel(unpack(archive)).warm()
+    if failures:
+        raise failures[0]
     return Trained(name, version.card, archive)
