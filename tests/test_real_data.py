@@ -1,6 +1,7 @@
 """Known answers on public data. These need PRICETREE_TEST_DATA."""
 
 import csv
+import runpy
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ from pricetree_models.compare.splits import rank_splits
 from pricetree_models.errors import BadFile
 from pricetree_models.evaluate.monitor import check_up
 from pricetree_models.read.options import ReadOptions
-from support import fit, read, real_data
+from support import ROOT, fit, read, real_data
 
 
 def test_golf(cli):
@@ -76,3 +77,17 @@ def test_boston_across_years():
         found = check_up(model.version, real_data(f"listings/boston-{year}.csv.gz"), ReadOptions())
         assert found.overall.price.log_error < 0.75 * found.overall.baselines["median"].log_error
         assert found.seen_hosts.rows + found.unseen_hosts.rows == found.overall.rows
+
+
+def test_the_default_model_keeps_its_accuracy_on_unseen_hosts(tmp_path):
+    """On the benchmark's split of this city, whose figures are in docs/benchmarks.md."""
+    benchmark = runpy.run_path(str(ROOT / "benchmarks" / "common.py"))
+    rows = benchmark["read_rows"](Path(real_data("listings/stockholm-2024-12.csv.gz")))
+    training_rows, test_rows = benchmark["split_by_host"](rows)
+    model = fit(read(benchmark["write_rows"](tmp_path / "train.csv", training_rows)))
+    test_file = benchmark["write_rows"](tmp_path / "test.csv", test_rows)
+    scores = check_up(model.version, test_file, ReadOptions()).overall
+    assert scores.rows == 989
+    assert scores.price.log_error < 0.275
+    assert 0.77 < scores.price.coverage < 0.86
+    assert scores.category.accuracy > 0.83
