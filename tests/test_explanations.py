@@ -30,6 +30,8 @@ def test_one_line_for_each_field_as_the_caller_knows_it():
 def test_amenities_open_into_those_that_mattered():
     line = lines(FULL)["amenities"]
     assert (line["items"][0]["name"], line["items"][0]["present"]) == ("Pool", True)
+    rest = line["items"][-1]
+    assert (rest["name"], rest["present"]) == ("the rest of the list", None)
     assert math.prod(item["factor"] for item in line["items"]) == pytest.approx(line["factor"])
     assert re.match(
         r"Listings like this one ask about \d+ EUR a night.* raised by .*location", advisor().explain(FULL)["sentence"]

@@ -1,7 +1,7 @@
-"""Why this price: one line for each field, adding up to the estimate."""
+"""Why this price: SHAP values gathered into one line for each field, adding up to the estimate."""
 
 import math
-from typing import Any, NotRequired
+from typing import Any, NamedTuple, NotRequired
 
 import numpy as np
 from typing_extensions import TypedDict
@@ -9,11 +9,12 @@ from typing_extensions import TypedDict
 from pricetree_models.arrays import Array
 from pricetree_models.encode.batch import Batch
 from pricetree_models.explain.attribution import Attributor, Exactness
+from pricetree_models.explain.remainder import check_estimate, check_probability, share_remainder
 from pricetree_models.explain.sentence import sentence
-from pricetree_models.explain.tags import TagOpener
-from pricetree_models.schema.fields import LOCATION, NOT_GIVEN
+from pricetree_models.explain.tags import TagItemiser
+from pricetree_models.schema.fields import LOCATION, NOT_GIVEN, Listing
 from pricetree_models.schema.task import Task
-from pricetree_models.score.answers import Prediction, answer
+from pricetree_models.score.answers import Category, Prediction, answer
 from pricetree_models.score.pricer import Accepted
 from pricetree_models.store.version import Version
 
@@ -58,93 +59,149 @@ class Contributions(TypedDict):
     """For showing to a host."""
 
 
+class _Breakdown(NamedTuple):
+    """The step from a baseline to the answer, by encoded column."""
+
+    baseline: float
+    result: float
+    """The estimate or the probability, as the answer gives it."""
+    parts: Array
+    """(columns,). They add up to `result - baseline`, or to `log(result / baseline)` for a multiplicative model."""
+    slope: float = 1.0
+    """What the model's own SHAP values were multiplied by."""
+
+
 class Explainer:
     def __init__(self, version: Version, task: Task) -> None:
-        model = version.predictor.behind(task)
-        self._version, self._task, self._columns = version, task, version.encoder.columns
-        self._attributor = Attributor(model, self._columns, version.background)
-        self._groups = list(dict.fromkeys(column.group for column in self._columns))
-        self._group = np.array([self._groups.index(column.group) for column in self._columns])
-        lists = [field for field in version.card.fields.bags if field.kind == "tags" and field.name in self._groups]
-        self._openers = {field.name: TagOpener(field, version.encoder, model) for field in lists}
+        self._card = version.card
+        self._predictor = version.predictor
+        self._task = task
         self._implied = version.card.fields.policy.implied
-        self._log = task == "price" and version.predictor.target.log
+        # A model of the logarithm multiplies its baseline by a factor for each field.
+        self._multiplicative = task == "price" and version.predictor.target.log
+
+        model = version.predictor.behind(task)
+        columns = version.encoder.columns
+        self._attributor = Attributor(model, columns, version.background)
+        self._groups = list(dict.fromkeys(column.group for column in columns))
+        self._group_of_column = np.array([self._groups.index(column.group) for column in columns])
+        self._itemisers = {
+            field.name: TagItemiser(field, version.encoder, model)
+            for field in version.card.fields.bags
+            if field.kind == "tags" and field.name in self._groups
+        }
 
     def explain(self, accepted: Accepted, batch: Batch, row: Array, prediction: Prediction) -> Contributions:
-        baseline, result, parts, stretch = self._parts(row, prediction)
-        rate = _logarithmic_mean(baseline, result) if self._log else 1.0
-
-        def factor(part: float) -> float | None:
-            return math.exp(part) if self._log else None
-
-        sums, left_out = self._by_field(accepted, row, parts)
-        values = accepted.given
-        if LOCATION in sums and LOCATION not in values:
-            values = values | {LOCATION: {name: values[name] for name in ("latitude", "longitude")}}
-        lines: dict[str, Contribution] = {
-            field: {
-                "field": field,
-                "value": values.get(field),
-                "factor": factor(sums[field]),
-                "amount": sums[field] * rate,
-            }
-            for field in sorted(sums, key=lambda field: -abs(sums[field]))
-        }
-        if left_out:
-            lines[NOT_GIVEN]["fields"] = left_out
-        for name, opener in self._openers.items():
-            if name in lines:
-                items = opener.open(accepted.given[name], batch, parts, stretch, sums[name])
-                lines[name]["items"] = [
-                    {"name": tag, "present": has, "factor": factor(part), "amount": part * rate}
-                    for tag, has, part in items
-                ]
-        ordered = list(lines.values())
+        """`batch` and `row` are the listing before and after encoding. Raises UnsoundAttribution."""
+        breakdown = self._break_down(row, prediction)
+        lines = self._lines(accepted.given, batch, row, breakdown)
         return {
             "target": self._task,
             "method": self._attributor.method,
-            "baseline": baseline,
-            "contributions": ordered,
-            "sentence": sentence(self._version.card, self._task, prediction, baseline, ordered),
+            "baseline": breakdown.baseline,
+            "contributions": lines,
+            "sentence": sentence(self._card, self._task, prediction, breakdown.baseline, lines),
         }
 
-    def _parts(self, row: Array, prediction: Prediction) -> tuple[float, float, Array, float]:
-        """The baseline, the result, each column's part of the way between them, and how much those were scaled."""
-        predictor, price, category = self._version.predictor, prediction["price"], prediction["category"]
-        target, label, stretch = predictor.target, predictor.target.labels.index(category["label"]), 1.0
-        own = predictor.own(self._task) is not None
-        baseline, parts = self._attributor.attribute(row, label if own and self._task == "category" else 0)
-        result = price["estimate"] if price and self._task == "price" else category["probabilities"][category["label"]]
-        if self._task == "price":
-            baseline = round(float(target.from_scale(np.array(baseline))), target.decimals)
-        elif not own and predictor.ranges:
-            ways = parts.sum(keepdims=True)
-            before, slope = predictor.ranges.secant(row, baseline + ways[None], ways, np.array([label]), target)
-            baseline, stretch, parts = before.item(), slope.item(), parts * slope
-        way = math.log(result / baseline) if self._log else result - baseline
-        # The answer is rounded; the parts share that remainder by their size.
-        sizes = np.abs(parts)
-        if not (total := sizes.sum()):
-            return result, result, parts, stretch
-        return baseline, result, parts + (way - parts.sum()) / total * sizes, stretch
+    def _break_down(self, row: Array, prediction: Prediction) -> _Breakdown:
+        price = prediction["price"]
+        if price and self._task == "price":
+            baseline, result, parts, slope = self._of_estimate(row, price["estimate"])
+        elif price and self._predictor.category is None:
+            baseline, result, parts, slope = self._of_band(row, price["estimate"], prediction["category"])
+        else:
+            baseline, result, parts, slope = self._of_class(row, prediction["category"])
 
-    def _by_field(self, accepted: Accepted, row: Array, parts: Array) -> tuple[dict[str, float], list[str]]:
+        if not np.count_nonzero(parts):  # As in a constant model: there is nothing to explain.
+            return _Breakdown(result, result, parts, slope)
+        total = math.log(result / baseline) if self._multiplicative else result - baseline
+        return _Breakdown(baseline, result, share_remainder(parts, total), slope)
+
+    def _of_estimate(self, row: Array, estimate: float) -> _Breakdown:
+        target = self._predictor.target
+        attribution = self._attributor.attribute(row, output=0)
+        check_estimate(attribution, estimate, target)
+        baseline = float(target.from_scale(np.array(attribution.baseline)))
+        return _Breakdown(round(baseline, target.decimals), estimate, attribution.parts)
+
+    def _of_class(self, row: Array, category: Category) -> _Breakdown:
+        """For a category that has a model of its own."""
+        label = category["label"]
+        probability = category["probabilities"][label]
+        attribution = self._attributor.attribute(row, output=self._predictor.target.labels.index(label))
+        check_probability(attribution, probability)
+        return _Breakdown(attribution.baseline, probability, attribution.parts)
+
+    def _of_band(self, row: Array, estimate: float, category: Category) -> _Breakdown:
+        """For a category that comes from the estimate: the price's SHAP values, scaled to the band's probability."""
+        target = self._predictor.target
+        ranges = self._predictor.ranges
+        assert ranges is not None
+        attribution = self._attributor.attribute(row, output=0)
+        # Checked before the secant, whose slope would bring any parts to the probability.
+        check_estimate(attribution, estimate, target)
+
+        label = category["label"]
+        bands = np.array([target.labels.index(label)])
+        shifts = attribution.parts.sum(keepdims=True)
+        centres = attribution.baseline + shifts[:, None]
+        secant = ranges.secant(row, centres, shifts, bands, target)
+        slope = secant.slope.item()
+        return _Breakdown(secant.start.item(), category["probabilities"][label], attribution.parts * slope, slope)
+
+    def _lines(self, given: Listing, batch: Batch, row: Array, breakdown: _Breakdown) -> list[Contribution]:
+        """One for each field, the largest first."""
+        parts, left_out = self._sum_by_field(given, row, breakdown.parts)
+        amount_per_part = _logarithmic_mean(breakdown.baseline, breakdown.result) if self._multiplicative else 1.0
+        lines = []
+        for field in sorted(parts, key=lambda field: -abs(parts[field])):
+            part = parts[field]
+            line: Contribution = {
+                "field": field,
+                "value": given.get(field),
+                "factor": math.exp(part) if self._multiplicative else None,
+                "amount": part * amount_per_part,
+            }
+            if field == LOCATION and field not in given:
+                line["value"] = {"latitude": given["latitude"], "longitude": given["longitude"]}
+            if field == NOT_GIVEN and left_out:
+                line["fields"] = left_out
+            if field in self._itemisers:
+                tags = self._itemisers[field].itemise(given[field], batch, breakdown.parts, breakdown.slope, part)
+                line["items"] = [
+                    {
+                        "name": tag.name,
+                        "present": tag.present,
+                        "factor": math.exp(tag.part) if self._multiplicative else None,
+                        "amount": tag.part * amount_per_part,
+                    }
+                    for tag in tags
+                ]
+            lines.append(line)
+        return lines
+
+    def _sum_by_field(self, given: Listing, row: Array, parts: Array) -> tuple[dict[str, float], list[str]]:
+        """The part of each field as the caller knows it, and the fields that share the `not_given` line."""
         count = len(self._groups)
-        known = np.bincount(self._group, ~np.isnan(row[0]), count).tolist()
-        sums: dict[str, float] = {}
-        left_out = []
-        for group, part, given in zip(
-            self._groups, np.bincount(self._group, parts, count).tolist(), known, strict=True
-        ):
-            if not given:
-                left_out.append(group)
-                group = NOT_GIVEN
-            elif group in self._implied and group not in accepted.given:
-                group = self._implied[group].source
-            sums[group] = sums.get(group, 0.0) + part
-        return sums, [group for group in left_out if group not in sums]
+        group_parts = np.bincount(self._group_of_column, parts, count).tolist()
+        known_columns = np.bincount(self._group_of_column[~np.isnan(row[0])], minlength=count).tolist()
+        by_field: dict[str, float] = {}
+        unknown = []
+        for group, part, known in zip(self._groups, group_parts, known_columns, strict=True):
+            field = group
+            if known == 0:
+                unknown.append(group)
+                field = NOT_GIVEN
+            elif group in self._implied and group not in given:
+                field = self._implied[group].source
+            by_field[field] = by_field.get(field, 0.0) + part
+        # A field that the model does not know may still have a line, for the field that it implies.
+        left_out = [group for group in unknown if group not in by_field]
+        return by_field, left_out
 
 
 def _logarithmic_mean(start: float, end: float) -> float:
-    """Parts that add up in logarithms, times this, add up to `end - start`."""
-    return start if start == end else (end - start) / math.log(end / start)
+    """Parts that add up to `log(end / start)`, times this, add up to `end - start`."""
+    if start == end:
+        return start
+    return (end - start) / math.log(end / start)

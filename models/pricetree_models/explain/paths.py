@@ -1,20 +1,24 @@
-"""A listing's way through the readable tree, or through the model's own trees."""
+"""A listing's decision path through the surrogate tree, or through the model's own trees."""
 
 from functools import lru_cache
 from math import isnan
-from typing import Any, NotRequired
+from typing import Any, NamedTuple, NotRequired
 
 import numpy as np
 from typing_extensions import TypedDict
 
 from pricetree_models.arrays import Array
-from pricetree_models.explain.conditions import way_to
-from pricetree_models.explain.rules import Outcome, Source, TreeRules
+from pricetree_models.encode.column import Column
+from pricetree_models.explain.conditions import path_to
+from pricetree_models.explain.rules import Outcome, Source, TreeRules, rows_in
 from pricetree_models.forms.trees import Trees
 from pricetree_models.schema.fields import Listing
 from pricetree_models.schema.task import Task
 from pricetree_models.score.answers import answer
 from pricetree_models.store.version import Version
+
+_CACHED_PATHS = 2048  # Wording a path costs far more than walking it. This holds two listings' paths in 1,000 trees.
+_DERIVED_DECIMALS = 4  # For a value that the encoder made, which only needs to be held against a threshold.
 
 
 @answer
@@ -58,66 +62,75 @@ class Paths(Source):
     """For a forest: how many of its trees choose each category."""
 
 
+class _WordedBranch(NamedTuple):
+    """All of a step that does not depend on the listing."""
+
+    node: int
+    column: int
+    rule: str
+    rule_if_missing: str
+
+
 class PathFinder:
-    def __init__(self, version: Version, task: Task, outline: TreeRules) -> None:
-        self._outline, self._columns, self._target = (outline, version.encoder.columns, version.predictor.target)
-        # A category that comes from the estimate has the price model's trees.
-        self._task: Task = task if version.predictor.own(task) else "price"
+    def __init__(self, version: Version, task: Task, surrogate: TreeRules) -> None:
+        self._surrogate = surrogate
+        self._columns = version.encoder.columns
+        self._target = version.predictor.target
+        self._target_name = version.card.fields.target.name
         model = version.predictor.behind(task)
         self._trees = model if isinstance(model, Trees) else None
-        self._name = version.card.fields.target.name
-        self._way = lru_cache(2048)(self._way_to)
+        # A category that comes from the estimate has the price model's trees.
+        self._model_task: Task = task if version.predictor.own(task) else "price"
+        self._cached_wording = lru_cache(_CACHED_PATHS)(self._word_path)
 
-    def paths(self, listing: Listing, row: Array, own: bool, offset: int, limit: int) -> Paths:
-        """`own` asks for the model's own trees, which a model without any cannot give."""
-        trees, outline = self._trees, self._outline
-        if trees and (own or not outline.source["summary"]):
-            paths = self._own(trees, listing, row, offset, limit)
+    def paths(self, listing: Listing, row: Array, own_trees: bool, offset: int, limit: int) -> Paths:
+        """One page of paths. `own_trees` asks for the model's own; a model without any gives its surrogate's."""
+        trees = self._trees
+        model_is_one_tree = not self._surrogate.source["summary"]
+        if trees and (own_trees or model_is_one_tree):
+            paths = self._through_model(trees, listing, row, offset, limit)
         else:
-            leaf = int(outline.tree.leaves(row)[0, 0])
-            path: Path = {
-                "tree": 0,
-                "steps": self._steps(outline.tree, leaf, listing, row),
-                "leaf": outline.outcome(leaf),
-            }
-            source = outline.source
-            paths = {
-                "target": source["target"],
-                "summary": True,
-                "fidelity": source["fidelity"],
-                "total_trees": 1,
-                "offset": offset,
-                "paths": [path][offset:],
-            }
+            paths = self._through_surrogate(listing, row, offset)
         if trees and trees.kind == "forest":
             paths["vote"] = self._vote(trees, row)
         return paths
 
-    def _own(self, trees: Trees, listing: Listing, row: Array, offset: int, limit: int) -> Paths:
-        leaves, raw = trees.leaves(row)[0], trees.raw(row)[0]
+    def _through_surrogate(self, listing: Listing, row: Array, offset: int) -> Paths:
+        surrogate = self._surrogate
+        leaf = int(surrogate.tree.leaves(row)[0, 0])
+        steps = self._steps(surrogate.tree, leaf, listing, row)
+        paths: list[Path] = [{"tree": 0, "steps": steps, "leaf": surrogate.outcome(leaf)}]
+        return {
+            "target": surrogate.source["target"],
+            "summary": True,
+            "fidelity": surrogate.source["fidelity"],
+            "total_trees": 1,
+            "offset": offset,
+            "paths": paths[offset:],
+        }
+
+    def _through_model(self, trees: Trees, listing: Listing, row: Array, offset: int, limit: int) -> Paths:
+        leaves = trees.leaves(row)[0]  # (trees,)
+        raw = trees.raw(row)[0]  # (outputs,)
+        # Of two classes the second is shown, since a boosted model keeps the first one's margin at 0.
         output = 1 if trees.outputs == 2 else int(raw.argmax())
         values = trees.value[leaves, output].astype(float)
+        is_surrogate = trees.kind == "single" and self._model_task == self._surrogate.source["target"]
+
         paths: list[Path] = []
         for tree, node in enumerate(leaves[offset : offset + limit].tolist(), offset):
-            share = float(trees.cover[node] / trees.cover[trees.roots[tree]])
-            leaf: Outcome = {"node": node, "rows": round(float(trees.cover[node])), "share": round(share, 6)}
-            if trees.kind == "single" and self._task == self._outline.source["target"]:
-                leaf = self._outline.outcome(node)
+            leaf = self._surrogate.outcome(node) if is_surrogate else rows_in(trees, node, trees.roots[tree])
             leaf["value"] = float(values[tree])
             paths.append({"tree": tree, "steps": self._steps(trees, node, listing, row), "leaf": leaf})
-        if self._task == "price":
-            scale = f"log of {self._name}" if self._target.log else self._name
-        else:
-            scale = f"{'margin' if trees.link == 'softmax' else 'probability'} of {self._target.labels[output]}"
         return {
-            "target": self._task,
+            "target": self._model_task,
             "summary": False,
             "fidelity": None,
             "total_trees": len(leaves),
             "offset": offset,
             "paths": paths,
             "sum": {
-                "scale": scale,
+                "scale": self._scale(trees, output),
                 "intercept": float(trees.intercept[output]),
                 "additive": float(np.nansum(row[0] * trees.weights[:, output])),
                 "trees": float(values.sum()),
@@ -125,26 +138,54 @@ class PathFinder:
             },
         }
 
-    def _vote(self, trees: Trees, row: Array) -> dict[str, int]:
-        target, values = self._target, trees.value[trees.leaves(row)[0]] * len(trees.roots)
-        chosen = target.classes(target.from_scale(values[:, 0])) if self._task == "price" else values.argmax(axis=1)
-        return dict(zip(target.labels, np.bincount(chosen, minlength=len(target.labels)).tolist(), strict=True))
+    def _scale(self, trees: Trees, output: int) -> str:
+        """What the leaves' values measure."""
+        if self._model_task == "price":
+            return f"log of {self._target_name}" if self._target.log else self._target_name
+        measure = "margin" if trees.link == "softmax" else "probability"
+        return f"{measure} of {self._target.labels[output]}"
 
-    def _way_to(self, trees: Trees, leaf: int) -> list[tuple[int, int, str, str]]:
-        columns = self._columns
-        return [
-            (node, c.column, c.words(columns), c.words(columns, missing=True))
-            for node, c in way_to(trees, leaf, columns)
-        ]
+    def _vote(self, forest: Trees, row: Array) -> dict[str, int]:
+        target = self._target
+        leaves = forest.leaves(row)[0]
+        # (trees, outputs). The stored values are divided by the number of trees.
+        predictions = forest.value[leaves] * len(forest.roots)
+        if self._model_task == "price":
+            choices = target.classes(target.from_scale(predictions[:, 0]))
+        else:
+            choices = predictions.argmax(axis=1)
+        votes = np.bincount(choices, minlength=len(target.labels))
+        return dict(zip(target.labels, votes.tolist(), strict=True))
+
+    def _word_path(self, trees: Trees, leaf: int) -> list[_WordedBranch]:
+        worded = []
+        for node, condition in path_to(trees, leaf, self._columns):
+            rule = condition.words(self._columns)
+            rule_if_missing = condition.words(self._columns, missing=True)
+            worded.append(_WordedBranch(node, condition.column, rule, rule_if_missing))
+        return worded
 
     def _steps(self, trees: Trees, leaf: int, listing: Listing, row: Array) -> list[Step]:
         steps: list[Step] = []
-        for node, place, rule, rule_if_missing in self._way(trees, leaf):
-            column, encoded = self._columns[place], float(row[0, place])
-            value: Any = None
-            if not (missing := isnan(encoded)):
-                derived = bool(encoded) if column.kind == "tag" else round(encoded, 4)
-                value = listing[column.field] if column.kind in ("number", "flag", "label") else derived
-            rule = rule_if_missing if missing else rule
-            steps.append({"field": column.field, "value": value, "rule": rule, "missing": missing, "node": node})
+        for branch in self._cached_wording(trees, leaf):
+            column = self._columns[branch.column]
+            encoded = row.item(0, branch.column)
+            missing = isnan(encoded)
+            steps.append(
+                {
+                    "field": column.field,
+                    "value": None if missing else _tested_value(column, listing, encoded),
+                    "rule": branch.rule_if_missing if missing else branch.rule,
+                    "missing": missing,
+                    "node": branch.node,
+                }
+            )
         return steps
+
+
+def _tested_value(column: Column, listing: Listing, encoded: float) -> Any:
+    if column.kind in ("number", "flag", "label"):
+        return listing[column.field]
+    if column.kind == "tag":
+        return encoded != 0
+    return round(encoded, _DERIVED_DECIMALS)

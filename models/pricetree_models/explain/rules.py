@@ -1,17 +1,23 @@
-"""A readable tree, as nested nodes and as IF-THEN rules."""
+"""The surrogate tree, as nested nodes and as IF-THEN rules. A model that is one tree is its own surrogate."""
 
 from functools import cached_property
 from typing import NotRequired
 
 from typing_extensions import TypedDict
 
-from pricetree_models.explain.conditions import Condition, merged, way_to
-from pricetree_models.forms.trees import LEAF
+from pricetree_models.explain.conditions import Condition, merged, path_to
+from pricetree_models.forms.scored import PROBABILITY_DECIMALS
+from pricetree_models.forms.trees import LEAF, Trees
 from pricetree_models.schema.task import Task
 from pricetree_models.score.answers import answer
 from pricetree_models.store.card import Fidelity
 from pricetree_models.store.version import Version
 from pricetree_models.wording import amount
+
+_ROOT = 0
+_SHARE_DECIMALS = 6  # One row in a million still shows.
+_IMPURITY_DECIMALS = 6  # It is stored as a float32.
+_CONFIDENCE_DECIMALS = 4  # A percentage with two decimals.
 
 
 @answer
@@ -60,37 +66,48 @@ class Source(TypedDict):
     """How closely a summary follows the model."""
 
 
+def rows_in(trees: Trees, node: int, root: int) -> Outcome:
+    """How many training rows reach a node, which is all that can be said of one in a boosted tree."""
+    rows = trees.cover[node]
+    share = float(rows / trees.cover[root])
+    return {"node": node, "rows": round(float(rows)), "share": round(share, _SHARE_DECIMALS)}
+
+
 class TreeRules:
     def __init__(self, version: Version, task: Task) -> None:
-        self.tree, self._confidence = version.readable[task].tree, version.readable[task].confidence
-        self._columns, self._target = version.encoder.columns, version.predictor.target
-        self._task, self._card = task, version.card
+        surrogate = version.readable[task]
+        self.tree = surrogate.tree
+        self._confidence = surrogate.confidence
+        self._columns = version.encoder.columns
+        self._target = version.predictor.target
+        self._task = task
+        self._card = version.card
         fidelity = version.card.fidelity.get(task)
         self.source: Source = {"target": task, "summary": fidelity is not None, "fidelity": fidelity}
 
     @property
     def caption(self) -> str:
-        if not (fidelity := self.source["fidelity"]):
+        fidelity = self.source["fidelity"]
+        if not fidelity:
             return f"This tree is the {self._task} model itself."
         return f"A summary of the {self._task} model, not the model itself. It follows it with {fidelity}."
 
     def outcome(self, node: int) -> Outcome:
-        cover, value, target = self.tree.cover, self.tree.value[node].astype(float), self._target
-        outcome: Outcome = {
-            "node": node,
-            "rows": round(float(cover[node])),
-            "share": round(float(cover[node] / cover[0]), 6),
-        }
+        target = self._target
+        value = self.tree.value[node].astype(float)  # (outputs,)
+        outcome = rows_in(self.tree, node, _ROOT)
         if self._task == "price":
-            outcome["estimate"] = round(float(target.from_scale(value)[0]), target.decimals)
+            estimate = float(target.from_scale(value)[0])
+            outcome["estimate"] = round(estimate, target.decimals)
         else:
+            probabilities = value.round(PROBABILITY_DECIMALS).tolist()
             outcome["label"] = target.labels[value.argmax()]
-            outcome["probabilities"] = dict(zip(target.labels, value.round(7).tolist(), strict=True))
+            outcome["probabilities"] = dict(zip(target.labels, probabilities, strict=True))
         return outcome
 
     @cached_property
     def root(self) -> Node:
-        return self._node(0, None)
+        return self._subtree(_ROOT, None)
 
     @cached_property
     def rules(self) -> list[Rule]:
@@ -98,32 +115,46 @@ class TreeRules:
         leaves = [node for node, column in enumerate(self.tree.column.tolist()) if column == LEAF]
         return sorted(map(self._rule, leaves), key=lambda rule: -rule["support"])
 
-    def _node(self, node: int, condition: Condition | None) -> Node:
+    def _subtree(self, node: int, condition: Condition | None) -> Node:
+        children = []
+        for child in self._children(node):
+            last_branch = path_to(self.tree, child, self._columns)[-1]
+            children.append(self._subtree(child, last_branch.condition))
         return {
             **self.outcome(node),
             "rule": condition.words(self._columns) if condition else None,
-            "takes_missing": bool(condition and condition.takes_missing),
-            "impurity": round(float(self.tree.impurity[node]), 6),
-            "children": [
-                self._node(child, way_to(self.tree, child, self._columns)[-1][1]) for child in self._branches(node)
-            ],
+            "takes_missing": condition is not None and condition.takes_missing,
+            "impurity": round(float(self.tree.impurity[node]), _IMPURITY_DECIMALS),
+            "children": children,
         }
 
-    def _branches(self, node: int) -> list[int]:
+    def _children(self, node: int) -> list[int]:
+        """All branches of a split, which may be stored as a chain of binary ones."""
+        if self.tree.column[node] == LEAF:
+            return []
         left = int(self.tree.left[node])
-        children = [left, left + 1] if self.tree.column[node] != LEAF else []
-        return [end for child in children for end in (self._branches(child) if self.tree.chained[child] else [child])]
+        children = []
+        for child in (left, left + 1):
+            if self.tree.chained[child]:
+                children += self._children(child)
+            else:
+                children.append(child)
+        return children
 
     def _rule(self, leaf: int) -> Rule:
-        conditions = [
-            one.covers(self._columns) for one in merged([step for _, step in way_to(self.tree, leaf, self._columns)])
-        ]
-        outcome, name = self.outcome(leaf), self._card.fields.target.name
-        result = outcome.get("label") or f"about {amount(outcome['estimate'], self._card.currency)}"
+        path = path_to(self.tree, leaf, self._columns)
+        by_column = merged([branch.condition for branch in path])
+        conditions = [condition.words_with_gaps(self._columns) for condition in by_column]
+        premise = " AND ".join(conditions) or "anything"
+        outcome = self.outcome(leaf)
+        if self._task == "price":
+            result = f"about {amount(outcome['estimate'], self._card.currency)}"
+        else:
+            result = outcome["label"]
         return {
-            "text": f"IF {' AND '.join(conditions) or 'anything'} THEN {name} is {result}",
+            "text": f"IF {premise} THEN {self._card.fields.target.name} is {result}",
             "conditions": conditions,
             "then": outcome,
             "support": outcome["share"],
-            "confidence": round(float(self._confidence[leaf]), 4),
+            "confidence": round(float(self._confidence[leaf]), _CONFIDENCE_DECIMALS),
         }

@@ -1,18 +1,22 @@
 """What if the listing were different? These are associations in the market, not causes."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from typing_extensions import TypedDict
 
 from pricetree_models.encode.batch import spelt
 from pricetree_models.errors import BadListing, Fault, shown
+from pricetree_models.forms.scored import PROBABILITY_DECIMALS
 from pricetree_models.schema.fields import Listing
 from pricetree_models.schema.task import Task
 from pricetree_models.score.answers import Category, Caution, Prediction, answer
 from pricetree_models.score.pricer import Accepted, Pricer
 
-ADD, REMOVE = "add_amenities", "remove_amenities"
+ADD = "add_amenities"
+REMOVE = "remove_amenities"
+_AMENITIES = "amenities"
+_MOST_UNSEEN_WARNINGS = 5  # Each searches for a near spelling, which is slow.
 
 
 @answer
@@ -28,92 +32,135 @@ class Scenario(TypedDict):
     warnings: list[Caution]
 
 
+class _Changed(NamedTuple):
+    accepted: Accepted
+    change: dict[str, Any]
+    """As it was understood: with the schema's names, and validated values."""
+
+
 def what_if(
     pricer: Pricer, raw: Any, changes: list[Any], ignore_unknown: bool, coverage: float, task: Task
 ) -> tuple[Prediction, list[Scenario]]:
-    """The listing's own prediction, and one scenario for each change."""
-    accepted, echoes = [pricer.accept(raw, ignore_unknown)], []
-    for place, change in enumerate(changes):
+    """The listing's own prediction, and one scenario for each change. All are priced as one batch."""
+    original = pricer.accept(raw, ignore_unknown)
+    variants = []
+    for index, change in enumerate(changes):
         try:
-            changed, echo = _apply(pricer, accepted[0].given, change)
+            variants.append(_apply(pricer, original.given, change))
         except BadListing as error:
-            faults = (replace(fault, message=f"changes[{place}]: {fault.message}") for fault in error.faults)
+            faults = [replace(fault, message=f"changes[{index}]: {fault.message}") for fault in error.faults]
             raise BadListing(*faults) from None
-        accepted.append(changed)
-        echoes.append(echo)
-    base, *others = pricer.answer(accepted, pricer.encode(accepted), coverage)
-    label, scenarios = base["category"]["label"], list[Scenario]()
-    for echo, other in zip(echoes, others, strict=True):
-        price, category = other["price"], other["category"]
-        difference = round(category["probabilities"][label] - base["category"]["probabilities"][label], 7)
-        if price and base["price"] and task == "price":
-            difference = round(price["estimate"] - base["price"]["estimate"], pricer.version.predictor.target.decimals)
+
+    accepted = [original, *(variant.accepted for variant in variants)]
+    base, *predictions = pricer.answer(accepted, pricer.encode(accepted), coverage)
+    decimals = pricer.version.predictor.target.decimals
+    scenarios: list[Scenario] = []
+    for variant, prediction in zip(variants, predictions, strict=True):
+        price = prediction["price"]
         scenarios.append(
             {
-                "change": echo,
+                "change": variant.change,
                 "estimate": price["estimate"] if price else None,
-                "difference": difference,
+                "difference": _difference(base, prediction, task, decimals),
                 "low": price["low"] if price else None,
                 "high": price["high"] if price else None,
-                "category": category,
-                "warnings": other["warnings"],
+                "category": prediction["category"],
+                "warnings": prediction["warnings"],
             }
         )
     return base, scenarios
 
 
-def _apply(pricer: Pricer, listing: Listing, change: Any) -> tuple[Accepted, dict[str, Any]]:
+def _difference(base: Prediction, changed: Prediction, task: Task, price_decimals: int) -> float:
+    if task == "price" and base["price"] and changed["price"]:
+        return round(changed["price"]["estimate"] - base["price"]["estimate"], price_decimals)
+    label = base["category"]["label"]
+    before = base["category"]["probabilities"][label]
+    after = changed["category"]["probabilities"][label]
+    return round(after - before, PROBABILITY_DECIMALS)
+
+
+def _apply(pricer: Pricer, given: Listing, change: Any) -> _Changed:
+    """A change sets fields, and may add amenities to the list or remove some."""
     if not isinstance(change, dict):
         message = f'A change must be an object such as {{"bedrooms": 3}}, not {shown(change)}.'
         raise BadListing(Fault.about("changes", "not_an_object", message, change))
-    field = pricer.validator.schema.by_name.get("amenities")
-    edits = {name: change[name] for name in (ADD, REMOVE) if name in change and field and field.kind == "tags"}
-    fields = pricer.validator.rename({name: value for name, value in change.items() if name not in edits}, False)
-    changed, warnings = listing | fields, list[Caution]()
-    if edits := {
-        name: pricer.validator.check({"amenities": tags}).get("amenities", []) for name, tags in edits.items()
-    }:
-        changed["amenities"] = _edited(pricer, pricer.validator.check(changed).get("amenities"), edits, warnings)
+    validator = pricer.validator
+    edit_names = _edit_names(pricer, change)
+    raw_fields = {name: value for name, value in change.items() if name not in edit_names}
+    fields = validator.rename(raw_fields, False)
+    edits = {name: _amenities_of(pricer, {_AMENITIES: change[name]}) for name in edit_names}
+
+    changed = given | fields
+    warnings: list[Caution] = []
+    if edits:
+        amenities = _amenities_of(pricer, changed)
+        changed[_AMENITIES], warnings = _edit_amenities(pricer, amenities, edits)
     accepted = pricer.accept(changed)
-    if edits and "amenities" not in accepted.given:
+    if edits and _AMENITIES not in accepted.given:
         message = "No amenity is left, and an empty list counts as not given: not as a home that has none."
-        warnings.append({"field": "amenities", "code": "now_missing", "message": message})
-    for name, (source, _) in pricer.validator.schema.policy.implied.items():
-        if (
-            source in fields
-            and name not in fields
-            and accepted.listing != (derived := _rederived(pricer, accepted, name))
-        ):
-            message = (
-                f"{source} now says {name} {shown(derived[name])}, but the listing's own {name} wins. Change it too."
-            )
-            warnings.append({"field": name, "code": "no_change", "message": message})
+        warnings.append({"field": _AMENITIES, "code": "now_missing", "message": message})
     accepted.warnings.extend(warnings)
-    return accepted, {name: accepted.given.get(name) for name in fields} | edits
+    accepted.warnings.extend(_overruled_implications(pricer, accepted, fields))
+
+    understood = {name: accepted.given.get(name) for name in fields}
+    return _Changed(accepted, understood | edits)
 
 
-def _rederived(pricer: Pricer, accepted: Accepted, name: str) -> Listing:
-    return accepted.listing | pricer.validator.complete(
-        {key: value for key, value in accepted.given.items() if key != name}
-    )
+def _edit_names(pricer: Pricer, change: dict[str, Any]) -> list[str]:
+    """Which of ADD and REMOVE the change has. Without a list of amenities, they are field names like any other."""
+    field = pricer.validator.schema.by_name.get(_AMENITIES)
+    if field is None or field.kind != "tags":
+        return []
+    return [name for name in (ADD, REMOVE) if name in change]
 
 
-def _edited(
-    pricer: Pricer, amenities: list[str] | None, edits: dict[str, list[str]], warnings: list[Caution]
-) -> list[str]:
+def _amenities_of(pricer: Pricer, raw: Listing) -> list[str]:
+    amenities: list[str] = pricer.validator.check(raw).get(_AMENITIES, [])
+    return amenities
+
+
+def _edit_amenities(
+    pricer: Pricer, amenities: list[str], edits: dict[str, list[str]]
+) -> tuple[list[str], list[Caution]]:
+    """The edited list, and warnings of edits that do less than they seem to."""
     if not amenities:
         message = (
             f"{' and '.join(edits)} needs the listing's amenities, and it lists none. A list of just one amenity "
             "would read as a home that has nothing else. Give all its amenities in the listing."
         )
-        raise BadListing(Fault("amenities", "no_amenities", message))
-    key = spelt(pricer.validator.schema.by_name["amenities"])
-    has, added, removed = set(map(key, amenities)), edits.get(ADD, []), edits.get(REMOVE, [])
-    for tag in (*(tag for tag in added if key(tag) in has), *(tag for tag in removed if key(tag) not in has)):
-        message = f"The listing {'already has' if key(tag) in has else 'does not have'} {shown(tag)}."
-        warnings.append({"field": "amenities", "code": "no_change", "message": message})
-    known = pricer.domain_check.known_keys("amenities")
-    unseen = [tag for tag in added if key(tag) not in known][:5]
-    warnings += [pricer.domain_check.unseen("amenities", tag, "it only lengthens the list") for tag in unseen]
-    gone = set(map(key, removed))
-    return [tag for tag in (*amenities, *added) if key(tag) not in gone]
+        raise BadListing(Fault(_AMENITIES, "no_amenities", message))
+    key = spelt(pricer.validator.schema.by_name[_AMENITIES])
+    added = edits.get(ADD, [])
+    removed = edits.get(REMOVE, [])
+
+    present = set(map(key, amenities))
+    messages = [f"The listing already has {shown(tag)}." for tag in added if key(tag) in present]
+    messages += [f"The listing does not have {shown(tag)}." for tag in removed if key(tag) not in present]
+    warnings: list[Caution] = [{"field": _AMENITIES, "code": "no_change", "message": text} for text in messages]
+
+    known = pricer.domain_check.known_keys(_AMENITIES)
+    unseen = [tag for tag in added if key(tag) not in known]
+    for tag in unseen[:_MOST_UNSEEN_WARNINGS]:
+        warnings.append(pricer.domain_check.unseen(_AMENITIES, tag, "it only lengthens the list"))
+
+    removed_keys = set(map(key, removed))
+    edited = [tag for tag in amenities + added if key(tag) not in removed_keys]
+    return edited, warnings
+
+
+def _overruled_implications(pricer: Pricer, accepted: Accepted, changed_fields: Listing) -> list[Caution]:
+    """Warns where a changed field, such as `bathrooms_text`, implies another that the listing gives differently."""
+    warnings: list[Caution] = []
+    for name, implication in pricer.validator.schema.policy.implied.items():
+        if implication.source not in changed_fields or name in changed_fields:
+            continue
+        without_own = {field: value for field, value in accepted.given.items() if field != name}
+        implied = pricer.validator.complete(without_own).get(name)
+        if implied is not None and implied != accepted.listing.get(name):
+            message = (
+                f"{implication.source} now says {name} {shown(implied)}, but the listing's own {name} wins. "
+                "Change it too."
+            )
+            warnings.append({"field": name, "code": "no_change", "message": message})
+    return warnings

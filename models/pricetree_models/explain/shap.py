@@ -1,143 +1,257 @@
-"""Exact SHAP values for trees, at a cost that is linear in the number of nodes.
+"""Path-dependent TreeSHAP (Lundberg and others, 2018), at a cost that is linear in the number of nodes.
 
-Let each column be known with probability t. The tree's expected output is then a polynomial in t, and a
-column's Shapley value is the integral over t of what knowing that column adds. Gauss-Legendre points give
-the integral exactly: four of them, side by side, for a tree of depth 8. One pass down finds how likely each split is to
-be reached, and one pass up what each of its sides is worth.
+"Path-dependent" says what an unknown column means: at a split on it, the row goes both ways, in the proportions that
+the training rows did. XGBoost's `pred_contribs` gives the same values.
+
+They are computed from the multilinear extension of the game (Owen, 1972). Let each column be known with probability
+t. A tree's expected output is then a polynomial in t, and a column's Shapley value is the integral, from 0 to 1, of
+what knowing that column adds. Gauss-Legendre quadrature with n points is exact for a path that tests up to 2n
+different columns. So each tree takes two passes, for four points side by side:
+
+1. Down: the probability of reaching each split, and of going left there.
+2. Up: the expected value of each subtree, and from the difference between a split's two sides, its column's credit.
 """
+
+import math
 
 import numpy as np
 
 from pricetree_models.arrays import Array
 from pricetree_models.explain.lanes import WIDTH, load, store
-from pricetree_models.forms.trees import LEAF, Trees, spread_row
+from pricetree_models.forms.tree_packing import write_cells
+from pricetree_models.forms.trees import LEAF, NO_PARENT, Trees
 from pricetree_models.kernels import kernel
 
+# A tree's splits have slots from 1, parents first. Slot 0 stands for every leaf.
+# The left branch of a split is numbered 2 * slot, and the right one 2 * slot + 1. Branch 0 stands for none.
 _SPLIT = np.dtype(
     [
-        *((name, "u2") for name in ("cell", "left", "right", "earlier")),
-        *((name, "f4") for name in ("left_share", "earlier_share", "left_value", "right_value")),
-        ("threshold", "u4"),
+        ("cell", "u2"),  # As in the packed node.
+        ("left", "u2"),  # The children's slots.
+        ("right", "u2"),
+        ("earlier_branch", "u2"),  # The branch that leads here from the last test of the same column.
+        ("left_share", "f4"),  # Of the training rows here, those that went left.
+        ("earlier_share", "f4"),  # The product of the shares of all earlier branches on the same column.
+        ("left_value", "f4"),  # The child's value if it is a leaf, and otherwise 0.
+        ("right_value", "f4"),
+        ("threshold", "u4"),  # As in the packed node.
     ]
 )
 
 
 class TreeShap:
-    """The values of one output. Unknown columns follow the training rows, as in XGBoost's `pred_contribs`."""
+    """The SHAP values of one of a tree model's outputs, its additive part included."""
 
     def __init__(self, trees: Trees, output: int) -> None:
-        value = trees.value[:, output]
-        used = np.add.reduceat(np.abs(value) * (trees.column == LEAF), trees.roots) > 0
-        shape = trees.ends, used, trees.column, trees.left, trees.parent, trees.cover
-        self._splits, self._ends, distinct, expected = _plan(*shape, trees.nodes, value.copy())
-        passes = max(1, -(-distinct // (2 * WIDTH)))
-        points, weights = np.polynomial.legendre.leggauss(passes * WIDTH)
-        self._rule = (np.stack([points + 1, weights]).reshape(2, passes, WIDTH) / 2).astype(np.float32)
-        self._weights = trees.weights[:, output].copy()
-        self.expected = float(expected + trees.intercept[output])
+        is_leaf = trees.column == LEAF
+        leaf_values = np.where(is_leaf, trees.value[:, output], np.float32(0))
+        largest_leaves = np.maximum.reduceat(np.abs(leaf_values), trees.roots)  # (trees,)
+        # A boosted classifier grows separate trees for each class. Those of the others are skipped.
+        tree_sizes = np.diff(trees.ends)
+        is_used_split = ~is_leaf & np.repeat(largest_leaves > 0, tree_sizes)
+        split_counts = np.add.reduceat(is_used_split.astype(np.int64), trees.roots)
+        shares = _branch_shares(trees)
+
+        self._tree_bounds = np.append(0, np.cumsum(split_counts))
+        self._splits, most_columns = _describe_splits(
+            trees.ends, self._tree_bounds, trees.column, trees.left, trees.parent, trees.nodes, shares, leaf_values
+        )
+        self._slots = int(split_counts.max()) + 1
+        self._points, self._point_weights = _quadrature(most_columns)
+        self._additive_weights = trees.weights[:, output].copy()
+
+        self.expected = float(_mean_leaf_sum(trees.parent, shares, leaf_values) + trees.intercept[output])
+        """The output when no column is known."""
+        self.leaf_scale = float(largest_leaves.sum(dtype=float))
+        """The most that the leaves can add up to. The values' rounding errors are in proportion to it."""
 
     def values(self, rows: Array) -> Array:
-        """Rows by columns. With `expected`, each row adds up to the model's raw output."""
-        return _values(rows, self._splits, self._ends, self._rule, self._weights)
+        """(rows, columns). With `expected`, each row adds up to the model's raw output."""
+        return _shap_values(
+            rows,
+            self._splits,
+            self._tree_bounds,
+            self._slots,
+            self._points,
+            self._point_weights,
+            self._additive_weights,
+        )
+
+
+def _quadrature(most_columns: int) -> tuple[Array, Array]:
+    """Gauss-Legendre points and weights from 0 to 1, each (rounds, WIDTH), for paths that test so many columns."""
+    rounds = max(1, math.ceil(most_columns / (2 * WIDTH)))
+    points, weights = np.polynomial.legendre.leggauss(rounds * WIDTH)  # From -1 to 1.
+    points = (points + 1) / 2
+    weights = weights / 2
+    return points.reshape(rounds, WIDTH).astype(np.float32), weights.reshape(rounds, WIDTH).astype(np.float32)
+
+
+def _branch_shares(trees: Trees) -> Array:
+    """(nodes,): the share of its parent's training rows that each node gets. 1 at a root."""
+    lefts = trees.left[trees.column != LEAF]
+    cover = trees.cover.astype(np.float64)
+    shares = np.ones(len(cover))
+    shares[lefts] = cover[lefts] / (cover[lefts] + cover[lefts + 1])
+    shares[lefts + 1] = 1 - shares[lefts]
+    return shares
 
 
 @kernel
-def _plan(
-    ends: Array, used: Array, column: Array, left: Array, parent: Array, cover: Array, nodes: Array, value: Array
-) -> tuple[Array, Array, int, float]:
-    """Numbers each tree's splits from 1. Slot 0 stands for every leaf, and for "no earlier test"."""
-    splits = np.zeros(len(column) // 2, _SPLIT)
-    split_ends = np.zeros(len(ends), np.int64)
-    slot, distinct = np.zeros(len(column), np.int64), np.zeros(len(column), np.int64)
-    share, reached = np.ones(len(column)), np.ones(len(column))
-    count, most, expected = 0, 0, 0.0
-    for tree in range(len(used)):
-        first, stop = count, ends[tree + 1] if used[tree] else ends[tree]
-        for node in range(ends[tree], stop):
-            if column[node] != LEAF:
-                count += 1
-                slot[node] = count - first
-        for node in range(ends[tree], stop):
-            if column[node] == LEAF:
-                expected += reached[node] * value[node]
-                continue
-            at, low, high = first + slot[node] - 1, left[node], left[node] + 1
-            share[low] = np.float64(cover[low]) / (np.float64(cover[low]) + cover[high])
-            share[high] = 1 - share[low]
-            reached[low], reached[high] = reached[node] * share[low], reached[node] * share[high]
-            split = splits[at]
-            split["cell"], split["threshold"], split["left_share"] = (
-                nodes[node]["cell"],
-                nodes[node]["threshold"],
-                share[low],
-            )
-            split["left"], split["right"] = slot[low], slot[high]
-            split["left_value"] = value[low] if column[low] == LEAF else 0
-            split["right_value"] = value[high] if column[high] == LEAF else 0
-            below = _under_earlier_test(node, parent, column)
-            above = parent[below]
-            split["earlier_share"] = 1
-            if above >= 0:
-                split["earlier"] = 2 * slot[above] + below - left[above]
-                split["earlier_share"] = splits[first + slot[above] - 1]["earlier_share"] * share[below]
-            distinct[low] = distinct[high] = distinct[node] + (above < 0)
-            most = max(most, distinct[low])
-        split_ends[tree + 1] = count
-    return splits[:count], split_ends, most, expected
+def _mean_leaf_sum(parent: Array, shares: Array, leaf_values: Array) -> float:
+    """What the trees add to the average training row."""
+    reach = np.ones(len(parent))
+    total = 0.0
+    for node in range(len(parent)):
+        if parent[node] != NO_PARENT:
+            reach[node] = reach[parent[node]] * shares[node]
+        total += reach[node] * leaf_values[node]
+    return total
 
 
 @kernel
-def _under_earlier_test(node: int, parent: Array, column: Array) -> int:
-    """The branch taken at the last test of this node's column, or the root if there was none."""
-    below = node
-    while parent[below] >= 0 and column[parent[below]] != column[node]:
-        below = parent[below]
-    return below
+def _describe_splits(
+    node_bounds: Array,
+    tree_bounds: Array,
+    column: Array,
+    left: Array,
+    parent: Array,
+    nodes: Array,
+    shares: Array,
+    leaf_values: Array,
+) -> tuple[Array, int]:
+    """All that does not depend on the row: the splits, and the most different columns that any path tests.
+
+    Both bounds are (trees + 1,): where each tree starts among the nodes, and among the splits.
+    """
+    splits = np.zeros(tree_bounds[-1], _SPLIT)
+    slots = np.zeros(len(column), np.int64)
+    columns_above = np.zeros(len(column), np.int64)
+    for tree in range(len(tree_bounds) - 1):
+        tree_splits = splits[tree_bounds[tree] : tree_bounds[tree + 1]]
+        if len(tree_splits) == 0:
+            continue
+        root = node_bounds[tree]
+        split_nodes = root + np.flatnonzero(column[root : node_bounds[tree + 1]] != LEAF)
+        for index, node in enumerate(split_nodes):
+            slots[node] = index + 1
+
+        for index, node in enumerate(split_nodes):
+            left_child = left[node]
+            right_child = left_child + 1
+            split = tree_splits[index]
+            split["cell"] = nodes[node]["cell"]
+            split["threshold"] = nodes[node]["threshold"]
+            split["left"] = slots[left_child]
+            split["right"] = slots[right_child]
+            split["left_share"] = shares[left_child]
+            split["left_value"] = leaf_values[left_child]
+            split["right_value"] = leaf_values[right_child]
+
+            columns_tested = columns_above[node]
+            entered = _child_of_earlier_test(node, parent, column)
+            earlier = parent[entered]
+            if earlier == NO_PARENT:
+                split["earlier_share"] = 1
+                columns_tested += 1
+            else:
+                side = entered - left[earlier]  # 0 for left, 1 for right.
+                split["earlier_branch"] = 2 * slots[earlier] + side
+                split["earlier_share"] = tree_splits[slots[earlier] - 1]["earlier_share"] * shares[entered]
+            columns_above[left_child] = columns_tested
+            columns_above[right_child] = columns_tested
+    return splits, columns_above.max()
 
 
 @kernel
-def _values(rows: Array, splits: Array, ends: Array, rule: Array, weights: Array) -> Array:
-    slots, columns = 2, rows.shape[1]
-    for tree in range(len(ends) - 1):
-        slots = max(slots, ends[tree + 1] - ends[tree] + 1)
-    values, cells, sums = (
-        np.zeros(rows.shape),
-        np.empty(2 * columns + 1, np.uint32),
-        np.empty((columns, WIDTH), np.float32),
-    )
-    # For each slot and point: the chances of reaching it and of going left, its subtree's worth,
-    # and what knowing its column adds for each unit by which the left side is worth more.
-    reach, go_left = np.ones((slots, WIDTH), np.float32), np.empty((slots, WIDTH), np.float32)
-    worth, pull = np.zeros((slots, WIDTH), np.float32), np.empty((slots, WIDTH), np.float32)
-    follows = np.ones(2 * slots, np.float32)  # 1 where the row passes all tests of the column down to this branch.
+def _child_of_earlier_test(node: int, parent: Array, column: Array) -> int:
+    """The node that this one's path entered after its last test of the same column, or the root if it had none."""
+    ancestor = node
+    while parent[ancestor] != NO_PARENT and column[parent[ancestor]] != column[node]:
+        ancestor = parent[ancestor]
+    return ancestor
+
+
+@kernel
+def _shap_values(
+    rows: Array,
+    splits: Array,
+    tree_bounds: Array,
+    slots: int,
+    points: Array,
+    point_weights: Array,
+    additive_weights: Array,
+) -> Array:
+    columns = rows.shape[1]
+    values = np.zeros(rows.shape)
+    cells = np.empty(2 * columns + 1, np.uint32)
+    credits = np.empty((columns, WIDTH), np.float32)
+
     for row in range(len(rows)):
-        spread_row(rows[row], cells)
-        sums[:] = 0
-        for part in range(rule.shape[1]):
-            t, weight = load(rule[0], part), load(rule[1], part)
-            for tree in range(len(ends) - 1):
-                own = splits[ends[tree] : ends[tree + 1]]
-                for at in range(len(own)):
-                    split, slot = own[at], at + 1
-                    alive, right = follows[split["earlier"]], np.float32(cells[split["cell"]] > split["threshold"])
-                    follows[2 * slot], follows[2 * slot + 1] = alive - alive * right, alive * right
-                    # Where the column was tested before, reaching this split already says something about it.
-                    likely = 1 / (split["earlier_share"] * (1 - t) + t)
-                    gap = (alive - alive * (right + split["left_share"])) * likely
-                    here, chance = load(reach, slot), split["left_share"] + gap * t
-                    store(go_left, slot, chance)
-                    store(pull, slot, gap * likely * split["earlier_share"] * weight * here)
-                    store(reach, split["left"], here * chance)
-                    store(reach, split["right"], here - here * chance)
-                for slot in range(len(own), 0, -1):
-                    split = own[np.uint64(slot - 1)]
-                    if_right = load(worth, split["right"]) + split["right_value"]
-                    gain = load(worth, split["left"]) + split["left_value"] - if_right
-                    store(worth, slot, if_right + load(go_left, slot) * gain)
-                    store(sums, split["cell"] >> 1, load(sums, split["cell"] >> 1) + load(pull, slot) * gain)
+        write_cells(rows[row], cells)
+        credits[:] = 0
+        for round_ in range(len(points)):
+            _add_credits(splits, tree_bounds, slots, cells, points[round_], point_weights[round_], credits)
         for column in range(columns):
             for point in range(WIDTH):
-                values[row, column] += sums[column, point]
+                values[row, column] += credits[column, point]
+            # An unknown column adds nothing to the additive part, so a known one is credited with its whole term.
             if not np.isnan(rows[row, column]):
-                values[row, column] += weights[column] * rows[row, column]
+                values[row, column] += additive_weights[column] * rows[row, column]
     return values
+
+
+@kernel
+def _add_credits(
+    all_splits: Array, tree_bounds: Array, slots: int, cells: Array, points: Array, point_weights: Array, credits: Array
+) -> None:
+    """Adds every tree's terms at WIDTH quadrature points to `credits`, which is (columns, WIDTH).
+
+    The two passes share a function, because a call for each tree costs a twentieth of the time.
+    """
+    t = load(points, 0)
+    weight = load(point_weights, 0)
+    # Working space for one tree, by slot and quadrature point.
+    reach = np.ones((slots, WIDTH), np.float32)  # The probability of reaching the split.
+    go_left = np.empty((slots, WIDTH), np.float32)  # The probability of going left from there.
+    leverage = np.empty((slots, WIDTH), np.float32)  # Its column's credit for each unit that left is worth over right.
+    worth = np.zeros((slots, WIDTH), np.float32)  # The expected value of its subtree.
+    # By branch: 1 if the row passes every test of the branch's column down to there, and otherwise 0.
+    follows = np.ones(2 * slots, np.float32)
+
+    for tree in range(len(tree_bounds) - 1):
+        splits = all_splits[tree_bounds[tree] : tree_bounds[tree + 1]]
+
+        # The pass down, parents first.
+        for index in range(len(splits)):
+            split = splits[index]
+            slot = index + 1
+            # These two are 0 or 1 and are multiplied in, so that there is no branch to mispredict.
+            on_path = follows[split["earlier_branch"]]
+            goes_right = np.float32(cells[split["cell"]] > split["threshold"])
+            follows[2 * slot] = on_path - on_path * goes_right
+            follows[2 * slot + 1] = on_path * goes_right
+
+            # Bayes' rule. Having passed the column's earlier tests, the column is known with probability
+            # t * normaliser. If the row fails one of them, only an unknown column gets here, and `shift` is 0.
+            normaliser = 1 / (split["earlier_share"] * (1 - t) + t)
+            # Knowing the column moves the probability of going left from `left_share` to 0 or 1.
+            shift = (on_path - on_path * (goes_right + split["left_share"])) * normaliser
+            left_probability = split["left_share"] + shift * t
+            reached = load(reach, slot)
+            store(go_left, slot, left_probability)
+            # The derivative of `left_probability` by this column's t, weighted for the integral.
+            store(leverage, slot, shift * normaliser * split["earlier_share"] * weight * reached)
+            store(reach, split["left"], reached * left_probability)
+            store(reach, split["right"], reached - reached * left_probability)
+
+        # The pass up, children first.
+        for slot in range(len(splits), 0, -1):
+            split = splits[np.uint64(slot - 1)]  # Unsigned, so that Numba adds no test for a negative index.
+            # One of the two terms is 0: a leaf has no worth in slot 0, and a split has no value.
+            right_worth = load(worth, split["right"]) + split["right_value"]
+            left_worth = load(worth, split["left"]) + split["left_value"]
+            difference = left_worth - right_worth
+            store(worth, slot, right_worth + load(go_left, slot) * difference)
+            column = split["cell"] >> 1  # Each column has two cells.
+            store(credits, column, load(credits, column) + load(leverage, slot) * difference)

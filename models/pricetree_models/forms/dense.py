@@ -13,18 +13,20 @@ from pricetree_models.forms.trees import Link
 
 @dataclass(frozen=True, eq=False)
 class Dense:
-    """Layers of `inputs @ weights + biases`, with a ReLU between each two."""
+    """Layers of `inputs @ weights + biases`, with a ReLU between each two. A linear model has one layer."""
 
     link: Link
     inputs: Inputs
     weights: tuple[DoubleTable, ...]
+    """For each layer: (units in, units out)."""
     biases: tuple[Doubles, ...]
+    """For each layer: (units out,)."""
     form: Literal["dense"] = "dense"
 
     def __post_init__(self) -> None:
         widths = [len(self.inputs.column), *map(len, self.biases)]
-        shapes = list(pairwise(widths))
-        require(shapes and [layer.shape for layer in self.weights] == shapes, "the layers do not fit together")
+        shapes = [layer.shape for layer in self.weights]
+        require(shapes and shapes == list(pairwise(widths)), "the layers do not fit together")
         require(finite(*self.weights, *self.biases), "a weight is not finite")
 
     @property
@@ -36,6 +38,7 @@ class Dense:
         return len(self.biases[-1])
 
     def raw(self, rows: Array) -> Array:
+        """(rows, outputs), before the link."""
         values: Array = self.inputs.of(rows) @ self.weights[0] + self.biases[0]
         for weights, biases in zip(self.weights[1:], self.biases[1:], strict=True):
             values = np.maximum(values, 0) @ weights + biases

@@ -1,4 +1,4 @@
-"""Encoded rows, as the complete and scaled inputs that dense layers and stored points need."""
+"""Preprocessing for dense layers and stored points: imputation, scaling and one-hot coding of encoded rows."""
 
 from dataclasses import dataclass
 
@@ -7,48 +7,72 @@ import numpy as np
 from pricetree_models.arrays import Array, Doubles, DoubleTable, Ints, finite, require, within
 from pricetree_models.kernels import kernel
 
-SCALED, LOGGED, BETWEEN, ABSENT = range(4)
+# The ops that make an input from a column. Archives hold these numbers.
+SCALED = 0  # The value, clipped to `low` and `high`, less `centre`.
+LOGGED = 1  # The same, with log(1 + value) taken after clipping.
+BETWEEN = 2  # 1 if the value is above `low` and at most `high`: one label, or one bin.
+ABSENT = 3  # 1 if the value is missing.
+
+# The columns of `Inputs.settings`.
+_LOW = 0
+_HIGH = 1
+_CENTRE = 2
+_SCALE = 3
+_SETTINGS = 4
 
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
-    """Each input reads one column in one of four ways.
+    """Each input applies one op to one encoded column, and multiplies the result by its `scale`.
 
-    SCALED clips the value to `low` and `high`, and LOGGED then takes log(1 + value). Both subtract
-    `centre`, so a missing value, which gives 0, is imputed with the mean. BETWEEN is 1 above `low`
-    and up to `high`: one label, or one bin. ABSENT is 1 for a missing value. All are times `scale`.
+    A missing value gives 0 under every op but ABSENT. Numbers are centred, so that imputes their mean.
     """
 
     columns: int
+    """The width of an encoded row."""
     column: Ints
+    """(inputs,): the column that each reads."""
     way: Ints
+    """(inputs,): the op of each."""
     settings: DoubleTable
-    """Inputs by (low, high, centre, scale)."""
+    """(inputs, 4): low, high, centre and scale."""
     means: Doubles
-    """Each input's mean in training, against which its contribution is measured."""
+    """(inputs,): the mean in training, against which a contribution is measured."""
 
     def __post_init__(self) -> None:
         count = len(self.column)
-        require(len(self.way) == len(self.means) == count and self.settings.shape == (count, 4), "inputs differ")
+        require(len(self.way) == len(self.means) == count, "inputs differ")
+        require(self.settings.shape == (count, _SETTINGS), "inputs differ")
         require(within(self.column, 0, self.columns), "an input reads a column that does not exist")
         require(finite(self.settings, self.means), "an input's setting is not finite")
+        require(within(self.way, SCALED, ABSENT + 1), "an input has no op")
+        logged_lows = self.settings[self.way == LOGGED, _LOW]
+        require((logged_lows > -1).all(), "an input takes the logarithm of a negative number")
 
     def of(self, rows: Array) -> Array:
-        return _expand(rows, self.column, self.way, self.settings)
+        """(rows, inputs), from encoded rows."""
+        return _apply_ops(rows, self.column, self.way, self.settings)
 
 
 @kernel
-def _expand(rows: Array, column: Array, way: Array, settings: Array) -> Array:
-    inputs = np.zeros((len(rows), len(column)))
+def _apply_ops(rows: Array, columns: Array, ops: Array, settings: Array) -> Array:
+    inputs = np.zeros((len(rows), len(columns)))
     for row in range(len(rows)):
-        for at in range(len(column)):
-            value = np.float64(rows[row, column[at]])
-            low, high, centre, scale = settings[at, 0], settings[at, 1], settings[at, 2], settings[at, 3]
-            if np.isnan(value) or way[at] == ABSENT:
-                inputs[row, at] = scale * (np.isnan(value) and way[at] == ABSENT)
-            elif way[at] == BETWEEN:
-                inputs[row, at] = scale * (low < value <= high)
+        for index in range(len(columns)):
+            value = np.float64(rows[row, columns[index]])
+            op = ops[index]
+            low = settings[index, _LOW]
+            high = settings[index, _HIGH]
+            if op == ABSENT:
+                result = 1.0 if np.isnan(value) else 0.0
+            elif np.isnan(value):
+                result = 0.0
+            elif op == BETWEEN:
+                result = 1.0 if low < value <= high else 0.0
             else:
-                value = min(max(value, low), high)
-                inputs[row, at] = scale * ((np.log1p(value) if way[at] == LOGGED else value) - centre)
+                result = min(max(value, low), high)
+                if op == LOGGED:
+                    result = np.log1p(result)
+                result -= settings[index, _CENTRE]
+            inputs[row, index] = settings[index, _SCALE] * result
     return inputs

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,17 @@ from pricetree_models.forms.inputs import Inputs
 from pricetree_models.forms.trees import Link
 from pricetree_models.kernels import kernel
 
-_CELLS = 2_000_000  # Distances held at once.
+_MAX_DISTANCES = 2_000_000  # Held at once: 16 MB, however large the batch.
+_TIE_MARGIN = 1e-9  # A matrix product rounds differently with the batch's size, which must not decide a tie.
+
+
+class _DistanceTerms(NamedTuple):
+    """The points' side of `|x - p|² = |x|² - 2 x·p + |p|²`, which makes all distances one matrix product."""
+
+    minus_twice_points: Array
+    """(inputs, points)."""
+    squared_norms: Array
+    """(points,)."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,10 +31,14 @@ class Points:
     link: Link
     inputs: Inputs
     points: FloatTable
+    """(points, inputs): training rows, or support vectors."""
     values: DoubleTable
+    """(points, outputs): their targets, or dual coefficients."""
     intercept: Doubles
+    """(outputs,)."""
     neighbours: int = 0
     gamma: float = 0.0
+    """The RBF kernel is `exp(-gamma * squared distance)`."""
     form: Literal["points"] = "points"
 
     def __post_init__(self) -> None:
@@ -42,40 +56,51 @@ class Points:
         return len(self.intercept)
 
     def raw(self, rows: Array) -> Array:
-        step = max(1, _CELLS // max(1, len(self.points)))
-        parts = [self._raw(rows[start : start + step]) for start in range(0, len(rows) or 1, step)]
-        return np.asarray(np.concatenate(parts) + self.intercept)
+        """(rows, outputs), before the link."""
+        chunk_rows = max(1, _MAX_DISTANCES // max(1, len(self.points)))
+        # An empty batch is still one chunk, which gives the result its shape.
+        starts = range(0, max(1, len(rows)), chunk_rows)
+        chunks = [self._score_chunk(rows[start : start + chunk_rows]) for start in starts]
+        return np.asarray(np.concatenate(chunks) + self.intercept)
 
-    def _raw(self, rows: Array) -> Array:
-        inputs, (points, lengths) = self.inputs.of(rows), self._table
-        squares = inputs @ points
-        squares += lengths
+    def _score_chunk(self, rows: Array) -> Array:
+        inputs = self.inputs.of(rows)
+        terms = self._distance_terms
+        distances = inputs @ terms.minus_twice_points  # (rows, points), squared.
+        distances += terms.squared_norms
         if self.neighbours:
-            return _mean_of_nearest(squares, self.values, self.neighbours)
-        squares += (inputs**2).sum(axis=1, keepdims=True)
-        return np.asarray(np.exp(-self.gamma * squares, out=squares) @ self.values)
+            # |x|² is the same for all points, so it cannot change which are nearest.
+            return _mean_of_nearest(distances, self.values, self.neighbours)
+        distances += (inputs**2).sum(axis=1, keepdims=True)
+        similarities = np.exp(-self.gamma * distances, out=distances)
+        return np.asarray(similarities @ self.values)
 
     @cached_property
-    def _table(self) -> tuple[Array, Array]:
+    def _distance_terms(self) -> _DistanceTerms:
         points = self.points.astype(np.float64)
-        return -2 * points.T, (points**2).sum(axis=1)
+        return _DistanceTerms(minus_twice_points=-2 * points.T, squared_norms=(points**2).sum(axis=1))
 
 
 @kernel
-def _mean_of_nearest(squares: Array, values: Array, count: int) -> Array:
-    means = np.zeros((len(squares), values.shape[1]))
-    best, held = np.empty(count), np.zeros(count, np.int64)
-    for row in range(len(squares)):
-        best[:] = np.inf
-        for point in range(squares.shape[1]):
-            # A tie goes to the earlier point. The margin absorbs rounding, which differs with the batch's size.
-            square, at = squares[row, point], count - 1
-            if square < best[at] - 1e-9:
-                while at > 0 and square < best[at - 1] - 1e-9:
-                    best[at], held[at] = best[at - 1], held[at - 1]
-                    at -= 1
-                best[at], held[at] = square, point
-        for nearest in held:
+def _mean_of_nearest(distances: Array, values: Array, count: int) -> Array:
+    """(rows, outputs): the mean value of each row's `count` nearest points. A tie goes to the earlier point."""
+    means = np.zeros((len(distances), values.shape[1]))
+    # The nearest so far, kept in order by insertion.
+    best_distances = np.empty(count)
+    best_points = np.zeros(count, np.int64)
+    for row in range(len(distances)):
+        best_distances[:] = np.inf
+        for point in range(distances.shape[1]):
+            distance = distances[row, point]
+            rank = count - 1
+            if distance < best_distances[rank] - _TIE_MARGIN:
+                while rank > 0 and distance < best_distances[rank - 1] - _TIE_MARGIN:
+                    best_distances[rank] = best_distances[rank - 1]
+                    best_points[rank] = best_points[rank - 1]
+                    rank -= 1
+                best_distances[rank] = distance
+                best_points[rank] = point
+        for neighbour in best_points:
             for output in range(values.shape[1]):
-                means[row, output] += values[nearest, output] / count
+                means[row, output] += values[neighbour, output] / count
     return means

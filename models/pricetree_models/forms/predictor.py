@@ -7,7 +7,7 @@ import numpy as np
 from pricetree_models.arrays import Array, require
 from pricetree_models.forms.model import Model, outputs
 from pricetree_models.forms.ranges import COVERAGE, Ranges
-from pricetree_models.forms.scored import Scored
+from pricetree_models.forms.scored import PROBABILITY_DECIMALS, Scored
 from pricetree_models.schema.target import Target
 from pricetree_models.schema.task import Task
 
@@ -16,26 +16,31 @@ from pricetree_models.schema.task import Task
 class Predictor:
     target: Target
     price: Model | None
+    """None where the target is a label, and so are the ranges."""
     ranges: Ranges | None
     category: Model | None
     """None where the category comes from the estimate and its range."""
 
     def __post_init__(self) -> None:
-        require((self.price is not None) == (self.ranges is not None) == self.target.numeric, "a model is missing")
+        has_price = self.price is not None
+        has_ranges = self.ranges is not None
+        require(has_price == has_ranges == self.target.numeric, "a model is missing")
         require(self.price or self.category, "there is no model")
         require(not self.price or self.price.outputs == 1, "the price model has several outputs")
         require(not self.category or self.category.outputs == len(self.target.labels), "the classes differ")
 
     def own(self, task: Task) -> Model | None:
+        """The model that was fitted for this task, if there is one."""
         return self.price if task == "price" else self.category
 
     def behind(self, task: Task) -> Model:
-        """The model that decides it. A category that comes from the estimate has the price's."""
+        """The model that decides this task. That is the price model, for a category that comes from the estimate."""
         model = self.own(task) or self.price
         assert model is not None
         return model
 
     def score(self, rows: Array, coverage: float = COVERAGE, percentiles: bool = False) -> Scored:
+        """`rows` is (rows, columns), from the encoder."""
         centres = self.price.raw(rows) if self.price else None
         probabilities = outputs(self.category, rows) if self.category else None
         return self.finish(rows, centres, probabilities, coverage, percentiles)
@@ -48,7 +53,10 @@ class Predictor:
         coverage: float = COVERAGE,
         percentiles: bool = False,
     ) -> Scored:
-        """`score`, from the models' outputs. Evaluation brings those of models that never saw the rows."""
+        """`score`, from the models' outputs. Evaluation passes out-of-fold ones.
+
+        `centres` is the price model's (rows, 1), and `probabilities` the category model's (rows, labels).
+        """
         prices = np.empty((len(rows), 0))
         if self.ranges and centres is not None:
             log_spreads = self.ranges.log_spread(rows, centres)
@@ -57,4 +65,5 @@ class Predictor:
                 return scored
             prices = scored.prices
         assert probabilities is not None
-        return Scored(prices, probabilities.argmax(axis=1), probabilities.round(7))
+        labels = probabilities.argmax(axis=1)
+        return Scored(prices, labels, probabilities.round(PROBABILITY_DECIMALS))

@@ -1,114 +1,197 @@
-"""How sure an estimate is: its range, and the chance of each band."""
+"""How sure an estimate is: its range, its percentiles and the probability of each band.
+
+All three are read from one conformal predictive distribution (Vovk and others, "Nonparametric predictive
+distributions based on conformal prediction", 2017). A row's target is distributed as
+
+    centre + spread * error
+
+`centre` is the price model's output. `spread` is a second model's estimate of how far off that usually is for such a
+row. `error` follows the normalised residuals, `(actual - centre) / spread`, of hosts that were held out in training.
+All of it is on the price model's scale, which is the logarithm for a positive target.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 from pricetree_models.arrays import Array, Doubles, finite, require
-from pricetree_models.forms.scored import Scored
+from pricetree_models.forms.scored import ESTIMATE, Scored
 from pricetree_models.forms.trees import Trees
-from pricetree_models.kernels import kernel
+from pricetree_models.kernels import inline, kernel
 from pricetree_models.schema.target import Target
 
 COVERAGE = 0.8
+"""The share of listings that a range holds, unless the caller asks for another."""
 PERCENTILES = (25, 50, 75, 90)
+MAX_LOG_PRICE = 300.0
+"""A linear model extrapolates without limit. Capping the logarithm keeps its price a finite number."""
+
+_TICKS = 10_000.0  # Band probabilities are counted in whole ten-thousandths, so that they add up to exactly 1.
+_MIN_SECANT_SPREADS = 0.05  # Over a shorter step, the rounding to ticks would make the slope noisy.
+_CACHED_COVERAGES = 16  # Callers use a few, but may send any number.
+
+
+class Secant(NamedTuple):
+    """A straight line through a band's probability, as a function of the centre."""
+
+    start: Array
+    """(rows,): the probability before the shift."""
+    slope: Array
+    """(rows,): what it gains for each unit of the shift."""
 
 
 @dataclass(frozen=True, eq=False)
 class Ranges:
-    """A conformal predictive distribution: `estimate + spread * error`, over errors on held-out hosts.
-
-    All of it is on the price model's scale, which is the logarithm for a positive target.
-    """
-
     spread: Trees
-    """The logarithm of the typical error, from `spread_inputs`."""
+    """Predicts the logarithm of the spread, from `spread_inputs`."""
     errors: Doubles
-    """Evenly spaced quantiles of error over spread. The middle one is 0, so the estimate is the median."""
+    """Evenly spaced quantiles of the normalised residuals. The middle one is 0, so the estimate is the median."""
     hosts: int
-    """How many independent hosts the errors come from."""
+    """How many independent hosts the residuals come from."""
 
     def __post_init__(self) -> None:
-        errors = self.errors
-        require(len(errors) > 2 and finite(errors) and (np.diff(errors) >= 0).all(), "the errors are disordered")
+        count = len(self.errors)
+        require(count > 2 and finite(self.errors) and (np.diff(self.errors) >= 0).all(), "the errors are disordered")
+        require(count % 2 == 1 and self.errors[count // 2] == 0, "the errors are not centred on the estimate")
         require(self.hosts > 0 and self.spread.outputs == 1, "the ranges have no spread")
 
     def log_spread(self, rows: Array, centres: Array) -> Array:
+        """(rows, 1), as `centres` is."""
         return self.spread.raw(spread_inputs(rows, centres))
 
     def score(
         self, centres: Array, log_spreads: Array, target: Target, coverage: float = COVERAGE, percentiles: bool = False
     ) -> Scored:
-        """The label is the band that holds the estimate."""
-        steps = self._steps(coverage, percentiles)
-        return Scored(*_table(centres, log_spreads, steps, self.errors, target.cuts, target.log, 10.0**target.decimals))
-
-    def secant(self, rows: Array, centres: Array, ways: Array, bands: Array, target: Target) -> tuple[Array, Array]:
-        """Each row's band's probability had the estimate been `ways` less, and its slope from there to `centres`."""
-        spreads, starts = self.log_spread(rows, centres), centres - ways[:, None]
-        # Probabilities are rounded, so a very short way would give a noisy slope.
-        ways = np.copysign(np.maximum(np.abs(ways), 0.05 * np.exp(spreads[:, 0])), ways)
-        cell = np.arange(len(rows)), bands
-        before, after = (
-            self.score(starts, spreads, target).probabilities[cell],
-            self.score(starts + ways[:, None], spreads, target).probabilities[cell],
+        """Prices in the target's own units, from two arrays of (rows, 1). The label is the estimate's band."""
+        price_errors = self._cached_price_errors(coverage, percentiles)
+        cents_per_unit = 10.0**target.decimals
+        prices, labels, probabilities = _read_distributions(
+            centres, log_spreads, price_errors, self.errors, target.cuts, target.log, cents_per_unit
         )
-        return before, (after - before) / ways
+        return Scored(prices, labels, probabilities)
+
+    def secant(self, rows: Array, centres: Array, shifts: Array, bands: Array, target: Target) -> Secant:
+        """How the probability of each row's band changes as its centre moves from `centres - shifts` to `centres`.
+
+        The slope turns SHAP values of the price into parts of that probability. The spread is held fixed.
+        `centres` is (rows, 1); `shifts` and `bands` are (rows,).
+        """
+        log_spreads = self.log_spread(rows, centres)
+        shortest = _MIN_SECANT_SPREADS * np.exp(log_spreads[:, 0])
+        lengths = np.maximum(np.abs(shifts), shortest)
+        steps = np.copysign(lengths, shifts)
+        starts = centres - shifts[:, None]
+        ends = starts + steps[:, None]
+
+        each_row = np.arange(len(rows))
+        before = self.score(starts, log_spreads, target).probabilities[each_row, bands]
+        after = self.score(ends, log_spreads, target).probabilities[each_row, bands]
+        return Secant(start=before, slope=(after - before) / steps)
+
+    def _price_errors(self, coverage: float, percentiles: bool) -> Array:
+        """The quantile of the errors for each column of `Scored.prices`."""
+        from_median = [0, -coverage / 2, coverage / 2]
+        if percentiles:
+            from_median += [percentile / 100 - 0.5 for percentile in PERCENTILES]
+        # The conformal guarantee needs (n + 1) / n times the coverage. Hosts are the independent draws, not rows.
+        finite_sample_factor = 1 + 1 / self.hosts
+        levels = 0.5 + finite_sample_factor * np.array(from_median)
+        stored_levels = np.linspace(0, 1, len(self.errors))
+        return np.asarray(np.interp(levels, stored_levels, self.errors))
 
     @cached_property
-    def _steps(self) -> Callable[[float, bool], Array]:
-        """For a coverage: the errors that give the estimate, low and high, and on request the percentiles."""
-        errors, levels, outwards = self.errors, np.linspace(0, 1, len(self.errors)), 1 + 1 / self.hosts
-
-        @lru_cache(16)
-        def steps(coverage: float, percentiles: bool) -> Array:
-            offsets = [0, -coverage / 2, coverage / 2, *(p / 100 - 0.5 for p in PERCENTILES if percentiles)]
-            # Few hosts push the range outwards, as the conformal guarantee needs.
-            return np.asarray(np.interp(0.5 + outwards * np.array(offsets), levels, errors))
-
-        return steps
+    def _cached_price_errors(self) -> Callable[[float, bool], Array]:
+        # A cache of each instance's own, since one on the method would keep unloaded versions in memory.
+        return lru_cache(_CACHED_COVERAGES)(self._price_errors)
 
 
 @kernel
 def spread_inputs(rows: Array, centres: Array) -> Array:
-    """The encoded row, then the estimate, then how many columns are missing."""
+    """(rows, columns + 2): the encoded row, then its centre, then how many of its columns are missing."""
     count, columns = rows.shape
     inputs = np.empty((count, columns + 2), np.float32)
     for row in range(count):
         missing = 0
         for column in range(columns):
             inputs[row, column] = rows[row, column]
-            missing += np.isnan(rows[row, column])
-        inputs[row, columns], inputs[row, columns + 1] = centres[row, 0], missing
+            if np.isnan(rows[row, column]):
+                missing += 1
+        inputs[row, columns] = centres[row, 0]
+        inputs[row, columns + 1] = missing
     return inputs
 
 
 @kernel
-def _table(
-    centres: Array, log_spreads: Array, steps: Array, errors: Array, cuts: Array, log: bool, per_unit: float
+def _read_distributions(
+    centres: Array,
+    log_spreads: Array,
+    price_errors: Array,
+    errors: Array,
+    cuts: Array,
+    log: bool,
+    cents_per_unit: float,
 ) -> tuple[Array, Array, Array]:
-    prices, last = len(steps), len(errors) - 1
-    table = np.empty((len(centres), prices))
+    """The three arrays of a `Scored`. They share one kernel, as each call from Python costs more than a row does."""
+    prices = np.empty((len(centres), len(price_errors)))
     labels = np.empty(len(centres), np.int64)
     probabilities = np.empty((len(centres), len(cuts) + 1))
     for row in range(len(centres)):
-        centre, spread = centres[row, 0], np.exp(log_spreads[row, 0])
-        for at in range(prices):
-            value = centre + spread * steps[at]
-            units = max(np.exp(min(value, 300.0)) * per_unit, 1.0) if log else value * per_unit
-            table[row, at] = np.rint(units) / per_unit
-        band, below = 0, 0.0
-        for at in range(len(cuts)):
-            band += table[row, 0] > cuts[at]
-            error = ((np.log(cuts[at]) if log else cuts[at]) - centre) / spread
-            upper = min(max(np.searchsorted(errors, error, side="right"), 1), last)
-            gap = errors[upper] - errors[upper - 1]
-            part = min(max((error - errors[upper - 1]) / gap, 0.0), 1.0) if gap > 0 else 1.0 * (error >= errors[upper])
-            # In ten-thousandths, so that they add up; and never quite certain.
-            share = min(max(np.rint(1e4 * (upper - 1 + part) / last), below + 1), 1e4 - (len(cuts) - at))
-            probabilities[row, at] = (share - below) / 1e4
-            below = share
-        labels[row], probabilities[row, -1] = band, (1e4 - below) / 1e4
-    return table, labels, probabilities
+        centre = centres[row, 0]
+        spread = np.exp(log_spreads[row, 0])
+        for column in range(len(price_errors)):
+            prices[row, column] = _rounded_price(centre + spread * price_errors[column], log, cents_per_unit)
+        labels[row] = _band_of(prices[row, ESTIMATE], cuts)
+
+        # A band's probability is the rise of the cumulative distribution from the cut below it to the one above.
+        ticks_below = 0.0
+        for band in range(len(cuts)):
+            cut = np.log(cuts[band]) if log else cuts[band]
+            ticks = _cumulative_ticks(errors, (cut - centre) / spread)
+            # No band is called impossible: this one, and each above it, keeps at least one tick.
+            bands_above = len(cuts) - band
+            ticks = max(ticks, ticks_below + 1)
+            ticks = min(ticks, _TICKS - bands_above)
+            probabilities[row, band] = (ticks - ticks_below) / _TICKS
+            ticks_below = ticks
+        probabilities[row, -1] = (_TICKS - ticks_below) / _TICKS
+    return prices, labels, probabilities
+
+
+@inline
+def _rounded_price(value: float, log: bool, cents_per_unit: float) -> float:
+    """From the model's scale to the target's units. A cent is the target's last decimal, whatever it measures."""
+    if log:
+        cents = np.exp(min(value, MAX_LOG_PRICE)) * cents_per_unit
+        cents = max(cents, 1.0)  # A positive target never rounds to 0.
+    else:
+        cents = value * cents_per_unit
+    return float(np.rint(cents) / cents_per_unit)
+
+
+@inline
+def _band_of(price: float, cuts: Array) -> int:
+    """A price on a cut belongs to the band below it."""
+    band = 0
+    for index in range(len(cuts)):
+        if price > cuts[index]:
+            band += 1
+    return band
+
+
+@inline
+def _cumulative_ticks(errors: Array, error: float) -> float:
+    """The probability of an error of at most `error`, in whole ticks. It is linear between the stored quantiles."""
+    intervals = len(errors) - 1
+    upper = int(np.searchsorted(errors, error, side="right"))
+    upper = min(max(upper, 1), intervals)
+    lower = upper - 1
+    width = errors[upper] - errors[lower]
+    if width > 0:
+        fraction = (error - errors[lower]) / width
+        fraction = min(max(fraction, 0.0), 1.0)
+    else:
+        fraction = 1.0 if error >= errors[upper] else 0.0
+    return float(np.rint(_TICKS * (lower + fraction) / intervals))

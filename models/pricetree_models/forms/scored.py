@@ -7,6 +7,9 @@ import numpy as np
 
 from pricetree_models.arrays import Array
 
+PROBABILITY_DECIMALS = 7  # A tree's leaves are float32, so further digits are noise.
+
+# The columns of `Scored.prices`.
 ESTIMATE = 0
 LOW = 1
 HIGH = 2

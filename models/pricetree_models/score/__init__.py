@@ -1,1 +1,1 @@
-"""The stored forms, each with its one scorer, and the answer to a request."""
+"""From a listing, or a file of them, to its prediction: the domain check, the pricer and the answer's shape."""

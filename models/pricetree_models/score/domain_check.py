@@ -1,11 +1,14 @@
-"""Holds a valid listing against what one version saw in training."""
+"""The domain check: whether a valid listing lies within what one version saw in training."""
 
 import math
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from itertools import product
 
 import numpy as np
 
+from pricetree_models.arrays import Array
 from pricetree_models.encode.batch import spelt
 from pricetree_models.encode.earth import in_space, kilometres
 from pricetree_models.errors import BadListing, Fault, listed, nearest, shown
@@ -13,105 +16,175 @@ from pricetree_models.schema.fields import LOCATION, Field, Listing
 from pricetree_models.score.answers import Caution
 from pricetree_models.store.version import Version
 
-REFUSED_KM = 50
 FAR_KM = 5
-_MARGIN = 0.1  # Of a field's span in training.
+"""From the nearest training listing. Beyond it, no listing nearby informs the estimate, so the answer warns."""
+REFUSED_KM = 50
+"""Beyond this it is another market, or a mistake in the coordinates."""
+
+_SPAN_MARGIN = 0.1  # A number may leave its span in training by this share of it, which a sample easily misses.
+_CELLS_PER_DEGREE = 100  # The grid of `Version.market`. A cell is about a kilometre, so well within FAR_KM.
+_MOST_GUESSED_LABELS = 300  # Searching for a near spelling is slow, and a batch may hold thousands of unseen labels.
+_CACHED_GUESSES = 1024  # For the same reason.
+_GUESS_SIMILARITY = 0.8  # Stricter than for field names, as different labels often share words.
+_MOST_QUOTED_WARNINGS = 3  # These two keep an error's message short enough to read.
+_MOST_SUGGESTED_FIELDS = 12
+
+
+@dataclass(frozen=True, slots=True)
+class _Limits:
+    """The numbers that pass without a warning."""
+
+    low: float
+    high: float
+
+
+@dataclass(frozen=True, slots=True)
+class _Vocabulary:
+    """The labels or tags that training saw."""
+
+    key: Callable[[str], str]
+    """Gives all spellings of one value the same key."""
+    keys: set[str]
 
 
 class DomainCheck:
     def __init__(self, version: Version) -> None:
         card = version.card
-        self._schema, self._features = card.fields, card.features
-        used = [card.fields.by_name[name] for name in card.features]
-        self._spans = {name: (p.low, p.high) for name, p in version.insights.profiles.items()}
-        self._limits = {f.name: self._limits_of(f) for f in used if f.kind == "number"}
-        self._keys = {name: set(map(card.fields.by_name[name].key, labels)) for name, labels in card.labels.items()}
-        self._labels = {f.name: (spelt(f), self._keys[f.name]) for f in used if f.kind == "label"}
-        self._tags = {f.name: (spelt(f), self._keys[f.name]) for f in used if f.kind == "tags" and self._keys[f.name]}
-        self._known = card.labels
-        implying = [source for name, (source, _) in card.fields.policy.implied.items() if name in card.features]
-        self._unused = {
-            field.name: _unused(field) if field.kind != "key" and field.name not in implying else None
-            for field in card.fields.fields
-            if field.name not in card.features
+        self._features = card.features
+        self._profiles = version.insights.profiles
+        self._known_labels = card.labels
+        self._known_keys = {
+            name: set(map(card.fields.by_name[name].key, labels)) for name, labels in card.labels.items()
         }
-        self._market, self._space = version.market, in_space(version.market)
-        # A position in or beside a hundredth of a degree that has listings is near them, without any search.
-        cells = np.rint(100 * version.market).astype(int).tolist()
-        self._cells = {(north + up, east + right) for north, east in cells for up in (-1, 0, 1) for right in (-1, 0, 1)}
+
+        # By field name, so that checking a listing takes only look-ups.
+        self._numbers: dict[str, _Limits] = {}
+        self._labels: dict[str, _Vocabulary] = {}
+        self._tags: dict[str, _Vocabulary] = {}
+        for name in card.features:
+            field = card.fields.by_name[name]
+            if field.kind == "number":
+                self._numbers[name] = self._limits(field)
+            elif field.kind == "label":
+                self._labels[name] = _Vocabulary(spelt(field), self._known_keys[name])
+            elif field.kind == "tags" and self._known_keys[name]:
+                self._tags[name] = _Vocabulary(spelt(field), self._known_keys[name])
+        self._unused = _unused_fields(version)
+
+        self._market = version.market
+        self._market_points = in_space(version.market)
+        self._near_cells = _cells_around(version.market)
 
     def review(self, listing: Listing) -> list[Caution]:
         """The warnings. Refuses a listing that is far from the market, or that gives the model nothing."""
-        cautions: list[Caution] = []
+        warnings: list[Caution] = []
         usable = False
         for name, value in listing.items():
-            if limits := self._limits.get(name):
+            if limits := self._numbers.get(name):
                 usable = True
-                if not limits[0] <= value <= limits[1]:
-                    cautions.append(self._outside(name, value))
+                if not limits.low <= value <= limits.high:
+                    warnings.append(self._outside_span(name, value))
             elif name in self._unused:
-                if caution := self._unused[name]:
-                    cautions.append(caution)
-            elif (labels := self._labels.get(name)) and labels[0](value) not in labels[1]:
-                cautions.append(self.unseen(name, value))
-            elif (tags := self._tags.get(name)) and tags[1].isdisjoint(map(tags[0], value)):
-                usable = True
-                cautions.append(self.unseen(name, value[0], "it and the others only count by their number"))
+                if warning := self._unused[name]:
+                    warnings.append(warning)
+            elif labels := self._labels.get(name):
+                if labels.key(value) in labels.keys:
+                    usable = True
+                else:
+                    warnings.append(self.unseen(name, value))
             else:
                 usable = True
-        if self._cells and "latitude" in listing:
-            latitude, longitude = listing["latitude"], listing["longitude"]
-            if (round(100 * latitude), round(100 * longitude)) not in self._cells:
-                cautions += self._far(latitude, longitude)
+                tags = self._tags.get(name)
+                if tags and tags.keys.isdisjoint(map(tags.key, value)):
+                    warnings.append(self.unseen(name, value[0], "it and the others only count by their number"))
+
+        if self._near_cells and "latitude" in listing:
+            latitude = listing["latitude"]
+            longitude = listing["longitude"]
+            cell = (round(_CELLS_PER_DEGREE * latitude), round(_CELLS_PER_DEGREE * longitude))
+            if cell not in self._near_cells:  # Most positions are in one, and need no search.
+                warnings += self._check_distance(latitude, longitude)
         if not usable:
-            why = "".join(f" {caution['message']}" for caution in cautions[:3])
-            message = f"The listing has no usable field.{why} Give at least one of {listed(self._features, 12)}."
-            raise BadListing(Fault(None, "no_usable_field", message))
-        return cautions
+            raise self._no_usable_field(warnings)
+        return warnings
 
     def known_keys(self, name: str) -> set[str]:
-        return self._keys.get(name, set())
+        return self._known_keys.get(name, set())
 
-    def unseen(self, name: str, value: str, so: str = "it is treated as missing") -> Caution:
-        known = self._known.get(name, [])
-        # Searching is slow, and a batch may hold thousands of unseen labels.
-        guess = _guess(value.strip().lower(), tuple(known[:300]))
-        hint = f" Did you mean {shown(guess)}?" if guess else ""
-        message = f"The model does not know {name} {shown(value)}, so {so}.{hint}"
+    def unseen(self, name: str, value: str, consequence: str = "it is treated as missing") -> Caution:
+        """The warning for a label or tag that training did not see."""
+        candidates = self._known_labels.get(name, [])[:_MOST_GUESSED_LABELS]
+        guess = _guess(value.strip().lower(), tuple(candidates))
+        message = f"The model does not know {name} {shown(value)}, so {consequence}."
+        if guess:
+            message += f" Did you mean {shown(guess)}?"
         return {"field": name, "code": "unseen_value", "message": message}
 
-    def _limits_of(self, field: Field) -> tuple[float, float]:
-        if field.group == LOCATION:
-            return -math.inf, math.inf
-        low, high = self._spans[field.name]
-        margin = _MARGIN * (high - low)
-        return low - margin, high + margin
+    def _limits(self, field: Field) -> _Limits:
+        if field.group == LOCATION:  # A position is checked as a whole, by its distance.
+            return _Limits(-math.inf, math.inf)
+        profile = self._profiles[field.name]
+        margin = _SPAN_MARGIN * (profile.high - profile.low)
+        return _Limits(profile.low - margin, profile.high + margin)
 
-    def _outside(self, name: str, value: Any) -> Caution:
-        low, high = self._spans[name]
-        message = f"{name} is {value:g}, and training saw only {low:g} to {high:g}. The estimate is less sure."
+    def _outside_span(self, name: str, value: float) -> Caution:
+        profile = self._profiles[name]
+        message = (
+            f"{name} is {value:g}, and training saw only {profile.low:g} to {profile.high:g}. "
+            "The estimate is less sure."
+        )
         return {"field": name, "code": "outside_training", "message": message}
 
-    def _far(self, latitude: float, longitude: float) -> list[Caution]:
-        distances = kilometres(self._space, in_space(np.array([[latitude, longitude]])))
-        distance, (north, east) = distances.min(), self._market[distances.argmin()]
+    def _check_distance(self, latitude: float, longitude: float) -> list[Caution]:
+        point = in_space(np.array([[latitude, longitude]]))
+        distances = kilometres(self._market_points, point)
+        distance = distances.min()
+        if distance <= FAR_KM:
+            return []
         where = f"The position {latitude:g}, {longitude:g} is {distance:,.0f} km from the nearest training listing"
-        if distance > REFUSED_KM:
-            message = (
-                f"{where}: this model's market is around latitude {north:.2f}, longitude {east:.2f}. "
-                "Check the model's name, the minus signs, and that the two are not swapped."
-            )
-            raise BadListing(Fault("latitude", "outside_market", message, latitude))
-        far: Caution = {"field": LOCATION, "code": "far_from_listings", "message": f"{where}."}
-        return [far] if distance > FAR_KM else []
+        if distance <= REFUSED_KM:
+            return [{"field": LOCATION, "code": "far_from_listings", "message": f"{where}."}]
+        north, east = self._market[distances.argmin()]
+        message = (
+            f"{where}: this model's market is around latitude {north:.2f}, longitude {east:.2f}. "
+            "Check the model's name, the minus signs, and that the two are not swapped."
+        )
+        raise BadListing(Fault("latitude", "outside_market", message, latitude))
+
+    def _no_usable_field(self, warnings: list[Caution]) -> BadListing:
+        sentences = ["The listing has no usable field."]
+        sentences += [warning["message"] for warning in warnings[:_MOST_QUOTED_WARNINGS]]
+        sentences.append(f"Give at least one of {listed(self._features, _MOST_SUGGESTED_FIELDS)}.")
+        return BadListing(Fault(None, "no_usable_field", " ".join(sentences)))
 
 
-@lru_cache(1024)
-def _guess(value: str, known: tuple[str, ...]) -> str | None:
-    by_key = {label.lower(): label for label in known}
-    return by_key.get(nearest(value, by_key, 0.8) or "")
+def _unused_fields(version: Version) -> dict[str, Caution | None]:
+    """The warning for each field that is no feature. An id has none, nor has a field that implies a feature."""
+    card = version.card
+    implied = card.fields.policy.implied
+    sources = [implication.source for name, implication in implied.items() if name in card.features]
+    unused: dict[str, Caution | None] = {}
+    for field in card.fields.fields:
+        if field.name in card.features:
+            continue
+        if field.kind == "key" or field.name in sources:
+            unused[field.name] = None
+        else:
+            message = f"This model does not use {field.name}: its training data had none, or left it out."
+            unused[field.name] = {"field": field.name, "code": "unused_field", "message": message}
+    return unused
 
 
-def _unused(field: Field) -> Caution:
-    message = f"This model does not use {field.name}: its training data had none, or left it out."
-    return {"field": field.name, "code": "unused_field", "message": message}
+def _cells_around(positions: Array) -> set[tuple[int, int]]:
+    """The grid cells that hold one of the (positions, 2), and the eight around each."""
+    cells = np.rint(_CELLS_PER_DEGREE * positions).astype(int).tolist()
+    steps = list(product((-1, 0, 1), repeat=2))
+    return {(north + up, east + right) for north, east in cells for up, right in steps}
+
+
+@lru_cache(_CACHED_GUESSES)
+def _guess(value: str, labels: tuple[str, ...]) -> str | None:
+    """The label that a lower-case `value` is probably a misspelling of."""
+    by_lower_case = {label.lower(): label for label in labels}
+    match = nearest(value, by_lower_case, _GUESS_SIMILARITY)
+    return by_lower_case[match] if match else None

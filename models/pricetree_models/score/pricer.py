@@ -1,4 +1,4 @@
-"""A request's way through one version: validate, review, encode, score."""
+"""The stages of a prediction: validate, check the domain, encode, score."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -14,9 +14,14 @@ from pricetree_models.score.answers import Caution, Prediction, Price
 from pricetree_models.score.domain_check import DomainCheck
 from pricetree_models.store.version import Version
 
+_PERCENTILE_KEYS = tuple(map(str, PERCENTILES))
+
 
 class Accepted(NamedTuple):
+    """A listing that can be priced."""
+
     given: Listing
+    """The request's own fields, validated."""
     listing: Listing
     """With the fields that the given ones imply."""
     warnings: list[Caution]
@@ -28,9 +33,34 @@ class Pricer:
     def __init__(self, version: Version) -> None:
         schema = version.card.fields
         self.version = version
-        self.validator, self.domain_check, self.tabulate = Validator(schema), DomainCheck(version), Tabulator(schema)
-        self._labels, self._currency = version.card.bands, version.card.currency
-        self._id = schema.roles["id"].name if "id" in schema.roles else None
+        self.validator = Validator(schema)
+        self.domain_check = DomainCheck(version)
+        self.tabulate = Tabulator(schema)
+        self._labels = version.card.bands
+        self._currency = version.card.currency
+        self._id_field = schema.roles["id"].name if "id" in schema.roles else None
+
+    def predict(
+        self, raw: Any, ignore_unknown: bool = False, coverage: float = COVERAGE, percentiles: bool = False
+    ) -> Prediction:
+        accepted = [self.accept(raw, ignore_unknown)]
+        rows = self.encode(accepted)
+        return self.answer(accepted, rows, coverage, percentiles)[0]
+
+    def predict_many(
+        self, raws: Sequence[Any], ignore_unknown: bool = False, coverage: float = COVERAGE, percentiles: bool = False
+    ) -> list[Prediction | BadListing]:
+        """In order. A bad listing's error stands in its place."""
+        accepted = []
+        refused = {}
+        for index, raw in enumerate(raws):
+            try:
+                accepted.append(self.accept(raw, ignore_unknown))
+            except BadListing as error:
+                refused[index] = BadListing(*error.faults)  # Without the traceback, which holds on to frames.
+        rows = self.encode(accepted)
+        predictions = iter(self.answer(accepted, rows, coverage, percentiles))
+        return [refused[index] if index in refused else next(predictions) for index in range(len(raws))]
 
     def accept(self, raw: Any, ignore_unknown: bool = False) -> Accepted:
         """Raises BadListing."""
@@ -44,17 +74,20 @@ class Pricer:
         return Accepted(given, listing, warnings)
 
     def encode(self, accepted: Sequence[Accepted]) -> Array:
-        return self.version.encoder.encode(self.tabulate([one.listing for one in accepted]))
+        """(listings, columns)."""
+        batch = self.tabulate([one.listing for one in accepted])
+        return self.version.encoder.encode(batch)
 
     def answer(
         self, accepted: Sequence[Accepted], rows: Array, coverage: float = COVERAGE, percentiles: bool = False
     ) -> list[Prediction]:
-        labels, predictions = self._labels, []
+        """Scores the listings' encoded `rows`. The loop calls no helper, since a batch runs it thousands of times."""
         scored = self.version.predictor.score(rows, coverage, percentiles)
-        answers = zip(
+        labels = self._labels
+        predictions = []
+        for one, prices, label, probabilities in zip(
             accepted, scored.prices.tolist(), scored.labels.tolist(), scored.probabilities.tolist(), strict=True
-        )
-        for (given, _, warnings), prices, label, chances in answers:
+        ):
             price: Price | None = None
             if prices:
                 price = {
@@ -65,33 +98,13 @@ class Pricer:
                     "currency": self._currency,
                 }
                 if percentiles:
-                    price["percentiles"] = dict(zip(map(str, PERCENTILES), prices[FIRST_PERCENTILE:], strict=False))
-            probabilities = dict(zip(labels, chances, strict=True))
+                    price["percentiles"] = dict(zip(_PERCENTILE_KEYS, prices[FIRST_PERCENTILE:], strict=True))
             prediction: Prediction = {
                 "price": price,
-                "category": {"label": labels[label], "probabilities": probabilities},
-                "warnings": warnings,
+                "category": {"label": labels[label], "probabilities": dict(zip(labels, probabilities, strict=True))},
+                "warnings": one.warnings,
             }
-            if self._id in given:
-                prediction["id"] = given[self._id]
+            if self._id_field in one.given:
+                prediction["id"] = one.given[self._id_field]
             predictions.append(prediction)
         return predictions
-
-    def predict(
-        self, raw: Any, ignore_unknown: bool = False, coverage: float = COVERAGE, percentiles: bool = False
-    ) -> Prediction:
-        accepted = [self.accept(raw, ignore_unknown)]
-        return self.answer(accepted, self.encode(accepted), coverage, percentiles)[0]
-
-    def predict_many(
-        self, raws: Sequence[Any], ignore_unknown: bool = False, coverage: float = COVERAGE, percentiles: bool = False
-    ) -> list[Prediction | BadListing]:
-        """In order. A bad listing's error stands in its place."""
-        accepted, refused = [], {}
-        for place, raw in enumerate(raws):
-            try:
-                accepted.append(self.accept(raw, ignore_unknown))
-            except BadListing as error:
-                refused[place] = BadListing(*error.faults)  # Without the traceback, which holds on to frames.
-        answers = iter(self.answer(accepted, self.encode(accepted), coverage, percentiles))
-        return [refused.get(place) or next(answers) for place in range(len(raws))]

@@ -1,0 +1,108 @@
+"""Lays trees and rows out so that a step down a tree is one integer comparison, with no branch.
+
+A mispredicted branch costs more than the step itself, and a tree's branches cannot be predicted. So:
+
+- A float32 becomes a sort key: an integer that orders as the float does, and compares in half the time.
+- A row becomes cells, two for each column. They hold the same key, unless the value is missing: then the first is
+  below every threshold and the second above. A split reads the one that sends missing values its way.
+- A leaf leads to itself. It reads a last cell that is never above anything, so a walk may take too many steps.
+"""
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from pricetree_models.arrays import Array
+from pricetree_models.kernels import inline, kernel
+
+if TYPE_CHECKING:
+    from pricetree_models.forms.trees import Trees
+
+GROUP_SIZE = 10
+"""Trees walked side by side, so that the processor overlaps their loads. More would not fit its registers."""
+MAX_OFFSET = 2**16 - 1
+"""The most that a node's `cell` and `to_left` can hold."""
+
+# Eight bytes, so that a whole model stays in the processor's cache.
+_NODE = np.dtype(
+    [
+        ("threshold", "u4"),  # A sort key. A leaf keeps the bits of its first output here.
+        ("cell", "u2"),  # The cell to compare with it.
+        ("to_left", "u2"),  # How many nodes further on the left child is. 0 at a leaf.
+    ]
+)
+_LOWEST_KEY = 0
+_HIGHEST_KEY = 2**32 - 1
+_SIGN_BIT = 2**31
+
+
+class PackedTrees(NamedTuple):
+    nodes: Array
+    """(nodes + 1,). The last is an empty tree, which fills up the last group."""
+    groups: Array
+    """(groups, GROUP_SIZE + 1): the roots of a group of trees, and then the depth of its deepest."""
+    other_outputs: Array | None
+    """(nodes + 1, outputs - 1): the values that do not fit in a node. None for a single output."""
+    additive: Array
+    """(columns + 1, outputs): the weights, and then the intercept."""
+
+
+def cell_count(columns: int) -> int:
+    return 2 * columns + 1
+
+
+def pack_nodes(trees: "Trees", is_leaf: Array) -> Array:
+    leaf_cell = cell_count(trees.columns) - 1
+    split_cells = np.where(trees.missing_left, 2 * trees.column, 2 * trees.column + 1)
+    value_bits = trees.value[:, 0].view(np.uint32)
+    to_left = trees.left - np.arange(len(is_leaf))
+
+    nodes = np.zeros(len(is_leaf) + 1, _NODE)
+    nodes["threshold"][:-1] = np.where(is_leaf, value_bits, _sort_keys(trees.threshold))
+    nodes["cell"][:-1] = np.where(is_leaf, leaf_cell, split_cells)
+    nodes["to_left"][:-1] = np.where(is_leaf, 0, to_left)
+    nodes["cell"][-1] = leaf_cell
+    return nodes
+
+
+def pack_trees(trees: "Trees") -> PackedTrees:
+    empty_tree = len(trees.column)
+    padding = -len(trees.roots) % GROUP_SIZE
+    roots = np.pad(trees.roots, (0, padding), constant_values=empty_tree)
+    tree_depths = np.maximum.reduceat(trees.depth, trees.roots)
+    tree_depths = np.pad(tree_depths, (0, padding))
+    group_depths = tree_depths.reshape(-1, GROUP_SIZE).max(axis=1)
+    groups = np.column_stack([roots.reshape(-1, GROUP_SIZE), group_depths])
+
+    other_outputs = None
+    if trees.outputs > 1:
+        other_outputs = np.pad(trees.value[:, 1:], ((0, 1), (0, 0)))
+    additive = np.vstack([trees.weights, trees.intercept])
+    # Unsigned, so that Numba adds no test for a negative index.
+    return PackedTrees(trees.nodes, groups.astype(np.uint64), other_outputs, additive)
+
+
+@inline
+def write_cells(row: Array, cells: Array) -> None:
+    """Fills `cells`, of (2 * columns + 1,), from one encoded row."""
+    for column in range(len(row)):
+        key = _sort_key(row[column])
+        missing = np.isnan(row[column])
+        cells[2 * column] = _LOWEST_KEY if missing else key
+        cells[2 * column + 1] = _HIGHEST_KEY if missing else key
+    cells[2 * len(row)] = _LOWEST_KEY
+
+
+@inline
+def _sort_key(value: Any) -> Any:
+    """A float is a sign and a magnitude. Its key is that far above or below the middle, so both zeros are equal."""
+    bits = np.float32(value).view(np.uint32)
+    return np.uint32(_SIGN_BIT + bits if bits < _SIGN_BIT else 2 * _SIGN_BIT - bits)
+
+
+@kernel
+def _sort_keys(values: Array) -> Array:
+    keys = np.empty(len(values), np.uint32)
+    for index in range(len(values)):
+        keys[index] = _sort_key(values[index])
+    return keys
