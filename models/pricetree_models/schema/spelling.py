@@ -94,10 +94,13 @@ def split_tags(text: str) -> list[str] | None:
 def count_baths(text: str) -> float | None:
     """The number in `1.5 shared baths` or `Half-bath`."""
     match = _BATHS.fullmatch(plain(text))
-    if not match or not (match["count"] or match["half"]):
+    if not match:
         return None
-    count = float(match["count"].replace(",", ".")) if match["count"] else 1.0
-    return count / 2 if match["half"] else count
+    digits, _sharing, half = match.groups()
+    if not digits:
+        return 0.5 if half else None
+    count = float(digits.replace(",", "."))
+    return count / 2 if half else count
 
 
 def room_of_property(text: str) -> str | None:
