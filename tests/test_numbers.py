@@ -83,3 +83,16 @@ def test_any_json_is_a_listing_or_a_named_fault(raw, ignore_unknown):
         assert validator.check(listing) == listing
         return
     assert json.dumps([vars(fault) for fault in faults], allow_nan=False)
+
+
+@pytest.mark.parametrize("step", [1, -1], ids=["first", "last"])
+def test_the_better_source_of_a_field_wins_wherever_it_stands(step):
+    sources = [("neighbourhood_cleansed", "Harbour"), ("neighbourhood", "Docks")]
+    assert Validator(LISTING).check(dict(sources[::step])) == {"neighbourhood": "Harbour"}
+
+
+def test_two_names_of_one_field_must_agree():
+    validator = Validator(LISTING)
+    assert validator.check({"guests": "2", "accommodates": 2}) == {"accommodates": 2}
+    with pytest.raises(BadListing, match="both give accommodates, and differ"):
+        validator.check({"guests": 3, "accommodates": 2})

@@ -18,8 +18,10 @@ import xlsxwriter
 from pricetree_models.errors import BadFile, BadOption
 from pricetree_models.read import sources
 from pricetree_models.read.options import ReadOptions
+from pricetree_models.read.reader import open_reader
 from pricetree_models.read.training_set import DatasetSpec, read_dataset
 from pricetree_models.sample import sample_market, write_sample
+from pricetree_models.schema.listing import LISTING
 from support import dataset_of, price_of, read
 
 ROWS = [row | {"price": price_of(row) * 9.5, "name": f"{row['name']}\ncafé"} for row in sample_market(40)]
@@ -27,7 +29,8 @@ HEADER = list(ROWS[0])
 
 
 def text(rows=ROWS, header=None, **dialect):
-    writer = csv.writer(file := io.StringIO(), **{"lineterminator": "\r\n", **dialect})
+    file = io.StringIO()
+    writer = csv.writer(file, **dialect)
     writer.writerow(header or rows[0])
     writer.writerows(
         [json.dumps(value) if isinstance(value, list) else value for value in row.values()] for row in rows
@@ -51,14 +54,16 @@ def european(number, digits=""):
 
 
 def zipped(members):
-    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in members.items():
             archive.writestr(name, content)
     return file.getvalue()
 
 
 def workbook(*sheets):
-    with xlsxwriter.Workbook(file := io.BytesIO()) as book:
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file) as book:
         for lines in sheets:
             sheet = book.add_worksheet()
             for number, line in enumerate(lines):
@@ -66,8 +71,9 @@ def workbook(*sheets):
     return file.getvalue()
 
 
-def parquet():
-    pl.DataFrame(ROWS).write_parquet(file := io.BytesIO())
+def parquet(**types):
+    file = io.BytesIO()
+    pl.DataFrame(ROWS).cast(types).write_parquet(file)
     return file.getvalue()
 
 
@@ -112,6 +118,7 @@ SAME = {
     "zip from a Mac": zipped({"__MACOSX/._a.csv": "junk", "a.csv": text()}),
     "JSON Lines": "\n".join(map(json.dumps, ROWS)),
     "Parquet": parquet(),
+    "Parquet with float32": parquet(review_scores_rating=pl.Float32),
     "workbook": workbook([["Notes"]], SHEET),
 }
 REFUSED = {
@@ -246,7 +253,8 @@ def test_a_url_is_downloaded_within_limits_and_its_secrets_are_not_kept(tmp_path
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=tmp_path)) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         url = f"http://me:hunter2@127.0.0.1:{server.server_port}"
-        assert_clean(dataset := read(f"{url}/a.csv?token=hunter2"))
+        dataset = read(f"{url}/a.csv?token=hunter2")
+        assert_clean(dataset)
         assert "hunter2" not in dataset.report.model_dump_json()
         with pytest.raises(BadFile, match="404"):
             read(f"{url}/b.csv")
@@ -257,7 +265,9 @@ def test_a_url_is_downloaded_within_limits_and_its_secrets_are_not_kept(tmp_path
 
 def test_a_field_is_implied_only_if_it_is_wanted(saved):
     file = saved(text([row | {"bathrooms": "", "bathrooms_text": "2 baths"} for row in ROWS]))
-    assert np.isnan(read(file, ignore=("bathrooms", "lat")).batch.values[:, [0, 1, 5]]).all()
+    dataset = read(file, ignore=("bathrooms", "lat"))
+    assert np.isnan(dataset.values("bathrooms")).all()
+    assert np.isnan(dataset.positions()).all()
     assert set(read(file, features=["bathrooms"]).values("bathrooms")) == {2}
 
 
@@ -271,7 +281,8 @@ def test_each_json_line_may_spell_its_own_keys(saved):
 def test_stray_quotes_and_lost_cells_shift_nothing(saved):
     with pytest.raises(BadFile, match="starts in line 2 holds whole rows"):
         read(saved('id\tname\tprice\n1\t"Big flat\t10\n2\tLoft\t20\n3\tTV 55"\t30\n'))
-    head, whole = "price,bedrooms,minimum_nights\n", "90,2,30\n"
+    head = "price,bedrooms,minimum_nights\n"
+    whole = "90,2,30\n"
     assert read(saved(head + whole * 30 + "90,30\n")).report.rows_left_out[0].count == 1
     assert len(read(saved(head + (whole + "90,2\n") * 5))) == 10
 
@@ -281,3 +292,64 @@ def test_a_doubtful_rating_is_not_converted(row, saved):
     lines = "".join(f"90,1,{line}\n" for line in row.splitlines())
     with pytest.raises(BadFile, match="from 0 to 5"):
         read(saved("price,beds,review_scores_rating,review_scores_value\n" + lines))
+
+
+def test_one_broken_row_in_ten_is_too_many(saved):
+    with pytest.raises(BadFile, match="2 of 20 rows are broken"):
+        read(saved("price,bedrooms\n" + "90,2\n" * 18 + "1,250,2\n" * 2))
+
+
+def test_old_ratings_are_converted_each_from_its_own_scale(saved):
+    dataset = read(saved("price,review_scores_rating,review_scores_value\n90,100,10\n90,90,9\n90,60,4\n"))
+    assert dataset.values("review_scores_rating").tolist() == [5, 4.5, 3]
+    assert dataset.values("review_scores_value").tolist() == [5, 4.5, 2]
+    assert dataset.report.notes == [
+        "listings: Read as out of 100 and converted to 0 to 5: review_scores_rating.",
+        "listings: Read as out of 10 and converted to 0 to 5: review_scores_value.",
+    ]
+
+
+def test_no_guests_means_unknown_only_in_inside_airbnb_files(saved):
+    rows = "90,0,Harbour\n" * 2 + "90,2,Harbour\n"
+    dataset = read(saved("price,accommodates,neighbourhood_cleansed\n" + rows))
+    np.testing.assert_equal(dataset.values("accommodates"), [np.nan, np.nan, 2])
+    with pytest.raises(BadFile, match="values of accommodates are unreadable"):
+        read(saved("price,accommodates,neighbourhood\n" + rows))
+
+
+def test_files_are_joined_only_in_one_currency(saved):
+    euros = saved("price,beds\n90 €,1\n", "euros")
+    assert len(read(euros, saved("price,beds\nEUR 80,2\n", "code"))) == 2
+    with pytest.raises(BadFile, match=r"different currencies \(£, €\)"):
+        read(euros, saved("price,beds\n£80,2\n", "pounds"))
+
+
+def test_a_lone_position_far_from_the_market_is_forgotten(saved):
+    swapped = ROWS[0] | {"latitude": -30.0, "longitude": 40.0}
+    dataset = read(saved(text([swapped, *ROWS[1:]])))
+    assert np.isnan(dataset.positions()[0]).all()
+    assert not np.isnan(dataset.positions()[1:]).any()
+    assert dataset.report.values_left_out[0].examples == ["-30, 40"]
+
+
+def test_a_mapped_column_replaces_the_one_of_that_name(saved):
+    dataset = read(saved("price,rate,beds\n700,100,1\n1400,,2\n"), columns={"rate": "price"})
+    assert dataset.target.tolist() == [100]
+    assert dataset.report.columns_passed_over == ["price"]
+
+
+def test_ignoring_a_field_passes_over_all_its_columns(saved):
+    file = saved("price,beds,neighbourhood,neighbourhood_cleansed\n90,1,Docks,Harbour\n")
+    report = read(file, ignore=("neighbourhood",)).report
+    assert report.columns_passed_over == ["neighbourhood", "neighbourhood_cleansed"]
+
+
+def test_a_related_column_is_no_typo(saved):
+    report = read(saved("price,beds,availability_7,number_of_reviews_ly\n90,1,3,4\n")).report
+    assert report.columns_passed_over == ["availability_7", "number_of_reviews_ly"]
+
+
+def test_typed_rows_need_no_column_of_numbers(saved):
+    listing = {"id": 1, "room_type": "Private room"}
+    with open_reader(str(saved(json.dumps(listing))), LISTING, ReadOptions(), with_target=False) as reader:
+        assert [chunk.records for chunk in reader.chunks()] == [[listing]]

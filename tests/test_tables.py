@@ -16,7 +16,8 @@ def guests(count=500):
     draw = random.Random(0)
     rows = []
     for number in range(count):
-        age, language = draw.randint(18, 80), draw.choice(COUNTRIES)
+        age = draw.randint(18, 80)
+        language = draw.choice(COUNTRIES)
         country = language if draw.random() < 0.6 else draw.choice(COUNTRIES)
         balance = round(3 * (age - 50) + draw.gauss(0, 15), 2)
         rows.append(
@@ -38,7 +39,8 @@ def guests(count=500):
 
 def test_a_label_target_gets_a_classifier_alone():
     model = fit(dataset_of(guests(), target="country"))
-    card, answer = model.version.card, model.predict({"age": 30, "language": "FR", "guest id": 7})
+    card = model.version.card
+    answer = model.predict({"age": 30, "language": "FR", "guest id": 7})
     assert card.features == ["age", "language", "mobile?", "balance", "cents"]
     assert "n (row numbers), joined (dates)" in card.data.notes[2]
     assert card.data.notes[3].endswith("booked_in.")
@@ -69,10 +71,8 @@ def test_a_column_that_gives_the_target_away_can_be_asked_for():
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_a_tiny_table_with_a_class_of_one_row(algorithm):
-    rows = [
-        {"size": size, "shade": "ab"[size % 2], "kind": "big" if size > 8 else "small" if size > 2 else "odd"}
-        for size in range(2, 16)
-    ]
+    sizes = {"odd": [2], "small": range(3, 9), "big": range(9, 16)}
+    rows = [{"size": size, "shade": "ab"[size % 2], "kind": kind} for kind in sizes for size in sizes[kind]]
     model = fit(dataset_of(rows, target="kind"), algorithm=algorithm)
     assert model.explain({"size": 14, "shade": "a"})["category"]["label"] == "big"
     assert model.comparables({"size": 14})["comparables"][0]["price"] == "big"
@@ -118,3 +118,13 @@ def test_small_differences_between_large_numbers_are_kept():
     model = fit(dataset_of(rows, target="late"), algorithm="tree", params={"max_depth": "1"})
     assert model.outline().root["children"][0]["rule"] == "second is at most 1700000019.5"
     assert [model.predict({"second": 1_700_000_000 + n})["category"]["label"] for n in (19, 20)] == ["no", "yes"]
+
+
+def test_a_column_that_falls_as_the_target_rises_gives_it_away():
+    rows = [row | {"cents": -row["cents"]} for row in guests(60)]
+    assert dataset_of(rows, target="balance").schema.ignored == ("cents",)
+
+
+def test_a_file_that_is_sorted_by_its_target_hides_no_leak():
+    rows = [{"band": f"band {rent // 6}", "floor": rent % 7, "rent": rent} for rent in range(600)]
+    assert dataset_of(rows, target="rent").schema.ignored == ("band",)

@@ -62,7 +62,7 @@ def _neighbours_share_target(codes: Array, target: Array, is_continuous: bool, t
 
     `codes` is `(rows,)`: each value's place among the column's sorted distinct values.
     """
-    # Shuffled first, so that a file that is sorted by its target does not look like a leak.
+    # Shuffled first: in a file that is sorted by its target, any row predicts the next, and that would hide a leak.
     shuffled = np.random.default_rng(0).permutation(len(codes))
     order = shuffled[np.argsort(codes[shuffled], kind="stable")]
     misses = np.diff(target[order])  # (rows - 1,)
