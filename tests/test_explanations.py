@@ -2,10 +2,13 @@
 
 import math
 import re
+from bisect import bisect_left
+from collections import Counter
 
 import pytest
 
 from pricetree_models.errors import BadListing, BadOption, Private
+from pricetree_models.explain.sentence import sentence
 from pricetree_models.sample import sample_market
 from pricetree_service.pages.report import render_report
 from support import FULL, SHORT, advisor, dataset_of, estimate, fit, price_of, requests
@@ -141,3 +144,50 @@ def test_what_if_says_when_a_change_does_not_mean_what_it_seems():
 def test_comparables_need_something_to_compare_by():
     with pytest.raises(BadListing, match="nothing to compare by"):
         advisor().comparables({"name": "Luxury loft"})
+
+
+def test_the_sentence_names_the_three_largest_given_fields_by_their_direction():
+    amounts = {"not_given": 50, "bedrooms": -9, "review_scores_value": 4, "location": 3, "bathrooms": 2}
+    contributions = [{"field": field, "amount": amount} for field, amount in amounts.items()]
+    text = sentence(advisor().version.card, "price", advisor().predict(FULL), 100, contributions)
+    assert text.endswith(
+        "against a typical 100 EUR: it is raised by the review scores and the location, "
+        "and lowered by the number of bedrooms."
+    )
+
+
+def test_a_rule_on_an_amenity_is_true_of_the_listing():
+    seen = set()
+    for path in advisor().decision_path(FULL, source="model", limit=1000)["paths"]:
+        for step in path["steps"]:
+            if match := re.fullmatch(r"amenities (include|do not include) (.+)", step["rule"]):
+                verb, amenity = match.groups()
+                assert (verb == "include") == (amenity in FULL["amenities"]) == step["value"]
+                seen.add(verb)
+    assert seen == {"include", "do not include"}
+
+
+def test_a_forests_vote_counts_the_band_of_each_trees_estimate():
+    model = advisor("random-forest")
+    answer = model.decision_path(FULL, "price", source="model", limit=1000)
+    estimates = [math.exp(path["leaf"]["value"] * answer["total_trees"]) for path in answer["paths"]]
+    target = model.version.predictor.target
+    expected = Counter(target.labels[bisect_left(target.cuts, estimate)] for estimate in estimates)
+    assert Counter(answer["vote"]) == expected
+
+
+def test_comparables_say_what_they_share():
+    by_id = {str(row["id"]): row for row in ROWS}
+    for one in advisor().comparables(FULL, count=20)["comparables"]:
+        assert one["shared"] == [name for name, value in one["traits"].items() if FULL.get(name) == value]
+        theirs = by_id[one["id"]]["amenities"]
+        assert set(one["shared_amenities"]) <= {amenity for amenity in FULL["amenities"] if amenity in theirs}
+
+
+def test_a_scenarios_difference_for_the_category_is_in_the_original_labels_probability():
+    answer = advisor().what_if(FULL, [{"room_type": "Shared room"}], "category")
+    label = answer["category"]["label"]
+    after = advisor().predict(FULL | {"room_type": "Shared room"})["category"]["probabilities"][label]
+    difference = answer["scenarios"][0]["difference"]
+    assert difference == pytest.approx(after - answer["category"]["probabilities"][label])
+    assert difference < -0.1

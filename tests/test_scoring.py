@@ -1,0 +1,36 @@
+"""The domain check's limits, and the cells of a priced file."""
+
+import csv
+
+import pytest
+
+from pricetree_models.score.file_output import csv_header, csv_lines
+from support import SHORT, advisor
+
+
+@pytest.mark.parametrize(("beyond", "codes"), [(0.05, []), (0.15, ["outside_training"])])
+def test_a_number_warns_a_tenth_of_its_span_beyond_training(beyond, codes):
+    profile = advisor().version.insights.profiles["bathrooms"]
+    margin = beyond * (profile.high - profile.low)
+    for bathrooms in (profile.low - margin, profile.high + margin):
+        warnings = advisor().domain_check.review(SHORT | {"bathrooms": bathrooms})
+        assert [warning["code"] for warning in warnings] == codes
+
+
+def test_each_csv_cell_stands_under_its_own_heading():
+    bands = advisor().version.card.bands
+    prediction, refusal = advisor().predict_many([SHORT | {"beds": 2}, {"bedrooms": "many"}])
+    text = csv_header(bands) + csv_lines([7, "=1+1"], [prediction, refusal], bands, "EUR")
+    priced, refused = csv.DictReader(text.splitlines())
+
+    category = prediction["category"]
+    assert priced == {
+        "id": "7",
+        **{name: str(prediction["price"][name]) for name in ("estimate", "low", "high")},
+        "category": category["label"],
+        **{f"probability_{band}": str(category["probabilities"][band]) for band in bands},
+        "currency": "EUR",
+        "warnings": "unused_field:beds",
+        "error": "",
+    }
+    assert refused == dict.fromkeys(priced, "") | {"id": "'=1+1", "error": str(refusal)}
