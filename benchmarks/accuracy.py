@@ -7,28 +7,78 @@ import json
 import sys
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.ensemble import RandomForestRegressor
 
-from common import SHORT, price_of, pricetree, print_table, read_rows, scratch_registry, split_by_host, write_rows
+from harness import pricetree, print_table, scratch_registry
+from listing_files import SHORT_FIELDS, price_of, read_rows, select, split_by_host, write_rows
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.training_set import DatasetSpec, read_dataset
 
+# Each city's log error and high/low accuracy.
 AUTOGLUON = json.loads(Path(__file__).with_name("autogluon.json").read_text())["cities"]
+DEGREES_IN_200_METRES = 0.0018
+
+
+class Predictions(NamedTuple):
+    """Each is (rows,)."""
+
+    estimate: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    is_labelled_high: np.ndarray
+
+    def covers(self, prices):
+        return (self.low <= prices) & (prices <= self.high)
+
+
+class Figures(NamedTuple):
+    """Of one city, or the mean over cities. An error is the mean absolute error of log price."""
+
+    error: float
+    stored_error: float
+    autogluon_error: float
+    forest_error: float
+    short_error: float
+    six_field_error: float
+    # Of short requests for the training listings.
+    recognised_error: float
+    moved_error: float
+    held_out_error: float
+
+    accuracy: float
+    autogluon_accuracy: float
+    short_bias: float
+    full_coverage: float
+    short_coverage: float
+    training_seconds: float
+
+
+class City(NamedTuple):
+    figures: Figures
+    train_rows: int
+    # These are (test rows,).
+    room_types: np.ndarray
+    full_covered: np.ndarray
+    short_covered: np.ndarray
 
 
 def predict(name, rows, folder):
-    """Estimates, lows, highs and whether the label is high. A row that is refused stops the benchmark."""
-    pricetree("predict", name, write_rows(folder / "in.csv", rows), "--output", str(folder / "out.csv"))
-    out = read_rows(folder / "out.csv")
-    return np.array(
-        [[row["estimate"], row["low"], row["high"], int(row["category"] == "high")] for row in out], float
-    ).T
+    """A row that is refused stops the benchmark."""
+    pricetree("predict", name, write_rows(folder / "in.csv", rows), "--output", folder / "out.csv")
+    answers = read_rows(folder / "out.csv")
+    return Predictions(
+        estimate=np.array([float(answer["estimate"]) for answer in answers]),
+        low=np.array([float(answer["low"]) for answer in answers]),
+        high=np.array([float(answer["high"]) for answer in answers]),
+        is_labelled_high=np.array([answer["category"] == "high" for answer in answers]),
+    )
 
 
-def only(rows, names):
-    return [{name: row[name] for name in names if name in row} for row in rows]
+def log_error(estimates, prices):
+    return np.abs(np.log(estimates / prices)).mean()
 
 
 def textbook_forest(train, test, folder):
@@ -41,124 +91,154 @@ def textbook_forest(train, test, folder):
             columns += [values == code for code in np.unique(values[~np.isnan(values)])]
         elif field.kind in ("number", "flag") and not np.isnan(values).all():
             columns.append(np.where(np.isnan(values), np.nanmedian(values), values))
-    inputs, count = np.column_stack(columns), len(train)
-    return (
-        RandomForestRegressor(n_jobs=-1, random_state=0)
-        .fit(inputs[:count], both.target[:count])
-        .predict(inputs[count:])
-    )
+    inputs = np.column_stack(columns)  # (train rows + test rows, columns)
+    train_count = len(train)
+    forest = RandomForestRegressor(n_jobs=-1, random_state=0)
+    forest.fit(inputs[:train_count], both.target[:train_count])
+    return forest.predict(inputs[train_count:])
 
 
-def measure(path, folder):
-    train, test = split_by_host(read_rows(path))
-    prices, seen_prices = (np.array(list(map(price_of, rows))) for rows in (test, train))
-    file, started = write_rows(folder / "train.csv", train), time.perf_counter()
-    stored = json.loads(pricetree("train", file, "--name", "full", "--json"))
-    seconds = time.perf_counter() - started
-    # `bathrooms_text` stands in for `bathrooms` in files that leave that empty.
-    for row in (*train, *test):
-        if not row.get("bathrooms", "1") and (count := row.get("bathrooms_text", "").partition(" ")[0])[:1].isdigit():
+def fill_in_bathrooms(rows):
+    """Some files leave `bathrooms` empty, and give only `bathrooms_text`, such as "1.5 baths"."""
+    for row in rows:
+        count = row.get("bathrooms_text", "").partition(" ")[0]
+        if "bathrooms" in row and not row["bathrooms"] and count[:1].isdigit():
             row["bathrooms"] = count
-    pricetree("train", write_rows(folder / "six.csv", only(train, (*SHORT, "host_id", "price"))), "--name", "six")
-    full, short, six = (
-        predict(name, rows, folder)
-        for name, rows in (("full", test), ("full", only(test, SHORT)), ("six", only(test, SHORT)))
-    )
 
-    def error(estimates, actual=prices):
-        return np.abs(np.log(estimates / actual)).mean()
+
+def measure(name, path, folder):
+    train, test = split_by_host(read_rows(path))
+    train_prices = np.array([price_of(row) for row in train])
+    prices = np.array([price_of(row) for row in test])
+
+    train_file = write_rows(folder / "train.csv", train)
+    started = time.perf_counter()
+    stored = json.loads(pricetree("train", train_file, "--name", "full", "--json"))["evaluation"]
+    training_seconds = time.perf_counter() - started
+
+    fill_in_bathrooms(train + test)
+    six_field_file = write_rows(folder / "six.csv", select(train, (*SHORT_FIELDS, "host_id", "price")))
+    pricetree("train", six_field_file, "--name", "six")
+
+    short_test = select(test, SHORT_FIELDS)
+    full = predict("full", test, folder)
+    short = predict("full", short_test, folder)
+    six_field = predict("six", short_test, folder)
 
     # A training listing at its own position, and moved to where it is just another listing.
-    moved = [row | {"latitude": float(row["latitude"]) + 0.0018} for row in only(train, SHORT)]
+    short_train = select(train, SHORT_FIELDS)
+    moved_train = [row | {"latitude": float(row["latitude"]) + DEGREES_IN_200_METRES} for row in short_train]
+    recognised = predict("full", short_train, folder)
+    moved = predict("full", moved_train, folder)
+
+    autogluon_error, autogluon_accuracy = AUTOGLUON.get(name, (np.nan, np.nan))
+    is_high = prices > np.median(train_prices)
+    figures = Figures(
+        error=log_error(full.estimate, prices),
+        stored_error=stored["overall"]["price"]["log_error"],
+        autogluon_error=autogluon_error,
+        forest_error=log_error(textbook_forest(train, test, folder), prices),
+        short_error=log_error(short.estimate, prices),
+        six_field_error=log_error(six_field.estimate, prices),
+        recognised_error=log_error(recognised.estimate, train_prices),
+        moved_error=log_error(moved.estimate, train_prices),
+        held_out_error=stored["short_request"]["price"]["log_error"],
+        accuracy=(full.is_labelled_high == is_high).mean(),
+        autogluon_accuracy=autogluon_accuracy,
+        short_bias=np.median(short.estimate / prices) - 1,
+        full_coverage=full.covers(prices).mean(),
+        short_coverage=short.covers(prices).mean(),
+        training_seconds=training_seconds,
+    )
+    room_types = np.array([row["room_type"] for row in test])
+    return City(figures, len(train), room_types, full.covers(prices), short.covers(prices))
+
+
+def mean_figures(cities):
+    """Errors get the geometric mean, so that a change of 1% counts the same in every city."""
+    means = {}
+    for field in Figures._fields:
+        values = [getattr(city.figures, field) for city in cities]
+        means[field] = np.exp(np.log(values).mean()) if field.endswith("error") else np.mean(values)
+    return Figures(**means)
+
+
+def error_row(name, row_counts, figures):
+    def against(peer_error):
+        return f"{peer_error:.4f} ({figures.error / peer_error - 1:+.1%})"
+
     return {
-        "rows": f"{len(train):,} / {len(test):,}",
-        "error": error(full[0]),
-        "accuracy": (full[3] == (prices > np.median(seen_prices))).mean(),
-        "stored": stored["evaluation"]["overall"]["price"]["log_error"],
-        "forest": error(textbook_forest(train, test, folder)),
-        "short": error(short[0]),
-        "six": error(six[0]),
-        "bias": np.median(short[0] / prices) - 1,
-        "inside": np.array([(low <= prices) & (prices <= high) for _, low, high, _ in (full, short)]),
-        "rooms": np.array([row["room_type"] for row in test]),
-        "seconds": seconds,
-        "seen": error(predict("full", only(train, SHORT), folder)[0], seen_prices),
-        "moved": error(predict("full", moved, folder)[0], seen_prices),
-        "held_out": stored["evaluation"]["short_request"]["price"]["log_error"],
+        "City": name,
+        "Train / test": row_counts,
+        "Error": f"{figures.error:.4f}",
+        "AutoGluon": against(figures.autogluon_error),
+        "Textbook forest": against(figures.forest_error),
+        "Stored error": f"{figures.stored_error:.4f}",
+        "High/low": f"{figures.accuracy:.1%}",
+        "AutoGluon's high/low": f"{figures.autogluon_accuracy:.1%}",
+        "Training": f"{figures.training_seconds:.0f} s",
     }
 
 
-def summarise(found):
-    def mean(key, geometric=True):
-        values = np.array([city[key] for city in found.values()])
-        return np.exp(np.log(values).mean()) if geometric else values.mean(axis=0)
-
-    for name, city in found.items():
-        city["peer"], city["peer_accuracy"] = AUTOGLUON.get(name, (np.nan, np.nan))
-        city["covered"] = city["inside"].mean(axis=1)
-    overall = {
-        key: mean(key) for key in ("error", "stored", "forest", "short", "six", "peer", "seen", "moved", "held_out")
+def short_request_row(name, figures):
+    return {
+        "City": name,
+        "Short request": f"{figures.short_error:.4f}",
+        "Six-field model": f"{figures.six_field_error:.4f}",
+        "Short bias": f"{figures.short_bias:+.1%}",
+        "Covered, full": f"{figures.full_coverage:.1%}",
+        "Covered, short": f"{figures.short_coverage:.1%}",
     }
-    overall |= {key: mean(key, False) for key in ("accuracy", "peer_accuracy", "bias", "covered", "seconds")}
-    return found | {"Mean": overall | {"rows": ""}}
 
 
-def report(found):
-    cities = summarise(found).items()
-    print_table(
-        [
-            "City",
-            "Train / test",
-            "Error",
-            "AutoGluon",
-            "Textbook forest",
-            "Stored error",
-            "High/low",
-            "AutoGluon",
-            "Training",
-        ],
-        [
-            [
-                name,
-                c["rows"],
-                f"{c['error']:.4f}",
-                *(f"{c[peer]:.4f} ({c['error'] / c[peer] - 1:+.1%})" for peer in ("peer", "forest")),
-                f"{c['stored']:.4f}",
-                f"{c['accuracy']:.1%}",
-                f"{c['peer_accuracy']:.1%}",
-                f"{c['seconds']:.0f} s",
-            ]
-            for name, c in cities
-        ],
-    )
-    print_table(
-        ["City", "Short request", "Six-field model", "Short bias", "Covered, full", "Covered, short"],
-        [
-            [name, f"{c['short']:.4f}", f"{c['six']:.4f}", f"{c['bias']:+.1%}", *map("{:.1%}".format, c["covered"])]
-            for name, c in cities
-        ],
-    )
-    inside, rooms = (np.concatenate([city[key] for city in found.values()], axis=-1) for key in ("inside", "rooms"))
-    print_table(
-        ["Room type", "Rows", "Covered, full", "Covered, short"],
-        [
-            [room, f"{(rooms == room).sum():,}", *map("{:.1%}".format, inside[:, rooms == room].mean(axis=1))]
-            for room in np.unique(rooms)
-        ],
-    )
-    print_table(
-        ["Short requests for training listings", "Recognised", "Moved 200 m", "Held out"],
-        [[name, *(f"{c[key]:.4f}" for key in ("seen", "moved", "held_out"))] for name, c in cities],
-    )
+def training_listings_row(name, figures):
+    return {
+        "Short requests for training listings": name,
+        "Recognised": f"{figures.recognised_error:.4f}",
+        "Moved 200 m": f"{figures.moved_error:.4f}",
+        "Held out": f"{figures.held_out_error:.4f}",
+    }
+
+
+def room_type_rows(cities):
+    """Coverage over the test rows of all cities together."""
+    room_types = np.concatenate([city.room_types for city in cities])
+    full_covered = np.concatenate([city.full_covered for city in cities])
+    short_covered = np.concatenate([city.short_covered for city in cities])
+    rows = []
+    for room_type in np.unique(room_types):
+        selected = room_types == room_type
+        row = {
+            "Room type": room_type,
+            "Rows": f"{np.count_nonzero(selected):,}",
+            "Covered, full": f"{full_covered[selected].mean():.1%}",
+            "Covered, short": f"{short_covered[selected].mean():.1%}",
+        }
+        rows.append(row)
+    return rows
+
+
+def report(cities):
+    row_counts = {name: f"{city.train_rows:,} / {len(city.room_types):,}" for name, city in cities.items()}
+    all_figures = {name: city.figures for name, city in cities.items()}
+    all_figures["Mean"] = mean_figures(cities.values())
+    print_table([error_row(name, row_counts.get(name, ""), figures) for name, figures in all_figures.items()])
+    print_table([short_request_row(name, figures) for name, figures in all_figures.items()])
+    print_table(room_type_rows(cities.values()))
+    print_table([training_listings_row(name, figures) for name, figures in all_figures.items()])
+
+
+def main(folder, city_names):
+    files = {path.name.partition(".")[0]: path for path in sorted(folder.glob("*.csv*"))}
+    cities = {}
+    for name in city_names or files:
+        print(f"{name}...", file=sys.stderr)
+        with scratch_registry() as scratch:
+            cities[name] = measure(name, files[name], scratch)
+    report(cities)
 
 
 if __name__ == "__main__":
     if len(sys.argv) < 2:
         sys.exit(__doc__)
-    files = {path.name.partition(".")[0]: path for path in sorted(Path(sys.argv[1]).glob("*.csv*"))}
-    results = {}
-    for city in sys.argv[2:] or files:
-        print(f"{city}...", file=sys.stderr)
-        with scratch_registry() as scratch:
-            results[city] = measure(files[city], scratch)
-    report(results)
+    main(Path(sys.argv[1]), sys.argv[2:])

@@ -7,57 +7,110 @@ import os
 import subprocess
 import sys
 from functools import partial
+from typing import NamedTuple
 
 import peers
-from common import print_table, scratch_registry, take_turns
+from harness import print_table, scratch_registry, take_turns
 
-# Each contender runs in its own environment, defines `work` and `count`, and is timed in the same way.
-_FRAME = """
-import timeit, numpy as np, xgboost as xgb
-rows, model = np.load("rows.npy"), xgb.Booster({{"nthread": 1}}, model_file="model.json")
-singles = [row[None] for row in rows[:1000]]
-{}
+ROUNDS = 3
+
+# Each contender runs in its own environment. It defines `score(rows)`, which is called on each of the `inputs`.
+_PROGRAM = """
+import timeit
+import numpy as np
+import xgboost as xgb
+
+all_rows = np.load("rows.npy")
+model = xgb.Booster({{"nthread": 1}}, model_file="model.json")
+inputs = {inputs}
+row_count = sum(map(len, inputs))
+{contender}
+
+def work():
+    for rows in inputs:
+        score(rows)
+
 work()
-print(1e6 * min(timeit.repeat(work, number=1, repeat=3)) / count)
+seconds = min(timeit.repeat(work, number=1, repeat=3))
+print(1e6 * seconds / row_count)
 """
-_OURS = "from pricetree_models.fit.algorithms.tree_conversion import from_xgboost; trees = from_xgboost(model)\n"
-_ONNX = """
-import onnxmltools, onnxruntime
+_OUR_SCORER = """
+from pricetree_models.fit.algorithms.tree_conversion import from_xgboost
+score = from_xgboost(model).raw
+"""
+_OUR_SHAP = """
+from pricetree_models.explain.shap import TreeShap
+from pricetree_models.fit.algorithms.tree_conversion import from_xgboost
+score = TreeShap(from_xgboost(model), 0).values
+"""
+_ONNX_SCORER = """
+from functools import partial
+import onnxmltools
+import onnxruntime
 from onnxmltools.convert.common.data_types import FloatTensorType
-options = onnxruntime.SessionOptions(); options.intra_op_num_threads = 1
-graph = onnxmltools.convert_xgboost(model, initial_types=[("x", FloatTensorType([None, rows.shape[1]]))])
+options = onnxruntime.SessionOptions()
+options.intra_op_num_threads = 1
+graph = onnxmltools.convert_xgboost(model, initial_types=[("x", FloatTensorType([None, all_rows.shape[1]]))])
 session = onnxruntime.InferenceSession(graph.SerializeToString(), options)
+inputs = [{"x": rows} for rows in inputs]
+score = partial(session.run, None)
 """
-_ONE, _ALL = "work, count = lambda: [{} for x in singles], len(singles)", "x = rows; work, count = lambda: {}, len(x)"
-_FEW = "x = rows[:200]; work, count = lambda: {}, len(x)"
-CONTESTS = {
-    "One row": (
-        _OURS + _ONE.format("trees.raw(x)"),
-        "ONNX Runtime",
-        "onnx",
-        _ONNX + _ONE.format('session.run(None, {"x": x})'),
-    ),
-    "A batch": (_OURS + _ALL.format("trees.raw(x)"), "XGBoost", "xgboost", _ALL.format("model.inplace_predict(x)")),
-    "Exact SHAP": (
-        _OURS
-        + "from pricetree_models.explain.shap import TreeShap; plan = TreeShap(trees, 0)\n"
-        + _FEW.format("plan.values(x)"),
-        "XGBoost",
-        "xgboost",
-        _FEW.format("model.predict(xgb.DMatrix(x), pred_contribs=True)"),
-    ),
-}
+_XGBOOST_SCORER = "score = model.inplace_predict"
+_XGBOOST_SHAP = "score = lambda rows: model.predict(xgb.DMatrix(rows), pred_contribs=True)"
+
+
+class Peer(NamedTuple):
+    title: str
+    environment: str
+    module: str
+
+
+class Contest(NamedTuple):
+    task: str
+    inputs: str
+    our_code: str
+    peer: Peer
+    peer_code: str
+
+
+ONNX = Peer("ONNX Runtime", "onnx", "onnxruntime")
+XGBOOST = Peer("XGBoost", "xgboost", "xgboost")
+CONTESTS = [
+    Contest("One row", "[row[None] for row in all_rows[:1000]]", _OUR_SCORER, ONNX, _ONNX_SCORER),
+    Contest("A batch", "[all_rows]", _OUR_SCORER, XGBOOST, _XGBOOST_SCORER),
+    Contest("Exact SHAP", "[all_rows[:200]]", _OUR_SHAP, XGBOOST, _XGBOOST_SHAP),
+]
 
 
 def run(python, code, folder):
+    variables = os.environ | peers.ENVIRONMENT
     done = subprocess.run(
-        [python, "-c", code], cwd=folder, env=os.environ | peers.QUIET, check=True, stdout=subprocess.PIPE, text=True
+        [python, "-c", code], cwd=folder, env=variables, check=True, stdout=subprocess.PIPE, text=True
     )
     return done.stdout.strip()
 
 
-def microseconds(python, code, folder):
-    return float(run(python, _FRAME.format(code), folder))
+def microseconds_per_row(python, contender, inputs, folder):
+    program = _PROGRAM.format(contender=contender, inputs=inputs)
+    return float(run(python, program, folder))
+
+
+def measure(contest, folder):
+    peer = contest.peer
+    peer_python = peers.programs(peer.environment) / "python"
+    peer_version = run(peer_python, f"import {peer.module}; print({peer.module}.__version__)", folder)
+    contenders = {
+        "ours": partial(microseconds_per_row, sys.executable, contest.our_code, contest.inputs, folder),
+        "peer": partial(microseconds_per_row, peer_python, contest.peer_code, contest.inputs, folder),
+    }
+    times = take_turns(contenders, ROUNDS)
+    return {
+        "Task": contest.task,
+        "Pricetree, µs a row": f"{times['ours']:.2f}",
+        "Peer": f"{peer.title} {peer_version}",
+        "Peer, µs a row": f"{times['peer']:.2f}",
+        "Times as fast": f"{times['peer'] / times['ours']:.1f}",
+    }
 
 
 if __name__ == "__main__":
@@ -65,14 +118,4 @@ if __name__ == "__main__":
         sys.exit(__doc__)
     with scratch_registry() as scratch:
         peers.reference_model(sys.argv[1], scratch)
-        lines = []
-        for task, (ours, peer, environment, theirs) in CONTESTS.items():
-            python, module = peers.programs(environment) / "python", peer.lower().replace(" ", "")
-            release = run(python, f"import {module}; print({module}.__version__)", scratch)
-            turns = {
-                "ours": partial(microseconds, sys.executable, ours, scratch),
-                "theirs": partial(microseconds, python, theirs, scratch),
-            }
-            us, them = take_turns(turns, 3).values()
-            lines.append([task, f"{us:.2f}", f"{peer} {release}", f"{them:.2f}", f"{them / us:.1f}"])
-        print_table(["Task", "Pricetree, µs a row", "Peer", "Peer, µs a row", "Times as fast"], lines)
+        print_table([measure(contest, scratch) for contest in CONTESTS])

@@ -6,182 +6,193 @@ PART is any of: commands, algorithms, predict, train, markets, workers. LISTINGS
 Larger inputs are its rows again, as other hosts' listings, with their positions and prices shaken.
 """
 
-import csv
-import os
-import random
 import subprocess
 import sys
 import time
 from contextlib import suppress
-from itertools import cycle, islice
+from functools import partial
 from pathlib import Path
+from statistics import median
+from typing import NamedTuple
 
 import httpx
 import psutil
 
-from common import PRICETREE, SHORT, best_time, price_of, pricetree, print_table, read_rows, scratch_registry
-from load import free_port, serving
+from harness import MEGABYTE, PRICETREE, best_time, open_registry, pricetree, print_table, scratch_registry
+from listing_files import SHORT_FIELDS, requests_from, write_larger_file
 from pricetree_models.fit.algorithms.specs import ALGORITHMS
-from pricetree_models.schema.listing import LISTING
 from pricetree_models.served import ServedModel
 from pricetree_models.store.archive import unpack
 from pricetree_service.pages.report import render_report
-from serving import listings_of
+from pricetree_service.refs import Ref
+from wrk_load import free_port, serve_command, serving
+
+REPEATS = 3
+TRAINED_MARKETS = 4
+ROWS_PER_MARKET = 5_000
+SERVED_MARKETS = 100
 
 
-def grown(file, path, count, names=None, markets=0):
-    rows, draw = [row for row in read_rows(file) if price_of(row)], random.Random(0)
-    with path.open("w", encoding="utf-8", newline="") as out:
-        writer = csv.DictWriter(out, names or [*filter(LISTING.find, rows[0]), "market"], extrasaction="ignore")
-        writer.writeheader()
-        for number, row in enumerate(islice(cycle(rows), count)):
-            position = {name: round(float(row[name]) + draw.gauss(0, 0.002), 6) for name in SHORT[:2]}
-            own = {
-                "id": number,
-                "host_id": f"{row['host_id']}-{number // len(rows)}",
-                "market": f"m{number % (markets or 1)}",
-            }
-            writer.writerow(row | position | own | {"price": round(price_of(row) * draw.lognormvariate(0, 0.1))})
-    return path
+class Cost(NamedTuple):
+    seconds: float
+    peak_megabytes: float
+    """Resident, over all its processes."""
 
 
 def cost(*command):
-    """Seconds, and the peak of resident memory over all its processes, in MB."""
-    started, peak = time.perf_counter(), 0
+    started = time.perf_counter()
+    peak_bytes = 0
     process = psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     while process.poll() is None:
         with suppress(psutil.Error):
-            peak = max(peak, sum(one.memory_info().rss for one in (process, *process.children(recursive=True))))
-        time.sleep(min(0.2, (time.perf_counter() - started) / 100))
+            processes = [process, *process.children(recursive=True)]
+            peak_bytes = max(peak_bytes, sum(member.memory_info().rss for member in processes))
+        elapsed = time.perf_counter() - started
+        time.sleep(min(0.2, elapsed / 100))  # Adds at most 1% to the time.
     if process.returncode:
         sys.exit(f"{command} failed")
-    return time.perf_counter() - started, peak / 2**20
+    return Cost(time.perf_counter() - started, peak_bytes / MEGABYTE)
 
 
 def commands(file, scratch):
     pricetree("train", file, "--name", "city")
-    runs = {
-        f"import {names}": [sys.executable, "-c", f"import {names}"]
-        for names in ("typer", "typer, sqlalchemy, pydantic_settings")
+    # The bare imports are the floor under every command.
+    imports = ("import typer", "import typer, sqlalchemy, pydantic_settings")
+    runs = {statement: [sys.executable, "-c", statement] for statement in imports}
+    arguments_by_command = {
+        "--help": [],
+        "list": [],
+        "show": ["city"],
+        "rules": ["city"],
+        "report": ["city", "-o", scratch / "report.html"],
+        "evaluate": ["city", file],
+        "splits": [file],
     }
-    texts = ("--help", "list", "show city", "rules city", f"report city -o {scratch}/a.html")
-    runs |= {text.partition(" city")[0]: [*PRICETREE, *text.split()] for text in texts}
-    runs |= {"evaluate": [*PRICETREE, "evaluate", "city", file], "splits": [*PRICETREE, "splits", file]}
-    times = [[name, f"{min(cost(*command)[0] for _ in range(3)):.2f}"] for name, command in runs.items()]
-    print_table(["Command", "Seconds"], [*times, ["leaderboard", f"{cost(*PRICETREE, 'leaderboard', file)[0]:.0f}"]])
+    runs |= {name: [*PRICETREE, name, *arguments] for name, arguments in arguments_by_command.items()}
+
+    rows = []
+    for name, command in runs.items():
+        seconds = min(cost(*command).seconds for _ in range(REPEATS))
+        rows.append({"Command": name, "Seconds": f"{seconds:.2f}"})
+    seconds = cost(*PRICETREE, "leaderboard", file).seconds
+    rows.append({"Command": "leaderboard", "Seconds": f"{seconds:.0f}"})
+    print_table(rows)
 
 
 def algorithms(file, scratch):
-    listings = listings_of(file)[1][:1000]
+    listings = requests_from(file).short[:1000]
+    print_table([measure_algorithm(name, file, listings) for name in ALGORITHMS])
 
-    def measure(name):
-        seconds = cost(*PRICETREE, "train", file, "--name", name, "--algorithm", name)[0]
-        pricetree("export", name, scratch / "version")
-        model = ServedModel(unpack(archive := (scratch / "version").read_bytes()))
-        return [
-            name,
-            f"{seconds:.0f}",
-            f"{len(archive) / 2**20:.1f}",
-            f"{1e3 * best_time(lambda: ServedModel(unpack(archive)).predict(listings[0])):.0f}",
-            f"{1e4 * best_time(lambda: list(map(model.predict, listings[:100]))):.0f}",
-            f"{1e3 * best_time(lambda: model.predict_many(listings)):.0f}",
-            f"{1e2 * best_time(lambda: list(map(model.explain, listings[:10]))):.2f}",
-            f"{1e3 * best_time(lambda: render_report(model, name, 1)):.0f}",
-        ]
 
-    header = [
-        "Algorithm",
-        "Train, s",
-        "Archive, MB",
-        "Load, ms",
-        "One listing, µs",
-        "In a batch, µs",
-        "Explain, ms",
-        "Report, ms",
-    ]
-    print_table(header, list(map(measure, ALGORITHMS)))
+def measure_algorithm(name, file, listings):
+    training = cost(*PRICETREE, "train", file, "--name", name, "--algorithm", name)
+    archive = open_registry().versions.fetch(Ref(name, 1)).archive
+    model = ServedModel(unpack(archive))
+
+    load_seconds = best_time(lambda: ServedModel(unpack(archive)).predict(listings[0]))
+    single_seconds = seconds_per_call(model.predict, listings[:100])
+    batched_seconds = best_time(partial(model.predict_many, listings)) / len(listings)
+    explain_seconds = seconds_per_call(model.explain, listings[:10])
+    report_seconds = best_time(partial(render_report, model, name, 1))
+    return {
+        "Algorithm": name,
+        "Train, s": f"{training.seconds:.0f}",
+        "Archive, MB": f"{len(archive) / MEGABYTE:.1f}",
+        "Load, ms": f"{1e3 * load_seconds:.0f}",
+        "One listing, µs": f"{1e6 * single_seconds:.0f}",
+        "In a batch, µs": f"{1e6 * batched_seconds:.0f}",
+        "Explain, ms": f"{1e3 * explain_seconds:.2f}",
+        "Report, ms": f"{1e3 * report_seconds:.0f}",
+    }
+
+
+def seconds_per_call(function, listings):
+    return best_time(lambda: list(map(function, listings))) / len(listings)
 
 
 def predict(file, scratch):
     pricetree("train", file, "--name", "city")
-    lines = []
-    for count, names in ((100_000, ["id", *SHORT]), (1_000_000, ["id", *SHORT]), (10_000, None), (100_000, None)):
-        seconds, megabytes = cost(
-            *PRICETREE, "predict", "city", grown(file, scratch / "in.csv", count, names), "-o", scratch / "out.csv"
-        )
-        lines.append(
-            [
-                f"{count:,} {'short' if names else 'full'}",
-                f"{seconds:.1f}",
-                f"{count / seconds:,.0f}",
-                f"{megabytes:.0f}",
-            ]
-        )
-    print_table(["Listings priced from a file", "Seconds", "Rows a second", "Peak MB"], lines)
+    rows = []
+    for count, kind in ((100_000, "short"), (1_000_000, "short"), (10_000, "full"), (100_000, "full")):
+        columns = ["id", *SHORT_FIELDS] if kind == "short" else None
+        listings = write_larger_file(file, scratch / "in.csv", count, columns)
+        pricing = cost(*PRICETREE, "predict", "city", listings, "-o", scratch / "out.csv")
+        row = {
+            "Listings priced from a file": f"{count:,} {kind}",
+            "Seconds": f"{pricing.seconds:.1f}",
+            "Rows a second": f"{count / pricing.seconds:,.0f}",
+            "Peak MB": f"{pricing.peak_megabytes:.0f}",
+        }
+        rows.append(row)
+    print_table(rows)
 
 
 def train(file, scratch):
-    lines = []
+    rows = []
     for count in (5_000, 50_000, 500_000):
-        seconds, megabytes = cost(*PRICETREE, "train", grown(file, scratch / "in.csv", count), "--name", "city")
-        lines.append([f"{count:,}", f"{seconds:.0f}", f"{megabytes:,.0f}"])
-    print_table(["Full listings trained on", "Seconds", "Peak MB"], lines)
+        listings = write_larger_file(file, scratch / "in.csv", count)
+        training = cost(*PRICETREE, "train", listings, "--name", "city")
+        row = {
+            "Full listings trained on": f"{count:,}",
+            "Seconds": f"{training.seconds:.0f}",
+            "Peak MB": f"{training.peak_megabytes:,.0f}",
+        }
+        rows.append(row)
+    print_table(rows)
 
 
 def markets(file, scratch):
-    """Four markets are trained. The other 96 are their archives under other names, each loaded on its own."""
-    from pricetree_service.refs import Ref
-    from pricetree_service.registry import Registry
+    """A few markets are trained. The others are their archives under other names, each loaded on its own."""
+    row_count = TRAINED_MARKETS * ROWS_PER_MARKET
+    listings = write_larger_file(file, scratch / "in.csv", row_count, market_count=TRAINED_MARKETS)
+    training = cost(*PRICETREE, "train", listings, "--name", "world", "--per", "market")
 
-    seconds = cost(
-        *PRICETREE, "train", grown(file, scratch / "in.csv", 20_000, markets=4), "--name", "w", "--per", "market"
-    )[0]
-    versions, listing = Registry(os.environ["PRICETREE_DATABASE_URL"]).versions, listings_of(file)[1][0]
-    for number in range(4, 100):
-        archive = versions.fetch(Ref(f"w-m{number % 4}", 1)).archive
-        versions.add(f"w-m{number}", unpack(archive).card, archive, "benchmark")
+    names = [f"world-m{number}" for number in range(SERVED_MARKETS)]
+    versions = open_registry().versions
+    for number in range(TRAINED_MARKETS, SERVED_MARKETS):
+        archive = versions.fetch(Ref(names[number % TRAINED_MARKETS], 1)).archive
+        versions.add(names[number], unpack(archive).card, archive, "benchmark")
+
+    listing = requests_from(file).short[0]
     port = free_port()
-    with serving(
-        [*PRICETREE, "serve", "--port", str(port)], port, scratch, "/v1/models/w-m0/predict", listing
-    ) as server:
-        ready = server.megabytes()
-        for number in range(100):
-            httpx.post(f"{server.url}/v1/models/w-m{number}/explain", json=listing, trust_env=False).raise_for_status()
-        print_table(
-            [
-                "Training 4 markets of 5,000, s",
-                "Start-up with 100, s",
-                "Memory when ready, MB",
-                "After explaining with each, MB",
-            ],
-            [[f"{seconds:.0f}", f"{server.ready_seconds:.1f}", f"{ready:.0f}", f"{server.megabytes():.0f}"]],
-        )
+    with serving(serve_command(port), port, scratch, f"/v1/models/{names[0]}/predict", listing) as server:
+        megabytes_when_ready = server.megabytes()
+        for name in names:
+            httpx.post(f"{server.url}/v1/models/{name}/explain", json=listing, trust_env=False).raise_for_status()
+        row = {
+            f"Training {TRAINED_MARKETS} markets of {ROWS_PER_MARKET:,}, s": f"{training.seconds:.0f}",
+            f"Start-up with {SERVED_MARKETS}, s": f"{server.ready_seconds:.1f}",
+            "Memory when ready, MB": f"{megabytes_when_ready:.0f}",
+            "After explaining with each, MB": f"{server.megabytes():.0f}",
+        }
+    print_table([row])
 
 
 def workers(file, scratch):
     """Both cores serve, so wrk takes its share from one of them."""
     pricetree("train", file, "--name", "city")
-    listings, lines = listings_of(file)[1], []
-    for count in ("1", "2"):
-        port, path = free_port(), "/v1/models/city/predict"
-        with serving(
-            [*PRICETREE, "serve", "--port", str(port), "--workers", count],
-            port,
-            scratch,
-            path,
-            listings[0],
-            cores="0,1",
-        ) as server:
-            time.sleep(3)  # For the second worker.
-            rate = sorted(server.load(path, listings, 4, connections=64)[0] for _ in range(3))[1]
-            lines.append([count, f"{rate:,.0f}", f"{server.megabytes():.0f}"])
-    print_table(["Workers", "Requests a second", "Memory, MB"], lines)
+    listings = requests_from(file).short
+    path = "/v1/models/city/predict"
+    rows = []
+    for count in (1, 2):
+        port = free_port()
+        command = [*serve_command(port), "--workers", str(count)]
+        with serving(command, port, scratch, path, listings[0], cores="0,1") as server:
+            time.sleep(3)  # For the second worker to start.
+            results = [server.load(path, listings, seconds=4, connections=64) for _ in range(REPEATS)]
+            rate = median(result.requests_per_second for result in results)
+            rows.append(
+                {"Workers": count, "Requests a second": f"{rate:,.0f}", "Memory, MB": f"{server.megabytes():.0f}"}
+            )
+    print_table(rows)
 
+
+PARTS = {part.__name__: part for part in (commands, algorithms, predict, train, markets, workers)}
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (commands, algorithms, predict, train, markets, workers)}
-    if len(sys.argv) < 2 or not set(sys.argv[2:]) <= set(parts):
+    chosen_parts = sys.argv[2:] or list(PARTS)
+    if len(sys.argv) < 2 or not set(chosen_parts) <= set(PARTS):
         sys.exit(__doc__)
-    for part in sys.argv[2:] or parts:
+    for part_name in chosen_parts:
         with scratch_registry() as folder:
-            parts[part](Path(sys.argv[1]).resolve(), folder)
+            PARTS[part_name](Path(sys.argv[1]).resolve(), folder)

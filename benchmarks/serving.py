@@ -6,20 +6,24 @@ Needs Linux, two cores and wrk. LISTINGS is a detailed Inside Airbnb file.
 """
 
 import argparse
+import math
 import sys
+import tempfile
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
 import peers
-from common import PRICETREE, SHORT, pricetree, print_table, scratch_registry, take_turns
-from load import free_port, serving
-from pricetree_models.read.options import ReadOptions
-from pricetree_models.read.reader import open_reader
-from pricetree_models.schema.listing import LISTING
+from harness import pricetree, print_table, scratch_registry, take_turns
+from listing_files import requests_from
+from wrk_load import free_port, serve_command, serving
 
-BATCH = "predict/batch, 1,000 short listings"
-_EMPTY = """
+BATCH_SIZE = 1000
+BATCH_STRIDE = 100  # Batches overlap, so that a small file still gives several.
+SINGLE = "predict, short"
+BATCH = f"predict/batch, {BATCH_SIZE:,} short listings"
+EMPTY_ROUTE = "An empty FastAPI route"
+_EMPTY_APP = """
 from fastapi import FastAPI
 app = FastAPI()
 
@@ -29,95 +33,118 @@ async def nothing() -> dict[str, int]:
 """
 
 
-def listings_of(file):
-    """Full and short requests. Without their ids and moved a little, they are new listings to the model."""
-    with open_reader(str(file), LISTING, ReadOptions(), with_target=False) as reader:
-        records = [record for chunk in reader.chunks() for record in chunk.records]
-    full = [
-        {k: v for k, v in record.items() if k not in ("id", "host_id")} | {"latitude": record["latitude"] + 1e-4}
-        for record in records
-    ]
-    return full, [{name: listing[name] for name in SHORT if name in listing} for listing in full]
-
-
-def our_loads(full, short):
+def pricetree_loads(requests):
+    """Each load's route and bodies, by its title."""
+    full, short = requests
     changes = [{"bedrooms": 3}, {"add_amenities": ["Pool"]}]
+    what_ifs = [{"listing": listing, "changes": changes} for listing in full if listing.get("amenities")]
+    batch_starts = range(0, len(short) - BATCH_SIZE, BATCH_STRIDE)
+    batches = [{"listings": short[start : start + BATCH_SIZE]} for start in batch_starts]
     return {
-        "predict, short": ("predict", short),
+        SINGLE: ("predict", short),
         "predict, full listing": ("predict", full),
         "explain, short": ("explain", short),
         "explain, full listing": ("explain", full),
         "decision-path": ("decision-path", short),
         "decision-path, 10 of the model's trees": ("decision-path?source=model", short),
         "comparables": ("comparables", short),
-        "what-if, full listing, 2 changes": (
-            "what-if",
-            [{"listing": one, "changes": changes} for one in full if one.get("amenities")],
-        ),
-        BATCH: (
-            "predict/batch",
-            [{"listings": short[start : start + 1000]} for start in range(0, len(short) - 1000, 100)],
-        ),
+        "what-if, full listing, 2 changes": ("what-if", what_ifs),
+        BATCH: ("predict/batch", batches),
     }
 
 
-def main(file, rounds, seconds, alone):
-    with scratch_registry() as scratch, ExitStack() as stack:
+class Contest:
+    """Starts the servers, which run until `stack` closes, and gathers the loads to put on them."""
+
+    def __init__(self, scratch, stack, seconds):
+        self._scratch = scratch
+        self._stack = stack
+        self._seconds = seconds
+        self.servers = {}
+        self.loads = {}
+
+    def add_pricetree(self, file, requests):
         pricetree("train", file, "--name", "city", "--currency", "USD")
-        key, (full, short) = pricetree("keys", "create", "benchmark").strip(), listings_of(file)
-        servers, loads = {}, {}
-
-        def start(name, prepare, **options):
-            (folder := scratch / f"server-{len(servers)}").mkdir()
-            ports = [free_port() for _ in range(3)]
-            command, path, bodies = prepare(folder, ports)
-            servers[name] = stack.enter_context(serving(command, ports[0], folder, path, bodies[0], **options))
-            return partial(servers[name].load, path, bodies, seconds)
-
-        start(
-            "Pricetree",
-            lambda _, ports: ([*PRICETREE, "serve", "--port", str(ports[0])], "/v1/models/city/predict", short),
-            key=key,
+        key = pricetree("keys", "create", "benchmark").strip()
+        port = free_port()
+        path = "/v1/models/city/predict"
+        server = self._start(
+            "Pricetree", serve_command(port), port, self._new_folder(), path, requests.short[0], key=key
         )
-        for name, (route, bodies) in our_loads(full, short).items():
-            loads[name] = partial(servers["Pricetree"].load, f"/v1/models/city/{route}", bodies, seconds)
+        for title, (route, bodies) in pricetree_loads(requests).items():
+            self._add_load(title, server, f"/v1/models/city/{route}", bodies)
 
-        def empty(folder, ports):
-            (folder / "empty.py").write_text(_EMPTY)
-            return (
-                [sys.executable, "-m", "uvicorn", "empty:app", "--no-access-log", "--port", str(ports[0])],
-                "/",
-                short,
-            )
+    def add_empty_route(self, bodies):
+        folder = self._new_folder()
+        (folder / "empty.py").write_text(_EMPTY_APP)
+        port = free_port()
+        command = [sys.executable, "-m", "uvicorn", "empty:app", "--no-access-log", "--port", str(port)]
+        server = self._start(EMPTY_ROUTE, command, port, folder, "/", bodies[0])
+        self._add_load(EMPTY_ROUTE, server, "/", bodies)
 
-        loads["An empty FastAPI route"] = start("An empty FastAPI route", empty)
-        rows = [] if alone else peers.reference_model(file, scratch).tolist()
-        for name, (peer, batching) in ({} if alone else peers.SERVERS).items():
+    def add_peers(self, file):
+        rows = peers.reference_model(file, self._scratch).tolist()
+        for name, prepare in peers.SERVERS.items():
+            folder = self._new_folder()
+            port = free_port()
+            peer = prepare(folder, port)
+            bodies = [peer.body_for(row) for row in rows]
+            server = self._start(name, peer.command, port, folder, peer.path, bodies[0], environment=peers.ENVIRONMENT)
+            self._add_load(name, server, peer.path, bodies)
 
-            def prepare(folder, ports, peer=peer, batching=batching):
-                command, path, body = peer(folder, ports, batching)
-                return command, path, list(map(body, rows))
+    def _new_folder(self):
+        return Path(tempfile.mkdtemp(prefix="server-", dir=self._scratch))
 
-            loads[name] = start(name, prepare, environment=peers.QUIET)
-        idle = {name: server.megabytes() for name, server in servers.items()}
-        results = take_turns(loads, rounds)
-        best = max((results[name][0] for name in peers.SERVERS if name in results), default=float("nan"))
-        print_table(
-            ["Route or server", "Requests a second", "Times the fastest peer", "p99, ms", "Failed"],
-            [
-                [name, f"{rate:,.0f}", f"{rate / best:.2f}", f"{p99:.1f}", int(failed)]
-                for name, (rate, p99, failed) in results.items()
-            ],
-        )
-        ratio = 1000 * results[BATCH][0] / results["predict, short"][0]
-        print(f"A batch prices {ratio:.1f} times the rows a second of the single route.\n")
-        print_table(
-            ["Server", "Start-up to first answer, s", "Memory when ready, MB", "After the load, MB"],
-            [
-                [name, f"{one.ready_seconds:.1f}", f"{idle[name]:.0f}", f"{one.megabytes():.0f}"]
-                for name, one in servers.items()
-            ],
-        )
+    def _start(self, name, *arguments, **options):
+        self.servers[name] = self._stack.enter_context(serving(*arguments, **options))
+        return self.servers[name]
+
+    def _add_load(self, title, server, path, bodies):
+        self.loads[title] = partial(server.load, path, bodies, self._seconds)
+
+
+def print_throughput(results):
+    peer_rates = [result.requests_per_second for name, result in results.items() if name in peers.SERVERS]
+    fastest_peer = max(peer_rates, default=math.nan)
+    rows = [
+        {
+            "Route or server": name,
+            "Requests a second": f"{result.requests_per_second:,.0f}",
+            "Times the fastest peer": f"{result.requests_per_second / fastest_peer:.2f}",
+            "p99, ms": f"{result.p99_milliseconds:.1f}",
+            "Failed": result.failed,
+        }
+        for name, result in results.items()
+    ]
+    print_table(rows)
+    ratio = BATCH_SIZE * results[BATCH].requests_per_second / results[SINGLE].requests_per_second
+    print(f"A batch prices {ratio:.1f} times the rows a second of the single route.\n")
+
+
+def print_footprints(servers, megabytes_when_ready):
+    rows = [
+        {
+            "Server": name,
+            "Start-up to first answer, s": f"{server.ready_seconds:.1f}",
+            "Memory when ready, MB": f"{megabytes_when_ready[name]:.0f}",
+            "After the load, MB": f"{server.megabytes():.0f}",
+        }
+        for name, server in servers.items()
+    ]
+    print_table(rows)
+
+
+def main(file, rounds, seconds, alone):
+    requests = requests_from(file)
+    with scratch_registry() as scratch, ExitStack() as stack:
+        contest = Contest(scratch, stack, seconds)
+        contest.add_pricetree(file, requests)
+        contest.add_empty_route(requests.short)
+        if not alone:
+            contest.add_peers(file)
+        megabytes_when_ready = {name: server.megabytes() for name, server in contest.servers.items()}
+        print_throughput(take_turns(contest.loads, rounds))
+        print_footprints(contest.servers, megabytes_when_ready)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 python benchmarks/soak.py LISTINGS [MINUTES]
 """
 
-import os
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -11,59 +10,70 @@ from pathlib import Path
 
 import httpx
 
-from common import PRICETREE, pricetree, print_table, scratch_registry
-from load import free_port, serving
+from harness import open_registry, pricetree, print_table, scratch_registry
+from listing_files import requests_from
 from pricetree_models.store.archive import unpack
 from pricetree_service.refs import Ref
-from pricetree_service.registry import Registry
-from serving import listings_of
+from wrk_load import free_port, serve_command, serving
 
 PATH = "/v1/models/city/predict"
+DEFAULT_MINUTES = 10
+SECONDS_BETWEEN_PROMOTIONS = 5
+GIVE_UP_SECONDS = 30
+
+
+def seconds_until_served(client, server, listing, version):
+    started = time.perf_counter()
+    while time.perf_counter() - started < GIVE_UP_SECONDS:
+        answer = client.post(server.url + PATH, json=listing).json()
+        if answer["version"] == version:
+            break
+        time.sleep(0.01)
+    return time.perf_counter() - started
+
+
+def soak_one_minute(server, listings, promote):
+    """`promote` stores a new live version, and returns its number."""
+    lags = []
+    with ThreadPoolExecutor(1) as pool, httpx.Client(trust_env=False) as client:
+        load = pool.submit(server.load, PATH, listings, seconds=60)
+        while not load.done():
+            lag = seconds_until_served(client, server, listings[0], promote())
+            lags.append(lag)
+            time.sleep(max(0, SECONDS_BETWEEN_PROMOTIONS - lag))
+    result = load.result()
+    return {
+        "Requests a second": f"{result.requests_per_second:,.0f}",
+        "p99, ms": f"{result.p99_milliseconds:.1f}",
+        "Failed": result.failed,
+        "Promotions": len(lags),
+        "Slowest to follow, s": f"{max(lags):.2f}",
+        "Memory, MB": f"{server.megabytes():.0f}",
+    }
 
 
 def main(file, minutes):
     with scratch_registry() as scratch:
         pricetree("train", file, "--name", "city")
-        registry, listings, port = Registry(os.environ["PRICETREE_DATABASE_URL"]), listings_of(file)[0], free_port()
-        archive = registry.versions.fetch(Ref("city", 1)).archive
-        card, lines = unpack(archive).card, []
-        command, quiet = [*PRICETREE, "serve", "--port", str(port)], {"PRICETREE_ACCESS_LOG": "false"}
-        with (
-            serving(command, port, scratch, PATH, listings[0], environment=quiet) as server,
-            ThreadPoolExecutor() as pool,
-            httpx.Client(trust_env=False) as client,
-        ):
+        listings = requests_from(file).full
+        versions = open_registry().versions
+        archive = versions.fetch(Ref("city", 1)).archive
+        card = unpack(archive).card
+
+        def promote():
+            return versions.add("city", card, archive, "soak", gate=lambda live, new: []).version
+
+        port = free_port()
+        no_access_log = {"PRICETREE_ACCESS_LOG": "false"}
+        rows = []
+        with serving(serve_command(port), port, scratch, PATH, listings[0], environment=no_access_log) as server:
             for minute in range(1, minutes + 1):
-                load, lags = pool.submit(server.load, PATH, listings, 60), []
-                while not load.done():
-                    number = registry.versions.add("city", card, archive, "soak", gate=lambda *_: []).version
-                    started = time.perf_counter()
-                    while (
-                        client.post(server.url + PATH, json=listings[0]).json()["version"] != number
-                        and time.perf_counter() < started + 30
-                    ):
-                        time.sleep(0.01)
-                    lags.append(time.perf_counter() - started)
-                    time.sleep(max(0, 5 - lags[-1]))
-                rate, p99, failed = load.result()
-                lines.append(
-                    [
-                        minute,
-                        f"{rate:,.0f}",
-                        f"{p99:.1f}",
-                        int(failed),
-                        len(lags),
-                        f"{max(lags):.2f}",
-                        f"{server.megabytes():.0f}",
-                    ]
-                )
-        print_table(
-            ["Minute", "Requests a second", "p99, ms", "Failed", "Promotions", "Slowest to follow, s", "Memory, MB"],
-            lines,
-        )
+                rows.append({"Minute": minute} | soak_one_minute(server, listings, promote))
+        print_table(rows)
 
 
 if __name__ == "__main__":
     if len(sys.argv) < 2:
         sys.exit(__doc__)
-    main(Path(sys.argv[1]).resolve(), int(sys.argv[2]) if sys.argv[2:] else 10)
+    minutes = int(sys.argv[2]) if len(sys.argv) > 2 else DEFAULT_MINUTES
+    main(Path(sys.argv[1]).resolve(), minutes)

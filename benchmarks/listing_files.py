@@ -1,0 +1,101 @@
+"""The benchmarks' inputs, all made from a detailed Inside Airbnb file."""
+
+import csv
+import gzip
+import hashlib
+import random
+from itertools import cycle, islice
+from pathlib import Path
+from typing import NamedTuple
+
+from pricetree_models.read.options import ReadOptions
+from pricetree_models.read.reader import open_reader
+from pricetree_models.schema.listing import LISTING
+
+csv.field_size_limit(2**27)
+
+SHORT_FIELDS = ("latitude", "longitude", "room_type", "accommodates", "bedrooms", "bathrooms")
+_TEST_TENTHS = 3
+_NUDGE_DEGREES = 1e-4  # About 11 m, which is enough to be another listing to the model.
+_POSITION_NOISE_DEGREES = 0.002
+_LOG_PRICE_NOISE = 0.1
+
+
+class Requests(NamedTuple):
+    full: list[dict]
+    short: list[dict]
+
+
+def read_rows(path):
+    opener = gzip.open if path.suffix == ".gz" else open
+    with opener(path, "rt", encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def write_rows(path, rows):
+    with Path(path).open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, list(rows[0]))
+        writer.writeheader()
+        writer.writerows(rows)
+    return str(path)
+
+
+def price_of(row):
+    """0 for a row without one."""
+    digits = row["price"].strip().lstrip("$").replace(",", "")
+    return float(digits or 0)
+
+
+def select(rows, names):
+    return [{name: row[name] for name in names if name in row} for row in rows]
+
+
+def split_by_host(rows):
+    """About 70/30, by a hash of the host (or of the row number). Only rows without a positive price are left out."""
+    train = []
+    test = []
+    for number, row in enumerate(rows):
+        if price_of(row) <= 0:
+            continue
+        host = row.get("host_id", str(number))
+        digest = hashlib.sha256(host.encode()).digest()
+        tenth = int.from_bytes(digest[:4]) % 10
+        if tenth < _TEST_TENTHS:
+            test.append(row)
+        else:
+            train.append(row)
+    return train, test
+
+
+def requests_from(file):
+    """The file's listings as requests. Without their ids and moved a little, they are new to the model."""
+    with open_reader(str(file), LISTING, ReadOptions(), with_target=False) as reader:
+        records = [record for chunk in reader.chunks() for record in chunk.records]
+    full = []
+    for record in records:
+        listing = {name: value for name, value in record.items() if name not in ("id", "host_id")}
+        listing["latitude"] += _NUDGE_DEGREES
+        full.append(listing)
+    return Requests(full, select(full, SHORT_FIELDS))
+
+
+def write_larger_file(source, path, row_count, columns=None, market_count=1):
+    """Repeats the source's rows as other hosts' listings, with noise on their positions and prices."""
+    rows = [row for row in read_rows(source) if price_of(row)]
+    if columns is None:
+        columns = [*filter(LISTING.find, rows[0]), "market"]
+    noise = random.Random(0)
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, columns, extrasaction="ignore")
+        writer.writeheader()
+        for number, row in enumerate(islice(cycle(rows), row_count)):
+            changes = {
+                "id": number,
+                "host_id": f"{row['host_id']}-{number // len(rows)}",
+                "market": f"m{number % market_count}",
+                "latitude": round(float(row["latitude"]) + noise.gauss(0, _POSITION_NOISE_DEGREES), 6),
+                "longitude": round(float(row["longitude"]) + noise.gauss(0, _POSITION_NOISE_DEGREES), 6),
+                "price": round(price_of(row) * noise.lognormvariate(0, _LOG_PRICE_NOISE)),
+            }
+            writer.writerow(row | changes)
+    return path
