@@ -29,7 +29,8 @@ def sqlite_url(tmp_path, monkeypatch):
     """No test may reach the registry of whoever runs it."""
     for name in [name for name in os.environ if name.startswith("PRICETREE_") and "_TEST_" not in name]:
         monkeypatch.delenv(name)
-    monkeypatch.setenv("PRICETREE_DATABASE_URL", url := f"sqlite:///{tmp_path}/data/registry.db")
+    url = f"sqlite:///{tmp_path}/data/registry.db"
+    monkeypatch.setenv("PRICETREE_DATABASE_URL", url)
     return url
 
 
@@ -49,6 +50,7 @@ def database_url(request, sqlite_url, monkeypatch):
 
 @pytest.fixture
 def registry(database_url):
+    """An empty registry, once in SQLite and once in PostgreSQL."""
     registry = Registry(database_url)
     yield registry
     registry.database.close()
@@ -57,12 +59,14 @@ def registry(database_url):
 @pytest.fixture
 def local(sqlite_url):
     """A SQLite registry whose live `demo` is the default model."""
-    store(registry := Registry(sqlite_url), algorithm="auto")
+    registry = Registry(sqlite_url)
+    store(registry, algorithm="auto")
     return registry
 
 
 @pytest.fixture
 def connect():
+    """Starts a worker in this process, and returns its client. `options` are its settings."""
     with ExitStack() as stack:
 
         def connect(registry, host="localhost", peer="127.0.0.1", **options):

@@ -24,7 +24,8 @@ def test_without_keys_only_direct_local_reading_is_open(local, client, connect):
         assert client.get("/v1/models", headers=headers).status_code == 401
     assert connect(local, peer="192.0.2.1").get("/metrics").status_code == 401
     anyone = connect(local, "prices.example", "192.0.2.1", allow_anonymous=True)
-    assert (anyone.get("/v1/models").status_code, anyone.put(ALIAS, json={"version": 1}).status_code) == (200, 401)
+    assert anyone.get("/v1/models").is_success
+    assert anyone.put(ALIAS, json={"version": 1}).status_code == 401
 
 
 def test_the_first_key_closes_the_service_for_good(local, connect, cli):
@@ -40,9 +41,19 @@ def test_the_first_key_closes_the_service_for_good(local, connect, cli):
     assert connect(local).get("/v1/models").status_code == 401
 
 
+def test_a_new_key_works_before_the_next_poll(local, connect, monkeypatch):
+    monkeypatch.setattr("pricetree_service.api.service.POLL_SECONDS", 3600)
+    monkeypatch.setattr("pricetree_service.api.auth._MIN_REFRESH_SECONDS", -1)
+    local.keys.create("first", "read")
+    client = connect(local)
+    key = local.keys.create("second", "read")
+    assert client.get("/v1/models", headers=bearer(key)).is_success
+
+
 def test_writing_needs_an_admin_key(local, connect):
     store(local)
-    reader, admin = local.keys.create("site", "read"), local.keys.create("deploy", "admin")
+    reader = local.keys.create("site", "read")
+    admin = local.keys.create("deploy", "admin")
     client = connect(local)
     assert client.put(ALIAS, json={"version": 2}, headers=bearer(reader)).status_code == 403
     assert client.put(ALIAS, json={"version": 9}, headers=bearer(admin)).status_code == 404
@@ -56,9 +67,8 @@ def test_serve_refuses_the_network_without_a_key(cli, monkeypatch):
 
 
 def test_cross_origin_access_is_off_unless_configured(local, client, connect):
-    origin, header = {"Origin": "https://app.example"}, "access-control-allow-origin"
-    assert header not in client.get("/v1/models", headers=origin).headers
-    assert (
-        connect(local, cors_origins="https://app.example").get("/v1/models", headers=origin).headers[header]
-        == origin["Origin"]
-    )
+    origin = "https://app.example"
+    header = "access-control-allow-origin"
+    assert header not in client.get("/v1/models", headers={"Origin": origin}).headers
+    configured = connect(local, cors_origins=origin)
+    assert configured.get("/v1/models", headers={"Origin": origin}).headers[header] == origin

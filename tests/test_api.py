@@ -1,16 +1,31 @@
 """The HTTP contract."""
 
 import csv
+import hashlib
 import json
+import logging
+import threading
+from types import SimpleNamespace
 
 import pytest
 
 from pricetree_models.sample import sample_market, write_sample
+from pricetree_models.served import ServedModel
+from pricetree_service.api.logs import Log
 from pricetree_service.refs import Ref
-from pricetree_service.registry import tables
-from support import FULL, SHORT, advisor, requests, store
+from pricetree_service.registry import Registry, tables
+from support import FULL, SHORT, advisor, requests, store, trained
 
 PREDICT = "/v1/models/demo/predict"
+
+
+def log_lines(log, capfd):
+    log.flush()
+    return [json.loads(line) for line in capfd.readouterr().err.splitlines()]
+
+
+def fail_with_a_secret(*arguments, **options):
+    raise RuntimeError("a listing's secret")
 
 
 def test_the_answer_has_the_documented_shape(client):
@@ -113,8 +128,16 @@ def test_limits(client):
     assert "'coverge' is not known" in client.post(f"{PREDICT}?coverge=0.9", json=SHORT).json()["detail"]
 
 
+@pytest.mark.parametrize(("route", "mebibytes"), [("predict", 1), ("what-if", 1), ("predict/batch", 32)])
+def test_each_route_has_its_body_limit(client, route, mebibytes):
+    at_limit = b"[]".ljust(mebibytes * 2**20)
+    assert client.post(f"/v1/models/demo/{route}", content=at_limit).status_code == 422  # It was read and parsed.
+    assert client.post(f"/v1/models/demo/{route}", content=at_limit + b" ").status_code == 413
+
+
 def test_one_server_holds_many_names_and_versions(local, client):
-    store(local), store(local, "other")
+    store(local)
+    store(local, "other")
     assert (
         client.post("/v1/models/demo:2/predict", json=SHORT).json()["price"]
         == advisor("linear").predict(SHORT)["price"]
@@ -123,11 +146,13 @@ def test_one_server_holds_many_names_and_versions(local, client):
     assert [one["aliases"] for one in client.get("/v1/models/demo/versions").json()["versions"]] == [["live"], []]
     assert client.get("/v1/models/other").json()["schema"]["target"]["name"] == "price"
     missing = client.post("/v1/models/paris/predict", json=SHORT)
-    assert (missing.status_code, "demo, other" in missing.json()["detail"]) == (404, True)
+    assert missing.status_code == 404
+    assert "demo, other" in missing.json()["detail"]
 
 
 def test_a_version_that_will_not_load_leaves_the_old_one_serving(local, client, connect, capfd):
-    store(local), store(local)
+    store(local)
+    store(local)
     with local.database.writing() as connection:
         connection.execute(tables.versions.update().where(tables.versions.c.version > 1).values(archive=b"junk"))
     for number in (2, 3):
@@ -139,6 +164,27 @@ def test_a_version_that_will_not_load_leaves_the_old_one_serving(local, client, 
     assert 'pricetree_load_failures_total{model="demo"} 2.0' in client.get("/metrics").text
     client.service.log.flush()
     assert '"load_failed"' in capfd.readouterr().err
+
+
+def test_a_version_that_cannot_explain_still_predicts(local, connect, monkeypatch, capfd):
+    monkeypatch.setattr("pricetree_models.explain.shap.TreeShap.values", fail_with_a_secret)
+    client = connect(local)
+    assert client.post(PREDICT, json=SHORT).json()["price"] == advisor().predict(SHORT)["price"]
+    assert client.post("/v1/models/demo/explain", json=SHORT).status_code == 500
+    lines = log_lines(client.service.log, capfd)
+    failures = {(line["model"], line["version"], line["error"]) for line in lines if line["event"] == "warm_up_failed"}
+    assert failures == {("demo", 1, "RuntimeError")}
+
+
+def test_a_restored_number_serves_its_own_archive(local, client):
+    store(local, algorithm="linear")
+    assert client.post("/v1/models/demo:2/predict", json=SHORT).is_success
+    archive = trained("auto").archive
+    second = tables.versions.update().where(tables.versions.c.version == 2)
+    with local.database.writing() as connection:
+        connection.execute(second.values(archive=archive, checksum=hashlib.sha256(archive).hexdigest()))
+    client.service.model_cache.refresh()
+    assert client.post("/v1/models/demo:2/predict", json=SHORT).json()["price"] == advisor().predict(SHORT)["price"]
 
 
 def test_a_deleted_version_stops_answering(local, client):
@@ -157,18 +203,65 @@ def test_loaded_versions_have_a_memory_bound(local, connect):
     assert 0 < len(client.service.model_cache) < 5
 
 
+def test_versions_without_an_alias_are_evicted_first(sqlite_url, connect):
+    registry = Registry(sqlite_url)
+    for _ in range(8):
+        store(registry)
+    cache = connect(registry, cache_megabytes=3).service.model_cache
+    for number in range(2, 9):
+        cache.get_or_load(f"demo:{number}")
+    assert cache.get("demo:2") is None
+    assert cache.get("demo").version == 1  # Although it is the least recently used.
+
+
 def test_callers_cannot_grow_the_metrics_or_get_into_the_log(client, capfd):
     client.post(PREDICT, json=SHORT | {"neighbourhood": "intruder"}, headers={"X-Request-ID": "trace-7"})
     for path in ("/v1/models/intruder/predict", "/intruder", "/v1/models/demo:intruder/predict?intruder=1"):
         client.post(path, json={"intruder": 1}, headers={"Authorization": "Bearer intruder"})
     metrics = client.get("/metrics").text
-    client.service.log.flush()
-    log = capfd.readouterr().err
-    assert "intruder" not in metrics + log
+    lines = log_lines(client.service.log, capfd)
+    assert "intruder" not in metrics + json.dumps(lines)
     assert 'pricetree_warnings_total{code="unseen_value",model="demo",route="/v1/models/{ref}/predict"} 1.0' in metrics
-    assert {"request_id": "trace-7", "status": 200}.items() <= next(
-        json.loads(x) for x in log.splitlines() if "trace-7" in x
-    ).items()
+    assert [line["status"] for line in lines if line.get("request_id") == "trace-7"] == [200]
+
+
+@pytest.mark.parametrize("request_id", ["x" * 65, "two words"])
+def test_an_unsafe_request_id_is_replaced(client, request_id):
+    response = client.get("/health/live", headers={"X-Request-ID": request_id})
+    assert response.headers["x-request-id"] != request_id
+
+
+@pytest.mark.parametrize(("method", "route"), [("POST", "predict"), ("GET", "rules")])
+def test_a_crash_is_logged_under_its_request_id_without_its_text(client, method, route, monkeypatch, capfd):
+    monkeypatch.setattr(ServedModel, "predict", fail_with_a_secret)
+    monkeypatch.setattr(ServedModel, "task", fail_with_a_secret)
+    response = client.request(method, f"/v1/models/demo/{route}", json=SHORT)
+    lines = log_lines(client.service.log, capfd)
+    assert response.status_code == 500
+    assert [line["request_id"] for line in lines if line["event"] == "crash"] == [response.headers["x-request-id"]]
+    assert "secret" not in response.text + json.dumps(lines)
+
+
+def test_a_log_that_nobody_reads_keeps_its_newest_lines(monkeypatch):
+    blocked = threading.Event()
+    reading = threading.Event()
+    written = []
+
+    def write(descriptor, data):
+        blocked.set()
+        reading.wait()
+        written.extend(json.loads(line) for line in data.splitlines())
+
+    monkeypatch.setattr("pricetree_service.api.logs.os", SimpleNamespace(write=write))
+    monkeypatch.setattr("pricetree_service.api.logs.MAX_QUEUED_LINES", 3)
+    log = Log()
+    log.handle(logging.makeLogRecord({"levelname": "ERROR", "msg": "from %s", "args": ("uvicorn",)}))
+    assert blocked.wait(60)
+    for number in range(10):
+        log.write("info", "test", message=number)
+    reading.set()
+    log.flush()
+    assert [line["message"] for line in written] == ["from uvicorn", 7, 8, 9]
 
 
 def test_a_retired_model_has_no_live_version(local, client):

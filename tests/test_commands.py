@@ -1,34 +1,24 @@
 """The command line."""
 
 import csv
+import stat
 import subprocess
 import sys
 
 import pytest
 
 from pricetree_models.sample import sample_market, write_sample
-from support import SHORT, advisor, estimate, price_of, store
+from support import SHORT, advisor, estimate, price_of, store, trained
 
 
 def test_train_reports_and_remembers_a_platforms_names(cli, tmp_path):
     names = {"price": "nightly_rate", "bedrooms": "rooms"}
-    file = write_sample(
-        tmp_path / "own.csv", [{names.get(k, k): v for k, v in row.items()} for row in sample_market(100)]
-    )
+    rows = [{names.get(name, name): value for name, value in row.items()} for row in sample_market(100)]
+    file = write_sample(tmp_path / "own.csv", rows)
     assert "nightly_rate" in cli("train", file, "--name", "own", code=1).err
     assert cli("list", "--json").json()["versions"] == []
-    out = cli(
-        "train",
-        file,
-        "--name",
-        "own",
-        "--column",
-        "nightly_rate=price",
-        "--column",
-        "rooms=bedrooms",
-        "--currency",
-        "eur",
-    ).out
+    renames = ["--column", "nightly_rate=price", "--column", "rooms=bedrooms"]
+    out = cli("train", file, "--name", "own", *renames, "--currency", "eur").out
     assert "Read 100 rows, used 100" in out
     assert "always the median" in out
     assert "rooms" not in cli("predict", "own", file).err
@@ -37,7 +27,8 @@ def test_train_reports_and_remembers_a_platforms_names(cli, tmp_path):
 
 
 def test_predict_writes_one_row_for_each_listing(cli, local, tmp_path):
-    (file := tmp_path / "in.csv").write_text("id,bedrooms\n1015984680697576747,2\n007,many\n=1+1,1\n\n-5,1,surplus\n")
+    file = tmp_path / "in.csv"
+    file.write_text("id,bedrooms\n1015984680697576747,2\n007,many\n=1+1,1\n\n-5,1,surplus\n")
     assert "Priced 2 of 4" in cli("predict", "demo", file, "--output", tmp_path / "out.csv").err
     rows = list(csv.DictReader((tmp_path / "out.csv").read_text().splitlines()))
     assert [row["id"] for row in rows] == ["1015984680697576747", "007", "'=1+1", "-5"]
@@ -46,13 +37,44 @@ def test_predict_writes_one_row_for_each_listing(cli, local, tmp_path):
 
 
 def test_predict_never_overwrites_its_input_or_leaves_half_a_file(cli, local, tmp_path, sqlite_url):
-    (file := tmp_path / "in.csv").write_text(content := "id,name\n" + "1,Loft\n" * 60_000 + '2,"never closed')
-    (link := tmp_path / "link.csv").symlink_to(file)
-    (out := tmp_path / "out.csv").write_text("yesterday")
+    content = "id,name\n" + "1,Loft\n" * 60_000 + '2,"never closed'
+    file = tmp_path / "in.csv"
+    file.write_text(content)
+    link = tmp_path / "link.csv"
+    link.symlink_to(file)
+    out = tmp_path / "out.csv"
+    out.write_text("yesterday")
     assert "is the input" in cli("predict", "demo", file, "-o", link, code=1).err
     assert "the registry itself" in cli("export", "demo", sqlite_url.removeprefix("sqlite:///"), code=1).err
     assert "quotes" in cli("predict", "demo", file, "-o", out, code=1).err
-    assert (file.read_text(), out.read_text(), list(tmp_path.glob(".*"))) == (content, "yesterday", [])
+    assert file.read_text() == content
+    assert out.read_text() == "yesterday"
+    assert list(tmp_path.glob(".*")) == []
+
+
+def test_an_overwritten_file_keeps_its_permissions(cli, local, tmp_path):
+    file = tmp_path / "private.zip"
+    file.touch(0o600)
+    cli("export", "demo", file)
+    assert file.read_bytes() == trained("auto").archive
+    assert stat.S_IMODE(file.stat().st_mode) == 0o600
+
+
+def test_a_files_control_characters_do_not_reach_the_terminal(cli, tmp_path):
+    rows = [row | {"neighbourhood": "\x1b[2J" + row["neighbourhood"]} for row in sample_market(300)]
+    file = write_sample(tmp_path / "market.csv", rows)
+    cli("train", file, "--name", "town", "--algorithm", "tree", "--feature", "neighbourhood")
+    rules = cli("rules", "town").out
+    assert "\ufffd[2J" in rules
+    assert "\x1b" not in rules
+
+
+def test_import_refuses_a_version_that_cannot_explain(cli, tmp_path, monkeypatch):
+    file = tmp_path / "demo.zip"
+    file.write_bytes(trained("auto").archive)
+    monkeypatch.setattr("pricetree_models.served.ServedModel.explain", lambda *arguments: 1 / 0)
+    assert "ZeroDivisionError" in cli("import", file, code=1).err
+    assert cli("list", "--json").json()["versions"] == []
 
 
 def test_evaluate_finds_bias_and_drift(cli, local, tmp_path):
@@ -72,7 +94,8 @@ def test_a_versions_life(cli, local, tmp_path):
     assert "It was version 1" in cli("promote", "demo:2").out
     assert "xerror" in cli("show", "demo").out
     assert "THEN price is" in cli("rules", "demo", "--target", "category").out
-    cli("export", "demo", file := tmp_path / "demo.zip")
+    file = tmp_path / "demo.zip"
+    cli("export", "demo", file)
     assert cli("import", file, "--name", "copy", "--json").json() == {"model": "copy", "version": 1, "live": True}
     file.write_bytes(file.read_bytes()[:-100])
     assert "damaged" in cli("import", file, code=1).err
@@ -84,9 +107,8 @@ def test_a_versions_life(cli, local, tmp_path):
 
 def imported_by(code):
     report = "import atexit, sys; atexit.register(lambda: print(*sys.modules))\n"
-    return set(
-        subprocess.run([sys.executable, "-c", report + code], capture_output=True, text=True, check=True).stdout.split()
-    )
+    process = subprocess.run([sys.executable, "-c", report + code], capture_output=True, text=True, check=True)
+    return set(process.stdout.split())
 
 
 @pytest.mark.parametrize("command", ["--help", "list", "show demo"])

@@ -18,21 +18,23 @@ def test_the_spec_is_the_committed_one(client):
     assert spec == json.loads(SPEC.read_text()), "if this change is meant, run with PRICETREE_TEST_UPDATE_SPEC=1"
 
 
+def first_example(node):
+    return next(iter(node["examples"].values()))["value"]
+
+
 def test_every_example_succeeds_on_the_demo(local, connect):
     key = {"Authorization": f"Bearer {local.keys.create('docs', 'admin')}"}
     client = connect(local)
     for path, operations in client.get("/openapi.json").json()["paths"].items():
         for method, operation in operations.items():
-            names = {
-                p["name"]: next(iter(p["examples"].values()))["value"]
-                for p in operation.get("parameters", [])
-                if p["in"] == "path"
-            }
+            path_parameters = [parameter for parameter in operation.get("parameters", []) if parameter["in"] == "path"]
+            names = {parameter["name"]: first_example(parameter) for parameter in path_parameters}
             body = operation.get("requestBody", {}).get("content", {}).get("application/json")
-            example = body and next(iter(body["examples"].values()))["value"]
+            example = first_example(body) if body else None
             response = client.request(method, path.format(**names), json=example, headers=key)
             assert response.is_success, (path, response.text)
-            assert '"code"' not in response.text or not body, response.text
+            if body:
+                assert '"code"' not in response.text, "an example must get no warning"
 
 
 def test_generated_requests_get_documented_answers(local, sqlite_url, tmp_path):
@@ -40,24 +42,8 @@ def test_generated_requests_get_documented_answers(local, sqlite_url, tmp_path):
     (tmp_path / "schemathesis.toml").write_text('[parameters]\n"path.ref" = "demo"\n"path.name" = "demo"\n')
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
     with serving(sqlite_url) as client:
-        command = [
-            Path(sys.executable).with_name("schemathesis"),
-            "run",
-            f"{client.base_url}/openapi.json",
-            "--checks",
-            checks,
-        ]
-        options = [
-            "--seed",
-            "1",
-            "--max-examples",
-            "25",
-            "--phases",
-            "examples,fuzzing",
-            "--suppress-health-check",
-            "all",
-        ]
-        result = subprocess.run(
-            [*command, *options, "-H", f"Authorization: Bearer {key}"], cwd=tmp_path, capture_output=True, text=True
-        )
+        command = [Path(sys.executable).with_name("schemathesis"), "run", f"{client.base_url}/openapi.json"]
+        command += ["--checks", checks, "--phases", "examples,fuzzing", "--suppress-health-check", "all"]
+        command += ["--seed", "1", "--max-examples", "25", "-H", f"Authorization: Bearer {key}"]
+        result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0, "\n".join(line[:300] for line in result.stdout.splitlines())

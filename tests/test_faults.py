@@ -20,16 +20,9 @@ from support import FULL, PRICETREE, SHORT, advisor, eventually, serving, store
 PREDICT = "/v1/models/demo/predict"
 
 
-def job(tmp_path):
-    return [
-        "train",
-        str(write_sample(tmp_path / "market.csv", sample_market(60))),
-        "--name",
-        "demo",
-        "--algorithm",
-        "median",
-        "--json",
-    ]
+def train_arguments(tmp_path):
+    file = write_sample(tmp_path / "market.csv", sample_market(60))
+    return ["train", str(file), "--name", "demo", "--algorithm", "median", "--json"]
 
 
 def numbers(registry):
@@ -38,7 +31,7 @@ def numbers(registry):
 
 def test_eight_jobs_start_at_once_on_an_empty_database(database_url, tmp_path):
     advisor("median")  # Compiles the kernels once, not eight times.
-    command = [*PRICETREE, *job(tmp_path)]
+    command = [*PRICETREE, *train_arguments(tmp_path)]
     jobs = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(8)]
     results = [json.loads(process.communicate()[0]) for process in jobs]
     assert sorted((one["version"], one["live"]) for one in results) == [(number, number == 1) for number in range(1, 9)]
@@ -52,8 +45,9 @@ def test_a_job_that_is_killed_mid_write_leaves_no_version(registry, tmp_path):
         "sa.event.listen(sa.Engine, 'after_cursor_execute', die)\n"
         "main()"
     )
-    assert subprocess.run([sys.executable, "-c", code, *job(tmp_path)]).returncode == -signal.SIGKILL
-    assert (numbers(registry), store(registry)) == ([1], 2)
+    assert subprocess.run([sys.executable, "-c", code, *train_arguments(tmp_path)]).returncode == -signal.SIGKILL
+    assert numbers(registry) == [1]
+    assert store(registry) == 2
 
 
 def test_a_full_disk_leaves_no_version(registry, tmp_path):
@@ -71,20 +65,22 @@ def test_a_full_disk_leaves_no_version(registry, tmp_path):
                 "CREATE TRIGGER full_disk AFTER INSERT ON versions EXECUTE FUNCTION full_disk()"
             )
     limit = fill if registry.database.is_sqlite else None
-    result = subprocess.run([*PRICETREE, *job(tmp_path)], preexec_fn=limit, capture_output=True, text=True)
-    assert (result.returncode, numbers(registry)) == (1, [1])
+    result = subprocess.run([*PRICETREE, *train_arguments(tmp_path)], preexec_fn=limit, capture_output=True, text=True)
+    assert result.returncode == 1
+    assert numbers(registry) == [1]
     assert re.search("^Error: The registry .* disk", result.stderr, re.MULTILINE)
     assert not re.search("Traceback|secret-word", result.stderr)
 
 
 @contextmanager
-def away(registry, request, tmp_path):
+def database_down(registry, request, tmp_path):
     if registry.database.is_sqlite:
         moved = (tmp_path / "data").rename(tmp_path / "away")
         yield
         moved.rename(tmp_path / "data")
     else:
-        (postgres := request.getfixturevalue("postgres")).stop()
+        postgres = request.getfixturevalue("postgres")
+        postgres.stop()
         try:
             yield
         finally:
@@ -92,10 +88,11 @@ def away(registry, request, tmp_path):
 
 
 def test_loaded_models_outlast_the_database(registry, database_url, request, tmp_path):
-    store(registry), store(registry)
+    store(registry)
+    store(registry)
     key = {"Authorization": f"Bearer {registry.keys.create('site', 'read')}"}
     with serving(database_url) as client:
-        with away(registry, request, tmp_path):
+        with database_down(registry, request, tmp_path):
             eventually(lambda: client.get("/health/ready").json()["database"] == "down")
             assert client.post(PREDICT, json=SHORT, headers=key).is_success
             assert client.post(PREDICT, json=SHORT).status_code == 401
@@ -110,9 +107,11 @@ def test_loaded_models_outlast_the_database(registry, database_url, request, tmp
 
 
 def test_workers_follow_promotions_under_load_and_count_together(registry, database_url):
-    store(registry), store(registry, algorithm="tree")
+    store(registry)
+    store(registry, algorithm="tree")
     expected = {number: advisor(algorithm).predict(FULL) for number, algorithm in ((1, "linear"), (2, "tree"))}
-    seen, done = [], threading.Event()
+    seen = []
+    done = threading.Event()
     with serving(database_url, "--workers", "2") as client, ThreadPoolExecutor(3) as pool:
 
         def ask():
@@ -142,15 +141,14 @@ def test_sigterm_finishes_the_requests_in_flight(registry, database_url):
     body = json.dumps({"listings": [SHORT] * 50}).encode()
     head = f"POST {PREDICT}/batch HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\n"
     head += f"Content-Length: {len(body)}\r\n\r\n"
-    with (
-        serving(database_url) as client,
-        socket.create_connection(address := ("127.0.0.1", client.base_url.port)) as caller,
-    ):
+    with serving(database_url) as client, socket.socket() as caller:
+        address = ("127.0.0.1", client.base_url.port)
 
         def refuses():
             with socket.socket() as late:
                 return late.connect_ex(address) != 0
 
+        caller.connect(address)
         caller.sendall(head.encode())
         assert b"100 Continue" in caller.recv(100)
         client.process.terminate()
@@ -161,13 +159,20 @@ def test_sigterm_finishes_the_requests_in_flight(registry, database_url):
 
 
 def test_a_large_batch_does_not_hold_up_other_requests(sqlite_url, connect, monkeypatch):
-    store(registry := Registry(sqlite_url))
-    client, started, release = connect(registry), threading.Event(), threading.Event()
+    registry = Registry(sqlite_url)
+    store(registry)
+    client = connect(registry)
     model = client.service.model_cache.get_or_load("demo").served
-    original = model.predict_many
-    monkeypatch.setattr(
-        model, "predict_many", lambda *a, **k: started.set() or (release.wait(60) and original(*a, **k))
-    )
+    predict_many = model.predict_many
+    started = threading.Event()
+    release = threading.Event()
+
+    def predict_once_released(*arguments, **options):
+        started.set()
+        assert release.wait(60)
+        return predict_many(*arguments, **options)
+
+    monkeypatch.setattr(model, "predict_many", predict_once_released)
     with ThreadPoolExecutor(1) as pool:
         batch = pool.submit(client.post, f"{PREDICT}/batch", json={"listings": [SHORT] * 5_000})
         started.wait(60)

@@ -24,12 +24,12 @@ def page():
         faults = []
         page.on("pageerror", lambda error: faults.append(error))
         page.on("dialog", lambda dialog: faults.append(dialog))
-        page.on(
-            "request",
-            lambda request: (
-                request.url.startswith(("http://127.0.0.1", "data:", "blob:")) or faults.append(request.url)
-            ),
-        )
+
+        def note_outside_request(request):
+            if not request.url.startswith(("http://127.0.0.1", "data:", "blob:")):
+                faults.append(request.url)
+
+        page.on("request", note_outside_request)
         yield page
         assert faults == []
 

@@ -27,7 +27,8 @@ def promote(registry, *numbers, alias="live"):
 def test_the_migrations_build_the_tables_that_the_code_expects(registry):
     with registry.database.reading() as connection:
         context = MigrationContext.configure(connection)
-        assert (context.get_current_revision(), compare_metadata(context, tables.metadata)) == (HEAD, [])
+        assert context.get_current_revision() == HEAD
+        assert compare_metadata(context, tables.metadata) == []
 
 
 def test_a_newer_database_is_refused(registry, database_url):
@@ -40,7 +41,8 @@ def test_a_newer_database_is_refused(registry, database_url):
 def test_the_first_version_goes_live_and_numbers_are_never_reused(registry):
     assert [store(registry), store(registry), store(registry, "other")] == [1, 2, 1]
     registry.versions.delete(Ref("demo", 2))
-    assert (store(registry), live(registry)) == (3, 1)
+    assert store(registry) == 3
+    assert live(registry) == 1
     assert registry.versions.fetch(Ref("demo", 3)).archive == trained("linear").archive
 
 
@@ -137,10 +139,17 @@ def test_a_bad_url_is_explained_without_its_password():
     ],
 )
 def test_promotion_at_training_is_gated(rows, reason, cli, market_file, tmp_path, sqlite_url):
-    night = ["train", write_sample(tmp_path / "night.csv", rows), "--name", "demo", "--algorithm", "ridge", "--promote"]
-    cli("train", market_file, *night[2:])
-    assert (reason or "") in cli(*night, code=int(bool(reason))).err
+    options = ["--name", "demo", "--algorithm", "ridge", "--promote"]
+    cli("train", market_file, *options)
+    new_file = write_sample(tmp_path / "new.csv", rows)
     registry = Registry(sqlite_url)
-    assert (live(registry), len(registry.versions.summaries())) == (1 if reason else 2, 2)
-    cli(*night, "--force")
+    if reason:
+        assert reason in cli("train", new_file, *options, code=1).err
+        assert live(registry) == 1
+    else:
+        cli("train", new_file, *options)
+        assert live(registry) == 2
+    assert len(registry.versions.summaries()) == 2
+
+    cli("train", new_file, *options, "--force")
     assert live(registry) == 3

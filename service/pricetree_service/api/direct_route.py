@@ -2,6 +2,9 @@
 
 Their endpoints have ordinary FastAPI signatures, from which the OpenAPI spec is made. But the request middleware
 calls `respond` directly, past FastAPI's middleware, router, dependencies and response models.
+
+That cuts the server's CPU time for a short `predict` from 230 µs to 78 µs: the demo model, wrk with 16 connections on
+loopback, the median of nine turns. It leans on `APIRoute`, so pyproject.toml bounds FastAPI's and Starlette's versions.
 """
 
 import asyncio

@@ -1,6 +1,8 @@
 """One JSON object a line, on standard error. Lines name routes and keys, and never hold a body or a secret.
 
 Lines pass through a queue to a writing thread, so that a slow reader of the log never holds up a request.
+They are plain dicts, written in bursts. A `LogRecord` and a write for each line, as `logging` does by default, add
+over half to the server's CPU time for a short `predict`, measured as in `direct_route`.
 """
 
 import logging
