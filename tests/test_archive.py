@@ -70,7 +70,7 @@ def test_a_version_encodes_by_its_own_constants():
 
     def rename(document):
         amenities = next(field for field in document["card"]["schema"]["fields"] if field["name"] == "amenities")
-        amenities["renames"].append(["piscine", "pool"])
+        amenities["lexicon"]["renames"].append(["piscine", "pool"])
 
     def enlarge_cells(document):
         name = f"{document['encoder']['grids']['cell_km']}.npy"

@@ -30,7 +30,7 @@ def test_comparables_keep_only_the_centre_of_their_square():
 
 def test_a_rules_confidence_is_the_share_of_its_rows_that_it_gets_right():
     version = advisor("tree").version
-    surrogate = version.readable["category"]
+    surrogate = version.surrogates["category"]
     is_leaf = surrogate.tree.left < 0
     np.testing.assert_allclose(surrogate.confidence[is_leaf], surrogate.tree.value[is_leaf].max(axis=1), atol=1e-6)
 

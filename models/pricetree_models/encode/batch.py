@@ -86,13 +86,19 @@ def _conversion(field: Field) -> Callable[[Any], Any] | None:
     }.get(field.kind)
 
 
+def _paired_words(field: Field) -> int:
+    if field.kind == "tags":
+        return TAG_LIST
+    return field.lexicon.paired_words if field.lexicon else 0
+
+
 class Tabulator:
     """Turns validated listings of one schema into a batch."""
 
     def __init__(self, schema: Schema) -> None:
         self._width = len(schema.fields)
         self._bags = len(schema.bags)
-        self._paired_words = np.array([TAG_LIST if field.kind == "tags" else 14 for field in schema.bags], np.int64)
+        self._paired_words = np.array([_paired_words(field) for field in schema.bags], np.int64)
         self._blank_row = np.full((1, self._width), np.nan)
         bag_of = {field.name: bag for bag, field in enumerate(schema.bags)}
         self._destinations = {

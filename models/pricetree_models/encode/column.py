@@ -11,11 +11,12 @@ class Column:
     group: str
     """The line that explanations show it on."""
     kind: Literal["number", "count", "flag", "label", "tag", "effect", "derived"]
-    """An effect is the field's term in the ridge."""
+    """An effect is the field's cross-fitted target encoding: its term in the ridge."""
     subject: str
     """What a rule calls it. For a tag, the tag."""
     whole: bool = False
-    rising: bool = False
+    monotone: bool = False
+    """Has a monotone constraint: more of it never lowers the default model's estimate."""
     redundant: bool = False
     """No input to a model, such as an effect that only restates another column."""
     thinness: bool = False

@@ -75,7 +75,7 @@ def rows_in(trees: Trees, node: int, root: int) -> Outcome:
 
 class TreeRules:
     def __init__(self, version: Version, task: Task) -> None:
-        surrogate = version.readable[task]
+        surrogate = version.surrogates[task]
         self.tree = surrogate.tree
         self._confidence = surrogate.confidence
         self._columns = version.encoder.columns

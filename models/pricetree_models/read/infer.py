@@ -11,6 +11,7 @@ from pricetree_models.errors import BadFile, shown
 from pricetree_models.read.cells import count_cells, is_missing
 from pricetree_models.read.numbers import is_number, read_number
 from pricetree_models.schema.fields import MAX_LABEL, NOT_GIVEN, Field, Kind
+from pricetree_models.schema.lexicon import FREE_TEXT
 from pricetree_models.schema.spelling import FLAGS, name_key, plain, split_tags
 
 MAX_CLASSES = 100  # A classifier's size and its training time grow with every class.
@@ -87,7 +88,7 @@ def infer_field(name: str, cells: Sequence[Any], asked_for: bool) -> Field | Lef
         return LeftOut("nested values")
     kind = _infer_kind(counts)
     if asked_for:
-        return Field(name, kind)
+        return _feature(name, kind)
 
     rows = counts.total()
     if name_key(name) == name_key("host_id"):
@@ -106,7 +107,7 @@ def infer_field(name: str, cells: Sequence[Any], asked_for: bool) -> Field | Lef
         return LeftOut("dates")
     if kind == "label" and len(counts) > max(_FEW_LABELS, _UNIQUE_LABEL_SHARE * rows):
         return LeftOut("a different label in nearly every row")
-    return Field(name, kind)
+    return _feature(name, kind)
 
 
 def _count_given(cells: Sequence[Any]) -> Counter[Any]:
@@ -166,3 +167,7 @@ def _counts_up(cells: Sequence[Any]) -> bool:
         return False
     numbers = [read_number(str(cell), ".") for cell in cells]
     return any(numbers == list(range(start, start + len(numbers))) for start in (0, 1))
+
+
+def _feature(name: str, kind: Kind) -> Field:
+    return Field(name, kind, lexicon=FREE_TEXT if kind == "text" else None)

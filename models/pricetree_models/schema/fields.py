@@ -8,13 +8,14 @@ import pydantic
 from pydantic.json_schema import SkipJsonSchema
 
 from pricetree_models.errors import listed
+from pricetree_models.schema.lexicon import Lexicon
 from pricetree_models.schema.policy import LISTING_POLICY, TABLE_POLICY, Policy
 from pricetree_models.schema.spelling import KEYS, Spelling, name_key
 
 Kind = Literal["number", "label", "flag", "tags", "text", "key"]
 Role = Literal["id", "host", "latitude", "longitude"]
 Listing = dict[str, Any]
-Renames = tuple[tuple[str, str], ...]
+_Unpublished = SkipJsonSchema[Annotated[Lexicon | None, pydantic.Field(exclude_if=lambda lexicon: lexicon is None)]]
 
 # Lines of an explanation that are no field.
 LOCATION = "location"
@@ -60,8 +61,8 @@ class Field:
     """Part of the short request."""
     monotone: Annotated[bool, pydantic.Field(validation_alias="rising", serialization_alias="rising")] = False
     """More of it never lowers the default model's estimate."""
-    renames: SkipJsonSchema[Annotated[Renames, pydantic.Field(exclude_if=lambda pairs: not pairs)]] = ()
-    """Keys that stand for another key. A version's archive holds its own; the API does not show them."""
+    lexicon: _Unpublished = field(default=None, hash=False)
+    """Only the archive holds it; the API does not show it."""
 
     @property
     def group(self) -> str:
@@ -71,11 +72,7 @@ class Field:
     def key(self, label: str) -> str:
         """The one form that all spellings of a label or tag share."""
         key = KEYS[self.spelling](label)
-        return self._renamed.get(key, key)
-
-    @cached_property
-    def _renamed(self) -> dict[str, str]:
-        return dict(self.renames)
+        return self.lexicon.fold(key) if self.lexicon else key
 
     def expects(self) -> str:
         """What a valid value is, in words that follow "must be"."""

@@ -3,6 +3,7 @@
 from typing import Any
 
 from pricetree_models.schema.fields import Field, Role, Schema
+from pricetree_models.schema.lexicon import FREE_TEXT, Lexicon
 from pricetree_models.schema.policy import AVAILABILITY_DAYS, RATED
 
 ROOM_TYPES = ("Entire home/apt", "Private room", "Shared room", "Hotel room")
@@ -71,7 +72,7 @@ LISTING = Schema(
             "label",
             "Such as 'Entire rental unit' or 'House'.",
             spelling="property",
-            renames=tuple(_PROPERTY_RENAMES.items()),
+            lexicon=Lexicon(renames=tuple(_PROPERTY_RENAMES.items())),
         ),
         _count("beds", "Beds.", maximum=500),
         Field("bathrooms_text", "label", "Such as '1.5 shared baths'.", spelling="bath"),
@@ -80,10 +81,10 @@ LISTING = Schema(
             "tags",
             "All that the listing offers, such as 'Wifi'.",
             spelling="amenity",
-            renames=tuple(_AMENITY_RENAMES.items()),
+            lexicon=Lexicon(renames=tuple(_AMENITY_RENAMES.items())),
         ),
-        Field("name", "text", "The listing's title.", aliases=("title",)),
-        Field("description", "text", "The listing's description."),
+        Field("name", "text", "The listing's title.", aliases=("title",), lexicon=FREE_TEXT),
+        Field("description", "text", "The listing's description.", lexicon=FREE_TEXT),
         _area("neighbourhood", "The neighbourhood, as the training file names it."),
         _area("neighbourhood_group", "The borough or district."),
         Field("city", "label", "The city, as the training file names it."),

@@ -63,4 +63,4 @@ class Card(Record):
 
     def published_json(self) -> str:
         """Without what only encoding needs, which stays in the archive."""
-        return self.model_dump_json(exclude={"fields": {"fields": {"__all__": {"renames"}}}})
+        return self.model_dump_json(exclude={"fields": {"fields": {"__all__": {"lexicon"}}}})

@@ -17,6 +17,7 @@ from pricetree_models.forms.points import Points
 from pricetree_models.forms.predictor import Predictor
 from pricetree_models.forms.ranges import Ranges
 from pricetree_models.forms.trees import Trees
+from pricetree_models.schema.lexicon import Lexicon
 from pricetree_models.schema.target import Target
 from pricetree_models.store.comparables import Comparables, Trait
 from pricetree_models.store.version import SurrogateTree, Version
@@ -28,13 +29,14 @@ def _keys(same: str, **renamed: str) -> dict[str, str]:
 
 
 STORED_KEYS: dict[type, dict[str, str]] = {
-    Version: _keys("card insights encoder predictor readable background market comparables"),
+    Version: _keys("card insights encoder predictor background market comparables", surrogates="readable"),
     Encoder: _keys("columns centres keys weights knots curves grids hosts nearby", program="plan"),
-    Column: _keys("field group kind subject whole rising redundant thinness remoteness gaps offset ranks"),
+    Column: _keys("field group kind subject whole redundant thinness remoteness gaps offset ranks", monotone="rising"),
     Grids: _keys("origin cell_km shifts"),
     Hosts: _keys("slots keys owners folds fold_count"),
     Nearby: _keys("points hosts anchors neighbours close_weights wide_weights shrinkage margin_km remoteness_km"),
     Predictor: _keys("target price ranges category"),
+    Lexicon: _keys("renames paired_words"),
     Target: _keys("labels cuts numeric log decimals"),
     Ranges: _keys("spread errors hosts"),
     Trees: _keys(

@@ -39,7 +39,10 @@ _FORMAT_1_RENAMES = {
 def _from_format_1(document: Document, arrays: list[Array]) -> None:
     """Format 1 left the constants of its encoding in the code."""
     for field in document["card"]["schema"]["fields"]:
-        field["renames"] = list(_FORMAT_1_RENAMES.get(field["spelling"], {}).items())
+        if field["spelling"] in _FORMAT_1_RENAMES:
+            field["lexicon"] = {"renames": list(_FORMAT_1_RENAMES[field["spelling"]].items())}
+        elif field["kind"] == "text":
+            field["lexicon"] = {"paired_words": 14}
 
     def stored(array: Array) -> int:
         arrays.append(array)

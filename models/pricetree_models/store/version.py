@@ -30,7 +30,7 @@ class Version:
     insights: Insights
     encoder: Encoder
     predictor: Predictor
-    readable: dict[Task, SurrogateTree]
+    surrogates: dict[Task, SurrogateTree]
     background: FloatTable
     """(rows, columns): a few training rows, against which SHAP values are sampled where they cannot be exact."""
     market: DoubleTable
@@ -41,7 +41,7 @@ class Version:
         columns = len(self.encoder.columns)
         predictor = self.predictor
         self.encoder.require_fit(self.card.fields)
-        models = [predictor.price, predictor.category, *(one.tree for one in self.readable.values())]
+        models = [predictor.price, predictor.category, *(one.tree for one in self.surrogates.values())]
         require(all(model.columns == columns for model in models if model), "a model does not fit the encoder")
         require(not predictor.ranges or predictor.ranges.spread.columns == columns + 2, "the ranges do not fit")
         require(self.background.shape[1] == columns and len(self.background), "the background does not fit")

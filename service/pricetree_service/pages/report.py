@@ -23,7 +23,7 @@ def render_report(served: ServedModel, name: str, number: int) -> str:
     version = served.version
     card = version.card
     is_log_scale = version.predictor.target.log
-    trees = {task: served.outline(task) for task in version.readable}
+    trees = {task: served.outline(task) for task in version.surrogates}
     pictures = {
         task: draw_tree(rules, card) for task, rules in trees.items() if len(rules.tree.column) <= _MAX_DRAWN_NODES
     }

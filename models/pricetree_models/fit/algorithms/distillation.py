@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 from pricetree_models.arrays import Array
 from pricetree_models.fit.algorithms.teacher import Teacher, own_sources
 from pricetree_models.fit.algorithms.training_data import TrainingData
-from pricetree_models.fit.weights import host_weights
+from pricetree_models.fit.weights import host_weights, with_mean_one
 from pricetree_models.schema.fields import LOCATION
 
 MOST_TEACHER_ROWS = 40_000
@@ -72,7 +72,7 @@ def distillation_set(
         rows=training.rows[:, tree_columns],
         effect_sums=np.nansum(training.rows[:, effect_columns], axis=1) / unit,
         target=training.target,
-        weights=_with_mean_one(host_weights(training.hosts)),
+        weights=with_mean_one(host_weights(training.hosts)),
     )
 
     # Blends of two listings fill the space between the real ones.
@@ -86,7 +86,7 @@ def distillation_set(
         # With few fields shown, trees would learn each host's prices by its position. So copies take a neighbour's.
         copies[:, masker.groups.index(LOCATION)] = _neighbours_of_other_hosts(sample, rng)
     estimates = teacher(copies)
-    weights = _with_mean_one(host_weights(sample.hosts, _MASKED_HOST_WEIGHT_POWER))
+    weights = with_mean_one(host_weights(sample.hosts, _MASKED_HOST_WEIGHT_POWER))
     half = rng.permutation(len(sample))[: len(sample) // 2]
     shown = masker.at_random(len(half), rng, short_share=0)
     parts.append(made_up(copies[half], shown, estimates[half], _PARTIAL_WEIGHT * weights[half]))
@@ -98,7 +98,7 @@ def distillation_set(
 def _blend_sources(training: TrainingData, rng: np.random.Generator) -> Array:
     """(blends, fields)."""
     count = min(_BLENDS, _MOST_BLENDS_PER_ROW * len(training)) + len(training) // _ROWS_PER_FURTHER_BLEND
-    weights = _with_mean_one(host_weights(training.hosts))
+    weights = with_mean_one(host_weights(training.hosts))
     first, second = rng.choice(len(training), (2, count, 1), p=weights / weights.sum())
     from_second = rng.random((count, len(training.masker.groups))) < _SHARE_FROM_SECOND
     return np.asarray(np.where(from_second, second, first))
@@ -118,7 +118,3 @@ def _neighbours_of_other_hosts(training: TrainingData, rng: np.random.Generator)
     chosen = np.arange(len(training))
     chosen[located] = nearest[np.arange(len(nearest)), rank]
     return chosen
-
-
-def _with_mean_one(weights: Array) -> Array:
-    return np.asarray(weights / weights.mean())

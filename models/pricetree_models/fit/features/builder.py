@@ -80,7 +80,7 @@ class EncoderBuilder:
         values = values[~np.isnan(values)]
         crowded = not field.whole and np.abs(values).min() > _CROWDED * np.ptp(values) > 0
         offset = float(np.float32(np.median(values).round())) if crowded else 0.0
-        traits: dict[str, Any] = {"whole": field.whole, "rising": field.monotone, "offset": offset}
+        traits: dict[str, Any] = {"whole": field.whole, "monotone": field.monotone, "offset": offset}
         self._add_column(field, field.kind, field.name, ops.COPY, centre=np.full(self._sets, offset), **traits)
 
         start = sum(map(len, self._knots))
