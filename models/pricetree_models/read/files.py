@@ -15,8 +15,9 @@ from pricetree_models.read.conventions import Conventions
 from pricetree_models.read.formats import open_table
 from pricetree_models.read.formats.header import IsKnown
 from pricetree_models.read.formats.raw_table import BrokenRow, RawTable, Row
+from pricetree_models.read.locations import display_name
 from pricetree_models.read.options import ReadOptions
-from pricetree_models.read.sources import display_name, local_file
+from pricetree_models.read.sources import local_file
 
 CHUNK_ROWS = 2_000  # Enough to parse by column, and few enough that memory does not grow with the file.
 SURVEY_ROWS = 20_000  # Enough to show a column's kind and conventions, without a second pass over a large file.

@@ -1,6 +1,8 @@
 """A path or URL, to a local file that is unpacked and within the limits."""
 
 import gzip
+import logging
+import re
 import tempfile
 import time
 import zipfile
@@ -10,9 +12,9 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
-from urllib.parse import urlsplit
 
 from pricetree_models.errors import BadFile, listed
+from pricetree_models.read.locations import is_url, may_be_url
 from pricetree_models.read.options import ReadOptions
 
 # Real listings pack about tenfold, so a file that is past both of these is not listings.
@@ -29,29 +31,25 @@ _TABLE_ENDINGS = (".csv", ".tsv", ".parquet", ".jsonl", ".ndjson", ".xlsx", ".gz
 _MOST_MEMBERS_LISTED = 8
 _BLOCK_BYTES = 2**20
 _STALL_SECONDS = 60  # A server that sends nothing for this long is not waited for.
+_HTTP_LOGGERS = ("httpx", "httpcore.connection", "httpcore.http11", "httpcore.proxy")
+_QUOTED = re.compile(r"'.*'")
 # `zipfile` raises RuntimeError for a zip that has a password.
 _UNPACKING_ERRORS = (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, RuntimeError)
-
-
-def is_url(location: str) -> bool:
-    return location.lower().startswith(("http://", "https://"))
-
-
-def display_name(location: str) -> str:
-    """The bare file name: a URL's credentials and a path's folders are nobody else's business."""
-    if not is_url(location):
-        return Path(location).name
-    return PurePosixPath(urlsplit(location).path).name or "download"
 
 
 @contextmanager
 def local_file(location: str, options: ReadOptions) -> Iterator[Path]:
     """A plain file that can be read several times. Any copy that this takes is gone afterwards."""
+    if may_be_url(location) and not is_url(location):
+        raise BadFile(
+            "There is no such file, and only a URL that starts with http:// or https:// can be downloaded. "
+            "It is not repeated here, as it may hold a secret."
+        )
     with tempfile.TemporaryDirectory(prefix="pricetree-") as scratch:
-        path = Path(location).expanduser()
+        path = Path(scratch, "download") if is_url(location) else Path(location).expanduser()
         try:
             if is_url(location):
-                path = _download(location, Path(scratch, "download"), options)
+                path = _download(location.strip(), path, options)
             elif not path.is_file():  # A pipe can be read only once.
                 with path.open("rb") as pipe:
                     path = _copy(_blocks(pipe), Path(scratch, "piped"), lambda: options.max_file_bytes)
@@ -70,6 +68,7 @@ def starts_with(path: Path, magic: bytes) -> bool:
 
 
 def _download(url: str, target: Path, options: ReadOptions) -> Path:
+    """httpx's errors quote parts of the URL and of a redirect's target, so they are neither repeated nor chained."""
     import httpx
 
     deadline = time.monotonic() + options.max_download_seconds
@@ -82,17 +81,43 @@ def _download(url: str, target: Path, options: ReadOptions) -> Path:
 
     timeout = min(_STALL_SECONDS, options.max_download_seconds)
     try:
-        with httpx.stream("GET", url, follow_redirects=True, timeout=timeout) as response:
-            if response.is_error:
-                raise BadFile(f"The server answered {response.status_code} {response.reason_phrase}.")
+        with _unlogged_requests(), httpx.stream("GET", url, follow_redirects=True, timeout=timeout) as response:
+            if not response.is_success:
+                phrase = httpx.codes.get_reason_phrase(response.status_code)  # The server's own may quote the URL.
+                raise BadFile(f"The server answered {response.status_code} {phrase}.")
             return _copy(in_time(response.iter_bytes()), target, lambda: options.max_file_bytes)
-    except httpx.TimeoutException as error:
+    except httpx.TimeoutException:
         raise BadFile(
             f"The download stalled or took over {options.max_download_seconds:g} seconds. "
             "Fetch the file first, or raise PRICETREE_MAX_DOWNLOAD_SECONDS."
-        ) from error
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
-        raise BadFile(f"The download failed: {error}") from error
+        ) from None
+    except httpx.NetworkError as error:
+        reason = _QUOTED.sub("this host", str(error))  # The system's words. Those about a certificate quote the host.
+        raise BadFile(f"The download failed: {reason}") from None
+    except (httpx.InvalidURL, httpx.UnsupportedProtocol, ValueError, OverflowError):
+        raise BadFile(
+            "The URL, or one that it redirects to, is not a valid http(s) URL. "
+            "In a password, write / as %2F, ? as %3F and # as %23."
+        ) from None
+    except httpx.HTTPError as error:
+        raise BadFile(f"The download failed ({type(error).__name__}). Try again, or fetch the file first.") from None
+
+
+@contextmanager
+def _unlogged_requests() -> Iterator[None]:
+    """httpx logs each URL whole, in any program that has turned logging on."""
+
+    def drop(_record: logging.LogRecord) -> bool:
+        return False
+
+    loggers = [logging.getLogger(name) for name in _HTTP_LOGGERS]
+    for logger in loggers:
+        logger.addFilter(drop)
+    try:
+        yield
+    finally:
+        for logger in loggers:
+            logger.removeFilter(drop)
 
 
 def _unpack(path: Path, target: Path, options: ReadOptions) -> Path:
