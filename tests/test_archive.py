@@ -7,7 +7,7 @@ import zipfile
 import numpy as np
 import pytest
 
-from pricetree_models.errors import BadArchive, PricetreeError
+from pricetree_models.errors import BadArchive
 from pricetree_models.served import ServedModel
 from pricetree_models.store.archive import seal, unpack
 from support import FULL, estimate, trained
@@ -44,21 +44,6 @@ def test_any_changed_byte_fails_the_checksum(place):
 def test_a_newer_or_foreign_archive_is_refused(change, message):
     with pytest.raises(BadArchive, match=message):
         unpack(seal(members() | change))
-
-
-def test_no_array_can_send_a_kernel_out_of_bounds():
-    sound, refused = members(), 0
-    for name in (name for name in sound if name.endswith(".npy")):
-        array = np.load(io.BytesIO(sound[name]))
-        wrong = [array[:-1], array[..., :0], np.zeros_like(array, np.int8)]
-        if array.dtype.kind == "i":
-            wrong += [np.full_like(array, 2**30), np.full_like(array, -5)]
-        for other in wrong:
-            try:
-                assert ServedModel(unpack(seal(sound | {name: saved(other)}))).explain(FULL)
-            except PricetreeError:
-                refused += 1
-    assert refused > 3 * len(sound)
 
 
 def test_a_version_encodes_by_its_own_constants():

@@ -9,7 +9,7 @@ from unicodedata import normalize
 import numpy as np
 
 from pricetree_models.arrays import Array
-from pricetree_models.encode.tokens import TAG_END, TAG_LIST, hash_bags
+from pricetree_models.encode.tokens import ABSENT_MARK, TAG_END, TAG_LIST, hash_bags, ignored_table
 from pricetree_models.schema.fields import Field, Listing, Schema
 from pricetree_models.schema.spelling import fingerprint
 
@@ -21,7 +21,7 @@ _NO_BAG = -1
 @dataclass(slots=True)
 class Batch:
     values: Array
-    """(rows, fields): a number, 0 or 1, a label's fingerprint, or 1 for a bag of tokens. NaN where missing."""
+    """(rows, fields): a number, 0 or 1, a label's fingerprint, or a bag's `stated_length`. NaN where missing."""
     tokens: Array
     """(tokens,): the hashes of every bag, row after row."""
     bounds: Array
@@ -75,6 +75,19 @@ def label_code(field: Field) -> Callable[[str], int]:
     return lru_cache(2048)(lambda label: fingerprint(field.key(label)))
 
 
+def stated_length(value: str | list[str] | dict[str, bool]) -> int:
+    """What the encoder tells a whole list by. An object of tags, which is never whole, has 0."""
+    return 0 if isinstance(value, dict) else len(value)
+
+
+def _tag_bytes(key: Callable[[str], str], tags: list[str] | dict[str, bool]) -> bytes:
+    if isinstance(tags, list):
+        return TAG_END.join(map(key, tags)).encode()
+    present = {key(tag) for tag, has in tags.items() if has}
+    absent = {key(tag) for tag, has in tags.items() if not has} - present  # A home with an HDTV has a TV.
+    return TAG_END.join([*sorted(present), *(ABSENT_MARK + tag for tag in sorted(absent))]).encode()
+
+
 def _conversion(field: Field) -> Callable[[Any], Any] | None:
     """From a value to its code, or to a bag's bytes. Numbers and flags need none."""
     key = spelt(field)
@@ -82,7 +95,7 @@ def _conversion(field: Field) -> Callable[[Any], Any] | None:
         "label": label_code(field),
         "key": key_code,
         "text": lambda text: normalize("NFKC", text).lower().encode(),
-        "tags": lambda tags: TAG_END.join(map(key, tags)).encode(),
+        "tags": lambda tags: _tag_bytes(key, tags),
     }.get(field.kind)
 
 
@@ -99,6 +112,7 @@ class Tabulator:
         self._width = len(schema.fields)
         self._bags = len(schema.bags)
         self._paired_words = np.array([_paired_words(field) for field in schema.bags], np.int64)
+        self._ignored = ignored_table(tuple(bag.lexicon.ignored_words if bag.lexicon else "" for bag in schema.bags))
         self._blank_row = np.full((1, self._width), np.nan)
         bag_of = {field.name: bag for bag, field in enumerate(schema.bags)}
         self._destinations = {
@@ -122,8 +136,8 @@ class Tabulator:
                 else:
                     bags = bags or [b""] * (len(listings) * self._bags)
                     bags[row * self._bags + bag] = convert(value)
-                    cells[first_cell + slot] = 1
+                    cells[first_cell + slot] = stated_length(value)
         if not bags:
             return Batch(values, _NO_TOKENS, _NO_BOUNDS, self._bags)
-        tokens, bounds = hash_bags(bags, self._paired_words)
+        tokens, bounds = hash_bags(bags, self._paired_words, self._ignored)
         return Batch(values, tokens, bounds, self._bags)

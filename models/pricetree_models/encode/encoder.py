@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pricetree_models.arrays import Array, Doubles, FloatTable, IntTable, Longs, finite, require, within
+from pricetree_models.arrays import Array, Doubles, FloatTable, Ints, IntTable, Longs, finite, require, within
 from pricetree_models.encode import hash_table, ops
 from pricetree_models.encode.batch import Batch
 from pricetree_models.encode.column import Column
@@ -36,6 +36,8 @@ class Encoder:
     """(knots,): those of every number's curve, one curve after another."""
     curves: FloatTable
     """(knots, sets): the effect at each knot."""
+    whole_from: Ints
+    """(bags,): the shortest list of tags that is whole. A shorter one says "at least these"."""
     grids: Grids
     hosts: Hosts
     nearby: Nearby | None
@@ -64,7 +66,8 @@ class Encoder:
         reads_position = self.nearby or ops.SURFACE in op or has_coordinate.any()
         require(has_coordinate.all() or not reads_position, "there is no position")
 
-        reads_bag = op >= ops.COUNT
+        require(len(self.whole_from) == len(schema.bags), "the bags differ")
+        reads_bag = np.isin(op, ops.BAG_OPS)
         require(within(bag[reads_bag], 0, len(schema.bags)), "a column reads no bag")
         bag_slots = np.array([schema.slots[field.name] for field in schema.bags], int)
         require((bag_slots[bag[reads_bag]] == slot[reads_bag]).all(), "a column reads another field's bag")
@@ -95,6 +98,7 @@ class Encoder:
             self.weights,
             self.knots,
             self.curves,
+            self.whole_from,
             self.grids.origin,
             self.grids.cell_km,
             self.grids.shifts,

@@ -1,8 +1,10 @@
-"""Recognises a listing from the training file, so that its host's prices can be kept from it."""
+"""Recognises a listing from the training file, so that its host's prices can be kept from it.
+
+Only its id or its host's does that. If a position did, the answers would tell a caller where the listing is.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -11,7 +13,7 @@ from pricetree_models.encode import hash_table
 from pricetree_models.encode.hash_table import EMPTY, find
 from pricetree_models.kernels import kernel
 
-# What `slots` holds. The first three also salt the keys.
+# What `slots` holds. The first two also salt the keys.
 HOST_SLOT = 0
 ID_SLOT = 1
 LATITUDE_SLOT = 2
@@ -28,7 +30,7 @@ class Hosts:
     slots: Ints
     """(4,): where the host, the id, the latitude and the longitude stand in a batch; -1 for one that is not there."""
     keys: Longs
-    """(keys,): the training file's host ids, listing ids and positions."""
+    """(keys,): the training file's host ids and listing ids."""
     owners: Ints
     """(keys,): each key's host."""
     folds: Ints
@@ -50,29 +52,15 @@ class Hosts:
 
 
 @kernel
-def position_code(latitude: Any, longitude: Any) -> Any:
-    """Equal for positions that agree to five decimals, about a metre."""
-    return np.rint(latitude * 1e5) * 4e7 + np.rint(longitude * 1e5)
-
-
-@kernel
-def position_codes(positions: Array) -> Array:
-    return np.array([position_code(positions[row, 0], positions[row, 1]) for row in range(len(positions))])
-
-
-@kernel
 def _recognise(values: Array, slots: Array, table: Array, folds: Array, fold_count: int) -> Array:
     found = np.empty((len(values), 2), np.int32)
     for row in range(len(values)):
         found[row, HOST] = UNKNOWN_HOST
         found[row, FOLD] = fold_count
-        for role in range(LATITUDE_SLOT + 1):
+        for role in range(ID_SLOT + 1):
             if slots[role] < 0 or np.isnan(values[row, slots[role]]):
                 continue
-            code = values[row, slots[role]]
-            if role == LATITUDE_SLOT:
-                code = position_code(code, values[row, slots[LONGITUDE_SLOT]])
-            host = find(table, code, role)
+            host = find(table, values[row, slots[role]], role)
             if host != EMPTY:
                 found[row, HOST] = host
                 found[row, FOLD] = folds[host]

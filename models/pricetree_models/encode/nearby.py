@@ -27,8 +27,6 @@ _REMOTENESS = 4
 _CLOSE_LEVEL = 5
 _FIRST_WIDE_POOL = 6
 
-_SAME_SPOT_KM = 0.0015
-
 
 @dataclass(frozen=True, eq=False)
 class Nearby:
@@ -129,9 +127,7 @@ def _write(
         wide_weight = shrinkage
         for rank in range(neighbours.shape[1]):
             other = np.uint32(neighbours[anchor, rank])
-            # Hosts may share a spot, and then a position alone does not say whose listing this is.
-            same_spot = abs(points[other, X] - x) + abs(points[other, Y] - y) <= _SAME_SPOT_KM
-            if hosts[other] == known[row, HOST] or same_spot:
+            if hosts[other] == known[row, HOST]:
                 continue
             close_share = points[other, WEIGHT] * pool_weights[0, count]
             close_sum += close_share * points[other, LEVEL]

@@ -8,6 +8,7 @@ from pricetree_models.arrays import Array
 from pricetree_models.encode.hash_table import EMPTY, find
 from pricetree_models.encode.hosts import FOLD, LONGITUDE_SLOT
 from pricetree_models.encode.surface import CORNERS, corner, on_map
+from pricetree_models.encode.tokens import opposite
 from pricetree_models.kernels import inline, kernel
 
 # Archives hold these numbers, so they never change.
@@ -22,12 +23,16 @@ LABEL = 3
 SURFACE = 4
 """A position's effect: the sum over the grids of a bilinear interpolation."""
 COUNT = 5
-"""How many tokens a bag has. From here on, the first argument is the bag."""
+"""How many tokens a bag has."""
 TOKENS = 6
 """A bag's effect: the sum of its tokens' weights."""
 TAG = 7
 """Whether a bag holds one tag, whose hash is the second argument."""
-OP_COUNT = 8
+WORDS = 8
+"""As TOKENS, but missing where no token has a weight, so that unknown words never change a price."""
+OP_COUNT = 9
+BAG_OPS = (COUNT, TOKENS, TAG, WORDS)
+"""Their first argument is the bag."""
 
 # The columns of a program, which has a row for each encoded column.
 OP = 0
@@ -52,6 +57,45 @@ def _on_curve(knots: Array, curves: Array, start: int, stop: int, value: Any, fo
     return height
 
 
+@inline
+def _sum_of_weights(bag: Array, table: Array, weights: Array, slot: int, fold: int) -> tuple[float, int]:
+    """And how many tokens have one."""
+    total = 0.0
+    count = 0
+    for token in bag:
+        entry = find(table, token, slot)
+        if entry != EMPTY:
+            total += weights[entry, fold]
+            count += 1
+    return total, count
+
+
+@inline
+def _effect_of_stated_tags(bag: Array, table: Array, weights: Array, slot: int, fold: int) -> float:
+    """For a list that is not whole. A tag that is not stated is as likely as in the market, and so adds nothing."""
+    total = 0.0
+    for token in bag:
+        entry = find(table, token, slot)
+        if entry != EMPTY:
+            total += weights[entry, fold] * (1 - weights[entry, EXTRA])
+            continue
+        entry = find(table, opposite(token), slot)
+        if entry != EMPTY:
+            total -= weights[entry, fold] * weights[entry, EXTRA]
+    return total
+
+
+@inline
+def _has_tag(bag: Array, tag: Any, is_whole: bool) -> float:
+    has = 0.0 if is_whole else np.nan
+    for token in bag:
+        if token == tag:
+            has = 1.0
+        elif token == opposite(tag):
+            has = 0.0
+    return has
+
+
 @kernel
 def run(
     values: Array,
@@ -66,6 +110,7 @@ def run(
     weights: Array,
     knots: Array,
     curves: Array,
+    whole_from: Array,
     origin: Array,
     cell_km: Array,
     shifts: Array,
@@ -102,19 +147,19 @@ def run(
                         if entry != EMPTY:
                             result += share * weights[entry, fold]
             else:
-                start = bounds[row * bags + first]
-                stop = bounds[row * bags + first + 1]
+                bag = tokens[bounds[row * bags + first] : bounds[row * bags + first + 1]]
+                is_whole = value >= whole_from[first]
                 if op == COUNT:
-                    result = stop - start
-                elif op == TOKENS:
-                    for token in range(start, stop):
-                        entry = find(table, tokens[token], slot)
-                        if entry != EMPTY:
-                            result += weights[entry, fold]
+                    result = len(bag) if is_whole else np.nan
+                elif op == TAG:
+                    result = _has_tag(bag, np.uint32(second), is_whole)
+                elif is_whole:
+                    result, known_tokens = _sum_of_weights(bag, table, weights, slot, fold)
+                    if op == WORDS and known_tokens == 0:
+                        continue
                 else:
-                    for token in range(start, stop):
-                        if np.int32(tokens[token]) == second:
-                            result = 1.0
+                    rows[row, column] = _effect_of_stated_tags(bag, table, weights, slot, fold)
+                    continue
             rows[row, column] = result - centres[column, fold]
     return rows
 

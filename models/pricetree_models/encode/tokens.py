@@ -1,12 +1,15 @@
 """Texts and tag lists, as sets of 32-bit hashes (FNV-1a). Each such set is a bag."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from pricetree_models.arrays import Array
-from pricetree_models.encode.hash_table import EMPTY, KEY, empty_table, slot_for
+from pricetree_models.encode.hash_table import EMPTY, KEY, build, empty_table, find, keys_of, slot_for
 from pricetree_models.kernels import inline, kernel
 
 TAG_END = "\n"  # No tag's key holds one.
+ABSENT_MARK = "\t"  # Nor one of these. Before a tag, it says that the listing lacks it.
 TAG_LIST = -1
 """In place of a bag's number of paired words: it holds tags, not text."""
 
@@ -21,25 +24,49 @@ _NUMBER = 2
 _SYMBOL = 3
 
 _TAG_END_BYTE = ord(TAG_END)
+_ABSENT_BYTE = ord(ABSENT_MARK)
 _LETTERS = (ord("a"), ord("z"))
 _DIGITS = (ord("0"), ord("9"))
 _ONLY_TAGS = np.array([TAG_LIST])
+_NONE_IGNORED = np.full((2, 2), EMPTY, np.int64)
 
 
-def hash_bags(bags: list[bytes], paired_words: Array) -> tuple[Array, Array]:
-    """All hashes (tokens,), and where each bag's begin (bags + 1,). `paired_words` repeats over the bags.
+def hash_bags(bags: list[bytes], paired_words: Array, ignored: Array = _NONE_IGNORED) -> tuple[Array, Array]:
+    """All hashes (tokens,), and where each bag's begin (bags + 1,). `paired_words` has an entry for each bag of a row.
 
     A tag list gives one hash for each tag. A text gives one for each word, and for each pair among its first words.
     """
     lengths = np.fromiter(map(len, bags), np.int64, len(bags))
     padded = b"".join([*bags, b"\0\0"])  # The kernel looks two bytes past the end.
-    return _hash_bags(np.frombuffer(padded, np.uint8), lengths, paired_words)
+    return _hash_bags(np.frombuffer(padded, np.uint8), lengths, paired_words, ignored)
+
+
+@lru_cache(8)
+def ignored_table(words_by_bag: tuple[str, ...]) -> Array:
+    """The hash table of the words that `hash_bags` passes over. Versions of one schema share it."""
+    keys = [np.empty(0, np.int64)]
+    for bag, words in enumerate(words_by_bag):
+        tokens, _ = hash_bags([words.encode()], np.array([0]))
+        keys.append(keys_of(tokens, bag))
+    all_keys = np.concatenate(keys)
+    return build(all_keys, np.zeros(len(all_keys), np.int32))
 
 
 def hash_tags(keys: list[str]) -> Array:
     """One hash for each tag, in order."""
     tokens, _ = hash_bags([key.encode() for key in keys], _ONLY_TAGS)
     return tokens
+
+
+@inline
+def opposite(token: int) -> int:
+    """From a tag's hash to that of lacking it, and back."""
+    return token ^ _LOW_32_BITS
+
+
+@inline
+def _with_byte(state: int, byte: int) -> int:
+    return ((state ^ byte) * _FNV_PRIME) & _LOW_32_BITS
 
 
 @inline
@@ -59,20 +86,45 @@ def _kind_in_text(byte: int, next_byte: int, previous_kind: int) -> int:
 
 
 @kernel
-def _hash_bags(data: Array, lengths: Array, paired_words: Array) -> tuple[Array, Array]:
+def _hash_bags(data: Array, lengths: Array, paired_words: Array, ignored: Array) -> tuple[Array, Array]:
     tokens = np.empty(2 * len(data), np.uint32)
     bounds = np.zeros(len(lengths) + 1, np.int64)
     start = 0
     for bag in range(len(lengths)):
         own = tokens[bounds[bag] :]
-        count = _hash_bag(data[start:], lengths[bag], paired_words[bag % len(paired_words)], own)
+        place = bag % len(paired_words)
+        if paired_words[place] == TAG_LIST:
+            count = _hash_tag_list(data[start:], lengths[bag], own)
+        else:
+            count = _hash_text(data[start:], lengths[bag], paired_words[place], ignored, place, own)
         bounds[bag + 1] = bounds[bag] + _keep_distinct(own[:count])
         start += lengths[bag]
     return tokens[: bounds[-1]].copy(), bounds
 
 
 @kernel
-def _hash_bag(text: Array, length: int, paired_words: int, tokens: Array) -> int:
+def _hash_tag_list(text: Array, length: int, tokens: Array) -> int:
+    """Writes the hashes of `text[:length]` to `tokens`, and counts them."""
+    count = 0
+    start = 0
+    for stop in range(length + 1):
+        if stop < length and text[stop] != _TAG_END_BYTE:
+            continue
+        is_absent = start < stop and text[start] == _ABSENT_BYTE
+        if is_absent:
+            start += 1
+        if start < stop:
+            tag = _FNV_OFFSET
+            for index in range(start, stop):
+                tag = _with_byte(tag, text[index])
+            tokens[count] = opposite(tag) if is_absent else tag
+            count += 1
+        start = stop + 1
+    return count
+
+
+@kernel
+def _hash_text(text: Array, length: int, paired_words: int, ignored: Array, bag: int, tokens: Array) -> int:
     """Writes the hashes of `text[:length]` to `tokens`, and counts them."""
     count = 0
     words = 0
@@ -81,14 +133,9 @@ def _hash_bag(text: Array, length: int, paired_words: int, tokens: Array) -> int
     kind = _GAP
     for index in range(length + 1):
         byte = text[index]
-        if index == length:
-            new_kind = _GAP
-        elif paired_words == TAG_LIST:
-            new_kind = _GAP if byte == _TAG_END_BYTE else _WORD
-        else:
-            new_kind = _kind_in_text(byte, text[index + 1], kind)
+        new_kind = _GAP if index == length else _kind_in_text(byte, text[index + 1], kind)
         if new_kind != kind:
-            if kind != _GAP:
+            if kind != _GAP and find(ignored, word, bag) == EMPTY:
                 tokens[count] = word
                 count += 1
                 if 0 < words < paired_words:
@@ -98,7 +145,7 @@ def _hash_bag(text: Array, length: int, paired_words: int, tokens: Array) -> int
                 words += 1
             word = _FNV_OFFSET
             kind = new_kind
-        word = ((word ^ byte) * _FNV_PRIME) & _LOW_32_BITS
+        word = _with_byte(word, byte)
     return count
 
 

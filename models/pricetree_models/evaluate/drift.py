@@ -73,7 +73,7 @@ def _measured(dataset: Dataset, names: list[str]) -> list[tuple[Field, Array]]:
     values = {field: dataset.values(field.name) for field in schema.fields if field.name in names}
     for field, lengths in zip(schema.bags, dataset.batch.sizes().T, strict=True):
         if field in values:
-            values[field] = values[field] * lengths  # Its own value is 1, or NaN where it is missing.
+            values[field] = np.where(np.isnan(values[field]), np.nan, lengths)
     return [(schema.target, dataset.target), *values.items()]
 
 

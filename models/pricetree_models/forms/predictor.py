@@ -29,6 +29,11 @@ class Predictor:
         require(not self.price or self.price.outputs == 1, "the price model has several outputs")
         require(not self.category or self.category.outputs == len(self.target.labels), "the classes differ")
 
+    @property
+    def keeps_hosts_out(self) -> bool:
+        """Whether a training host that is recognised is priced by a model that never saw its prices."""
+        return False
+
     def own(self, task: Task) -> Model | None:
         """The model that was fitted for this task, if there is one."""
         return self.price if task == "price" else self.category

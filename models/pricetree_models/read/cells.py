@@ -70,7 +70,7 @@ class CellParser:
         if self.field.kind == "number":
             return self._parse_number(cell)
         if is_missing(cell):
-            return None
+            return cell if isinstance(cell, str) and self.field.is_gap_label(cell) else None
         if isinstance(cell, str):
             cell = cell.strip()
         elif self.field.kind == "key" and isinstance(cell, Decimal):

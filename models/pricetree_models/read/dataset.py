@@ -21,6 +21,8 @@ class Dataset:
     names: dict[str, dict[str, str]]
     """For each field of labels or tags, and a label target: every key's usual spelling."""
     report: ReadReport
+    excluded: frozenset[str] = frozenset()
+    """The fields that no model may use, unlike those that the files merely lack."""
 
     def __len__(self) -> int:
         return len(self.target)

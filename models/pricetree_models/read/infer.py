@@ -138,7 +138,7 @@ def _is_tag_list(text: str) -> bool:
     if not text.startswith(("[", "{")):
         return False
     tags = split_tags(text) or []
-    return all(isinstance(tag, str) for tag in tags)
+    return isinstance(tags, list) and all(isinstance(tag, str) for tag in tags)
 
 
 def _are_free_text(distinct_texts: list[str], rows: int) -> bool:

@@ -38,6 +38,7 @@ def select_features(dataset: Dataset, features: Sequence[str], per: str | None, 
     ignored = [name for name in schema.ignored if name in schema.by_name]
     for name in (*unused, *ignored):
         dataset.values(name)[:] = np.nan
+    dataset = replace(dataset, excluded=frozenset((*unused, *ignored)))
 
     if schema.policy.implied:  # Later files must still be read whole, as an unused field may imply a used one.
         return dataset

@@ -34,7 +34,7 @@ _EXPECTED = {
     "label": f"text of at most {MAX_LABEL} characters",
     "text": f"text of at most {MAX_TEXT:,} characters",
     "flag": "true or false",
-    "tags": f"a list of at most {MAX_TAGS:,} texts of at most {MAX_LABEL} characters",
+    "tags": f"a list of at most {MAX_TAGS:,} texts of at most {MAX_LABEL} characters, or an object of true and false",
     "key": "a whole number or text (text, if it has over 18 digits)",
 }
 
@@ -73,6 +73,10 @@ class Field:
         """The one form that all spellings of a label or tag share."""
         key = KEYS[self.spelling](label)
         return self.lexicon.fold(key) if self.lexicon else key
+
+    def is_gap_label(self, text: str) -> bool:
+        """Whether a text that would mean "missing" elsewhere, such as `N/A`, is a value of this field."""
+        return self.lexicon is not None and self.lexicon.is_gap_label(text)
 
     def expects(self) -> str:
         """What a valid value is, in words that follow "must be"."""

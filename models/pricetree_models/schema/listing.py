@@ -2,8 +2,10 @@
 
 from typing import Any
 
-from pricetree_models.schema.fields import Field, Role, Schema
-from pricetree_models.schema.lexicon import FREE_TEXT, Lexicon
+from pricetree_models.schema import amenities
+from pricetree_models.schema.fields import MAX_TEXT, Field, Role, Schema
+from pricetree_models.schema.ignored_words import IGNORED_WORDS
+from pricetree_models.schema.lexicon import Lexicon
 from pricetree_models.schema.policy import AVAILABILITY_DAYS, RATED
 
 ROOM_TYPES = ("Entire home/apt", "Private room", "Shared room", "Hotel room")
@@ -21,15 +23,9 @@ _PROPERTY_RENAMES = {
     "bed & breakfast": "bed and breakfast",
     "tiny house": "tiny home",
 }
-_AMENITY_RENAMES = {
-    "wireless internet": "wifi",
-    "wi-fi": "wifi",
-    "smoke detector": "smoke alarm",
-    "carbon monoxide detector": "carbon monoxide alarm",
-    "elevator in building": "elevator",
-    "laptop friendly workspace": "dedicated workspace",
-    "laptop-friendly workspace": "dedicated workspace",
-}
+_AMENITIES = Lexicon(renames=tuple(amenities.RENAMES.items()), variants=tuple(amenities.VARIANTS.items()))
+_TITLE = Lexicon(paired_words=MAX_TEXT, ignored_words=IGNORED_WORDS)
+_DESCRIPTION = Lexicon(ignored_words=IGNORED_WORDS)  # Pairs of words add nothing in a long text.
 
 
 def _quantity(name: str, description: str, maximum: float, minimum: float = 0, **more: Any) -> Field:
@@ -55,7 +51,7 @@ def _availability(days: int) -> Field:
 
 
 def _rating(what: str) -> Field:
-    return _quantity(f"review_scores_{what}", f"Guests' score for {what}, 0 to 5.", maximum=5)
+    return _quantity(f"review_scores_{what}", f"Guests' score for {what}, 0 to 5.", maximum=5, monotone=True)
 
 
 LISTING = Schema(
@@ -79,12 +75,14 @@ LISTING = Schema(
         Field(
             "amenities",
             "tags",
-            "All that the listing offers, such as 'Wifi'.",
+            "What the listing offers, such as 'Wifi': all of it, or a few that it has at least. In an object such as "
+            '{"Pool": true, "TV": false}, the others are unknown.',
             spelling="amenity",
-            lexicon=Lexicon(renames=tuple(_AMENITY_RENAMES.items())),
+            monotone=True,
+            lexicon=_AMENITIES,
         ),
-        Field("name", "text", "The listing's title.", aliases=("title",), lexicon=FREE_TEXT),
-        Field("description", "text", "The listing's description.", lexicon=FREE_TEXT),
+        Field("name", "text", "The listing's title.", aliases=("title",), lexicon=_TITLE),
+        Field("description", "text", "The listing's description.", lexicon=_DESCRIPTION),
         _area("neighbourhood", "The neighbourhood, as the training file names it."),
         _area("neighbourhood_group", "The borough or district."),
         Field("city", "label", "The city, as the training file names it."),
@@ -97,16 +95,27 @@ LISTING = Schema(
         _count("number_of_reviews_ltm", "Reviews in the last twelve months."),
         _quantity("reviews_per_month", "Reviews a month.", maximum=10_000),
         *map(_rating, RATED),
-        Field("host_is_superhost", "flag", "The host is a superhost.", aliases=("superhost",)),
+        Field("host_is_superhost", "flag", "The host is a superhost.", aliases=("superhost",), monotone=True),
         _count(
             "host_total_listings_count",
             "The host's listings anywhere.",
             sources=("host_total_listings_count", "host_listings_count"),
         ),
         _count("calculated_host_listings_count", "The host's listings in this market."),
-        Field("host_response_time", "label", "Such as 'within an hour'."),
-        Field("id", "key", "Echoed back, and never a feature.", role="id", aliases=("listing_id",)),
-        Field("host_id", "key", "Keeps the host's own prices out of the nearby price level.", role="host"),
+        Field(
+            "host_response_time",
+            "label",
+            "Such as 'within an hour', or 'N/A' for a host who has no record of answering.",
+            lexicon=Lexicon(gap_label="N/A"),
+        ),
+        Field(
+            "id",
+            "key",
+            "Echoed back. It keeps the host's own prices out of the estimate.",
+            role="id",
+            aliases=("listing_id",),
+        ),
+        Field("host_id", "key", "Keeps the host's own prices out of the estimate.", role="host"),
     ),
 )
 

@@ -74,8 +74,8 @@ def fingerprint(text: str) -> int:
     return int.from_bytes(blake2b(text.encode(), digest_size=_FINGERPRINT_BYTES).digest())
 
 
-def split_tags(text: str) -> list[str] | None:
-    """Read `["TV", "Wifi"]`, `{TV,"Cable TV"}` or `TV, Wifi`. None for a list that is cut off."""
+def split_tags(text: str) -> list[str] | dict[str, bool] | None:
+    """Read `["TV", "Wifi"]`, `{TV,"Cable TV"}` or `TV, Wifi`, or an object in JSON. None for a list that is cut off."""
     text = text.strip()
     if text.startswith(("[", "{")):
         try:
@@ -84,7 +84,7 @@ def split_tags(text: str) -> list[str] | None:
             if not text.endswith(("]", "}")):
                 return None
         else:
-            if isinstance(parsed, list):
+            if isinstance(parsed, list | dict):
                 return parsed
         text = text[1:-1]
     tags = ["".join(groups).strip() for groups in _TAG.findall(text)]

@@ -30,11 +30,15 @@ _NUMBER = re.compile(
     re.VERBOSE,
 )
 _Label = Annotated[str, pydantic.Field(max_length=MAX_LABEL)]
+_A_FLAG = Field("tag", "flag")
+_NO_TAGS: tuple[object, ...] = ([], {})
+_TagList = Annotated[list[_Label], pydantic.Field(max_length=MAX_TAGS, fail_fast=True)]
+_TagObject = Annotated[dict[_Label, bool], pydantic.Field(max_length=MAX_TAGS)]
 _ANNOTATIONS = {
     "label": _Label,
     "text": Annotated[str, pydantic.Field(max_length=MAX_TEXT)],
     "flag": bool,
-    "tags": Annotated[list[_Label], pydantic.Field(max_length=MAX_TAGS, fail_fast=True)],
+    "tags": Annotated[_TagList | _TagObject, pydantic.Field(union_mode="left_to_right")],
     "key": _Label | Annotated[int, pydantic.Field(ge=-INT64_LIMIT, lt=INT64_LIMIT)],
 }
 
@@ -53,14 +57,17 @@ def coerce(field: Field, value: Any) -> Any:
     kind = field.kind
     if isinstance(value, str):
         if is_blank(value):
-            return None
+            return value if field.is_gap_label(value) else None
         if kind == "number" and _NUMBER.fullmatch(value.strip()):
             return float(value)
         if kind == "flag":
             return FLAGS.get(plain(value), value)
         if kind == "tags":
             tags = split_tags(value)
-            return value if tags is None else tags
+            return value if tags is None else coerce(field, tags)
+    elif isinstance(value, dict):
+        if kind == "tags":
+            return _stated_tags(value)
     elif isinstance(value, bool):
         if kind == "label" and not field.choices:
             return str(value)
@@ -73,6 +80,12 @@ def coerce(field: Field, value: Any) -> Any:
         if kind == "key":
             return number
     return value
+
+
+def _stated_tags(tags: dict[str, Any]) -> dict[str, Any]:
+    """An object of tags, whose values may be spelt in any way that a flag's can. A missing one is unknown."""
+    flags = {tag: coerce(_A_FLAG, value) for tag, value in tags.items()}
+    return {tag: flag for tag, flag in flags.items() if flag is not None}
 
 
 class Validator:
@@ -105,8 +118,12 @@ class Validator:
         # Pydantic lets through texts that mean "missing", and labels that are not among the choices.
         for name in self._may_be_blank.intersection(listing):
             value = listing[name]
-            if value == [] or (isinstance(value, str) and is_blank(value)):
-                del listing[name]
+            if not isinstance(value, str):
+                if value in _NO_TAGS:
+                    del listing[name]
+            elif is_blank(value):
+                if not self.schema.by_name[name].is_gap_label(value):
+                    del listing[name]
             elif name in self._choices and value not in self._choices[name]:
                 listing[name] = _matching_choice(self.schema.by_name[name], value)
         if self._has_position and ("latitude" in listing) != ("longitude" in listing):

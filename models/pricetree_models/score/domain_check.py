@@ -96,7 +96,7 @@ class DomainCheck:
                 usable = True
                 tags = self._tags.get(name)
                 if tags and tags.keys.isdisjoint(map(tags.key, value)):
-                    warnings.append(self.unseen(name, value[0], "it and the others only count by their number"))
+                    warnings.append(self.unseen(name, next(iter(value)), "neither it nor the others add anything"))
 
         if self._near_cells and "latitude" in listing:
             latitude = listing["latitude"]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from pricetree_models.arrays import Array
-from pricetree_models.encode.batch import Tabulator
+from pricetree_models.encode.batch import Tabulator, stated_length
 from pricetree_models.errors import BadListing, shown
 from pricetree_models.forms.ranges import COVERAGE, PERCENTILES
 from pricetree_models.forms.scored import ESTIMATE, FIRST_PERCENTILE, HIGH, LOW
@@ -36,6 +36,8 @@ class Pricer:
         self.validator = Validator(schema)
         self.domain_check = DomainCheck(version)
         self.tabulate = Tabulator(schema)
+        bag_names = [field.name for field in schema.bags]
+        self._whole_from: dict[str, int] = dict(zip(bag_names, version.encoder.whole_from.tolist(), strict=True))
         self._labels = version.card.bands
         self._currency = version.card.currency
         self._id_field = schema.roles["id"].name if "id" in schema.roles else None
@@ -72,6 +74,10 @@ class Pricer:
                 message = f"{shown(name)} was ignored. Did you mean '{field}'?"
                 warnings.append({"field": name, "code": "misspelt_field", "message": message})
         return Accepted(given, listing, warnings)
+
+    def is_whole_list(self, name: str, tags: list[str] | dict[str, bool]) -> bool:
+        """Whether these are all the tags that the listing has. Otherwise those that are not stated are unknown."""
+        return stated_length(tags) >= self._whole_from[name]
 
     def encode(self, accepted: Sequence[Accepted]) -> Array:
         """(listings, columns)."""

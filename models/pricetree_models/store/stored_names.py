@@ -30,13 +30,13 @@ def _keys(same: str, **renamed: str) -> dict[str, str]:
 
 STORED_KEYS: dict[type, dict[str, str]] = {
     Version: _keys("card insights encoder predictor background market comparables", surrogates="readable"),
-    Encoder: _keys("columns centres keys weights knots curves grids hosts nearby", program="plan"),
+    Encoder: _keys("columns centres keys weights knots curves whole_from grids hosts nearby", program="plan"),
     Column: _keys("field group kind subject whole redundant thinness remoteness gaps offset ranks", monotone="rising"),
     Grids: _keys("origin cell_km shifts"),
     Hosts: _keys("slots keys owners folds fold_count"),
     Nearby: _keys("points hosts anchors neighbours close_weights wide_weights shrinkage margin_km remoteness_km"),
     Predictor: _keys("target price ranges category"),
-    Lexicon: _keys("renames paired_words"),
+    Lexicon: _keys("renames variants paired_words ignored_words gap_label"),
     Target: _keys("labels cuts numeric log decimals"),
     Ranges: _keys("spread errors hosts"),
     Trees: _keys(

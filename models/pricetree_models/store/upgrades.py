@@ -50,6 +50,8 @@ def _from_format_1(document: Document, arrays: list[Array]) -> None:
 
     encoder = document["encoder"]
     encoder["hosts"]["fold_count"] = 5
+    bag_count = sum(field["kind"] in ("tags", "text") for field in document["card"]["schema"]["fields"])
+    encoder["whole_from"] = stored(np.ones(bag_count, np.int32))
     encoder["grids"] = {
         "origin": encoder.pop("origin"),
         "cell_km": stored(np.array([1.5, 3.0, 6.0, 12.0])),

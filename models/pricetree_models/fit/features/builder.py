@@ -63,6 +63,7 @@ class EncoderBuilder:
             weights=np.vstack(self._weights).astype(np.float32),
             knots=np.concatenate(self._knots),
             curves=np.vstack(self._curves).astype(np.float32),
+            whole_from=np.ones(len(self._dataset.schema.bags), np.int32),
             grids=grids,
             hosts=hosts,
             nearby=None,

@@ -7,7 +7,7 @@ import numpy as np
 from pricetree_models.arrays import Array
 from pricetree_models.encode.encoder import Encoder
 from pricetree_models.encode.hash_table import keys_of
-from pricetree_models.encode.hosts import HOST_SLOT, ID_SLOT, LATITUDE_SLOT, Hosts, position_codes
+from pricetree_models.encode.hosts import HOST_SLOT, ID_SLOT, Hosts
 from pricetree_models.encode.surface import Grids, origin_of
 from pricetree_models.errors import CannotTrain
 from pricetree_models.fit.features.bases import basis_of
@@ -91,7 +91,7 @@ def _directory(dataset: Dataset, hosts: Array, host_folds: Array) -> Hosts:
     if not schema.policy.stable_ids:
         slots[ID_SLOT] = -1
     codes = {role: dataset.batch.values[:, slots[role]] for role in (HOST_SLOT, ID_SLOT) if slots[role] >= 0}
-    codes[LATITUDE_SLOT] = position_codes(dataset.positions())
+    codes.setdefault(HOST_SLOT, np.full(len(dataset), np.nan))
     keys = np.concatenate([keys_of(code[~np.isnan(code)], role) for role, code in codes.items()])
     owners = np.concatenate([hosts[~np.isnan(code)] for code in codes.values()])
     keys, first = np.unique(keys, return_index=True)

@@ -1,0 +1,58 @@
+"""The amenities that platforms write in many ways, such as `55 inch HDTV with Netflix` for a TV."""
+
+RENAMES = {
+    "wireless internet": "wifi",
+    "wi-fi": "wifi",
+    "smoke detector": "smoke alarm",
+    "carbon monoxide detector": "carbon monoxide alarm",
+    "elevator in building": "elevator",
+    "lift": "elevator",
+    "laptop friendly workspace": "dedicated workspace",
+    "laptop-friendly workspace": "dedicated workspace",
+    "heating - split type ductless system": "heating",
+    "beach access - beachfront": "beachfront",
+    "shared beach access - beachfront": "beachfront",
+    "private beach access - beachfront": "beachfront",
+    "free parking": "free parking on premises",
+    "parking": "free parking on premises",
+    "garden": "backyard",
+}
+"""Whole names that stand for another."""
+
+_NOUNS = (
+    "air conditioning, baby bath, baby monitor, backyard, bathtub, bbq grill, beach access, body soap, changing table, "
+    "clothing storage, coffee maker, conditioner, crib, dishwasher, dryer, elevator, ev charger, exercise equipment, "
+    "fire pit, freezer, game console, gym, hair dryer, heating, high chair, hot tub, housekeeping, indoor fireplace, "
+    "kitchen, microwave, outdoor kitchen, oven, patio or balcony, pocket wifi, pool, refrigerator, resort access, "
+    "sauna, shampoo, ski-in/ski-out, sound system, stove, tv, washer, wifi, children's books and toys, "
+    "pack 'n play/travel crib, free parking on premises, paid parking on premises, paid parking off premises"
+)
+_OTHER_NOUNS = {
+    "air conditioning": ("ac", "a/c", "ac unit", "air conditioner"),
+    "bbq grill": ("bbq", "grill"),
+    "free parking on premises": (
+        "driveway parking on premises",
+        "free parking garage on premises",
+        "residential garage on premises",
+        "carport on premises",
+    ),
+    "gym": ("gym in building", "gym nearby"),
+    "heating": ("portable heater",),
+    "hot tub": ("jacuzzi",),
+    "indoor fireplace": ("fireplace",),
+    "outdoor fireplace": ("outdoor fireplace",),
+    "paid parking off premises": ("parking garage off premises", "parking lot off premises", "parking off premises"),
+    "paid parking on premises": (
+        "paid parking garage on premises",
+        "paid parking lot on premises",
+        "valet parking on premises",
+    ),
+    "patio or balcony": ("balcony", "patio"),
+    "refrigerator": ("fridge",),
+    "tv": ("hdtv", "television"),
+    "wifi": ("wi-fi",),
+}
+VARIANTS = {noun: noun for noun in _NOUNS.split(", ")} | {
+    noun: amenity for amenity, nouns in _OTHER_NOUNS.items() for noun in nouns
+}
+"""A name that ends in one of these, before any details, is a variant of that amenity."""
