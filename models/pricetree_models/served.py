@@ -52,9 +52,11 @@ class ServedModel(Pricer):
         super().__init__(version)
         self._comparable_finder = ComparableFinder(version.comparables) if version.comparables else None
         # One of each for a task, built when it is first asked for: predictions depend on none of them.
-        self._tree_rules = cache(lambda task: TreeRules(version, task))
+        # No cache refers to `self`, since a cycle would keep an evicted version in memory.
+        tree_rules = cache(lambda task: TreeRules(version, task))
+        self._tree_rules = tree_rules
         self._explainer = cache(lambda task: Explainer(version, task))
-        self._path_finder = cache(lambda task: PathFinder(version, task, self._tree_rules(task)))
+        self._path_finder = cache(lambda task: PathFinder(version, task, tree_rules(task)))
 
     def task(self, asked: Task | None) -> Task:
         """The price, unless the category was asked for or is all that there is."""

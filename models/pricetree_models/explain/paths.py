@@ -1,6 +1,6 @@
 """A listing's decision path through the surrogate tree, or through the model's own trees."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from math import isnan
 from typing import Any, NamedTuple, NotRequired
 
@@ -81,7 +81,7 @@ class PathFinder:
         self._trees = model if isinstance(model, Trees) else None
         # A category that comes from the estimate has the price model's trees.
         self._model_task: Task = task if version.predictor.own(task) else "price"
-        self._cached_wording = lru_cache(_CACHED_PATHS)(self._word_path)
+        self._cached_wording = lru_cache(_CACHED_PATHS)(partial(_word_path, self._columns))
 
     def paths(self, listing: Listing, row: Array, own_trees: bool, offset: int, limit: int) -> Paths:
         """One page of paths. `own_trees` asks for the model's own; a model without any gives its surrogate's."""
@@ -157,14 +157,6 @@ class PathFinder:
         votes = np.bincount(choices, minlength=len(target.labels))
         return dict(zip(target.labels, votes.tolist(), strict=True))
 
-    def _word_path(self, trees: Trees, leaf: int) -> list[_WordedBranch]:
-        worded = []
-        for node, condition in path_to(trees, leaf, self._columns):
-            rule = condition.words(self._columns)
-            rule_if_missing = condition.words(self._columns, missing=True)
-            worded.append(_WordedBranch(node, condition.column, rule, rule_if_missing))
-        return worded
-
     def _steps(self, trees: Trees, leaf: int, listing: Listing, row: Array) -> list[Step]:
         steps: list[Step] = []
         for branch in self._cached_wording(trees, leaf):
@@ -181,6 +173,15 @@ class PathFinder:
                 }
             )
         return steps
+
+
+def _word_path(columns: tuple[Column, ...], trees: Trees, leaf: int) -> list[_WordedBranch]:
+    worded = []
+    for node, condition in path_to(trees, leaf, columns):
+        rule = condition.words(columns)
+        rule_if_missing = condition.words(columns, missing=True)
+        worded.append(_WordedBranch(node, condition.column, rule, rule_if_missing))
+    return worded
 
 
 def _tested_value(column: Column, listing: Listing, encoded: float) -> Any:

@@ -12,7 +12,7 @@ All of it is on the price model's scale, which is the logarithm for a positive t
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -91,21 +91,22 @@ class Ranges:
         after = self.score(ends, log_spreads, target).probabilities[each_row, bands]
         return Secant(start=before, slope=(after - before) / steps)
 
-    def _price_errors(self, coverage: float, percentiles: bool) -> Array:
-        """The quantile of the errors for each column of `Scored.prices`."""
-        from_median = [0, -coverage / 2, coverage / 2]
-        if percentiles:
-            from_median += [percentile / 100 - 0.5 for percentile in PERCENTILES]
-        # The conformal guarantee needs (n + 1) / n times the coverage. Hosts are the independent draws, not rows.
-        finite_sample_factor = 1 + 1 / self.hosts
-        levels = 0.5 + finite_sample_factor * np.array(from_median)
-        stored_levels = np.linspace(0, 1, len(self.errors))
-        return np.asarray(np.interp(levels, stored_levels, self.errors))
-
     @cached_property
     def _cached_price_errors(self) -> Callable[[float, bool], Array]:
-        # A cache of each instance's own, since one on the method would keep unloaded versions in memory.
-        return lru_cache(_CACHED_COVERAGES)(self._price_errors)
+        # Not a cache on a method, which would keep evicted versions in memory.
+        return lru_cache(_CACHED_COVERAGES)(partial(_price_errors, self.errors, self.hosts))
+
+
+def _price_errors(errors: Array, hosts: int, coverage: float, percentiles: bool) -> Array:
+    """The quantile of the errors for each column of `Scored.prices`."""
+    from_median = [0, -coverage / 2, coverage / 2]
+    if percentiles:
+        from_median += [percentile / 100 - 0.5 for percentile in PERCENTILES]
+    # The conformal guarantee needs (n + 1) / n times the coverage. Hosts are the independent draws, not rows.
+    finite_sample_factor = 1 + 1 / hosts
+    levels = 0.5 + finite_sample_factor * np.array(from_median)
+    stored_levels = np.linspace(0, 1, len(errors))
+    return np.asarray(np.interp(levels, stored_levels, errors))
 
 
 @kernel

@@ -1,7 +1,7 @@
 """The one validator: a request's JSON or a file's row, to a listing."""
 
 import re
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import islice
 from typing import Annotated, Any
 
@@ -96,7 +96,7 @@ class Validator:
         self._names = frozenset(schema.by_name)
         self._validate = _strict_validator(schema.fields).validate_python
         self._find = lru_cache(_CACHED_NAMES)(schema.find)
-        self._cached_meant_field = lru_cache(_CACHED_NAMES)(self._meant_field)
+        self._cached_meant_field = lru_cache(_CACHED_NAMES)(partial(_meant_field, schema))
         self._may_be_blank = frozenset(field.name for field in schema.fields if field.kind not in ("number", "flag"))
         self._choices = {field.name: frozenset(field.choices) for field in schema.fields if field.choices}
         self._implied = [(name, rule.source, rule.derive) for name, rule in schema.policy.implied.items()]
@@ -177,11 +177,6 @@ class Validator:
                 typos.append((name, field))
         return typos
 
-    def _meant_field(self, name: str) -> str | None:
-        if self.schema.find(name):
-            return None
-        return misspelt(name, self._names)
-
     def _validate_coerced(self, raw: dict[str, Any]) -> Listing:
         """The slower second try, for values such as `"2"` or `"yes"` that are not in their field's own type."""
         fields = self.schema.by_name
@@ -216,6 +211,12 @@ def _strict_validator(fields: tuple[Field, ...]) -> Any:
     shape = TypedDict("Listing", {field.name: annotation(field) for field in fields}, total=False)  # type: ignore[misc]
     strict_shape = pydantic.with_config(strict=True)(shape)
     return pydantic.TypeAdapter(strict_shape).validator
+
+
+def _meant_field(schema: Schema, name: str) -> str | None:
+    if schema.find(name):
+        return None
+    return misspelt(name, schema.by_name)
 
 
 def _matching_choice(field: Field, value: str) -> str:
