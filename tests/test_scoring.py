@@ -4,7 +4,8 @@ import csv
 
 import pytest
 
-from pricetree_models.score.file_output import csv_header, csv_lines
+from pricetree_models.score.file_output import prediction_columns, prediction_rows
+from pricetree_models.score.table_writer import TableWriter
 from support import SHORT, advisor
 
 
@@ -20,8 +21,9 @@ def test_a_number_warns_a_tenth_of_its_span_beyond_training(beyond, codes):
 def test_each_csv_cell_stands_under_its_own_heading():
     bands = advisor().version.card.bands
     prediction, refusal = advisor().predict_many([SHORT | {"beds": 2}, {"bedrooms": "many"}])
-    text = csv_header(bands) + csv_lines([7, "=1+1"], [prediction, refusal], bands, "EUR")
-    priced, refused = csv.DictReader(text.splitlines())
+    writer = TableWriter(prediction_columns(bands), "csv")
+    rendered = writer.render(prediction_rows([7, "=1+1"], [prediction, refusal], bands, "EUR"))
+    priced, refused = csv.DictReader(rendered.decode().splitlines(), list(writer.columns))
 
     category = prediction["category"]
     assert priced == {

@@ -8,8 +8,9 @@ from pricetree_models.errors import BadListing, Fault
 from pricetree_models.read.conventions import Conventions
 from pricetree_models.read.files import Block
 from pricetree_models.read.reader import Reader
-from pricetree_models.score.file_output import csv_header, csv_lines, json_lines
+from pricetree_models.score.file_output import prediction_records, prediction_rows
 from pricetree_models.score.pricer import Pricer
+from pricetree_models.score.table_writer import TableWriter, json_lines
 from pricetree_models.score.worker_pool import map_in_workers
 from pricetree_models.store.archive import unpack
 
@@ -18,8 +19,8 @@ WORTH_WORKERS_BYTES = 2**24  # A smaller file is priced before other processes w
 
 @dataclass(frozen=True)
 class PricedBlock:
-    text: str
-    """The block's lines of output."""
+    rendered: bytes
+    """For the writer."""
     rows: int
     errors: list[str]
     """One for each row that could not be priced."""
@@ -32,14 +33,11 @@ class BlockPricer:
     archive: bytes
     conventions: Conventions
     coverage: float
-    as_json: bool
+    writer: TableWriter
 
     @cached_property
     def _pricer(self) -> Pricer:
         return Pricer(unpack(self.archive))
-
-    def header(self, bands: list[str]) -> str:
-        return "" if self.as_json else csv_header(bands)
 
     def price(self, block: Block) -> PricedBlock:
         chunk = block.parse(self.conventions)
@@ -51,9 +49,12 @@ class BlockPricer:
         card = self._pricer.version.card
         id_field = card.fields.roles.get("id")
         ids = [record.get(id_field.name) if id_field else None for record in chunk.records]
-        text = json_lines(ids, results) if self.as_json else csv_lines(ids, results, card.bands, card.currency)
+        if self.writer.format == "jsonl":
+            rendered = json_lines(prediction_records(ids, results))
+        else:
+            rendered = self.writer.render(prediction_rows(ids, results, card.bands, card.currency))
         errors = [str(result) for result in results if isinstance(result, BadListing)]
-        return PricedBlock(text, len(results), errors)
+        return PricedBlock(rendered, len(results), errors)
 
 
 def price_file(block_pricer: BlockPricer, reader: Reader) -> Iterator[PricedBlock]:

@@ -1,20 +1,17 @@
 """The predict command."""
 
-import sys
-from contextlib import nullcontext
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from pricetree_models.errors import BadFile, BadOption
+from pricetree_models.errors import BadFile
 from pricetree_service.cli import render
 from pricetree_service.cli.arguments import Columns, Decimal, Encoding, FileArgument, Ignore, RefArgument
 from pricetree_service.cli.input_files import read_options
-from pricetree_service.cli.output_files import atomic_write
 from pricetree_service.cli.progress_display import progress
 from pricetree_service.cli.registry_access import open_registry
+from pricetree_service.cli.table_output import JsonLines, Output, open_output, output_format, refuse_to_overwrite_input
 from pricetree_service.cli.terminal import say
 from pricetree_service.refs import Ref
 
@@ -38,9 +35,7 @@ class _Totals:
 def predict(
     ref: RefArgument,
     file: FileArgument,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="CSV", help="By default, standard output.")
-    ] = None,
+    output: Output = None,
     coverage: Annotated[
         float, typer.Option(min=0.01, max=0.99, help="The share of such listings that the range holds.")
     ] = 0.8,
@@ -48,18 +43,20 @@ def predict(
     column: Columns = None,
     encoding: Encoding = "utf-8",
     decimal: Decimal = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Write JSON Lines instead of CSV.")] = False,
+    as_json: JsonLines = False,
 ) -> None:
     """Price a file: one row out for each listing, in order."""
-    if output:
-        _refuse_to_overwrite_input(file, output)
+    refuse_to_overwrite_input(file, output)
+    file_format = output_format(output, as_json)
     versions = open_registry().versions
     details = versions.details(Ref.parse(ref))
     numbered_ref = Ref(details.model, details.version)  # An alias could move between the two queries.
     archive = versions.fetch(numbered_ref).archive
 
     from pricetree_models.read.reader import open_reader
+    from pricetree_models.score.file_output import prediction_columns
     from pricetree_models.score.file_pricing import BlockPricer, price_file
+    from pricetree_models.score.table_writer import TableWriter
 
     options = read_options(encoding, decimal, column, ignore)
     totals = _Totals()
@@ -69,21 +66,14 @@ def predict(
         for note in reader.conventions.notes:
             say(note)
 
-        pricer = BlockPricer(archive, reader.conventions, coverage, as_json)
-        destination = atomic_write(output) if output else nullcontext(sys.stdout)
-        with progress() as advance, destination as out:
-            out.write(pricer.header(details.bands))
+        writer = TableWriter(prediction_columns(details.bands), file_format)
+        pricer = BlockPricer(archive, reader.conventions, coverage, writer)
+        with progress() as advance, open_output(output, writer) as write:
             for block in price_file(pricer, reader):
-                out.write(block.text)
+                write(block.rendered)
                 totals.add(block.rows, block.errors)
                 advance("Pricing", totals.rows, None)
     _summarise(totals, numbered_ref)
-
-
-def _refuse_to_overwrite_input(file: str, output: Path) -> None:
-    source = Path(file).expanduser()
-    if output.is_file() and source.exists() and output.samefile(source):
-        raise BadOption(f"--output {output} is the input file. Choose another name.")
 
 
 def _summarise(totals: _Totals, ref: Ref) -> None:
