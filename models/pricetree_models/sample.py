@@ -8,7 +8,7 @@ import json
 import math
 import random
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import IO, Any, NamedTuple, TypeVar
 
 NOTE = "This market is made up: no listing, host or price in it is real."
 
@@ -108,12 +108,16 @@ def sample_market(rows: int = 2_000, seed: int = 0) -> list[dict[str, Any]]:
 
 def write_sample(path: Path, listings: list[dict[str, Any]]) -> Path:
     with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.DictWriter(file, list(listings[0]))
-        writer.writeheader()
-        for listing in listings:
-            lists = {name: json.dumps(value) for name, value in listing.items() if isinstance(value, list)}
-            writer.writerow(listing | lists)
+        write_csv(file, listings)
     return path
+
+
+def write_csv(file: IO[str], listings: list[dict[str, Any]]) -> None:
+    writer = csv.DictWriter(file, list(listings[0]))
+    writer.writeheader()
+    for listing in listings:
+        lists = {name: json.dumps(value) for name, value in listing.items() if isinstance(value, list)}
+        writer.writerow(listing | lists)
 
 
 def _draw_listing(draw: random.Random, host_effect: float) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Names, and references such as `paris`, `paris:3` and `paris:staging`."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from pricetree_models.errors import BadOption, shown
@@ -42,7 +43,18 @@ def require_name(name: str) -> str:
     return name
 
 
+def require_own_spelling(text: str, existing: Iterable[str], kind: str) -> None:
+    """A new name or alias that differs from another only in case is a slip: what callers ask for would not change."""
+    others = list(existing)
+    if text in others:
+        return
+    for other in others:
+        if other.casefold() == text.casefold():
+            raise BadOption(f"{shown(text)} differs from the {kind} {other} only in case. Write {other}.")
+
+
 def require_alias(alias: str) -> str:
+    require_own_spelling(alias, [LIVE], "alias")
     if not ALIAS.fullmatch(alias):
         raise BadOption(f"{shown(alias)} is not an alias. Use a letter, then letters, digits or '-', as in staging.")
     return alias

@@ -1,14 +1,15 @@
 """Runs fits side by side, each on one thread."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import Literal, TypeVar
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext
+from typing import Any, Literal, TypeVar
 from warnings import catch_warnings
 
 from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
 from pricetree_models.progress import Progress
+from pricetree_models.worker_start import starting_workers
 
 Result = TypeVar("Result")
 
@@ -31,7 +32,24 @@ def run_in_parallel(
     results: list[Result] = []
     progress(step, 0, len(calls))
     parallel = Parallel(jobs, prefer=prefer, return_as="generator", batch_size=1)
-    for result in parallel(delayed(call)() for call in calls):
+    tasks = (delayed(call)() for call in calls)
+    for result in results_of(parallel, tasks, may_start_processes=prefer == "processes"):
         results.append(result)
         progress(step, len(results), len(calls))
     return results
+
+
+def results_of(parallel: Parallel, tasks: Iterable[Any], may_start_processes: bool = True) -> Iterator[Any]:
+    """Runs a `Parallel` that returns a generator. If the caller stops early, its workers end without a word."""
+    with ExitStack() as stack:
+        with starting_workers() if may_start_processes else nullcontext():
+            results = parallel(tasks)
+            stack.callback(_cancel, results)
+        # Not `yield from`, which would close `results` itself.
+        for result in results:  # noqa: UP028
+            yield result
+
+
+def _cancel(results: Generator[Any, None, None]) -> None:
+    with catch_warnings(action="ignore"):  # joblib warns of tasks whose results nobody took.
+        results.close()

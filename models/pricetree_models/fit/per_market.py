@@ -12,6 +12,7 @@ from joblib import Parallel, delayed, parallel_config
 from pricetree_models.errors import CannotTrain, PricetreeError
 from pricetree_models.fit.job import Options
 from pricetree_models.fit.packing import Trained, train_and_pack
+from pricetree_models.fit.parallel import results_of
 from pricetree_models.progress import Progress
 from pricetree_models.read.dataset import Dataset
 from pricetree_models.read.read_report import Tally
@@ -67,7 +68,8 @@ def train_markets(
 
     def run(names: list[str]) -> Iterator[Trained | Failed]:
         tasks = (delayed(_train_one)(markets[name], name, options) for name in names)
-        for result in Parallel(jobs, return_as="generator_unordered", batch_size=1)(tasks):
+        parallel = Parallel(jobs, return_as="generator_unordered", batch_size=1)
+        for result in results_of(parallel, tasks):
             waiting.remove(result.name)
             progress("Training markets", len(markets) - len(waiting), len(markets))
             yield result

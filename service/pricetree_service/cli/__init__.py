@@ -22,6 +22,8 @@ from pricetree_service.cli import (
     train_command,
     version_commands,
 )
+from pricetree_service.cli.interrupts import exit_on_signal
+from pricetree_service.cli.misplaced_urls import UrlHidingGroup, without_urls
 from pricetree_service.cli.terminal import say
 
 _COMMAND_MODULES = (  # In the order of `--help`.
@@ -35,9 +37,9 @@ _COMMAND_MODULES = (  # In the order of `--help`.
     delete_commands,
     archive_commands,
 )
-_SIGNAL_EXIT_BASE = 128  # A shell's convention: a process that a signal ends exits with this plus its number.
 
 app = typer.Typer(
+    cls=UrlHidingGroup,
     help="What a short-term rental should cost per night, how sure that is, and why.",
     no_args_is_help=True,
     add_completion=False,
@@ -56,7 +58,7 @@ def main() -> None:
     collect_rarely()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # A redirected CSV is the same file in any locale.
-    signal.signal(signal.SIGTERM, _exit_on_signal)
+    signal.signal(signal.SIGTERM, exit_on_signal)
     try:
         app()
     except PricetreeError as error:
@@ -68,11 +70,6 @@ def main() -> None:
         _fail("out of memory. Use a smaller file, or split it into markets with --per.")
 
 
-def _exit_on_signal(number: int, _frame: object) -> NoReturn:
-    """Exits by an exception, which rolls an open transaction back and removes temporary files."""
-    sys.exit(_SIGNAL_EXIT_BASE + number)
-
-
 def _fail(message: str) -> NoReturn:
-    say(f"Error: {message}")
+    say(f"Error: {without_urls(message)}")
     sys.exit(1)

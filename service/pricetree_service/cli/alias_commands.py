@@ -7,6 +7,7 @@ import typer
 from pricetree_models.errors import BadOption
 from pricetree_service.cli import render
 from pricetree_service.cli.arguments import Json, NameArgument, RefArgument
+from pricetree_service.cli.interrupts import finishing_commit
 from pricetree_service.cli.registry_access import current_user, open_registry
 from pricetree_service.cli.terminal import show_result, table
 from pricetree_service.refs import LIVE, Ref
@@ -26,23 +27,28 @@ def promote(ref: RefArgument, alias: Alias = LIVE, as_json: Json = False) -> Non
     if ":" not in ref and alias == LIVE:
         newest = registry.versions.summaries(ref)[-1].version
         raise BadOption(f"Name the version to promote. The newest is {ref}:{newest}.")
-    move = registry.aliases.promote(Ref.parse(ref), alias, current_user())
-    _show_move(move, as_json)
+    with finishing_commit(registry):
+        move = registry.aliases.promote(Ref.parse(ref), alias, current_user())
+        _show_move(move, as_json)
 
 
 @app.command()
 def rollback(name: NameArgument, alias: Alias = LIVE, as_json: Json = False) -> None:
     """Go back to the version that was live before. Again goes further back."""
-    move = open_registry().aliases.rollback(name, alias, current_user())
-    _show_move(move, as_json)
+    registry = open_registry()
+    with finishing_commit(registry):
+        move = registry.aliases.rollback(name, alias, current_user())
+        _show_move(move, as_json)
 
 
 @app.command()
 def unalias(ref: Annotated[str, typer.Argument(metavar="NAME:ALIAS")], as_json: Json = False) -> None:
     """Remove an alias. Removing NAME:live retires the model."""
     name, _, alias = ref.partition(":")
-    move = open_registry().aliases.remove(name, alias, current_user())
-    _show_move(move, as_json)
+    registry = open_registry()
+    with finishing_commit(registry):
+        move = registry.aliases.remove(name, alias, current_user())
+        _show_move(move, as_json)
 
 
 @app.command()

@@ -8,6 +8,7 @@ import typer
 from pricetree_models.errors import BadArchive
 from pricetree_service.cli import render
 from pricetree_service.cli.arguments import Json, RefArgument
+from pricetree_service.cli.interrupts import finishing_commit
 from pricetree_service.cli.output_files import atomic_write
 from pricetree_service.cli.registry_access import current_user, open_registry
 from pricetree_service.cli.terminal import show_result
@@ -18,10 +19,10 @@ app = typer.Typer()
 
 @app.command()
 def export(ref: RefArgument, file: Path, as_json: Json = False) -> None:
-    """Write a version to a file."""
+    """Write a version to a file that only you can read."""
     parsed = Ref.parse(ref)
     stored = open_registry().versions.fetch(parsed)
-    with atomic_write(file, binary=True) as out:
+    with atomic_write(file, binary=True, private=True) as out:
         out.write(stored.archive)
     answer = {"model": parsed.name, "version": stored.version, "checksum": stored.checksum}
     show_result(answer, as_json, f"Wrote {parsed.name}:{stored.version} to {file}.")
@@ -49,6 +50,8 @@ def import_version(
         raise BadArchive(f"The archive is damaged: it cannot price its own example ({error!r}).") from error
 
     name = name or version.card.name
-    added = open_registry().versions.add(name, version.card, archive, current_user())
-    answer = {"model": name, "version": added.version, "live": added.live}
-    show_result(answer, as_json, render.stored(name, added))
+    registry = open_registry()
+    with finishing_commit(registry):
+        added = registry.versions.add(name, version.card, archive, current_user())
+        answer = {"model": name, "version": added.version, "live": added.live}
+        show_result(answer, as_json, render.stored(name, added))

@@ -6,6 +6,7 @@ import typer
 
 from pricetree_models.errors import listed
 from pricetree_service.cli.arguments import Json, NameArgument, RefArgument
+from pricetree_service.cli.interrupts import finishing_commit
 from pricetree_service.cli.registry_access import open_registry
 from pricetree_service.cli.terminal import show_result
 from pricetree_service.refs import Ref
@@ -17,8 +18,10 @@ app = typer.Typer()
 def delete(ref: RefArgument, as_json: Json = False) -> None:
     """Delete a version that no alias points to. Its number is never used again."""
     parsed = Ref.parse(ref)
-    number = open_registry().versions.delete(parsed)
-    _show_deleted(parsed.name, [number], as_json)
+    registry = open_registry()
+    with finishing_commit(registry):
+        number = registry.versions.delete(parsed)
+        _show_deleted(parsed.name, [number], as_json)
 
 
 @app.command()
@@ -28,8 +31,10 @@ def prune(
     as_json: Json = False,
 ) -> None:
     """Delete old versions, but none that an alias or a rollback needs."""
-    numbers = open_registry().versions.prune(name, keep)
-    _show_deleted(name, numbers, as_json)
+    registry = open_registry()
+    with finishing_commit(registry):
+        numbers = registry.versions.prune(name, keep)
+        _show_deleted(name, numbers, as_json)
 
 
 def _show_deleted(name: str, numbers: list[int], as_json: bool) -> None:

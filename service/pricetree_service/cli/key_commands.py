@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 import typer
 
 from pricetree_service.cli.arguments import Json
+from pricetree_service.cli.interrupts import finishing_commit
 from pricetree_service.cli.registry_access import open_registry
 from pricetree_service.cli.terminal import say, show_result, table
 
@@ -18,9 +19,11 @@ def create(
     as_json: Json = False,
 ) -> None:
     """Print a new key, this once. From the first key on, every request needs one."""
-    key = open_registry().keys.create(name, scope)
-    say("Only a hash is stored, so keep this key now. Send it as `Authorization: Bearer KEY`.")
-    show_result({"key": key, "name": name, "scope": scope}, as_json, key)
+    registry = open_registry()
+    with finishing_commit(registry):
+        key = registry.keys.create(name, scope)
+        say("Only a hash is stored, so keep this key now. Send it as `Authorization: Bearer KEY`.")
+        show_result({"key": key, "name": name, "scope": scope}, as_json, key)
 
 
 @app.command("list")
@@ -38,5 +41,7 @@ def list_keys(as_json: Json = False) -> None:
 @app.command()
 def revoke(name: str, as_json: Json = False) -> None:
     """Revoke a key. Running servers follow within two seconds."""
-    open_registry().keys.revoke(name)
-    show_result({"name": name, "revoked": True}, as_json, f"Revoked {name}.")
+    registry = open_registry()
+    with finishing_commit(registry):
+        registry.keys.revoke(name)
+        show_result({"name": name, "revoked": True}, as_json, f"Revoked {name}.")

@@ -11,11 +11,15 @@ from pricetree_models.errors import BadOption
 
 _PERMISSION_BITS = stat.S_IRWXU | stat.S_IRWXG | stat.S_IRWXO
 _NEW_FILE_PERMISSIONS = 0o666  # Less the umask, as with `open`.
+_OWNER_ONLY = 0o600
 
 
 @contextmanager
-def atomic_write(path: Path, binary: bool = False) -> Iterator[IO[Any]]:
-    """The file appears whole or not at all: it is written under another name, and then renamed."""
+def atomic_write(path: Path, binary: bool = False, private: bool = False) -> Iterator[IO[Any]]:
+    """The file appears whole or not at all: it is written under another name, and then renamed.
+
+    A `private` file is for its owner only, even where it replaces one that others could read.
+    """
     if path.exists() and not path.is_file():  # A pipe or a device cannot be replaced.
         with _open(path, binary) as file:
             yield file
@@ -28,6 +32,8 @@ def atomic_write(path: Path, binary: bool = False) -> Iterator[IO[Any]]:
         raise BadOption(f"The folder {path.parent} does not exist.")
 
     permissions = path.stat().st_mode & _PERMISSION_BITS if path.exists() else _NEW_FILE_PERMISSIONS
+    if private:
+        permissions = _OWNER_ONLY
     partial = path.with_name(f".pricetree-{secrets.token_hex(4)}.partial")
     try:
         partial.touch(permissions)
@@ -46,9 +52,8 @@ def _open(path: Path, binary: bool) -> IO[Any]:
 
 def _registry_path() -> Path:
     """The registry's file, if it is in SQLite."""
-    from sqlalchemy import make_url
-
+    from pricetree_service.registry.database_url import parse_url
     from pricetree_service.settings import load_settings
 
-    url = make_url(load_settings().database_url.get_secret_value())
+    url = parse_url(load_settings().database_url.get_secret_value())
     return Path(url.database or "").expanduser().resolve()

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pricetree_models.errors import BadOption
+from pricetree_service.cli.output_files import atomic_write
 from pricetree_service.cli.registry_access import open_registry
 from pricetree_service.cli.terminal import show
 from pricetree_service.cli.train_command import train_one
@@ -56,11 +57,12 @@ def sample(
     seed: Annotated[int, typer.Option(min=0, help="Another seed gives other hosts in the same town.")] = 0,
 ) -> None:
     """Write the made-up sample market as CSV."""
-    from pricetree_models.sample import NOTE, sample_market, write_sample
+    from pricetree_models.sample import NOTE, sample_market, write_csv
 
     if file.exists():
         raise BadOption(f"{file} exists already. Choose another name.")
-    write_sample(file, sample_market(rows, seed))
+    with atomic_write(file) as out:
+        write_csv(out, sample_market(rows, seed))
     show(f"Wrote {rows:,} listings to {file}. {NOTE}")
 
 

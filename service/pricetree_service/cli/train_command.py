@@ -1,5 +1,7 @@
 """The train command."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -23,6 +25,7 @@ from pricetree_service.cli.arguments import (
     parse_pairs,
 )
 from pricetree_service.cli.input_files import read_files, read_options
+from pricetree_service.cli.interrupts import finishing_commit
 from pricetree_service.cli.progress_display import progress
 from pricetree_service.cli.registry_access import current_user, open_registry
 from pricetree_service.cli.terminal import say, show_result
@@ -75,6 +78,8 @@ def train(
     currency = parse_currency(currency)
     params = parse_pairs("--param", param, "max_depth=3")
     registry = open_registry()
+    if not per:
+        registry.versions.check_name(name)
     dataset = read_files(files, target, feature, currency, read_options(encoding, decimal, column, ignore), per)
 
     # Imported only now, so that a bad file fails without the wait.
@@ -84,7 +89,7 @@ def train(
     options = Options(currency, bands, seed, algorithm, price_algorithm, category_algorithm, params, comparables)
     options.specs(dataset.schema.target.kind == "number")  # A wrong setting is one error, not one for each market.
     gate = _promotion_gate(promote, force)
-    with on_cluster(scheduler):
+    with on_cluster(scheduler, announce=say):
         if per:
             succeeded = _train_markets(registry, dataset, name, per, options, gate, as_json)
         else:
@@ -111,12 +116,13 @@ def train_one(
 
     with progress() as advance:
         trained = train_and_pack(dataset, name, options, advance)
-    added = _store(registry, trained, gate)
 
     card = trained.card
-    outcome = _outcome(name, added) | {"data": card.data, "evaluation": card.evaluation}
-    sections = [render.read_report(card.data), render.evaluation(card), render.stored(name, added)]
-    show_result(outcome, as_json, "\n\n".join(sections))
+    with finishing_commit(registry):
+        added = _store(registry, trained, gate)
+        outcome = _outcome(name, added) | {"data": card.data, "evaluation": card.evaluation}
+        sections = [render.read_report(card.data), render.evaluation(card), render.stored(name, added)]
+        show_result(outcome, as_json, "\n\n".join(sections))
     return not added.objections
 
 
@@ -134,25 +140,25 @@ def _train_markets(
 
     markets, rows_without_market = split_markets(dataset, name, per)
     for market_name in markets:
-        require_name(market_name)
+        registry.versions.check_name(market_name)
     say(render.read_report(dataset.report))
     if rows_without_market:
         say(f"{rows_without_market:,} rows have no {per}, and are in no market.")
 
     outcomes = []
-    lines = []
-    with progress() as advance:
+    lines: list[str] = []
+    with _reporting_if_stopped(lines), progress() as advance:
         for result in train_markets(markets, options, advance):
             try:
                 if isinstance(result, Failed):
                     raise CannotTrain(result.error)
-                added = _store(registry, result, gate)
+                with finishing_commit(registry):
+                    added = _store(registry, result, gate)
+                    outcomes.append(_outcome(result.name, added))
+                    lines.append(_market_line(result, added))
             except PricetreeError as error:  # One market's failure does not stop the others.
                 outcomes.append({"model": result.name, "error": str(error)})
                 say(f"Error: {result.name} failed. {error}")
-            else:
-                outcomes.append(_outcome(result.name, added))
-                lines.append(_market_line(result, added))
 
     # Markets finish in any order.
     outcomes.sort(key=lambda outcome: outcome["model"])
@@ -160,6 +166,17 @@ def _train_markets(
     summary = {"markets": outcomes, "data": dataset.report, "rows_without_market": rows_without_market}
     show_result(summary, as_json, "\n".join(lines))
     return not any(outcome.get("error") or outcome["objections"] for outcome in outcomes)
+
+
+@contextmanager
+def _reporting_if_stopped(lines: list[str]) -> Iterator[None]:
+    """The markets that were stored before an interruption stay stored."""
+    try:
+        yield
+    except (KeyboardInterrupt, SystemExit):
+        for line in sorted(lines):
+            say(line)
+        raise
 
 
 def _store(registry: "Registry", trained: "Trained", gate: "Gate | None") -> "AddResult":

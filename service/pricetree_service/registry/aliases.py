@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 
 from pricetree_service.errors import Conflict
-from pricetree_service.refs import Ref, require_alias
+from pricetree_service.refs import Ref, require_alias, require_own_spelling
 from pricetree_service.registry.database import Database
 from pricetree_service.registry.queries import alias_targets, lock_model, require_model, resolve, version_numbers
 from pricetree_service.registry.records import Action, Move
@@ -19,9 +19,11 @@ class Aliases:
         with self._database.writing() as connection:
             lock_model(connection, ref.name)
             number = resolve(connection, ref)
+            require_own_spelling(alias, alias_targets(connection, ref.name), "alias")
             return move_alias(connection, ref.name, alias, number, "promote", actor)
 
     def rollback(self, name: str, alias: str, actor: str) -> Move:
+        require_alias(alias)
         with self._database.writing() as connection:
             lock_model(connection, name)
             resolve(connection, Ref(name, alias))  # Raises if there is no such alias.

@@ -8,8 +8,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from pricetree_migrations import HEAD
-from pricetree_models.errors import BadOption
 from pricetree_service.errors import Conflict, Unavailable
+from pricetree_service.registry.database_url import describe, is_sqlite, parse_url
 
 _MIGRATION_LOCK = 0x7072696365  # Any number that all replicas share.
 _SQLITE_LOCK_SECONDS = 60  # How long a writer waits for its turn.
@@ -20,14 +20,13 @@ _POSTGRES_TIMEOUTS = {
     "keepalives_idle": "5",
     "keepalives_interval": "2",
 }
-_EXAMPLES = "such as sqlite:////data/registry.db or postgresql://user:password@host/database"
 
 
 class Database:
     def __init__(self, url: str) -> None:
-        parsed = _parse_url(url)
-        self.is_sqlite = _is_sqlite(parsed)
-        self.redacted_url = parsed.set(query={}).render_as_string(hide_password=True)
+        parsed = parse_url(url)
+        self.is_sqlite = is_sqlite(parsed)
+        self.redacted_url = describe(parsed)
         self.engine = _sqlite_engine(parsed) if self.is_sqlite else _postgres_engine(parsed)
         if not self._is_current():
             self._migrate()
@@ -83,24 +82,7 @@ class Database:
                 ) from error
 
 
-def _parse_url(url: str) -> sa.URL:
-    try:
-        parsed = sa.make_url(url)
-    except (sa.exc.ArgumentError, ValueError):
-        raise BadOption(f"PRICETREE_DATABASE_URL is not a database URL, {_EXAMPLES}.") from None
-    # An unescaped @ puts the rest of the password into the host, where errors would show it.
-    if not _is_sqlite(parsed) and "@" in f"{parsed.host}{parsed.database}":
-        raise BadOption("PRICETREE_DATABASE_URL has a stray @. In a password, write it as %40.")
-    return parsed
-
-
-def _is_sqlite(url: sa.URL) -> bool:
-    return url.get_backend_name() == "sqlite"
-
-
 def _sqlite_engine(url: sa.URL) -> sa.Engine:
-    if url.database in (None, "", ":memory:"):
-        raise BadOption(f"PRICETREE_DATABASE_URL names no file, so nothing would be kept. Use one {_EXAMPLES}.")
     path = Path(str(url.database)).expanduser()
     try:
         if not path.exists():
@@ -126,8 +108,6 @@ def _sqlite_engine(url: sa.URL) -> sa.Engine:
 
 
 def _postgres_engine(url: sa.URL) -> sa.Engine:
-    if url.get_backend_name() not in ("postgres", "postgresql"):
-        raise BadOption(f"PRICETREE_DATABASE_URL must name SQLite or PostgreSQL, {_EXAMPLES}.")
     return sa.create_engine(
         url.set(drivername="postgresql+psycopg", query={**_POSTGRES_TIMEOUTS, **url.query}),
         isolation_level="READ COMMITTED",  # Writers lock a name's row, and then must see the last writer's work.

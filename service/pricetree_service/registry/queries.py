@@ -27,9 +27,12 @@ def require_model(connection: sa.Connection, name: str) -> None:
     version_numbers(connection, name)
 
 
+def model_names(connection: sa.Connection) -> list[str]:
+    return list(connection.scalars(sa.select(versions.c.name).distinct().order_by(versions.c.name)))
+
+
 def _no_such_model(connection: sa.Connection, name: str) -> NotFound:
-    query = sa.select(versions.c.name).distinct().order_by(versions.c.name)
-    names = list(connection.scalars(query))
+    names = model_names(connection)
     if names:
         way_out = f"The models are {listed(names, _MAX_LISTED_MODELS)}."
     else:

@@ -12,26 +12,27 @@ import sqlalchemy as sa
 from pricetree_models.errors import BadArchive, listed
 from pricetree_models.store.card import Card
 from pricetree_service.errors import Conflict, NotFound
-from pricetree_service.refs import LIVE, Ref, require_name
+from pricetree_service.refs import LIVE, Ref, require_name, require_own_spelling
 from pricetree_service.registry.aliases import move_alias, rollback_targets
 from pricetree_service.registry.database import Database
 from pricetree_service.registry.queries import (
     alias_targets,
     is_version,
     lock_model,
+    model_names,
     require_model,
     resolve,
     version_numbers,
 )
 from pricetree_service.registry.records import Headline, ModelSummary, VersionDetails, VersionSummary
-from pricetree_service.registry.tables import aliases, versions
+from pricetree_service.registry.tables import aliases, models, versions
 
 Gate = Callable[[Card, Card], list[str]]
 """Given the live card and the new one, the reasons not to promote."""
 
-_NEXT_NUMBER = sa.text(
+_COUNT_VERSION = sa.text(
     "INSERT INTO models (name, last_version) VALUES (:name, 1) "
-    "ON CONFLICT (name) DO UPDATE SET last_version = models.last_version + 1 RETURNING last_version"
+    "ON CONFLICT (name) DO UPDATE SET last_version = models.last_version + 1"
 )
 _IDENTITY_COLUMNS = (versions.c.name, versions.c.version, versions.c.created_at, versions.c.checksum)
 
@@ -62,6 +63,12 @@ class Versions:
     def __init__(self, database: Database) -> None:
         self._database = database
 
+    def check_name(self, name: str) -> None:
+        """Raises if `add` would refuse the name."""
+        require_name(name)
+        with self._database.reading() as connection:
+            require_own_spelling(name, model_names(connection), "model")
+
     def add(self, name: str, card: Card, archive: bytes, actor: str, gate: Gate | None = None) -> AddResult:
         """A name's first version goes live. A later one does if there is a `gate`, and it has no objection."""
         row = {
@@ -72,7 +79,8 @@ class Versions:
             "archive": archive,
         }
         with self._database.writing() as connection:
-            number = connection.execute(_NEXT_NUMBER, {"name": name}).scalar_one()  # This locks the name.
+            require_own_spelling(name, model_names(connection), "model")
+            number = _take_next_number(connection, name)
             connection.execute(versions.insert().values(version=number, **row))
 
             objections = []
@@ -167,6 +175,13 @@ class Versions:
             deleted = [number for number in numbers if number not in kept]
             connection.execute(versions.delete().where(versions.c.name == name, versions.c.version.in_(deleted)))
         return deleted
+
+
+def _take_next_number(connection: sa.Connection, name: str) -> int:
+    """This locks the name. It takes two statements, because SQLite has RETURNING only from 3.35 on."""
+    connection.execute(_COUNT_VERSION, {"name": name})
+    number: int = connection.execute(sa.select(models.c.last_version).where(models.c.name == name)).scalar_one()
+    return number
 
 
 def _checksum(archive: bytes) -> str:
