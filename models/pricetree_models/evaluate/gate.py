@@ -1,8 +1,10 @@
 """Whether a freshly trained version may replace the live one without a person looking."""
 
+import math
+
 from pricetree_models.store.card import Card
-from pricetree_models.store.evaluation import Scores
-from pricetree_models.wording import amount, figure
+from pricetree_models.store.evaluation import CategoryMetrics, Scores
+from pricetree_models.wording import amount, figure, percent
 
 # Ratios between two versions of one market, beyond which a broken file is likelier than a real change.
 WORSE_ERROR = 1.15
@@ -10,9 +12,52 @@ PRICE_JUMP = 1.3
 ROWS_JUMP = 1.4
 _CATEGORY_SLACK = 0.05  # The share of wrong categories can be near 0, where any noise is a large ratio.
 
+# A model must take this share off its baseline's error. Luck alone takes off more where rows are few.
+_LEAST_GAIN = 0.02
+_LUCK_AT_ONE_ROW = 0.8
 
-def objections(live: Card, new: Card) -> list[str]:
+
+def objections(live: Card | None, new: Card) -> list[str]:
     """The reasons not to promote `new`, as sentences. With none, it may go live."""
+    reasons = _against_live(live, new) if live else []
+    if finding := no_better_than_baseline(new.evaluation.overall):
+        reasons.append(finding)
+    return reasons
+
+
+def no_better_than_baseline(scores: Scores) -> str | None:
+    """A sentence that says so, if a constant answer would do as well as the model."""
+    gain_needed = max(_LEAST_GAIN, _LUCK_AT_ONE_ROW / math.sqrt(scores.rows))
+    error_allowed = 1 - gain_needed
+    if not scores.price:
+        return _no_better_than_commonest(scores.category, error_allowed)
+    median = scores.baselines["median"]
+    median_error = median.mae if scores.price.log_error is None else median.log_error
+    if median_error is None or scores.error < error_allowed * median_error:
+        return None
+    return (
+        f"This model is no better than the median: its out-of-fold error is {figure(scores.error)}, and always "
+        f"answering the median gives {figure(median_error)}. It takes {percent(gain_needed, 0)} less to rule out luck."
+    )
+
+
+def _no_better_than_commonest(category: CategoryMetrics, error_allowed: float) -> str | None:
+    # Not the stored baseline, which is out-of-fold: among classes of one size, a fold's commonest is rare in the rest.
+    counts = [sum(row) for row in category.confusion]
+    shares = [count / sum(counts) for count in counts if count]
+    has_better_labels = 1 - category.accuracy < error_allowed * (1 - max(shares))
+    # A rare class may never be the likeliest, although its probabilities are worth having.
+    entropy = -sum(share * math.log(share) for share in shares)
+    has_better_probabilities = category.log_loss < error_allowed * entropy
+    if has_better_labels or has_better_probabilities:
+        return None
+    return (
+        f"This model is no better than the commonest class: it gets {percent(category.accuracy)} right out of fold, "
+        f"and always answering that class gets {percent(max(shares))}."
+    )
+
+
+def _against_live(live: Card, new: Card) -> list[str]:
     target = new.fields.target
     live_target = live.fields.target
     if target.name != live_target.name or target.kind != live_target.kind:

@@ -107,6 +107,8 @@ def _baseline_cells(name: str, baseline: "Baseline") -> dict[str, object]:
 
 
 def evaluation(card: "Card") -> str:
+    from pricetree_models.evaluate.gate import no_better_than_baseline
+
     result = card.evaluation
     lines = [
         f"Evaluation: {result.method}",
@@ -122,6 +124,8 @@ def evaluation(card: "Card") -> str:
         lines += [f"The {model} model: {note}" for note in diagnostics.notes]
         if diagnostics.out_of_bag_error is not None:
             lines.append(f"The {model} forest's out-of-bag error is {figure(diagnostics.out_of_bag_error)}.")
+    if finding := no_better_than_baseline(result.overall):
+        lines += ["", finding]
     return "\n".join(lines)
 
 

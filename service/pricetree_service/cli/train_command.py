@@ -120,7 +120,7 @@ def train_one(
     card = trained.card
     with finishing_commit(registry):
         added = _store(registry, trained, gate)
-        outcome = _outcome(name, added) | {"data": card.data, "evaluation": card.evaluation}
+        outcome = _outcome(trained, added) | {"data": card.data, "evaluation": card.evaluation}
         sections = [render.read_report(card.data), render.evaluation(card), render.stored(name, added)]
         show_result(outcome, as_json, "\n\n".join(sections))
     return not added.objections
@@ -154,7 +154,7 @@ def _train_markets(
                     raise CannotTrain(result.error)
                 with finishing_commit(registry):
                     added = _store(registry, result, gate)
-                    outcomes.append(_outcome(result.name, added))
+                    outcomes.append(_outcome(result, added))
                     lines.append(_market_line(result, added))
             except PricetreeError as error:  # One market's failure does not stop the others.
                 outcomes.append({"model": result.name, "error": str(error)})
@@ -186,10 +186,24 @@ def _store(registry: "Registry", trained: "Trained", gate: "Gate | None") -> "Ad
     return added
 
 
-def _outcome(name: str, added: "AddResult") -> dict[str, Any]:
-    return {"model": name, "version": added.version, "live": added.live, "objections": added.objections}
+def _outcome(trained: "Trained", added: "AddResult") -> dict[str, Any]:
+    return {
+        "model": trained.name,
+        "version": added.version,
+        "live": added.live,
+        "objections": added.objections,
+        "warnings": _warnings(trained),
+    }
+
+
+def _warnings(trained: "Trained") -> list[str]:
+    from pricetree_models.evaluate.gate import no_better_than_baseline
+
+    finding = no_better_than_baseline(trained.card.evaluation.overall)
+    return [finding] if finding else []
 
 
 def _market_line(trained: "Trained", added: "AddResult") -> str:
     scores = trained.card.evaluation.overall
-    return f"{render.stored(trained.name, added)} It has {scores.rows:,} rows and an error of {figure(scores.error)}."
+    size_and_error = f"It has {scores.rows:,} rows and an error of {figure(scores.error)}."
+    return " ".join([render.stored(trained.name, added), size_and_error, *_warnings(trained)])

@@ -4,6 +4,7 @@ import math
 from functools import partial
 
 from pricetree_models.errors import listed
+from pricetree_models.evaluate.gate import no_better_than_baseline
 from pricetree_models.served import ServedModel
 from pricetree_models.store.card import Card
 from pricetree_models.store.evaluation import Evaluation
@@ -35,6 +36,7 @@ def render_report(served: ServedModel, name: str, number: int) -> str:
         evaluation=card.evaluation,
         insights=version.insights,
         log=is_log_scale,
+        no_better=no_better_than_baseline(card.evaluation.overall),
         cautions=cautions(card),
         outlines=trees,
         pictures=pictures,

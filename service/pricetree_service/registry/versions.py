@@ -27,8 +27,8 @@ from pricetree_service.registry.queries import (
 from pricetree_service.registry.records import Headline, ModelSummary, VersionDetails, VersionSummary
 from pricetree_service.registry.tables import aliases, models, versions
 
-Gate = Callable[[Card, Card], list[str]]
-"""Given the live card and the new one, the reasons not to promote."""
+Gate = Callable[[Card | None, Card], list[str]]
+"""Given the live card, if there is one, and the new one, the reasons not to promote."""
 
 _COUNT_VERSION = sa.text(
     "INSERT INTO models (name, last_version) VALUES (:name, 1) "
@@ -70,7 +70,7 @@ class Versions:
             require_own_spelling(name, model_names(connection), "model")
 
     def add(self, name: str, card: Card, archive: bytes, actor: str, gate: Gate | None = None) -> AddResult:
-        """A name's first version goes live. A later one does if there is a `gate`, and it has no objection."""
+        """With a `gate`, the version goes live if that has no objection. Without one, only a name's first does."""
         row = {
             "name": require_name(name),
             "checksum": _checksum(archive),
@@ -83,12 +83,9 @@ class Versions:
             number = _take_next_number(connection, name)
             connection.execute(versions.insert().values(version=number, **row))
 
-            objections = []
-            if gate and (live_card := _live_card(connection, name)):
-                objections = gate(live_card, card)
+            objections = gate(_live_card(connection, name), card) if gate else []
             is_first = version_numbers(connection, name) == [number]
-            passed_gate = gate is not None and not objections
-            goes_live = is_first or passed_gate
+            goes_live = not objections if gate else is_first
             if goes_live:
                 move_alias(connection, name, LIVE, number, "promote", actor)
         return AddResult(number, goes_live, objections)
