@@ -77,7 +77,7 @@ def leaderboard(plan: CrossValidationPlan, progress: Progress, jobs: int = -1) -
         if contender.task == "category":
             categories.append(_category_entry(timing, plan.classes[rows], predictions.argmax(axis=1), predictions))
             continue
-        metrics = price_metrics(plan.values[rows], plan.target.from_scale(predictions[:, 0]), plan.target.log)
+        metrics = price_metrics(plan.values[rows], plan.target.estimates(predictions[:, 0]), plan.target.log)
         prices.append(PriceEntry(**timing.model_dump(), **metrics.model_dump()))
         if contender.algorithm == AUTO:
             labels, probabilities = _bands_from_estimates(plan, rows, predictions)

@@ -9,7 +9,7 @@ from typing_extensions import TypedDict
 from pricetree_models.arrays import Array
 from pricetree_models.encode.batch import Batch
 from pricetree_models.explain.attribution import Attributor, Exactness
-from pricetree_models.explain.remainder import check_estimate, check_probability, share_remainder
+from pricetree_models.explain.remainder import check_estimate, check_probability, share_remainder, slope_within_limits
 from pricetree_models.explain.sentence import sentence
 from pricetree_models.explain.tags import TagItemiser
 from pricetree_models.schema.fields import LOCATION, NOT_GIVEN, Listing
@@ -121,8 +121,9 @@ class Explainer:
         target = self._predictor.target
         attribution = self._attributor.attribute(row, output=0)
         check_estimate(attribution, estimate, target)
-        baseline = float(target.from_scale(np.array(attribution.baseline)))
-        return _Breakdown(round(baseline, target.decimals), estimate, attribution.parts)
+        baseline = float(target.estimates(np.array(attribution.baseline)))
+        slope = slope_within_limits(attribution, target)
+        return _Breakdown(round(baseline, target.decimals), estimate, attribution.parts * slope, slope)
 
     def _of_class(self, row: Array, category: Category) -> _Breakdown:
         """For a category that has a model of its own."""

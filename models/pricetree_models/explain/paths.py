@@ -42,7 +42,7 @@ class Path(TypedDict):
 
 @answer
 class Sum(TypedDict):
-    """How the model's own trees make its output: `total` is the other three added."""
+    """How the model's own trees make its output: `total` is the other three added, before the target's bounds."""
 
     scale: str
     intercept: float
@@ -151,7 +151,7 @@ class PathFinder:
         # (trees, outputs). The stored values are divided by the number of trees.
         predictions = forest.value[leaves] * len(forest.roots)
         if self._model_task == "price":
-            choices = target.classes(target.from_scale(predictions[:, 0]))
+            choices = target.classes(target.estimates(predictions[:, 0]))
         else:
             choices = predictions.argmax(axis=1)
         votes = np.bincount(choices, minlength=len(target.labels))

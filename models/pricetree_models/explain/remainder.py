@@ -6,9 +6,8 @@ import numpy as np
 
 from pricetree_models.arrays import Array
 from pricetree_models.explain.attribution import Attribution
-from pricetree_models.forms.ranges import MAX_LOG_PRICE
 from pricetree_models.forms.scored import PROBABILITY_DECIMALS
-from pricetree_models.schema.target import Target
+from pricetree_models.schema.target import MAX_LOG_PRICE, Target
 
 
 class UnsoundAttribution(ArithmeticError):
@@ -17,16 +16,29 @@ class UnsoundAttribution(ArithmeticError):
 
 def check_estimate(attribution: Attribution, estimate: float, target: Target) -> None:
     """`attribution` is on the price model's scale, and `estimate` in the target's units."""
-    total = attribution.baseline + float(attribution.parts.sum())
-    # A whole last decimal and not half of one, since a positive estimate is never rounded down to 0.
+    total = target.limited(attribution.baseline + float(attribution.parts.sum()))
     rounding = 10.0**-target.decimals
     lowest = estimate - rounding
     highest = estimate + rounding
     if target.log:
-        total = min(total, MAX_LOG_PRICE)
         lowest = math.log(lowest) if lowest > rounding / 2 else -math.inf
         highest = math.log(highest)
     _check(total, lowest, highest, attribution.tolerance)
+
+
+def slope_within_limits(attribution: Attribution, target: Target) -> float:
+    """What to multiply the parts by, where the target's limits hold the estimate back. Otherwise it is 1."""
+    shift = float(attribution.parts.sum())
+    output = attribution.baseline + shift
+    slope = 1.0
+    if shift != 0 and target.limited(output) != output:
+        slope = (target.limited(output) - target.limited(attribution.baseline)) / shift
+    if target.log:
+        # Absurd inputs to a linear model give parts that cancel, though each one's factor would overflow.
+        size = slope * float(np.abs(attribution.parts).sum())
+        if size > MAX_LOG_PRICE:
+            slope *= MAX_LOG_PRICE / size
+    return slope
 
 
 def check_probability(attribution: Attribution, probability: float) -> None:

@@ -97,7 +97,7 @@ class TreeRules:
         value = self.tree.value[node].astype(float)  # (outputs,)
         outcome = rows_in(self.tree, node, _ROOT)
         if self._task == "price":
-            estimate = float(target.from_scale(value)[0])
+            estimate = float(target.estimates(value)[0])
             outcome["estimate"] = round(estimate, target.decimals)
         else:
             probabilities = value.round(PROBABILITY_DECIMALS).tolist()

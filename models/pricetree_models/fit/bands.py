@@ -7,6 +7,7 @@ import numpy as np
 
 from pricetree_models.arrays import Array
 from pricetree_models.errors import BadOption, CannotTrain, shown
+from pricetree_models.fit.target_bounds import highest_possible, lowest_possible
 from pricetree_models.read.dataset import Dataset
 from pricetree_models.read.numbers import read_number
 from pricetree_models.schema.target import Target
@@ -72,8 +73,14 @@ def _numeric_target(dataset: Dataset, bands: str | None) -> Target:
             # Most rows have the top value, so a cut at the median would leave the upper band empty.
             cuts[0] = values[values < cuts[0]].max()
     decimals = _PRICE_DECIMALS if is_price else _decimals(values)
-    # A cut has one more decimal, since it may lie halfway between two values.
-    target = Target(names, cuts.round(decimals + 1), log=bool(values.min() > 0), decimals=decimals)
+    target = Target(
+        names,
+        cuts.round(decimals + 1),  # One more, since a cut may lie halfway between two values.
+        log=bool(values.min() > 0),
+        decimals=decimals,
+        lowest=lowest_possible(values),
+        highest=highest_possible(values, dataset.schema.target.name),
+    )
     _require_rows_in_each_band(target, dataset)
     return target
 

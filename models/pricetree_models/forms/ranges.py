@@ -7,7 +7,8 @@ distributions based on conformal prediction", 2017). A row's target is distribut
 
 `centre` is the price model's output. `spread` is a second model's estimate of how far off that usually is for such a
 row. `error` follows the normalised residuals, `(actual - centre) / spread`, of hosts that were held out in training.
-All of it is on the price model's scale, which is the logarithm for a positive target.
+All of it is on the price model's scale, which is the logarithm for a positive target. What would lie beyond
+the target's natural bounds lies on them.
 """
 
 from collections.abc import Callable
@@ -26,8 +27,6 @@ from pricetree_models.schema.target import Target
 COVERAGE = 0.8
 """The share of listings that a range holds, unless the caller asks for another."""
 PERCENTILES = (25, 50, 75, 90)
-MAX_LOG_PRICE = 300.0
-"""A linear model extrapolates without limit. Capping the logarithm keeps its price a finite number."""
 
 _TICKS = 10_000.0  # Band probabilities are counted in whole ten-thousandths, so that they add up to exactly 1.
 _MIN_SECANT_SPREADS = 0.05  # Over a shorter step, the rounding to ticks would make the slope noisy.
@@ -69,7 +68,14 @@ class Ranges:
         price_errors = self._cached_price_errors(coverage, percentiles)
         cents_per_unit = 10.0**target.decimals
         prices, labels, probabilities = _read_distributions(
-            centres, log_spreads, price_errors, self.errors, target.cuts, target.log, cents_per_unit
+            centres,
+            log_spreads,
+            price_errors,
+            self.errors,
+            target.cuts,
+            target.log,
+            cents_per_unit,
+            *target.scaled_limits,
         )
         return Scored(prices, labels, probabilities)
 
@@ -134,6 +140,8 @@ def _read_distributions(
     cuts: Array,
     log: bool,
     cents_per_unit: float,
+    floor: float,
+    ceiling: float,
 ) -> tuple[Array, Array, Array]:
     """The three arrays of a `Scored`. They share one kernel, as each call from Python costs more than a row does."""
     prices = np.empty((len(centres), len(price_errors)))
@@ -143,7 +151,8 @@ def _read_distributions(
         centre = centres[row, 0]
         spread = np.exp(log_spreads[row, 0])
         for column in range(len(price_errors)):
-            prices[row, column] = _rounded_price(centre + spread * price_errors[column], log, cents_per_unit)
+            value = min(max(centre + spread * price_errors[column], floor), ceiling)
+            prices[row, column] = _rounded_price(value, log, cents_per_unit)
         labels[row] = _band_of(prices[row, ESTIMATE], cuts)
 
         # A band's probability is the rise of the cumulative distribution from the cut below it to the one above.
@@ -164,12 +173,8 @@ def _read_distributions(
 @inline
 def _rounded_price(value: float, log: bool, cents_per_unit: float) -> float:
     """From the model's scale to the target's units. A cent is the target's last decimal, whatever it measures."""
-    if log:
-        cents = np.exp(min(value, MAX_LOG_PRICE)) * cents_per_unit
-        cents = max(cents, 1.0)  # A positive target never rounds to 0.
-    else:
-        cents = value * cents_per_unit
-    return float(np.rint(cents) / cents_per_unit)
+    price = np.exp(value) if log else value
+    return float(np.rint(price * cents_per_unit) / cents_per_unit)
 
 
 @inline

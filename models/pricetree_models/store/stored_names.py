@@ -37,7 +37,7 @@ STORED_KEYS: dict[type, dict[str, str]] = {
     Nearby: _keys("points hosts anchors neighbours close_weights wide_weights shrinkage margin_km remoteness_km"),
     Predictor: _keys("target price ranges category"),
     Lexicon: _keys("renames variants paired_words ignored_words gap_label"),
-    Target: _keys("labels cuts numeric log decimals"),
+    Target: _keys("labels cuts numeric log decimals lowest highest"),
     Ranges: _keys("spread errors hosts"),
     Trees: _keys(
         "form kind link roots column threshold missing_left left value cover impurity chained intercept weights"
