@@ -14,6 +14,7 @@ from pricetree_models.served import ServedModel
 from pricetree_service.api.logs import Log
 from pricetree_service.refs import Ref
 from pricetree_service.registry import Registry, tables
+from pricetree_service.registry.aliases import move_alias
 from support import FULL, SHORT, advisor, requests, store, trained
 
 PREDICT = "/v1/models/demo/predict"
@@ -156,7 +157,8 @@ def test_a_version_that_will_not_load_leaves_the_old_one_serving(local, client, 
     with local.database.writing() as connection:
         connection.execute(tables.versions.update().where(tables.versions.c.version > 1).values(archive=b"junk"))
     for number in (2, 3):
-        local.aliases.promote(Ref("demo", number), "live", "ada")
+        with local.database.writing() as connection:  # `promote` would refuse it.
+            move_alias(connection, "demo", "live", number, "promote", "ada")
         client.service.model_cache.refresh()
     for worker in (client, connect(local)):
         assert worker.post(PREDICT, json=SHORT).json()["version"] == 1

@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from pricetree_models.garbage import collect_rarely
+from pricetree_models.worker_start import starting_workers
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -29,7 +30,10 @@ def map_in_workers(function: Callable[[Item], Result], items: Iterator[Item]) ->
     # Not joblib's Parallel: its results would pile up in memory behind a slow reader of the output.
     pool = loky.ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(function,), timeout=_IDLE_SECONDS)
     with pool:
-        pending = deque(pool.submit(_work_on, item) for item in islice(items, _ITEMS_PER_WORKER * workers))
+        first_items = list(islice(items, _ITEMS_PER_WORKER * workers))
+        with starting_workers():
+            pending = deque(pool.submit(_work_on, item) for item in first_items)
+        del first_items  # Each is freed once it is done.
         while pending:
             yield pending.popleft().result()
             for item in islice(items, 1):

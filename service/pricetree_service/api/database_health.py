@@ -5,7 +5,7 @@ import time
 from pricetree_service.api.logs import Log
 from pricetree_service.errors import Unavailable
 
-SILENT_SECONDS = 10  # A database that hangs raises no error, so this long a silence also counts as down.
+SILENT_SECONDS = 10  # The registry's own deadlines should end any wait sooner. If not, this counts as down.
 
 
 class DatabaseHealth:
@@ -29,6 +29,10 @@ class DatabaseHealth:
             self._log.write("info", "database_up")
         self._last_success = time.monotonic()
         self._failing = False
+
+    def record_stall(self, message: str) -> None:
+        """One connection hung and was replaced. Whether the database is down is for the next attempt to show."""
+        self._log.write("error", "database_stalled", message=message)
 
     def record_failure(self, error: Unavailable) -> None:
         if not self._failing:

@@ -47,8 +47,19 @@ class ModelCache:
         ref = Ref.parse(ref_text)
         self._registry.versions.resolve(ref)  # A wrong name fails here, without waiting for the lock.
         with self._lock:
-            number = self._registry.versions.resolve(ref)  # The alias may have moved during the wait.
-            return self._serve(ref, number)
+            return self._serve(ref, self._registry.versions.fingerprint(ref))  # It may have moved during the wait.
+
+    def serving_version(self, ref: Ref) -> int:
+        """The version that a prediction would use, which during a fallback is not the one that the alias names."""
+        fingerprint = self._registry.versions.fingerprint(ref)
+        if ref.is_numbered or _matches(self._by_ref.get(ref), fingerprint):
+            return fingerprint.version
+        with self._lock:
+            fingerprint = self._registry.versions.fingerprint(ref)
+            try:
+                return self._serve(ref, fingerprint).version
+            except BadArchive:
+                return fingerprint.version
 
     def refresh(self) -> None:
         """Drops what was deleted, and moves each alias once its new version is loaded and warm."""
@@ -57,6 +68,7 @@ class ModelCache:
             self._drop_deleted(stored)
             for ref, fingerprint in stored.items():
                 self._follow(ref, fingerprint)
+            self._drop_discarded()
             for ref in self._last_checksums:
                 if ref.which == LIVE and ref not in stored:
                     self._metrics.live_version(ref.name).set(0)
@@ -68,13 +80,23 @@ class ModelCache:
             if ref not in stored or (ref.is_numbered and stored[ref].checksum != model.checksum):
                 self._remove(ref)
 
+    def _drop_discarded(self) -> None:
+        """An alias that could not move on must not keep a version that the registry no longer holds."""
+        for ref, model in list(self._by_ref.items()):
+            if not self._is_stored(model):
+                self._remove(ref)
+
+    def _is_stored(self, model: LoadedModel) -> bool:
+        """A model is held by its number for as long as the registry has its archive under that number."""
+        return self._by_ref.get(Ref(model.name, model.version)) is model
+
     def _follow(self, ref: Ref, fingerprint: Fingerprint) -> None:
         model = self._by_ref.get(ref)
-        if model and Fingerprint(model.version, model.checksum) == fingerprint:
+        if _matches(model, fingerprint):
             return
         if model or self._should_preload(ref, fingerprint):
             with suppress(BadArchive, NotFound):
-                self._serve(ref, fingerprint.version)
+                self._serve(ref, fingerprint)
         elif ref.which == LIVE:
             self._metrics.live_version(ref.name).set(fingerprint.version)
 
@@ -83,10 +105,10 @@ class ModelCache:
         is_new = self._last_checksums.get(ref) != fingerprint.checksum
         return ref.which == LIVE and is_new and self._size_bytes() < _PRELOAD_SHARE * self._capacity_bytes
 
-    def _serve(self, ref: Ref, number: int) -> LoadedModel:
-        """Makes `ref` answer with this version. If that will not load, an alias keeps its previous one."""
+    def _serve(self, ref: Ref, fingerprint: Fingerprint) -> LoadedModel:
+        """Makes `ref` answer with this version. If that will not load, an alias falls back to an earlier one."""
         try:
-            model = self._load(Ref(ref.name, number))
+            model = self._load(ref.name, fingerprint)
         except BadArchive:
             fallback = self._fallback(ref)
             if not fallback:
@@ -99,19 +121,19 @@ class ModelCache:
         return model
 
     def _fallback(self, ref: Ref) -> LoadedModel | None:
+        """By the alias's history first, so that every worker, old or new, chooses the same."""
         if isinstance(ref.which, int):
             return None
-        if ref in self._by_ref:
-            return self._by_ref[ref]
-        # A worker that has just started holds no previous version, and finds one in the alias's history.
         for number in self._registry.aliases.rollback_targets(ref.name, ref.which):
             with suppress(BadArchive):
-                return self._load(Ref(ref.name, number))
-        return None
+                return self._load(ref.name, self._registry.versions.fingerprint(Ref(ref.name, number)))
+        held = self._by_ref.get(ref)
+        return held if held and self._is_stored(held) else None
 
-    def _load(self, numbered_ref: Ref) -> LoadedModel:
-        if numbered_ref not in self._by_ref:
-            self._put(numbered_ref, self._loader.load(numbered_ref))
+    def _load(self, name: str, fingerprint: Fingerprint) -> LoadedModel:
+        numbered_ref = Ref(name, fingerprint.version)
+        if not _matches(self._by_ref.get(numbered_ref), fingerprint):
+            self._put(numbered_ref, self._loader.load(numbered_ref, fingerprint.checksum))
         return self._by_ref[numbered_ref]
 
     def _evict(self, keep: LoadedModel) -> None:
@@ -143,6 +165,10 @@ class ModelCache:
 
     def _size_bytes(self) -> int:
         return sum(model.size_bytes for model in set(self._by_ref.values()))
+
+
+def _matches(model: LoadedModel | None, fingerprint: Fingerprint) -> bool:
+    return model is not None and Fingerprint(model.version, model.checksum) == fingerprint
 
 
 def _spellings(ref: Ref) -> list[str]:

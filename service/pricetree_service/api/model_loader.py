@@ -7,12 +7,12 @@ from typing import NamedTuple
 from pricetree_models.errors import BadArchive
 from pricetree_models.forms.points import Points
 from pricetree_models.served import ServedModel
-from pricetree_models.store.archive import unpack, unpacked_size
+from pricetree_models.store.archive import unpacked_size
 from pricetree_service.api.logs import Log
 from pricetree_service.api.prometheus import Metrics
 from pricetree_service.errors import NotFound, Unavailable
 from pricetree_service.refs import Ref
-from pricetree_service.registry import Registry
+from pricetree_service.registry import Registry, archives
 
 RETRY_SECONDS = 30  # A version that would not load is not fetched again sooner.
 _MEMORY_PER_ARCHIVE_BYTE = 4  # Of the unpacked archive, once the scoring and SHAP tables are built.
@@ -42,22 +42,22 @@ class ModelLoader:
         self._registry = registry
         self._metrics = metrics
         self._log = log
-        self._failures: dict[Ref, _Failure] = {}
+        self._failures: dict[tuple[Ref, str], _Failure] = {}  # With the checksum: a restore reuses numbers.
         self._warm_kinds: set[tuple[object, ...]] = set()
 
-    def load(self, ref: Ref) -> LoadedModel:
+    def load(self, ref: Ref, checksum: str) -> LoadedModel:
         """Loads a numbered ref. Whatever is wrong with the version itself is raised as `BadArchive`."""
-        failure = self._failures.get(ref)
+        failure = self._failures.get((ref, checksum))
         if failure and time.monotonic() < failure.retry_at:
             raise BadArchive(failure.message)
         try:
             stored = self._registry.versions.fetch(ref)
-            served = ServedModel(unpack(stored.archive))
+            served = archives.load(stored)
             self._warm_up(ref, served)
         except (NotFound, Unavailable):
             raise
         except Exception as error:
-            message = self._record_failure(ref, error)
+            message = self._record_failure(ref, checksum, error)
             raise BadArchive(message) from error
 
         predictor = served.version.predictor
@@ -82,13 +82,10 @@ class ModelLoader:
                 self._log.exception("warm_up_failed", error, model=ref.name, version=ref.which)
             if not errors:
                 self._warm_kinds.add(kind)
-        served.predict(card.example)
 
-    def _record_failure(self, ref: Ref, error: Exception) -> str:
-        # The text of an unexpected error may quote the training data.
-        reason = str(error) if isinstance(error, BadArchive) else type(error).__name__
-        message = f"{ref} will not load. {reason}"
-        self._failures[ref] = _Failure(time.monotonic() + RETRY_SECONDS, message)
+    def _record_failure(self, ref: Ref, checksum: str, error: Exception) -> str:
+        message = archives.failure_message(ref, error)
+        self._failures[ref, checksum] = _Failure(time.monotonic() + RETRY_SECONDS, message)
         self._metrics.load_failures(ref.name).inc()
         self._log.exception("load_failed", error, model=ref.name, version=ref.which, message=message)
         return message

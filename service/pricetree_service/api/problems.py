@@ -33,6 +33,7 @@ _DESCRIPTIONS = {
     403: "The key may only read.",
     404: "No such model, version or alias, or no comparables. The detail lists what there is.",
     408: "A batch's body took too long to arrive.",
+    409: "The version will not load, so the alias was not moved.",
     413: "The body is past a limit.",
     422: "A bad listing, body or parameter. `errors` names each field and its value.",
     503: "The version is not loaded, and cannot be loaded now.",

@@ -54,8 +54,10 @@ def list_models(service: ServiceDep) -> Models:
 
 @router.get("/{ref}")
 def show_version(ref: RefPath, service: ServiceDep) -> VersionDetails:
-    """One version's schema, evaluation and provenance."""
-    return service.registry.versions.details(Ref.parse(ref))
+    """One version's schema, evaluation and provenance. For an alias, it is the version that answers predictions."""
+    parsed = Ref.parse(ref)
+    number = service.model_cache.serving_version(parsed)
+    return service.registry.versions.details(Ref(parsed.name, number))
 
 
 @router.get("/{name}/versions")
@@ -72,11 +74,11 @@ def list_history(name: NamePath, service: ServiceDep) -> History:
 
 @router.put(
     "/{name}/aliases/{alias}",
-    responses=documented(403, 413),
+    responses=documented(403, 409, 413),
     openapi_extra={"requestBody": {"required": True, "content": {"application/json": _ALIAS_BODY}}},
 )
 async def set_alias(name: NamePath, alias: AliasPath, request: Request, service: ServiceDep) -> Move:
-    """Points an alias at a version. Needs an admin key. Every worker follows within two seconds."""
+    """Points an alias at a version that loads. Needs an admin key. Every worker follows within two seconds."""
     body = await read_body(request.scope, request.receive, MAX_BODY_BYTES)
     target = validated(AliasTarget.model_validate, parse_json(body))
     actor = f"key:{request.scope['key']}"

@@ -32,6 +32,7 @@ class Service:
         self.auth = ApiKeyAuth(registry.keys, settings.allow_anonymous)
         self.model_cache = ModelCache(registry, settings.cache_megabytes * 2**20, self.metrics, self.log)
         self.database_health = DatabaseHealth(self.log)
+        registry.database.on_stall = self.database_health.record_stall
         self.batch_slots = asyncio.Semaphore(_BATCH_SLOTS)
         # Scoring has threads of its own, because the default pool's may all be waiting for the database.
         self.long_work = CapacityLimiter(_LONG_WORK_THREADS)

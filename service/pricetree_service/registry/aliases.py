@@ -1,9 +1,12 @@
 """Moving aliases, and the history of who moved them."""
 
+from itertools import takewhile
+
 import sqlalchemy as sa
 
 from pricetree_service.errors import Conflict
 from pricetree_service.refs import Ref, require_alias, require_own_spelling
+from pricetree_service.registry.archives import first_that_loads, why_not_loading
 from pricetree_service.registry.database import Database
 from pricetree_service.registry.queries import alias_targets, lock_model, require_model, resolve, version_numbers
 from pricetree_service.registry.records import Action, Move
@@ -15,31 +18,44 @@ class Aliases:
         self._database = database
 
     def promote(self, ref: Ref, alias: str, actor: str) -> Move:
+        """Refuses a version that does not load."""
         require_alias(alias)
-        with self._database.writing() as connection:
+        with self._database.reading() as connection:
+            numbered_ref = Ref(ref.name, resolve(connection, ref))
+        if reason := why_not_loading(self._database, numbered_ref):
+            raise Conflict(f"{reason} It was not promoted.")
+
+        with self._database.writing(ref.name) as connection:
             lock_model(connection, ref.name)
-            number = resolve(connection, ref)
+            number = resolve(connection, numbered_ref)  # Raises if it has just been deleted.
             require_own_spelling(alias, alias_targets(connection, ref.name), "alias")
             return move_alias(connection, ref.name, alias, number, "promote", actor)
 
     def rollback(self, name: str, alias: str, actor: str) -> Move:
+        """Passes over versions that do not load, as a server's fallback does."""
         require_alias(alias)
-        with self._database.writing() as connection:
+        earlier = self.rollback_targets(name, alias)
+        sound = first_that_loads(self._database, name, earlier)
+        damaged = list(takewhile(lambda number: number != sound, earlier))
+
+        with self._database.writing(name) as connection:
             lock_model(connection, name)
             resolve(connection, Ref(name, alias))  # Raises if there is no such alias.
-            targets = rollback_targets(connection, name, alias)
+            targets = [number for number in rollback_targets(connection, name, alias) if number not in damaged]
             if not targets:
-                raise Conflict(f"No stored version of {name} was {alias} before this one. Use `pricetree promote`.")
+                which = "stored version that loads" if damaged else "stored version"
+                raise Conflict(f"No {which} was {name}:{alias} before this one. Use `pricetree promote`.")
             return move_alias(connection, name, alias, targets[0], "rollback", actor)
 
     def remove(self, name: str, alias: str, actor: str) -> Move:
-        with self._database.writing() as connection:
+        with self._database.writing(name) as connection:
             lock_model(connection, name)
             resolve(connection, Ref(name, alias))  # Raises if there is no such alias.
             return move_alias(connection, name, alias, None, "remove", actor)
 
     def rollback_targets(self, name: str, alias: str) -> list[int]:
         with self._database.reading() as connection:
+            resolve(connection, Ref(name, alias))  # Raises if there is no such alias.
             return rollback_targets(connection, name, alias)
 
     def history(self, name: str) -> list[Move]:

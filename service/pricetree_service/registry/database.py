@@ -1,75 +1,132 @@
 """Opens the database, migrates it on first use, and hands out transactions."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
-from typing import Any
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Protocol
 
 import sqlalchemy as sa
 
 from pricetree_migrations import HEAD
 from pricetree_service.errors import Conflict, Unavailable
 from pricetree_service.registry.database_url import describe, is_sqlite, parse_url
+from pricetree_service.registry.deadlines import Deadlines
+from pricetree_service.registry.sqlite import Sqlite
 
 _MIGRATION_LOCK = 0x7072696365  # Any number that all replicas share.
-_SQLITE_LOCK_SECONDS = 60  # How long a writer waits for its turn.
-# Without these, a server that vanishes from the network holds its callers for minutes.
-_POSTGRES_TIMEOUTS = {
-    "connect_timeout": "5",
-    "tcp_user_timeout": "10000",  # In milliseconds; the others are in seconds.
-    "keepalives_idle": "5",
-    "keepalives_interval": "2",
-}
+
+
+class Backend(Protocol):
+    """What SQLite and PostgreSQL do differently."""
+
+    engine: sa.Engine
+
+    def begin_reading(self, connection: sa.Connection, archive_bytes: int) -> None: ...
+    def begin_writing(self, connection: sa.Connection, lock_seconds: float, archive_bytes: int) -> None: ...
+    def commit(self, connection: sa.Connection) -> bool: ...
+    def describe_lock(self, error: BaseException) -> str | None: ...
+    def describe_error(self, error: BaseException) -> str: ...
 
 
 class Database:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, deadlines: Deadlines) -> None:
         parsed = parse_url(url)
         self.is_sqlite = is_sqlite(parsed)
-        self.redacted_url = describe(parsed)
-        self.engine = _sqlite_engine(parsed) if self.is_sqlite else _postgres_engine(parsed)
+        self.on_stall: Callable[[str], None] = lambda message: None
+        """Told of each connection that is given up on. Often a new one serves the caller, which sees no error."""
+        self._name = f"The registry at {describe(parsed)}"
+        self._deadlines = deadlines
+        self._outage: str | None = None  # Why the last attempt to connect failed, if it did.
+        self._reconnecting = threading.Lock()
+        self._backend = self._open_backend(parsed)
+        self.engine = self._backend.engine
         if not self._is_current():
             self._migrate()
 
     @contextmanager
-    def reading(self) -> Iterator[sa.Connection]:
-        try:
-            with self.engine.connect() as connection:
-                yield connection
-        except sa.exc.IntegrityError:  # A broken constraint is the caller's to explain.
-            raise
-        except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
-            driver_error = getattr(error, "orig", error)
-            cause = str(driver_error).partition("\n")[0]
-            raise Unavailable(f"The registry at {self.redacted_url} is unavailable: {cause}") from error
+    def reading(self, archive_bytes: int = 0) -> Iterator[sa.Connection]:
+        """`archive_bytes` is the size of an archive that will be read, for which the server gets more time."""
+        with self._named_errors(self._name), self._connect() as connection:
+            self._backend.begin_reading(connection, archive_bytes)
+            yield connection
 
     @contextmanager
-    def writing(self) -> Iterator[sa.Connection]:
-        """One transaction, committed only if the block ends without an error."""
-        with self.reading() as connection:
-            if self.is_sqlite:
-                # Takes the write lock now, waiting if need be. Taking it after a read would fail without waiting.
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
+    def writing(
+        self, model: str | None = None, *, patient: bool = False, archive_bytes: int = 0
+    ) -> Iterator[sa.Connection]:
+        """One transaction, committed only if the block ends without an error. `model` is the name that it locks."""
+        lock_seconds = self._deadlines.long_lock if patient else self._deadlines.lock
+        locked = f"The model {model}" if model and not self.is_sqlite else self._name
+        with self._named_errors(locked), self._connect() as connection:
+            self._backend.begin_writing(connection, lock_seconds, archive_bytes)
             yield connection
-            connection.commit()
+            if not self._backend.commit(connection):
+                raise Unavailable(
+                    f"{self._name} stopped answering during a commit, so the change may or may not be stored. "
+                    "Once it is back, look before you repeat the change."
+                )
 
     def close(self) -> None:
         self.engine.dispose()
 
+    def _open_backend(self, url: sa.URL) -> Backend:
+        if self.is_sqlite:
+            return Sqlite(url, self._deadlines)
+        from pricetree_service.registry.postgres import Postgres  # psycopg is slow to import.
+
+        return Postgres(url, self._deadlines, lambda cause: self.on_stall(f"{self._name} stalled: {cause}."))
+
+    def _connect(self) -> sa.Connection:
+        """During an outage one caller at a time tries again. The others fail at once, and so never pile up."""
+        outage = self._outage
+        if outage is None or self.is_sqlite:
+            return self._try_to_connect()
+        if not self._reconnecting.acquire(blocking=False):
+            raise Unavailable(outage)
+        try:
+            return self._try_to_connect()
+        finally:
+            self._reconnecting.release()
+
+    def _try_to_connect(self) -> sa.Connection:
+        try:
+            connection = self.engine.connect()
+        except sa.exc.DBAPIError as error:
+            self._outage = self._unavailable(error.orig or error)
+            raise
+        self._outage = None
+        return connection
+
+    @contextmanager
+    def _named_errors(self, locked: str) -> Iterator[None]:
+        """The driver's error is not chained, because it may quote a password."""
+        try:
+            yield
+        except sa.exc.IntegrityError:  # A broken constraint is the caller's to explain.
+            raise
+        except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
+            driver_error = getattr(error, "orig", error)
+            holder = self._backend.describe_lock(driver_error)
+            message = f"{locked} is locked: {holder}" if holder else self._unavailable(driver_error)
+            raise Unavailable(message) from None
+
+    def _unavailable(self, driver_error: BaseException) -> str:
+        return f"{self._name} is unavailable: {self._backend.describe_error(driver_error)}"
+
     def _is_current(self) -> bool:
         """Checks the revision without Alembic, which is slow to import."""
-        no_such_table = (sa.exc.OperationalError, sa.exc.ProgrammingError)
-        with self.reading() as connection, suppress(*no_such_table):
+        with self.reading() as connection:
+            if not sa.inspect(connection).has_table("alembic_version"):
+                return False
             revision = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
-            return bool(revision == HEAD)
-        return False
+        return bool(revision == HEAD)
 
     def _migrate(self) -> None:
         from alembic import command, config, util
 
         settings = config.Config()
         settings.set_main_option("script_location", "pricetree_migrations:.")
-        with self.writing() as connection:
+        with self.writing(patient=True) as connection:
             if not self.is_sqlite:
                 connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
             settings.attributes["connection"] = connection
@@ -77,43 +134,6 @@ class Database:
                 command.upgrade(settings, "head")
             except util.CommandError as error:
                 raise Conflict(
-                    f"The database at {self.redacted_url} belongs to a newer Pricetree or to another program "
-                    f"({error}). Upgrade Pricetree, or give it a database of its own."
+                    f"{self._name} belongs to a newer Pricetree or to another program ({error}). "
+                    "Upgrade Pricetree, or give it a database of its own."
                 ) from error
-
-
-def _sqlite_engine(url: sa.URL) -> sa.Engine:
-    path = Path(str(url.database)).expanduser()
-    try:
-        if not path.exists():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.touch(0o600)  # For its owner only: it holds a platform's prices.
-    except OSError as error:
-        raise Unavailable(
-            f"The registry cannot be created at {path}: {error.strerror}. Set PRICETREE_DATABASE_URL."
-        ) from error
-    # No pool: a fresh connection is cheap, and sees a file that was restored from a backup.
-    engine = sa.create_engine(
-        url.set(database=path.resolve().as_uri(), query={"mode": "rw", "uri": "true"}),
-        connect_args={"timeout": _SQLITE_LOCK_SECONDS, "isolation_level": None},
-        poolclass=sa.NullPool,
-        hide_parameters=True,
-    )
-
-    @sa.event.listens_for(engine, "connect")
-    def enforce_foreign_keys(connection: Any, _: object) -> None:
-        connection.execute("PRAGMA foreign_keys = ON")
-
-    return engine
-
-
-def _postgres_engine(url: sa.URL) -> sa.Engine:
-    return sa.create_engine(
-        url.set(drivername="postgresql+psycopg", query={**_POSTGRES_TIMEOUTS, **url.query}),
-        isolation_level="READ COMMITTED",  # Writers lock a name's row, and then must see the last writer's work.
-        connect_args={"prepare_threshold": None},  # Connection poolers lose prepared statements.
-        pool_pre_ping=True,
-        pool_size=2,
-        pool_timeout=5,
-        hide_parameters=True,
-    )

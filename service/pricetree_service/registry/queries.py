@@ -3,6 +3,8 @@
 A name that is not valid is never sent to the database: PostgreSQL refuses a NUL in a text.
 """
 
+from typing import Any
+
 import sqlalchemy as sa
 
 from pricetree_models.errors import listed, shown
@@ -10,6 +12,7 @@ from pricetree_service.errors import NotFound
 from pricetree_service.refs import NAME, Ref
 from pricetree_service.registry.tables import aliases, models, versions
 
+IDENTITY_COLUMNS = (versions.c.name, versions.c.version, versions.c.created_at, versions.c.checksum)
 _MAX_LISTED_MODELS = 200
 
 
@@ -71,3 +74,12 @@ def lock_model(connection: sa.Connection, name: str) -> None:
 
 def is_version(name: str, number: int) -> sa.ColumnElement[bool]:
     return (versions.c.name == name) & (versions.c.version == number)
+
+
+def version_row(connection: sa.Connection, name: str, number: int, *columns: sa.ColumnElement[Any]) -> Any:
+    """The version's identity, and those of its large columns that are asked for."""
+    query = sa.select(*IDENTITY_COLUMNS, *columns).where(is_version(name, number))
+    row = connection.execute(query).first()
+    if row is None:
+        raise NotFound(f"{name}:{number} has just been deleted.")
+    return row

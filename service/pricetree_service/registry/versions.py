@@ -1,6 +1,5 @@
 """Storing, reading and deleting versions. A stored version never changes."""
 
-import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Callable
@@ -9,13 +8,15 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from pricetree_models.errors import BadArchive, listed
+from pricetree_models.errors import listed
 from pricetree_models.store.card import Card
-from pricetree_service.errors import Conflict, NotFound
+from pricetree_service.errors import Conflict
 from pricetree_service.refs import LIVE, Ref, require_name, require_own_spelling
+from pricetree_service.registry import archives
 from pricetree_service.registry.aliases import move_alias, rollback_targets
 from pricetree_service.registry.database import Database
 from pricetree_service.registry.queries import (
+    IDENTITY_COLUMNS,
     alias_targets,
     is_version,
     lock_model,
@@ -23,6 +24,7 @@ from pricetree_service.registry.queries import (
     require_model,
     resolve,
     version_numbers,
+    version_row,
 )
 from pricetree_service.registry.records import Headline, ModelSummary, VersionDetails, VersionSummary
 from pricetree_service.registry.tables import aliases, models, versions
@@ -34,7 +36,6 @@ _COUNT_VERSION = sa.text(
     "INSERT INTO models (name, last_version) VALUES (:name, 1) "
     "ON CONFLICT (name) DO UPDATE SET last_version = models.last_version + 1"
 )
-_IDENTITY_COLUMNS = (versions.c.name, versions.c.version, versions.c.created_at, versions.c.checksum)
 
 
 @dataclass(frozen=True)
@@ -43,13 +44,6 @@ class AddResult:
     live: bool
     objections: list[str]
     """The gate's reasons not to promote it."""
-
-
-@dataclass(frozen=True)
-class StoredArchive:
-    version: int
-    checksum: str
-    archive: bytes
 
 
 class Fingerprint(NamedTuple):
@@ -73,12 +67,12 @@ class Versions:
         """With a `gate`, the version goes live if that has no objection. Without one, only a name's first does."""
         row = {
             "name": require_name(name),
-            "checksum": _checksum(archive),
+            "checksum": archives.checksum_of(archive),
             "headline": Headline.of(card).model_dump_json(),
             "card": card.published_json(),
             "archive": archive,
         }
-        with self._database.writing() as connection:
+        with self._database.writing(name, patient=True, archive_bytes=len(archive)) as connection:
             require_own_spelling(name, model_names(connection), "model")
             number = _take_next_number(connection, name)
             connection.execute(versions.insert().values(version=number, **row))
@@ -94,24 +88,24 @@ class Versions:
         with self._database.reading() as connection:
             return resolve(connection, ref)
 
-    def fetch(self, ref: Ref) -> StoredArchive:
+    def fingerprint(self, ref: Ref) -> Fingerprint:
         with self._database.reading() as connection:
-            number = resolve(connection, ref)
-            row = _version_row(connection, ref.name, number, versions.c.archive)
-        if _checksum(row.archive) != row.checksum:
-            raise BadArchive(f"{ref.name}:{number} is damaged: its checksum does not match. Restore a backup.")
-        return StoredArchive(number, row.checksum, bytes(row.archive))
+            row = version_row(connection, ref.name, resolve(connection, ref))
+        return Fingerprint(row.version, row.checksum)
+
+    def fetch(self, ref: Ref) -> archives.StoredArchive:
+        return archives.fetch(self._database, ref)
 
     def details(self, ref: Ref) -> VersionDetails:
         with self._database.reading() as connection:
             number = resolve(connection, ref)
-            row = _version_row(connection, ref.name, number, versions.c.card)
+            row = version_row(connection, ref.name, number, versions.c.card)
             targets = alias_targets(connection, ref.name)
         return VersionDetails(**json.loads(row.card), **_identity(row, targets))
 
     def summaries(self, name: str | None = None) -> list[VersionSummary]:
         """Of one name or of all, oldest first."""
-        query = sa.select(*_IDENTITY_COLUMNS, versions.c.headline).order_by(versions.c.name, versions.c.version)
+        query = sa.select(*IDENTITY_COLUMNS, versions.c.headline).order_by(versions.c.name, versions.c.version)
         with self._database.reading() as connection:
             if name is not None:
                 require_model(connection, name)
@@ -140,13 +134,15 @@ class Versions:
                 found[Ref(row.name, row.alias)] = Fingerprint(row.version, row.checksum)
             if numbered_refs:
                 is_wanted = sa.tuple_(versions.c.name, versions.c.version).in_([tuple(ref) for ref in numbered_refs])
-                for row in connection.execute(sa.select(*_IDENTITY_COLUMNS).where(is_wanted)):
+                for row in connection.execute(sa.select(*IDENTITY_COLUMNS).where(is_wanted)):
                     found[Ref(row.name, row.version)] = Fingerprint(row.version, row.checksum)
         return found
 
     def delete(self, ref: Ref) -> int:
         """Returns the deleted version's number."""
-        with self._database.writing() as connection:
+        if isinstance(ref.which, int):
+            self._refuse_if_fallback(ref.name, ref.which)
+        with self._database.writing(ref.name) as connection:
             lock_model(connection, ref.name)
             number = resolve(connection, ref)
             its_aliases = _aliases_of_version(alias_targets(connection, ref.name), number)
@@ -159,19 +155,54 @@ class Versions:
         return number
 
     def prune(self, name: str, keep: int) -> list[int]:
-        """Deletes all but the newest `keep`, those with an alias, and those that a rollback would go to."""
-        with self._database.writing() as connection:
+        """Deletes all but the newest `keep`, those with an alias, and those that a rollback or a fallback needs."""
+        sound = self._sound_rollback_targets(name, keep)
+        with self._database.writing(name) as connection:
             lock_model(connection, name)
-            numbers = version_numbers(connection, name)
-            newest_first = numbers[::-1]
-            kept = set(newest_first[:keep])
-            for alias, number in alias_targets(connection, name).items():
-                kept.add(number)
-                kept.update(rollback_targets(connection, name, alias)[:1])
-
-            deleted = [number for number in numbers if number not in kept]
+            deleted = _unneeded(connection, name, keep, sound)
             connection.execute(versions.delete().where(versions.c.name == name, versions.c.version.in_(deleted)))
         return deleted
+
+    def _sound_rollback_targets(self, name: str, keep: int) -> set[int]:
+        """For each alias, the first earlier version that loads. It is looked for only if older ones could go."""
+        with self._database.reading() as connection:
+            prunable = _prunable(connection, name, keep)
+            chains = [rollback_targets(connection, name, alias) for alias in alias_targets(connection, name)]
+        sound = set()
+        for chain in chains:
+            if prunable.intersection(chain[1:]):
+                number = archives.first_that_loads(self._database, name, chain)
+                if number is not None:
+                    sound.add(number)
+        return sound
+
+    def _refuse_if_fallback(self, name: str, number: int) -> None:
+        with self._database.reading() as connection:
+            targets = alias_targets(connection, name)
+            chains = {alias: rollback_targets(connection, name, alias) for alias in targets}
+        for alias, chain in chains.items():
+            if number in chain and archives.first_that_loads(self._database, name, [targets[alias], *chain]) == number:
+                raise Conflict(
+                    f"{name}:{number} cannot be deleted: it serves as {alias}, because {name}:{targets[alias]} "
+                    "will not load. Promote a sound version first."
+                )
+
+
+def _prunable(connection: sa.Connection, name: str, keep: int) -> set[int]:
+    """The versions that are not among the newest, and have no alias."""
+    newest_first = version_numbers(connection, name)[::-1]
+    return set(newest_first[keep:]) - set(alias_targets(connection, name).values())
+
+
+def _unneeded(connection: sa.Connection, name: str, keep: int, sound: set[int]) -> list[int]:
+    """Each alias needs its earlier versions, back to the first that is known to load."""
+    unneeded = _prunable(connection, name, keep)
+    for alias in alias_targets(connection, name):
+        for number in rollback_targets(connection, name, alias):
+            unneeded.discard(number)
+            if number in sound:
+                break
+    return sorted(unneeded)
 
 
 def _take_next_number(connection: sa.Connection, name: str) -> int:
@@ -181,24 +212,11 @@ def _take_next_number(connection: sa.Connection, name: str) -> int:
     return number
 
 
-def _checksum(archive: bytes) -> str:
-    return hashlib.sha256(archive).hexdigest()
-
-
-def _version_row(connection: sa.Connection, name: str, number: int, column: sa.ColumnElement[Any]) -> Any:
-    """The version's identity, and one of its large columns."""
-    query = sa.select(*_IDENTITY_COLUMNS, column).where(is_version(name, number))
-    row = connection.execute(query).first()
-    if row is None:
-        raise NotFound(f"{name}:{number} has just been deleted.")
-    return row
-
-
 def _live_card(connection: sa.Connection, name: str) -> Card | None:
     number = alias_targets(connection, name).get(LIVE)
     if number is None:
         return None
-    row = _version_row(connection, name, number, versions.c.card)
+    row = version_row(connection, name, number, versions.c.card)
     return Card.model_validate_json(row.card)
 
 
