@@ -44,6 +44,9 @@ def _from_format_1(document: Document, arrays: list[Array]) -> None:
         elif field["kind"] == "text":
             field["lexicon"] = {"paired_words": 14}
 
+    for cell in document["insights"]["cells"]:  # A map's cell could lie past the 180th meridian.
+        cell["longitude"] -= 360 * round(cell["longitude"] / 360)
+
     def stored(array: Array) -> int:
         arrays.append(array)
         return len(arrays) - 1

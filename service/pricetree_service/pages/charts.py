@@ -1,10 +1,12 @@
 """The report's charts. Its template calls these."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
+import numpy as np
 from markupsafe import Markup
 
+from pricetree_models.encode.meridian import unwrapped, wrapped
 from pricetree_models.store.evaluation import Curve, PruningStep
 from pricetree_models.store.insights import Insights
 from pricetree_models.wording import amount
@@ -52,32 +54,36 @@ def predicted_against_actual(insights: Insights, log: bool) -> Markup:
 def residual_map(insights: Insights) -> Markup:
     cell_height, cell_width = insights.cell_degrees
     latitudes = [cell.latitude for cell in insights.cells]
-    longitudes = [cell.longitude for cell in insights.cells]
+    longitudes = unwrapped(np.array([cell.longitude for cell in insights.cells])).tolist()
 
     # Both axes span as many cells, so that the cells are square. One more on each side is the margin.
     cells_high = (max(latitudes) - min(latitudes)) / cell_height
     cells_wide = (max(longitudes) - min(longitudes)) / cell_width
     cells_from_middle = max(cells_high, cells_wide) / 2 + 1
-    x_axis = _degrees_axis("longitude", longitudes, cells_from_middle * cell_width)
-    y_axis = _degrees_axis("latitude", latitudes, cells_from_middle * cell_height)
+    x_axis = _degrees_axis("longitude", longitudes, cells_from_middle * cell_width, _longitude_label)
+    y_axis = _degrees_axis("latitude", latitudes, cells_from_middle * cell_height, "{:g}°".format)
 
     rectangles = [
         Rectangle(
-            left=cell.longitude - cell_width / 2,
+            left=longitude - cell_width / 2,
             bottom=cell.latitude - cell_height / 2,
-            right=cell.longitude + cell_width / 2,
+            right=longitude + cell_width / 2,
             top=cell.latitude + cell_height / 2,
             colour=colour_at(DIVERGING, 0.5 + cell.bias / FULL_BIAS / 2),
             tooltip=f"{cell.bias:+.0%} over {cell.listings:,} listings",
         )
-        for cell in insights.cells
+        for cell, longitude in zip(insights.cells, longitudes, strict=True)
     ]
     return plot(x_axis, y_axis, rectangles=rectangles)
 
 
-def _degrees_axis(title: str, degrees: list[float], half_span: float) -> Axis:
+def _degrees_axis(title: str, degrees: list[float], half_span: float, label: Callable[[float], str]) -> Axis:
     middle = (max(degrees) + min(degrees)) / 2
-    return Axis(title, middle - half_span, middle + half_span, "{:g}°".format)
+    return Axis(title, middle - half_span, middle + half_span, label)
+
+
+def _longitude_label(longitude: float) -> str:
+    return f"{wrapped(np.array(longitude)).item():g}°"
 
 
 def pruning(steps: list[PruningStep]) -> Markup:

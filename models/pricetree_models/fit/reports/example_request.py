@@ -6,6 +6,7 @@ import numpy as np
 
 from pricetree_models.arrays import Array
 from pricetree_models.encode.earth import in_space, kilometres
+from pricetree_models.encode.meridian import on_earth
 from pricetree_models.fit.reports.known_labels import has_tags
 from pricetree_models.fit.reports.price_map import coarse_positions
 from pricetree_models.read.dataset import Dataset
@@ -43,12 +44,8 @@ def example_request(dataset: Dataset, features: list[str], labels: dict[str, lis
 
 
 def _position_beside(spot: Array) -> dict[str, float]:
-    latitude, longitude = spot
-    towards_greenwich = -_OFFSET_DEGREES if longitude > 0 else _OFFSET_DEGREES  # So that it stays within 180.
-    return {
-        "latitude": round(latitude + _OFFSET_DEGREES, _POSITION_DECIMALS),
-        "longitude": round(longitude + towards_greenwich, _POSITION_DECIMALS),
-    }
+    [(latitude, longitude)] = on_earth(spot[None] + _OFFSET_DEGREES).round(_POSITION_DECIMALS).tolist()
+    return {"latitude": latitude, "longitude": longitude}
 
 
 def _with_commonest(values: Array, among: Array) -> Array:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pricetree_models.arrays import Array
+from pricetree_models.encode.meridian import on_earth, unwrapped
 from pricetree_models.fit.algorithms.decision_tree import LEAST_PRIVATE_ROWS
 from pricetree_models.fit.validation.plan import CrossValidationPlan
 from pricetree_models.read.dataset import Dataset
@@ -30,7 +31,7 @@ NO_MAP = PriceMap(cells=[], cell_degrees=(0, 0))
 def coarse_positions(dataset: Dataset) -> Array:
     """(located rows, 2), to a hundredth of a degree."""
     positions = dataset.positions()
-    return positions[_located(positions)].round(_COARSE_DECIMALS)
+    return on_earth(positions[_located(positions)].round(_COARSE_DECIMALS))
 
 
 def market_outline(dataset: Dataset) -> Array:
@@ -44,9 +45,11 @@ def price_map(plan: CrossValidationPlan, estimates: Array) -> PriceMap:
     located = _located(positions)
     if not len(located):
         return NO_MAP
-    cell_degrees = _cell_degrees(positions[located])
-    squares, square_of_row = np.unique(np.floor(positions[located] / cell_degrees), axis=0, return_inverse=True)
-    centres = (squares + 0.5) * cell_degrees
+    latitudes, longitudes = positions[located].T
+    in_one_piece = np.column_stack([latitudes, unwrapped(longitudes)])
+    cell_degrees = _cell_degrees(in_one_piece)
+    squares, square_of_row = np.unique(np.floor(in_one_piece / cell_degrees), axis=0, return_inverse=True)
+    centres = on_earth((squares + 0.5) * cell_degrees)
     by_square = located[np.argsort(square_of_row, kind="stable")]
     rows_of_square = np.split(by_square, np.bincount(square_of_row).cumsum()[:-1])
     cells = [

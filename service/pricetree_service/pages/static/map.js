@@ -3,6 +3,7 @@
 import { $, amount, svg } from "./dom.js";
 
 const ARROWS = { ArrowUp: [1, 0], ArrowDown: [-1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
+const wrapped = (longitude) => longitude - 360 * Math.round(longitude / 360); // A market may lie across 180°.
 
 // Returns a function that moves the marker.
 export function drawMap({ cells, cell_degrees: [tall, wide] }, onMove) {
@@ -10,7 +11,7 @@ export function drawMap({ cells, cell_degrees: [tall, wide] }, onMove) {
   $("map-box").hidden = !cells.length;
   if (!cells.length) return () => {};
   // One unit is one cell.
-  const x = (longitude) => (longitude - cells[0].longitude) / wide;
+  const x = (longitude) => wrapped(longitude - cells[0].longitude) / wide;
   const y = (latitude) => (cells[0].latitude - latitude) / tall;
   const [xs, ys] = [cells.map((cell) => x(cell.longitude)), cells.map((cell) => y(cell.latitude))];
   const [left, top] = [Math.min(...xs) - 1, Math.min(...ys) - 1];
@@ -30,12 +31,12 @@ export function drawMap({ cells, cell_degrees: [tall, wide] }, onMove) {
   let here = [cells[0].latitude, cells[0].longitude];
   map.onclick = (event) => {
     const point = new DOMPoint(event.clientX, event.clientY).matrixTransform(map.getScreenCTM().inverse());
-    onMove(cells[0].latitude - point.y * tall, cells[0].longitude + point.x * wide);
+    onMove(cells[0].latitude - point.y * tall, wrapped(cells[0].longitude + point.x * wide));
   };
   map.onkeydown = (event) => {
     if (!(event.key in ARROWS)) return;
     event.preventDefault();
-    onMove(here[0] + (ARROWS[event.key][0] * tall) / 2, here[1] + (ARROWS[event.key][1] * wide) / 2);
+    onMove(here[0] + (ARROWS[event.key][0] * tall) / 2, wrapped(here[1] + (ARROWS[event.key][1] * wide) / 2));
   };
   return (latitude, longitude) => {
     const placed = typeof latitude === "number" && typeof longitude === "number";
