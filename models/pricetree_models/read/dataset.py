@@ -7,7 +7,7 @@ import numpy as np
 from pricetree_models.arrays import Array
 from pricetree_models.encode.batch import Batch, label_code
 from pricetree_models.read.read_report import ReadReport
-from pricetree_models.schema.fields import Field, Schema
+from pricetree_models.schema.fields import Field, Role, Schema
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,11 @@ class Dataset:
     def values(self, name: str) -> Array:
         """A `(rows,)` view of one field, NaN where it is missing. Labels are their fingerprints."""
         return self.batch.values[:, self.schema.slots[name]]
+
+    def values_of_role(self, role: Role) -> Array:
+        """The same for the field with this role. All are NaN where no field has it."""
+        field = self.schema.roles.get(role)
+        return self.values(field.name) if field else np.full(len(self), np.nan)
 
     def tokens(self, field: Field) -> tuple[Array, Array]:
         """Every token of a text or tag field, as two `(tokens,)` arrays: its row, and its hash."""

@@ -1,7 +1,6 @@
 """Which rows must stay together, and folds that keep them so."""
 
 import warnings
-from typing import Literal
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -33,7 +32,7 @@ def assign_folds(hosts: Array, count: int, seed: int, classes: Array | None = No
 
 def host_groups(dataset: Dataset) -> Array:
     """(rows,): a number from 0, shared by rows with one host or one id, and by rows with no host at one position."""
-    hosts = _values_of_role(dataset, "host")
+    hosts = dataset.values_of_role("host")
     keys = (hosts, _listing_ids(dataset), _positions_without_host(dataset, hosts))
     sources, targets = np.hstack([_links(key) for key in keys])
     graph = coo_array((np.ones(len(sources)), (sources, targets)), shape=(len(dataset), len(dataset)))
@@ -43,18 +42,13 @@ def host_groups(dataset: Dataset) -> Array:
 
 def names_hosts(dataset: Dataset) -> bool:
     """Whether most rows name their host."""
-    return bool(np.isfinite(_values_of_role(dataset, "host")).mean() > 0.5)
-
-
-def _values_of_role(dataset: Dataset, role: Literal["host", "id"]) -> Array:
-    field = dataset.schema.roles.get(role)
-    return dataset.values(field.name) if field else np.full(len(dataset), np.nan)
+    return bool(np.isfinite(dataset.values_of_role("host")).mean() > 0.5)
 
 
 def _listing_ids(dataset: Dataset) -> Array:
     # A spreadsheet writes long ids as 1.02E+18, which many listings then share.
     is_rounded = [isinstance(listing_id, str) and "E+" in listing_id.upper() for listing_id in dataset.ids]
-    ids = _values_of_role(dataset, "id").copy()
+    ids = dataset.values_of_role("id").copy()
     ids[is_rounded] = np.nan
     return ids
 
