@@ -81,7 +81,7 @@ def test_comparables_are_alike_nearby_coarse_and_from_different_hosts():
     found = advisor().comparables(own)["comparables"]
     assert len({by_id[one["id"]]["host_id"] for one in found}) == 5
     assert str(own["id"]) not in [one["id"] for one in found]
-    assert advisor().comparables(own | {"id": None})["comparables"][0]["id"] == str(own["id"])
+    assert advisor().comparables(own | {"id": None, "host_id": None})["comparables"][0]["id"] == str(own["id"])
     for one in found:
         row = by_id[one["id"]]
         assert (one["price"], one["traits"]["room_type"]) == (price_of(row), own["room_type"])
@@ -126,9 +126,7 @@ def test_each_scenario_equals_predict_on_the_changed_listing():
         assert scenario["difference"] == pytest.approx(scenario["estimate"] - estimate(advisor(), FULL))
 
 
-def test_what_if_refuses_to_invent_an_amenity_list_and_points_out_typos():
-    with pytest.raises(BadListing, match=r"changes\[0\]: add_amenities needs the listing's amenities"):
-        advisor().what_if(SHORT, [{"add_amenities": ["Pool"]}])
+def test_what_if_points_out_typos():
     [scenario] = advisor().what_if(FULL, [{"add_amenities": ["Dishwaser"]}])["scenarios"]
     assert "Did you mean 'Dishwasher'" in scenario["warnings"][0]["message"]
 

@@ -49,6 +49,16 @@ def test_the_page_prices_explains_and_shows_errors_beside_fields(page, local, sq
         assert float(page.locator("#estimate").inner_text()) == pytest.approx(price, abs=0.5)
         assert key not in curl
 
+        expect(page.locator("#comparables")).to_contain_text("minimum stay")
+        page.get_by_role("button", name="Clear the details").click()
+        expect(page.locator("#curl")).not_to_contain_text("amenities")
+        expect(page.locator("#what-if")).to_contain_text("with Pool")
+        page.get_by_text("More details").click()
+        page.get_by_label("Pool", exact=True).check()
+        expect(page.locator("#curl")).to_contain_text('"amenities":{"Pool":true}')
+        expect(page.locator("#what-if")).not_to_contain_text("with Pool")
+        expect(page.locator("#what-if")).to_contain_text("with ")
+
         latitude = page.get_by_label("latitude")
         for move in (
             lambda: page.locator("#map").click(position={"x": 120, "y": 60}),

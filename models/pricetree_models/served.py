@@ -50,7 +50,8 @@ class ServedModel(Pricer):
 
     def __init__(self, version: Version) -> None:
         super().__init__(version)
-        self._comparable_finder = ComparableFinder(version.comparables) if version.comparables else None
+        stored = version.comparables
+        self._comparable_finder = ComparableFinder(stored, version.card.fields) if stored else None
         # One of each for a task, built when it is first asked for: predictions depend on none of them.
         # No cache refers to `self`, since a cycle would keep an evicted version in memory.
         tree_rules = cache(lambda task: TreeRules(version, task))
@@ -108,8 +109,12 @@ class ServedModel(Pricer):
         accepted = self.accept(raw, ignore_unknown)
         values = self.tabulate([accepted.listing]).values[0]
         labels = [] if self.version.predictor.target.numeric else card.bands
-        found = self._comparable_finder.find(card.fields, accepted.listing, values, count, labels)
-        return {"comparables": found, "currency": card.currency, "warnings": accepted.warnings}
+        found = self._comparable_finder.find(accepted.listing, values, count, labels)
+        return {
+            "comparables": found.comparables,
+            "currency": card.currency,
+            "warnings": accepted.warnings + found.warnings,
+        }
 
     def what_if(
         self,

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from typing_extensions import TypedDict
 
-from pricetree_models.encode.batch import spelt
 from pricetree_models.errors import BadListing, Fault, shown
+from pricetree_models.explain.amenity_edits import AMENITIES, Amenities, edit_amenities
 from pricetree_models.forms.scored import PROBABILITY_DECIMALS
 from pricetree_models.schema.fields import Listing
 from pricetree_models.schema.task import Task
@@ -15,8 +15,6 @@ from pricetree_models.score.pricer import Accepted, Pricer
 
 ADD = "add_amenities"
 REMOVE = "remove_amenities"
-_AMENITIES = "amenities"
-_MOST_UNSEEN_WARNINGS = 5  # Each searches for a near spelling, which is slow.
 
 
 @answer
@@ -81,7 +79,7 @@ def _difference(base: Prediction, changed: Prediction, task: Task, price_decimal
 
 
 def _apply(pricer: Pricer, given: Listing, change: Any) -> _Changed:
-    """A change sets fields, and may add amenities to the list or remove some."""
+    """A change sets fields, and may add amenities or remove some."""
     if not isinstance(change, dict):
         message = f'A change must be an object such as {{"bedrooms": 3}}, not {shown(change)}.'
         raise BadListing(Fault.about("changes", "not_an_object", message, change))
@@ -89,17 +87,14 @@ def _apply(pricer: Pricer, given: Listing, change: Any) -> _Changed:
     edit_names = _edit_names(pricer, change)
     raw_fields = {name: value for name, value in change.items() if name not in edit_names}
     fields = validator.rename(raw_fields, False)
-    edits = {name: _amenities_of(pricer, {_AMENITIES: change[name]}) for name in edit_names}
+    edits = {name: _names_to_edit(pricer, name, change[name]) for name in edit_names}
 
     changed = given | fields
     warnings: list[Caution] = []
     if edits:
-        amenities = _amenities_of(pricer, changed)
-        changed[_AMENITIES], warnings = _edit_amenities(pricer, amenities, edits)
+        amenities = _amenities_of(pricer, changed.get(AMENITIES))
+        changed[AMENITIES], warnings = edit_amenities(pricer, amenities, edits.get(ADD, []), edits.get(REMOVE, []))
     accepted = pricer.accept(changed)
-    if edits and _AMENITIES not in accepted.given:
-        message = "No amenity is left, and an empty list counts as not given: not as a home that has none."
-        warnings.append({"field": _AMENITIES, "code": "now_missing", "message": message})
     accepted.warnings.extend(warnings)
     accepted.warnings.extend(_overruled_implications(pricer, accepted, fields))
 
@@ -109,44 +104,23 @@ def _apply(pricer: Pricer, given: Listing, change: Any) -> _Changed:
 
 def _edit_names(pricer: Pricer, change: dict[str, Any]) -> list[str]:
     """Which of ADD and REMOVE the change has. Without a list of amenities, they are field names like any other."""
-    field = pricer.validator.schema.by_name.get(_AMENITIES)
+    field = pricer.validator.schema.by_name.get(AMENITIES)
     if field is None or field.kind != "tags":
         return []
     return [name for name in (ADD, REMOVE) if name in change]
 
 
-def _amenities_of(pricer: Pricer, raw: Listing) -> list[str]:
-    amenities: list[str] = pricer.validator.check(raw).get(_AMENITIES, [])
+def _amenities_of(pricer: Pricer, raw: Any) -> Amenities:
+    amenities: Amenities = pricer.validator.check({AMENITIES: raw}).get(AMENITIES, [])
     return amenities
 
 
-def _edit_amenities(
-    pricer: Pricer, amenities: list[str], edits: dict[str, list[str]]
-) -> tuple[list[str], list[Caution]]:
-    """The edited list, and warnings of edits that do less than they seem to."""
-    if not amenities:
-        message = (
-            f"{' and '.join(edits)} needs the listing's amenities, and it lists none. A list of just one amenity "
-            "would read as a home that has nothing else. Give all its amenities in the listing."
-        )
-        raise BadListing(Fault(_AMENITIES, "no_amenities", message))
-    key = spelt(pricer.validator.schema.by_name[_AMENITIES])
-    added = edits.get(ADD, [])
-    removed = edits.get(REMOVE, [])
-
-    present = set(map(key, amenities))
-    messages = [f"The listing already has {shown(tag)}." for tag in added if key(tag) in present]
-    messages += [f"The listing does not have {shown(tag)}." for tag in removed if key(tag) not in present]
-    warnings: list[Caution] = [{"field": _AMENITIES, "code": "no_change", "message": text} for text in messages]
-
-    known = pricer.domain_check.known_keys(_AMENITIES)
-    unseen = [tag for tag in added if key(tag) not in known]
-    for tag in unseen[:_MOST_UNSEEN_WARNINGS]:
-        warnings.append(pricer.domain_check.unseen(_AMENITIES, tag, "it only lengthens the list"))
-
-    removed_keys = set(map(key, removed))
-    edited = [tag for tag in amenities + added if key(tag) not in removed_keys]
-    return edited, warnings
+def _names_to_edit(pricer: Pricer, edit: str, raw: Any) -> list[str]:
+    names = _amenities_of(pricer, raw)
+    if isinstance(names, dict):
+        message = f'{edit} must be a list such as ["Pool"], not {shown(raw)}.'
+        raise BadListing(Fault.about(edit, "invalid_value", message, raw))
+    return names
 
 
 def _overruled_implications(pricer: Pricer, accepted: Accepted, changed_fields: Listing) -> list[Caution]:

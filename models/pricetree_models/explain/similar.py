@@ -1,6 +1,7 @@
 """The training listings that are most like a given one, and near it.
 
-A candidate's cost is its distance, plus a cost for each trait in which it differs. The cheapest are shown.
+A candidate's cost is its distance, plus a cost for each trait in which it differs. The cheapest are shown. The host's
+own listings are no candidates, and nor are long stays for a nightly rental, or the other way round.
 """
 
 import math
@@ -14,15 +15,18 @@ from pricetree_models.arrays import Array
 from pricetree_models.encode.batch import key_code, spelt
 from pricetree_models.encode.earth import RADIUS_KM, in_space, kilometres
 from pricetree_models.errors import BadListing, Fault, listed
+from pricetree_models.explain.amenity_edits import as_object
+from pricetree_models.explain.stays import Stays
 from pricetree_models.kernels import inline, kernel
 from pricetree_models.schema.fields import Listing, Schema
-from pricetree_models.score.answers import answer
+from pricetree_models.score.answers import Caution, answer
 from pricetree_models.store.comparables import Comparables
 
 PER_KM = 0.6
 """What a kilometre costs in likeness, where one bedroom more or less costs 1."""
 _DISTANCE_DECIMALS = 2  # Ten metres, which is already finer than the coarsened positions.
 _NO_ROW = -1
+_MERIDIAN = 180.0
 
 
 @answer
@@ -36,9 +40,24 @@ class Comparable(TypedDict):
     """Coarsened to about 200 metres."""
     longitude: float | None
     traits: dict[str, str | float | bool]
+    """What it was compared on, and its `minimum_nights`."""
     shared: list[str]
     """The traits that equal the request's."""
     shared_amenities: list[str]
+
+
+class Found(NamedTuple):
+    comparables: list[Comparable]
+    warnings: list[Caution]
+
+
+class _Own(NamedTuple):
+    """What marks the listings of the host who asks. Each is as a batch holds it, or NaN."""
+
+    listing_id: float
+    host_id: float
+    host_of_listing: float
+    """The host that the training file gives for that listing."""
 
 
 class _Index(NamedTuple):
@@ -52,6 +71,8 @@ class _Index(NamedTuple):
     """(rows,): kilometres north of the equator."""
     id_codes: Array
     """(rows,): ids as a batch holds them, or NaN."""
+    host_codes: Array
+    """(rows,): the same for their hosts' ids."""
     trait_costs: Array
     """(traits,)."""
     trait_is_label: Array
@@ -59,36 +80,50 @@ class _Index(NamedTuple):
 
 
 class ComparableFinder:
-    def __init__(self, stored: Comparables) -> None:
+    def __init__(self, stored: Comparables, schema: Schema) -> None:
         self._stored = stored
+        self._schema = schema
+        self._stays = Stays(stored, schema.policy.long_stay)
 
-    def find(self, schema: Schema, listing: Listing, values: Array, count: int, labels: list[str]) -> list[Comparable]:
+    def find(self, listing: Listing, values: Array, count: int, labels: list[str]) -> Found:
         """`values` is the listing's row of a batch. `labels` are those of a label target."""
+        schema = self._schema
         traits = values[[schema.slots[trait.field] for trait in self._stored.traits]]
         located = "latitude" in schema.roles and "latitude" in listing and self._index.located > 0
-        if not located and np.isnan(traits).all():
+        if not located and np.isnan(traits[self._index.trait_costs > 0]).all():
             raise self._nothing_to_compare_by()
         position = [listing["latitude"], listing["longitude"]] if located else [np.nan, np.nan]
+        if position[1] == _MERIDIAN:  # The same place as its negative, but rounding would break ties another way.
+            position[1] = -_MERIDIAN
         point = in_space(np.array([position]))[0]
-        own_id = values[schema.slot_of("id")] if "id" in schema.roles else np.nan
+        side = self._stays.side_for(listing)
 
-        rows = self._search(traits, position[0], point, own_id, count)
+        rows = self._search(traits, position[0], point, self._own(values), side.is_long, count)
         distances = kilometres(self._index.points[rows], point).round(_DISTANCE_DECIMALS)
         own_traits = traits.tolist()
-        own_amenities = self._amenities_of(schema, listing)
-        return [
+        own_amenities = self._amenities_of(listing)
+        comparables = [
             self._describe(row, distance, own_traits, own_amenities, labels)
             for row, distance in zip(rows.tolist(), distances.tolist(), strict=True)
         ]
+        shortage = self._stays.shortage(side, len(rows)) if len(rows) < count else []
+        return Found(comparables, side.warnings + shortage)
+
+    def _own(self, values: Array) -> _Own:
+        schema = self._schema
+        listing_id = values.item(schema.slot_of("id")) if "id" in schema.roles else math.nan
+        host_id = values.item(schema.slot_of("host")) if "host" in schema.roles else math.nan
+        owners = self._stored.owners
+        return _Own(listing_id, host_id, owners.host_of(listing_id) if owners else math.nan)
 
     def _nothing_to_compare_by(self) -> BadListing:
-        usable = [trait.field for trait in self._stored.traits]
+        usable = [trait.field for trait in self._stored.traits if trait.cost > 0]
         if self._index.located > 0:
             usable.insert(0, "a position")
         message = f"There is nothing to compare by. Give one of: {listed(usable)}."
         return BadListing(Fault(None, "no_usable_field", message))
 
-    def _search(self, traits: Array, latitude: float, point: Array, own_id: float, count: int) -> Array:
+    def _search(self, traits: Array, latitude: float, point: Array, own: _Own, is_long: bool, count: int) -> Array:
         index = self._index
         if math.isnan(latitude):
             candidates = len(self._stored.prices)
@@ -100,7 +135,8 @@ class ComparableFinder:
         return _cheapest_rows(
             traits,
             point,
-            own_id,
+            *own,
+            is_long,
             start,
             candidates,
             count,
@@ -109,16 +145,18 @@ class ComparableFinder:
             index.points,
             index.northings,
             index.id_codes,
+            index.host_codes,
+            self._stays.is_long,
             index.trait_costs,
             index.trait_is_label,
         )
 
-    def _amenities_of(self, schema: Schema, listing: Listing) -> dict[int, str]:
+    def _amenities_of(self, listing: Listing) -> dict[int, str]:
         """The stored amenities that the listing has, by their column in `has_amenity`."""
         if not self._stored.amenities or "amenities" not in listing:
             return {}
-        key = spelt(schema.by_name["amenities"])
-        offered = set(map(key, listing["amenities"]))
+        key = spelt(self._schema.by_name["amenities"])
+        offered = {key(tag) for tag, has in as_object(listing["amenities"]).items() if has}
         return {column: name for column, name in enumerate(self._stored.amenities) if key(name) in offered}
 
     def _describe(
@@ -155,6 +193,7 @@ class ComparableFinder:
             points=in_space(stored.positions),
             northings=RADIUS_KM * np.radians(latitudes),
             id_codes=np.array([np.nan if id_ is None else key_code(id_) for id_ in stored.ids]),
+            host_codes=stored.owners.of_comparables if stored.owners else np.full(len(latitudes), np.nan),
             trait_costs=np.array([trait.cost for trait in stored.traits]),
             trait_is_label=np.array([bool(trait.labels) for trait in stored.traits], bool),
         )
@@ -169,6 +208,9 @@ def _cheapest_rows(
     own_traits: Array,
     own_point: Array,
     own_id: float,
+    own_host: float,
+    host_of_own_id: float,
+    wants_long_stay: bool,
     start: int,
     candidates: int,
     count: int,
@@ -177,10 +219,12 @@ def _cheapest_rows(
     points: Array,
     northings: Array,
     id_codes: Array,
+    host_codes: Array,
+    is_long_stay: Array,
     trait_costs: Array,
     trait_is_label: Array,
 ) -> Array:
-    """Up to `count` of the first `candidates` rows, cheapest first: one for each host, and never the listing itself.
+    """Up to `count` of the first `candidates` rows, cheapest first: one for each host, and none of the listing's own.
 
     It sweeps north and then south from `start`, each time until the latitude alone costs too much.
     """
@@ -201,13 +245,15 @@ def _cheapest_rows(
                 y = points[row, 1] - own_point[1]
                 z = points[row, 2] - own_point[2]
                 cost = PER_KM * np.sqrt(x * x + y * y + z * z)
-            if cost >= cost_to_beat:
+            if cost >= cost_to_beat or is_long_stay[row] != wants_long_stay:
                 continue
             for trait in range(len(own_traits)):
                 if not np.isnan(own_traits[trait]):
                     difference = _difference(own_traits[trait], traits[row, trait], trait_is_label[trait])
                     cost += trait_costs[trait] * difference
-            if cost < cost_to_beat and id_codes[row] != own_id:
+            if cost >= cost_to_beat or id_codes[row] == own_id:
+                continue
+            if host_codes[row] != own_host and host_codes[row] != host_of_own_id:
                 _insert(row, cost, hosts, best_rows, best_costs)
     return best_rows[: np.count_nonzero(best_rows != _NO_ROW)]
 

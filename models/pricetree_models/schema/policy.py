@@ -19,6 +19,14 @@ class Implication(NamedTuple):
     derive: Callable[[str], object]
 
 
+class LongStay(NamedTuple):
+    """Homes that are let by the month are another market than those let by the night."""
+
+    field: str
+    nights: int
+    """The least minimum stay that is a long one."""
+
+
 @dataclass(frozen=True)
 class Policy:
     """The defaults assume nothing about the data, so they suit any table."""
@@ -66,6 +74,8 @@ class Policy:
     """The label whose commonest value the example request describes."""
     comparable_costs: Mapping[str, float] | None = None
     """What a difference of 1, or another label, costs in likeness. None compares on the most important fields."""
+    long_stay: LongStay | None = None
+    """Comparables are all on one side of it."""
 
     # Wording.
     row_noun: str = "row"
@@ -118,6 +128,7 @@ LISTING_POLICY = Policy(
         "property_type": 0.4,
         "neighbourhood": 0.2,
     },
+    long_stay=LongStay("minimum_nights", 28),
     row_noun="listing",
     subject="nightly asking prices",
     estimate_sentence="Listings like this one ask about {estimate} a night",

@@ -19,7 +19,7 @@ from pricetree_models.forms.ranges import Ranges
 from pricetree_models.forms.trees import Trees
 from pricetree_models.schema.lexicon import Lexicon
 from pricetree_models.schema.target import Target
-from pricetree_models.store.comparables import Comparables, Trait
+from pricetree_models.store.comparables import Comparables, Owners, Trait
 from pricetree_models.store.version import SurrogateTree, Version
 
 
@@ -46,7 +46,8 @@ STORED_KEYS: dict[type, dict[str, str]] = {
     Points: _keys("form link inputs points values intercept neighbours gamma"),
     Inputs: _keys("columns column way settings means"),
     SurrogateTree: _keys("tree confidence"),
-    Comparables: _keys("traits values positions prices hosts ids amenities has_amenity"),
+    Comparables: _keys("traits values positions prices hosts ids amenities has_amenity owners"),
+    Owners: _keys("of_comparables listing_ids of_listings"),
     Trait: _keys("field cost labels"),
 }
 

@@ -45,7 +45,7 @@ def _listing_schema(name: str, description: str, **extra_fields: Any) -> Any:
     return with_config(extra="allow")(schema)
 
 
-_Amenities = _value_type(LISTING.by_name["amenities"])
+_Amenities = Annotated[list[str], Field(max_length=fields.MAX_TAGS)] | None
 _Listing = _listing_schema(
     "Listing",
     "All fields are optional, and null is the same as absent. A model trained with `--target`, `--feature` or "

@@ -105,7 +105,7 @@ def decision_path(model: ModelDep, body: ShortListingBody, params: Annotated[Pat
 def comparables(
     model: ModelDep, body: FullListingBody, params: Annotated[ComparablesParams, Query()]
 ) -> ComparablesAnswer:
-    """The most similar training listings nearby. Give `id` to leave the listing itself out."""
+    """The most similar training listings nearby. Give `id` or `host_id` to leave the host's own out."""
     return {**name_and_version(model), **model.served.comparables(body, **vars(params))}
 
 

@@ -4,11 +4,12 @@ import numpy as np
 
 from pricetree_models.arrays import Array
 from pricetree_models.encode.encoder import Encoder
+from pricetree_models.encode.meridian import on_earth
 from pricetree_models.fit.reports.known_labels import has_tags
 from pricetree_models.fit.validation.plan import CrossValidationPlan
 from pricetree_models.read.dataset import Dataset
 from pricetree_models.schema.task import Task
-from pricetree_models.store.comparables import GRID_DEGREES, Comparables, Trait
+from pricetree_models.store.comparables import GRID_DEGREES, Comparables, Owners, Trait
 from pricetree_models.store.insights import Insights
 
 _MOST_TRAITS = 6  # Where the schema names no traits, rows are compared on so many of the most important fields.
@@ -28,7 +29,7 @@ def build_comparables(plan: CrossValidationPlan, encoder: Encoder, insights: Ins
 
     main_task: Task = "price" if plan.target.numeric else "category"
     fields_by_importance = [importance.field for importance in insights.importances[main_task]["shap"]]
-    traits = _traits(dataset, fields_by_importance)
+    traits = _traits(dataset, fields_by_importance) + _minimum_stay(dataset)
     trait_slots = [schema.slots[trait.field] for trait in traits]
 
     amenities = [column.subject for column in encoder.columns if column.kind == "tag" and column.field == "amenities"]
@@ -46,12 +47,30 @@ def build_comparables(plan: CrossValidationPlan, encoder: Encoder, insights: Ins
         ids=tuple(None if listing_id is None else str(listing_id) for listing_id in dataset.ids),
         amenities=tuple(amenities),
         has_amenity=has_amenity,
+        owners=_owners(plan.dataset, rows),
     )
 
 
+def _owners(dataset: Dataset, rows: Array) -> Owners:
+    """Not from the plan's hosts, which may be told by position: a listing left out would give that position away."""
+    hosts = dataset.values_of_role("host")
+    listing_ids = dataset.values_of_role("id")
+    has_both = np.isfinite(hosts) & np.isfinite(listing_ids) & dataset.schema.policy.stable_ids
+    ascending, first = np.unique(listing_ids[has_both], return_index=True)
+    return Owners(of_comparables=hosts[rows], listing_ids=ascending, of_listings=hosts[has_both][first])
+
+
+def _minimum_stay(dataset: Dataset) -> list[Trait]:
+    """A trait that is shown and parts the market in two, but costs nothing. None where the file does not give it."""
+    long_stay = dataset.schema.policy.long_stay
+    if not long_stay or np.isnan(dataset.values(long_stay.field)).all():
+        return []
+    return [Trait(long_stay.field, cost=0, labels={})]
+
+
 def _square_centres(positions: Array) -> Array:
-    squares = np.floor(positions / GRID_DEGREES)
-    return np.asarray(((squares + 0.5) * GRID_DEGREES).round(_CENTRE_DECIMALS))
+    squares = np.floor(on_earth(positions) / GRID_DEGREES)
+    return on_earth((squares + 0.5) * GRID_DEGREES).round(_CENTRE_DECIMALS)
 
 
 def _traits(dataset: Dataset, fields_by_importance: list[str]) -> list[Trait]:

@@ -42,12 +42,18 @@ export function typed(field, text) {
   return field.kind === "flag" && ["true", "false"].includes(text) ? text === "true" : text;
 }
 
+// An object, in which the others are unknown: the form offers only some, so an empty box cannot mean "no".
+function ticked(control) {
+  const boxes = [...control.querySelectorAll(":checked")];
+  return boxes.length ? Object.fromEntries(boxes.map((box) => [box.value, true])) : "";
+}
+
 export function readForm() {
   const entries = [...controls.values()].map(({ field, control }) => [
     field.name,
-    field.kind === "tags" ? [...control.querySelectorAll(":checked")].map((box) => box.value) : typed(field, control.value.trim()),
+    field.kind === "tags" ? ticked(control) : typed(field, control.value.trim()),
   ]);
-  return Object.fromEntries(entries.filter(([, value]) => value.length !== 0));
+  return Object.fromEntries(entries.filter(([, value]) => value !== ""));
 }
 
 export function setValue(name, value) {

@@ -71,11 +71,12 @@ async function retarget() {
 }
 
 const changeable = () => card.schema.fields.filter((field) => card.features.includes(field.name) && field.kind !== "tags");
+const takesAmenities = () => card.features.includes("amenities") && card.schema.fields.some(({ name, kind }) => name === "amenities" && kind === "tags");
 
 function suggestions(listing, importantFields) {
-  const counts = changeable().filter((field) => (card.schema.listings ? field.rising : field.kind === "number" && importantFields.includes(field.name)));
+  const counts = changeable().filter((field) => (card.schema.listings ? field.rising && field.short : field.kind === "number" && importantFields.includes(field.name)));
   const more = counts.filter(({ name }) => typeof listing[name] === "number").map(({ name }) => ({ [name]: listing[name] + 1 }));
-  const lacking = listing.amenities ? card.labels.amenities.filter((tag) => !listing.amenities.includes(tag)) : [];
+  const lacking = takesAmenities() ? card.labels.amenities.filter((tag) => !listing.amenities?.[tag]) : [];
   return [...more, ...lacking.slice(0, 30).map((tag) => ({ add_amenities: [tag] }))];
 }
 

@@ -54,15 +54,18 @@ export function showScenarios({ scenarios }) {
   $("what-if").replaceChildren(...[...scenarios.filter((one) => !added.includes(one)), ...added.slice(0, 3)].map(row));
 }
 
-export function showComparables({ comparables }) {
+export function showComparables({ comparables, warnings }) {
   const row = ({ traits, price, distance_km: distance, shared }) => {
     const [first, ...others] = Object.entries(traits).slice(0, 3).map(([name, value]) => (typeof value === "string" ? value : `${spaced(name)} ${value}`));
+    if (traits.minimum_nights) others.push(`minimum stay ${traits.minimum_nights} night${traits.minimum_nights > 1 ? "s" : ""}`);
     return html("tr", { title: `The same ${shared.map(spaced).join(", ")}` },
       html("th", { scope: "row" }, first, html("small", {}, others.join(", "))),
       html("td", { class: "plain" }, distance === null ? "" : `${distance.toFixed(1)} km`),
       html("td", {}, typeof price === "number" ? amount(price) : price));
   };
-  $("comparables").replaceChildren(...comparables.map(row));
+  const aboutStays = warnings.filter(({ code }) => ["long_stay_market", "few_comparables"].includes(code));
+  const note = ({ message }) => html("tr", {}, html("td", { class: "hint", colspan: 3 }, message));
+  $("comparables").replaceChildren(...comparables.map(row), ...aboutStays.map(note));
 }
 
 export function showNote(id, text) {
