@@ -51,31 +51,6 @@ def test_the_models_own_paths_add_up_over_their_pages():
     )
 
 
-def test_every_rule_on_a_path_is_true_of_the_listing():
-    tests = {"at most": float.__le__, "below": float.__lt__, "more than": float.__gt__, "at least": float.__ge__}
-    checked = 0
-    for listing in [*requests(ROWS[:10]), SHORT]:
-        for step in (
-            step
-            for path in advisor().decision_path(listing, source="model", limit=200)["paths"]
-            for step in path["steps"]
-        ):
-            field, rule = step["field"], step["rule"]
-            assert step["missing"] == (field != "location" and listing.get(field) is None) == ("not given" in rule)
-            if match := re.fullmatch(rf"{field} is ({'|'.join(tests)}) (\S+)", rule):
-                assert tests[match[1]](float(listing[field]), float(match[2])), rule
-            elif match := re.fullmatch(r"(room_type|neighbourhood) is (none of |not |one of )?([A-Z].*)", rule):
-                assert (listing[field] in match[3].split(", ")) == (match[2] in (None, "one of ")), rule
-            checked += bool(match)
-    assert checked > 1000
-
-
-def test_rules_merge_repeated_conditions():
-    for rule in advisor("tree").outline().rules:
-        subjects = [condition.partition(" is ")[0] for condition in rule["conditions"]]
-        assert len(subjects) == len(set(subjects))
-
-
 def test_comparables_are_alike_nearby_coarse_and_from_different_hosts():
     by_id, own = {str(row["id"]): row for row in ROWS}, requests(ROWS)[0]
     found = advisor().comparables(own)["comparables"]

@@ -9,7 +9,7 @@ from typing_extensions import TypedDict
 
 from pricetree_models.errors import BadListing, BadOption, Private
 from pricetree_models.explain.contributions import Contributions, Explainer
-from pricetree_models.explain.paths import PathFinder, Paths
+from pricetree_models.explain.paths import PathFinder, Paths, add_prediction
 from pricetree_models.explain.rules import TreeRules
 from pricetree_models.explain.scenarios import Scenario, what_if
 from pricetree_models.explain.similar import Comparable, ComparableFinder
@@ -100,6 +100,9 @@ class ServedModel(Pricer):
         finder = self._path_finder(self.task(target))
         row = self.encode([accepted])
         paths = finder.paths(accepted.listing, row, source == "model", offset, limit)
+        if paths["summary"]:
+            [prediction] = self.answer([accepted], row)
+            add_prediction(paths, prediction)
         return {**paths, "warnings": accepted.warnings}
 
     def comparables(self, raw: Any, ignore_unknown: bool = False, count: int = 5) -> Neighbours:

@@ -15,6 +15,11 @@ def amount(value: float, currency: str | None = None) -> str:
     return f"{digits} {currency}" if currency else digits
 
 
+def exact(value: float) -> str:
+    """With every digit that it has, and no more: `2`, `1.25`."""
+    return repr(float(value)).removesuffix(".0")
+
+
 def percent(share: float | None, decimals: int = 1) -> str:
     return "" if share is None else f"{share:.{decimals}%}"
 

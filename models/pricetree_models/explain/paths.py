@@ -9,12 +9,13 @@ from typing_extensions import TypedDict
 
 from pricetree_models.arrays import Array
 from pricetree_models.encode.column import Column
-from pricetree_models.explain.conditions import path_to
+from pricetree_models.explain.conditions import Condition, path_to
+from pricetree_models.explain.rule_wording import RuleWording, Worded
 from pricetree_models.explain.rules import Outcome, Source, TreeRules, rows_in
 from pricetree_models.forms.trees import Trees
-from pricetree_models.schema.fields import Listing
+from pricetree_models.schema.fields import LOCATION, Listing
 from pricetree_models.schema.task import Task
-from pricetree_models.score.answers import answer
+from pricetree_models.score.answers import Prediction, answer
 from pricetree_models.store.version import Version
 
 _CACHED_PATHS = 2048  # Wording a path costs far more than walking it. This holds two listings' paths in 1,000 trees.
@@ -25,7 +26,7 @@ _DERIVED_DECIMALS = 4  # For a value that the encoder made, which only needs to 
 class Step(TypedDict):
     field: str
     value: str | float | bool | None
-    """What was tested: the request's value, or one derived from it. Null if missing."""
+    """What was tested: the request's value, or one derived from it. Null if missing, or derived from the position."""
     rule: str
     missing: bool
     """True where a missing value chose the branch."""
@@ -66,9 +67,9 @@ class _WordedBranch(NamedTuple):
     """All of a step that does not depend on the listing."""
 
     node: int
-    column: int
-    rule: str
-    rule_if_missing: str
+    condition: Condition
+    usual: Worded
+    """For the values that listings usually have."""
 
 
 class PathFinder:
@@ -81,7 +82,7 @@ class PathFinder:
         self._trees = model if isinstance(model, Trees) else None
         # A category that comes from the estimate has the price model's trees.
         self._model_task: Task = task if version.predictor.own(task) else "price"
-        self._cached_wording = lru_cache(_CACHED_PATHS)(partial(_word_path, self._columns))
+        self._cached_wording = lru_cache(_CACHED_PATHS)(partial(_word_path, surrogate.wording))
 
     def paths(self, listing: Listing, row: Array, own_trees: bool, offset: int, limit: int) -> Paths:
         """One page of paths. `own_trees` asks for the model's own; a model without any gives its surrogate's."""
@@ -158,35 +159,44 @@ class PathFinder:
         return dict(zip(target.labels, votes.tolist(), strict=True))
 
     def _steps(self, trees: Trees, leaf: int, listing: Listing, row: Array) -> list[Step]:
+        wording = self._surrogate.wording
         steps: list[Step] = []
-        for branch in self._cached_wording(trees, leaf):
-            column = self._columns[branch.column]
-            encoded = row.item(0, branch.column)
+        for node, condition, worded in self._cached_wording(trees, leaf):
+            column = self._columns[condition.column]
+            encoded = row.item(0, condition.column)
             missing = isnan(encoded)
-            steps.append(
-                {
-                    "field": column.field,
-                    "value": None if missing else _tested_value(column, listing, encoded),
-                    "rule": branch.rule_if_missing if missing else branch.rule,
-                    "missing": missing,
-                    "node": branch.node,
-                }
-            )
+            value = None if missing else _tested_value(column, listing, encoded)
+            if isinstance(value, float) and not worded.interval.holds(value):
+                worded = wording.test(condition, value)
+            if missing:
+                absence = wording.absence(condition, is_given=column.field in listing)
+                rule = f"{absence}, which goes with: {worded.words}" if worded.words else absence
+            else:
+                rule = worded.words or wording.absence(condition)
+            steps.append({"field": column.field, "value": value, "rule": rule, "missing": missing, "node": node})
         return steps
 
 
-def _word_path(columns: tuple[Column, ...], trees: Trees, leaf: int) -> list[_WordedBranch]:
-    worded = []
-    for node, condition in path_to(trees, leaf, columns):
-        rule = condition.words(columns)
-        rule_if_missing = condition.words(columns, missing=True)
-        worded.append(_WordedBranch(node, condition.column, rule, rule_if_missing))
-    return worded
+def add_prediction(paths: Paths, prediction: Prediction) -> None:
+    """Sets the listing's real answer beside the summary tree's, which can be far from it."""
+    for path in paths["paths"]:
+        leaf = path["leaf"]
+        if "estimate" in leaf and prediction["price"]:
+            leaf["listing_estimate"] = prediction["price"]["estimate"]
+        if "label" in leaf:
+            leaf["listing_label"] = prediction["category"]["label"]
+
+
+def _word_path(wording: RuleWording, trees: Trees, leaf: int) -> list[_WordedBranch]:
+    path = path_to(trees, leaf, wording.columns)
+    return [_WordedBranch(node, condition, wording.test(condition)) for node, condition in path]
 
 
 def _tested_value(column: Column, listing: Listing, encoded: float) -> Any:
-    if column.kind in ("number", "flag", "label"):
-        return listing[column.field]
     if column.kind == "tag":
         return encoded != 0
+    if column.kind in ("number", "flag", "label"):
+        return listing[column.field]
+    if column.group == LOCATION:
+        return None  # It comes from the training listings nearby, and would tell where exactly they are.
     return round(encoded, _DERIVED_DECIMALS)

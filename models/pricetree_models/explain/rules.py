@@ -6,6 +6,7 @@ from typing import NotRequired
 from typing_extensions import TypedDict
 
 from pricetree_models.explain.conditions import Condition, merged, path_to
+from pricetree_models.explain.rule_wording import RuleWording
 from pricetree_models.forms.scored import PROBABILITY_DECIMALS
 from pricetree_models.forms.trees import LEAF, Trees
 from pricetree_models.schema.task import Task
@@ -33,6 +34,10 @@ class Outcome(TypedDict):
     probabilities: NotRequired[dict[str, float]]
     value: NotRequired[float]
     """On a path through the model's own trees: what this leaf adds to `sum.trees`."""
+    listing_estimate: NotRequired[float]
+    """On a path through a summary tree: what `predict` gives for this listing, which `estimate` only imitates."""
+    listing_label: NotRequired[str]
+    """The same for `label`."""
 
 
 @answer
@@ -79,6 +84,7 @@ class TreeRules:
         self.tree = surrogate.tree
         self._confidence = surrogate.confidence
         self._columns = version.encoder.columns
+        self.wording = RuleWording(version)
         self._target = version.predictor.target
         self._task = task
         self._card = version.card
@@ -122,7 +128,7 @@ class TreeRules:
             children.append(self._subtree(child, last_branch.condition))
         return {
             **self.outcome(node),
-            "rule": condition.words(self._columns) if condition else None,
+            "rule": self.wording.words(condition) if condition else None,
             "takes_missing": condition is not None and condition.takes_missing,
             "impurity": round(float(self.tree.impurity[node]), _IMPURITY_DECIMALS),
             "children": children,
@@ -144,7 +150,7 @@ class TreeRules:
     def _rule(self, leaf: int) -> Rule:
         path = path_to(self.tree, leaf, self._columns)
         by_column = merged([branch.condition for branch in path])
-        conditions = [condition.words_with_gaps(self._columns) for condition in by_column]
+        conditions = [self.wording.words_with_gaps(condition) for condition in by_column]
         premise = " AND ".join(conditions) or "anything"
         outcome = self.outcome(leaf)
         if self._task == "price":

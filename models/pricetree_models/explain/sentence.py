@@ -50,7 +50,7 @@ def _reasons(card: Card, lines: Sequence[Mapping[str, Any]]) -> list[str]:
 def _in_words(card: Card, fields: list[str]) -> str:
     """As "a, b and c". Fields that share a phrase, as the review scores do, are named once."""
     policy = card.fields.policy
-    phrases = [policy.phrases.get(field) or policy.phrase_fallback(field) for field in fields]
+    phrases = [policy.topic(field) for field in fields]
     *others, last = dict.fromkeys(phrases)
     if not others:
         return last

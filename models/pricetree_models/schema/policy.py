@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from pricetree_models.schema.phrasing import FLAG_RULES, PHRASES, QUANTITIES, TOPICS, Quantity, YesOrNo
 from pricetree_models.schema.spelling import count_baths, room_of_property
 
 RATED = ("rating", "accuracy", "cleanliness", "checkin", "communication", "location", "value")
@@ -83,10 +84,21 @@ class Policy:
     """What the model learns."""
     estimate_sentence: str = "The estimated {target} is {estimate}"
     phrases: Mapping[str, str] = field(default_factory=dict)
-    """What a sentence calls a field."""
+    """What a rule or a sentence calls a field."""
+    topics: Mapping[str, str] = field(default_factory=dict)
+    """By field: what a sentence calls several that say much the same, and are one reason to a host."""
     phrase_fallback: Callable[[str], str] = str
+    quantities: Mapping[str, Quantity] = field(default_factory=dict)
+    """The numbers that are spoken of with a unit."""
+    flag_rules: Mapping[str, YesOrNo] = field(default_factory=dict)
     caveats: tuple[str, ...] = ()
     """What the report always warns of."""
+
+    def phrase(self, name: str) -> str:
+        return self.phrases.get(name) or self.phrase_fallback(name)
+
+    def topic(self, name: str) -> str:
+        return self.topics.get(name) or self.phrase(name)
 
 
 TABLE_POLICY = Policy()
@@ -132,23 +144,10 @@ LISTING_POLICY = Policy(
     row_noun="listing",
     subject="nightly asking prices",
     estimate_sentence="Listings like this one ask about {estimate} a night",
-    phrases={
-        "accommodates": "the number of guests",
-        "bedrooms": "the number of bedrooms",
-        "bathrooms": "the number of bathrooms",
-        "bathrooms_text": "the bathrooms",
-        "beds": "the number of beds",
-        "name": "the title",
-        "minimum_nights": "the minimum stay",
-        "maximum_nights": "the maximum stay",
-        "instant_bookable": "instant booking",
-        "host_is_superhost": "superhost status",
-        "host_total_listings_count": "the host's number of listings",
-        "calculated_host_listings_count": "the host's number of listings",
-        "number_of_reviews_ltm": "the number of recent reviews",
-        **dict.fromkeys(RATINGS, "the review scores"),
-        **{f"availability_{days}": "the availability" for days in AVAILABILITY_DAYS},
-    },
+    phrases=PHRASES,
+    topics=TOPICS,
     phrase_fallback=lambda name: f"the {name.replace('_', ' ')}",
+    quantities=QUANTITIES,
+    flag_rules=FLAG_RULES,
     caveats=("It learns what hosts ask, not what guests pay, and knows nothing of seasons or events.",),
 )

@@ -61,3 +61,5 @@ class Insights(Record):
     fit_edges: list[float]
     fit_counts: list[list[int]]
     """Listings by actual price (rows) and estimate (columns), between `fit_edges`."""
+    steps: dict[str, float | None] = {}
+    """By field that takes fractions: what all its training values are multiples of, such as 0.5. Format 1 has none."""

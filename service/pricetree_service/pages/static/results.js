@@ -76,11 +76,17 @@ export function showTree(text) {
   $("tree").replaceChildren(new DOMParser().parseFromString(text, "image/svg+xml").documentElement);
 }
 
+function leafText({ label, estimate, listing_label: ownLabel, listing_estimate: ownEstimate }) {
+  const byTree = label ?? `about ${amount(estimate)}`;
+  if (ownLabel === undefined && ownEstimate === undefined) return byTree;
+  return `${byTree} for this group; the model gives this one ${ownLabel ?? amount(ownEstimate)}`;
+}
+
 export function showPath({ paths: [{ steps, leaf }] }) {
   $("caption").textContent = $("tree").querySelector("title").textContent;
   const lit = new Set([0, ...steps.map((step) => step.node)]);
   for (const part of $("tree").querySelectorAll("[data-node]")) part.classList.toggle("lit", lit.has(Number(part.dataset.node)));
-  $("steps").replaceChildren(...steps.map((step) => html("li", {}, step.rule)), html("li", { class: "leaf" }, leaf.label ?? `about ${amount(leaf.estimate)}`));
+  $("steps").replaceChildren(...steps.map((step) => html("li", {}, step.rule)), html("li", { class: "leaf" }, leafText(leaf)));
   const end = $("tree").querySelector(`g[data-node="${leaf.node}"]`)?.getBoundingClientRect();
   if (end) $("tree").scrollTop += end.top - $("tree").getBoundingClientRect().top - $("tree").clientHeight / 2;
 }

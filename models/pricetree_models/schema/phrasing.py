@@ -1,0 +1,106 @@
+"""How people speak of a listing's values, in a rule and in a reason for its price."""
+
+from typing import NamedTuple
+
+_HALVES = 0.5
+_HUNDREDTHS = 0.01
+
+
+class Quantity(NamedTuple):
+    """A number with its unit, as in "3 bedrooms" and "a minimum stay of 28 nights"."""
+
+    unit: str = ""
+    """In the singular. Its plural ends in s."""
+    frame: str = "{}"
+    """The words around the number and its unit."""
+    step: float | None = None
+    """Between the values that listings usually have, where those are not whole numbers."""
+    is_merit: bool = False
+    """More of it is something to have, so that less of it is no credit."""
+
+    @property
+    def is_counted(self) -> bool:
+        """Whether the phrase starts with the number."""
+        return self.frame.startswith("{")
+
+    def of(self, number: str) -> str:
+        """The number with its unit."""
+        if not self.unit:
+            return number
+        return f"{number} {self.unit}" if number == "1" else f"{number} {self.unit}s"
+
+
+class YesOrNo(NamedTuple):
+    yes: str
+    no: str
+
+    def of(self, value: bool) -> str:
+        return self.yes if value else self.no
+
+
+_RATINGS = {
+    "review_scores_rating": ("an", "overall rating"),
+    "review_scores_accuracy": ("an", "accuracy rating"),
+    "review_scores_cleanliness": ("a", "cleanliness rating"),
+    "review_scores_checkin": ("a", "check-in rating"),
+    "review_scores_communication": ("a", "communication rating"),
+    "review_scores_location": ("a", "location rating"),
+    "review_scores_value": ("a", "value-for-money rating"),
+}
+_AVAILABILITIES = {f"availability_{days}": f"in the next {days} days" for days in (30, 60, 90, 365)}
+
+PHRASES = {
+    "accommodates": "the number of guests",
+    "bedrooms": "the number of bedrooms",
+    "bathrooms": "the number of bathrooms",
+    "bathrooms_text": "the bathrooms' description",
+    "beds": "the number of beds",
+    "name": "the title",
+    "amenities": "the list of amenities",
+    "neighbourhood_group": "the district",
+    "minimum_nights": "the minimum stay",
+    "maximum_nights": "the maximum stay",
+    "instant_bookable": "instant booking",
+    "host_is_superhost": "superhost status",
+    "host_response_time": "the host's response time",
+    "host_total_listings_count": "the host's number of listings in all",
+    "calculated_host_listings_count": "the host's number of listings in this market",
+    "number_of_reviews_ltm": "the number of recent reviews",
+    "reviews_per_month": "the number of reviews a month",
+    **{field: f"the {name}" for field, (_, name) in _RATINGS.items()},
+    **{field: f"the availability {period}" for field, period in _AVAILABILITIES.items()},
+}
+
+TOPICS = {
+    "amenities": "the amenities",
+    **dict.fromkeys(("bathrooms", "bathrooms_text"), "the bathrooms"),
+    **dict.fromkeys(("neighbourhood", "neighbourhood_group", "city"), "the location"),
+    **dict.fromkeys(("number_of_reviews_ltm", "reviews_per_month"), "the number of reviews"),
+    **dict.fromkeys(("host_total_listings_count", "calculated_host_listings_count"), "the host's number of listings"),
+    **dict.fromkeys(_RATINGS, "the review scores"),
+    **dict.fromkeys(_AVAILABILITIES, "the availability"),
+}
+
+QUANTITIES = {
+    "accommodates": Quantity("guest", is_merit=True),
+    "bedrooms": Quantity("bedroom", is_merit=True),
+    "bathrooms": Quantity("bathroom", step=_HALVES, is_merit=True),
+    "beds": Quantity("bed", is_merit=True),
+    "minimum_nights": Quantity("night", "a minimum stay of {}"),
+    "maximum_nights": Quantity("night", "a maximum stay of {}"),
+    "number_of_reviews": Quantity("review", is_merit=True),
+    "number_of_reviews_ltm": Quantity("review", "{} in the last twelve months", is_merit=True),
+    "reviews_per_month": Quantity("review", "{} a month", step=_HUNDREDTHS, is_merit=True),
+    "host_total_listings_count": Quantity("listing", "a host with {} in all"),
+    "calculated_host_listings_count": Quantity("listing", "a host with {} in this market"),
+    **{field: Quantity("free night", f"{{}} {period}", is_merit=True) for field, period in _AVAILABILITIES.items()},
+    **{
+        field: Quantity(frame=f"{article} {name} of {{}}", step=_HUNDREDTHS, is_merit=True)
+        for field, (article, name) in _RATINGS.items()
+    },
+}
+
+FLAG_RULES = {
+    "instant_bookable": YesOrNo("instant booking is on", "instant booking is off"),
+    "host_is_superhost": YesOrNo("the host is a superhost", "the host is not a superhost"),
+}
