@@ -25,6 +25,7 @@ from pricetree_models.served import ServedModel
 from pricetree_models.store.archive import unpack
 
 ROOT = Path(__file__).parent.parent
+CASES = ROOT / "tests" / "cases"  # Made-up files. Most hold the rows of base.csv, as another program writes them.
 PRICETREE = [sys.executable, "-m", "pricetree_service"]
 SHORT = {
     "latitude": 40.001,
@@ -55,8 +56,9 @@ def real_data(name):
     return str(Path(folder, name).resolve())
 
 
-def read(*files, target=None, features=(), **options):
-    return read_dataset(list(map(str, files)), DatasetSpec(target, tuple(features)), ReadOptions(**options))
+def read(*files, target=None, features=(), types=None, **options):
+    spec = DatasetSpec(target, tuple(features), types=types or {})
+    return read_dataset(list(map(str, files)), spec, ReadOptions(**options))
 
 
 def dataset_of(rows, **options):

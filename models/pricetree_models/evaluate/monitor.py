@@ -12,6 +12,7 @@ from pricetree_models.evaluate.drift import Drift, drift
 from pricetree_models.evaluate.outcomes import Outcomes
 from pricetree_models.progress import Progress, no_progress
 from pricetree_models.read.collector import Collector
+from pricetree_models.read.currencies import stated_currency
 from pricetree_models.read.dataset import Dataset
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.read_report import ReadReport
@@ -40,6 +41,7 @@ def check_up(version: Version, location: str, options: ReadOptions, progress: Pr
     with open_reader(location, card.fields, options, with_target=True) as reader:
         collector.add(reader)
     dataset = collector.dataset([])
+    stated_currency(dataset, card.currency)
     outcomes = _outcomes(version, dataset)
     seen = version.encoder.hosts.recognise(dataset.batch.values)[:, 0] >= 0
     return DriftReport(

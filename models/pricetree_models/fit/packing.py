@@ -1,9 +1,10 @@
 """A training job's result, ready for the registry."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pricetree_models.fit.job import Options, train
 from pricetree_models.progress import Progress, no_progress
+from pricetree_models.read.currencies import stated_currency
 from pricetree_models.read.dataset import Dataset
 from pricetree_models.served import ServedModel
 from pricetree_models.store.archive import pack, unpack
@@ -20,6 +21,7 @@ class Trained:
 def train_and_pack(
     dataset: Dataset, name: str, options: Options, progress: Progress = no_progress, jobs: int = -1
 ) -> Trained:
+    options = replace(options, currency=stated_currency(dataset, options.currency))
     version = train(dataset, name, options, progress, jobs)
     archive = pack(version)
     # Only a version that loads and answers every question is stored. A server then also finds its kernels compiled.

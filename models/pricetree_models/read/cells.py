@@ -11,11 +11,12 @@ from pricetree_models.errors import shown
 from pricetree_models.read.numbers import is_number, read_number
 from pricetree_models.read.ratings import OLD_OVERALL_SCALE, OLD_PART_SCALE, TODAYS_SCALE
 from pricetree_models.schema.fields import Field
-from pricetree_models.schema.spelling import MISSING
+from pricetree_models.schema.spelling import FLAGS, MISSING, plain
 from pricetree_models.schema.validate import coerce
 
 # What pandas, spreadsheets (dashes) and database dumps (\N) write for a missing value.
 _MISSING_IN_FILES = MISSING | {"nan", "<na>", "-", "\u2013", "\u2014", "\\n"}
+SPREADSHEET_ERRORS = frozenset({"#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#SPILL!", "#CALC!"})
 _ENOUGH_CHARACTERS = max(map(len, _MISSING_IN_FILES)) + 1  # Saves lowering the whole of a description.
 _LARGEST_FLOAT = 1e300  # A whole number or a Decimal beyond this might not convert.
 
@@ -73,6 +74,8 @@ class CellParser:
             return cell if isinstance(cell, str) and self.field.is_gap_label(cell) else None
         if isinstance(cell, str):
             cell = cell.strip()
+            if cell in SPREADSHEET_ERRORS and self.field.kind in ("label", "tags"):
+                return Unreadable(cell, ", which is a spreadsheet's error")
         elif self.field.kind == "key" and isinstance(cell, Decimal):
             cell = str(cell)
         return coerce(self.field, cell)
@@ -82,6 +85,8 @@ class CellParser:
         if number is None:
             if is_missing(cell):
                 return None
+            if self.field.spelling == "flag" and plain(str(cell)) in FLAGS:
+                return float(FLAGS[plain(str(cell))])
             if self.mark and is_number(str(cell)):
                 return Unreadable(cell, f" in a column whose decimal mark is {self.mark!r}")
             return Unreadable(cell)

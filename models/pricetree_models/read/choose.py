@@ -4,13 +4,27 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from pricetree_models.errors import BadFile, BadOption, listed, shown
+from pricetree_models.read.cells import is_missing
+from pricetree_models.read.collector import MOST_UNREADABLE
+from pricetree_models.read.coordinates import with_position
 from pricetree_models.read.files import TableFile, naming
 from pricetree_models.read.infer import LeftOut, infer_field, infer_target
 from pricetree_models.read.matching import require_column, with_names
 from pricetree_models.read.options import ReadOptions
-from pricetree_models.schema.fields import LOCATION, Field, Schema
+from pricetree_models.schema.fields import LOCATION, Field, Kind, Schema
 from pricetree_models.schema.listing import LISTING, NEVER_READ
-from pricetree_models.schema.spelling import name_key
+from pricetree_models.schema.spelling import name_key, name_words
+
+TYPES: dict[str, Kind] = {
+    "number": "number",
+    "label": "label",
+    "flag": "flag",
+    "tags": "tags",
+    "list": "tags",
+    "text": "text",
+    "id": "key",
+}
+"""What `--type` takes."""
 
 _MOST_FIELDS_LISTED = 200  # The user should be able to check every guess, even in a wide table.
 
@@ -24,21 +38,23 @@ class Choice:
 
 
 def choose_schema(
-    files: Sequence[TableFile], target: str | None, features: Sequence[str], options: ReadOptions
+    files: Sequence[TableFile], target: str | None, features: Sequence[str], types: dict[str, str], options: ReadOptions
 ) -> Choice:
+    """`types` is what `--type` said, by column name."""
     header = list(dict.fromkeys(column for file in files for column in file.table.header if column))
-    if target is None or _is_listing_price(target, header, options):
-        return _for_listings(files, header, features, options)
-    return _for_table(files[0], header, target, features, options)
+    kinds = _given_kinds(types, [*header, *options.columns.values()])
+    if target is None or _is_listing_price(target, files, options):
+        return _for_listings(files, header, features, kinds, options)
+    return _for_table(files[0], header, target, features, kinds, options)
 
 
-def expand_location(names: Sequence[str]) -> tuple[str, ...]:
+def expand_location(schema: Schema, names: Sequence[str]) -> tuple[str, ...]:
     """The names, with `location` or either coordinate replaced by both coordinates."""
     expanded = []
     for name in names:
-        match = LISTING.find(name)
+        match = schema.find(name)
         group = match.field.group if match else name
-        if group == LOCATION:
+        if group == LOCATION and "latitude" in schema.roles:
             expanded += ["latitude", "longitude"]
         else:
             expanded.append(name)
@@ -57,23 +73,47 @@ def with_market_field(schema: Schema, per: str, header: list[str]) -> Schema:
         if field is schema.target or (field.kind != "label" and schema.policy.declared_kinds):
             raise BadOption(f"--per {shown(per)} must be a column of labels, such as city.")
         fields = schema.fields
+        if field.group != field.name:
+            raise BadOption(f"--per {shown(per)} is a coordinate. Choose a column of labels, such as city.")
         if field.kind != "label":
             others = [other for other in fields if other is not field]
-            fields = (*others, replace(field, kind="label", role=None))
+            fields = (*others, replace(field, kind="label", role=None, spelling="plain"))
     ignored = tuple(name for name in schema.ignored if name_key(name) != name_key(field.name))
     return replace(schema, fields=fields, ignored=ignored)
 
 
-def _is_listing_price(target: str, header: list[str], options: ReadOptions) -> bool:
-    """Many tables have a price, but only listings have a room type beside it."""
-    keys = map(name_key, _field_names(header, options).values())
-    return name_key(target) == name_key("price") and name_key("room_type") in keys
+def _given_kinds(types: dict[str, str], known: list[str]) -> dict[str, Kind]:
+    """By the key of the column's name."""
+    kinds = {}
+    for column, name in types.items():
+        require_column("--type", column, known)
+        if name.lower() not in TYPES:
+            raise BadOption(f"--type {column}={name}: {shown(name)} is not a type. Choose from {listed(TYPES)}.")
+        kinds[name_key(column)] = TYPES[name.lower()]
+    return kinds
+
+
+def _is_listing_price(target: str, files: Sequence[TableFile], options: ReadOptions) -> bool:
+    """Many tables have a price, but only listings have Airbnb's room types beside it."""
+    if name_key(target) != name_key("price"):
+        return False
+    field = LISTING.by_name["room_type"]
+    choices = set(map(field.key, field.choices))
+    for file in files:
+        for column, name in _field_names(file.table.header, options).items():
+            if name_key(name) == name_key(field.name):
+                keys = [field.key(str(cell)) for cell in file.survey([column])[column] if not is_missing(cell)]
+                others = [key for key in keys if key not in choices]
+                return len(others) <= MOST_UNREADABLE * len(keys)
+    return False
 
 
 def _field_names(columns: list[str], options: ReadOptions) -> dict[str, str]:
-    """What each column is called after `--column`."""
+    """What each column is called after `--column`. A renamed column replaces one that had that name."""
     renames = {name_key(theirs): ours for theirs, ours in options.columns.items()}
-    return {column: renames.get(name_key(column), column) for column in columns}
+    taken = {name_key(renames[name_key(column)]) for column in columns if name_key(column) in renames}
+    kept = [column for column in columns if name_key(column) in renames or name_key(column) not in taken]
+    return {column: renames.get(name_key(column), column) for column in kept}
 
 
 def _require_named_columns(header: list[str], known: list[str], features: Sequence[str], options: ReadOptions) -> None:
@@ -87,69 +127,85 @@ def _require_named_columns(header: list[str], known: list[str], features: Sequen
 
 
 def _for_listings(
-    files: Sequence[TableFile], header: list[str], features: Sequence[str], options: ReadOptions
+    files: Sequence[TableFile], header: list[str], features: Sequence[str], kinds: dict[str, Kind], options: ReadOptions
 ) -> Choice:
-    features = expand_location(features)
-    options = replace(options, ignore=expand_location(options.ignore))
+    features = expand_location(LISTING, features)
+    options = replace(options, ignore=expand_location(LISTING, options.ignore))
     known = [*header, *options.columns.values(), *LISTING.by_name]
     _require_named_columns(header, known, features, options)
     schema = with_names(LISTING, options.columns, options.ignore)
-    added = []
-    for name in features:
-        if _is_never_a_feature(name, schema):
-            raise BadOption(f"--feature {shown(name)} is never a feature: it gives the price or the host away.")
-        if not schema.find(name):
-            added.append(_infer_extra_field(name, files))
+    refused = [f"--feature {shown(name)}" for name in features if _is_never_a_feature(name, schema)]
+    if refused:
+        raise BadOption(f"{' and '.join(refused)} is never a feature: it gives the price or the host away.")
+    extra = {name_key(name): name for name in features if not schema.find(name)}
+    for key, kind in kinds.items():
+        if key not in extra or kind == "key":
+            raise BadOption("For listings, --type only sets a column that --feature adds, and not as an id.")
+    added = [_infer_extra_field(name, files, kinds.get(key)) for key, name in extra.items()]
     schema = replace(schema, fields=(*schema.fields, *added))
     return Choice(schema, {field.name for field in added}, _inference_notes(added))
 
 
 def _is_never_a_feature(name: str, schema: Schema) -> bool:
-    if any(name_key(name).startswith(name_key(prefix)) for prefix in NEVER_READ):
-        return True
     match = schema.find(name)
-    return match is not None and (match.field is schema.target or match.field.kind == "key")
+    if match is None:
+        return NEVER_READ.search(" ".join(name_words(name))) is not None
+    return match.field is schema.target or match.field.kind == "key"
 
 
-def _infer_extra_field(name: str, files: Sequence[TableFile]) -> Field:
+def _infer_extra_field(name: str, files: Sequence[TableFile], kind: Kind | None) -> Field:
     """From the first file that has the column."""
     columns = ((file, column) for file in files for column in file.table.header if name_key(column) == name_key(name))
     file, column = next(columns)
     cells = file.survey([column])[column]
-    field = infer_field(column, cells, asked_for=True)
+    field = infer_field(column, cells, asked_for=True, given_kind=kind)
     if isinstance(field, LeftOut):
         raise BadOption(f"--feature {shown(name)} is {field.reason}.")
     return field
 
 
 def _for_table(
-    file: TableFile, header: list[str], target: str, features: Sequence[str], options: ReadOptions
+    file: TableFile,
+    header: list[str],
+    target: str,
+    features: Sequence[str],
+    kinds: dict[str, Kind],
+    options: ReadOptions,
 ) -> Choice:
     """`header` holds the columns of all files, but the schema is inferred from `file` alone."""
     known = [*header, *options.columns.values()]
-    _require_named_columns(header, known, features, options)
     require_column("--target", target, known)
     with naming(file.name):
-        choice = _infer_schema(file, target, features, options)
+        choice = _infer_schema(file, target, features, kinds, options)
+    schema = choice.schema
+    _require_named_columns(
+        header, [*known, *(field.group for field in schema.fields), *schema.by_name], features, options
+    )
     # A renamed column that was left out has no field to be mapped to.
-    mapped = {theirs: ours for theirs, ours in options.columns.items() if choice.schema.find(ours)}
-    return replace(choice, schema=with_names(choice.schema, mapped, options.ignore))
+    mapped = {theirs: ours for theirs, ours in options.columns.items() if schema.find(ours)}
+    return replace(choice, schema=with_names(schema, mapped, expand_location(schema, options.ignore)))
 
 
-def _infer_schema(file: TableFile, target: str, features: Sequence[str], options: ReadOptions) -> Choice:
-    columns = [column for column in file.table.header if column and column not in options.ignore]
-    sample = file.survey(columns)
+def _infer_schema(
+    file: TableFile, target: str, features: Sequence[str], kinds: dict[str, Kind], options: ReadOptions
+) -> Choice:
+    names = _field_names([column for column in file.table.header if column and column not in options.ignore], options)
+    _refuse_shared_names(names)
+    sample = file.survey(list(names))
     asked_for = set(map(name_key, features))
     target_field = None
     fields: list[Field] = []
     added = set()
     left_out = []
-    for column, name in _field_names(columns, options).items():
+    for column, name in names.items():
         cells = sample[column]
-        if name_key(target) in (name_key(name), name_key(column)):
-            target_field = infer_target(name, cells)
+        kind = kinds.get(name_key(name)) or kinds.get(name_key(column))
+        if name_key(target) in (name_key(name), name_key(column)) and not _is_name_of_another(target, column, names):
+            if kind not in (None, "number", "label"):
+                raise BadOption(f"--type: the target {shown(name)} can only be a number or a label.")
+            target_field = infer_target(name, cells, kind)
             continue
-        field = infer_field(name, cells, asked_for=False)
+        field = infer_field(name, cells, asked_for=False, given_kind=kind)
         is_feature = isinstance(field, Field) and field.kind != "key"
         if name_key(name) in asked_for and not is_feature:
             field = infer_field(name, cells, asked_for=True)
@@ -163,10 +219,27 @@ def _infer_schema(file: TableFile, target: str, features: Sequence[str], options
     if target_field is None:
         raise BadFile(f"The file has no column {shown(target)}.")
 
+    untyped = {
+        name: sample[column] for column, name in names.items() if not {name_key(name), name_key(column)} & set(kinds)
+    }
+    fields = with_position(fields, target_field, untyped)
     notes = [f"The target {target_field.name} is a {target_field.kind}.", *_inference_notes(fields)]
     if left_out:
         notes.append(f"Left out, unless --feature asks for them: {listed(left_out)}.")
     return Choice(Schema(tuple(fields), target_field, listings=False), added, notes)
+
+
+def _is_name_of_another(target: str, column: str, names: dict[str, str]) -> bool:
+    """Two columns can swap their names, and `--target` then means the new one."""
+    return any(name_key(name) == name_key(target) for other, name in names.items() if other != column and name != other)
+
+
+def _refuse_shared_names(names: dict[str, str]) -> None:
+    column_of: dict[str, str] = {}
+    for column, name in names.items():
+        other = column_of.setdefault(name_key(name), column)
+        if other != column:
+            raise BadFile(f"The columns {shown(other)} and {shown(column)} both give {name}. Pass one to --ignore.")
 
 
 def _inference_notes(fields: list[Field]) -> list[str]:
@@ -175,5 +248,5 @@ def _inference_notes(fields: list[Field]) -> list[str]:
     guesses = []
     for field in fields:
         kind = "an id, no feature" if field.kind == "key" else field.kind
-        guesses.append(f"{field.name} ({kind})")
-    return [f"Inferred: {listed(guesses, _MOST_FIELDS_LISTED)}."]
+        guesses.append(f"{field.name} ({LOCATION if field.group != field.name else kind})")
+    return [f"Inferred: {listed(guesses, _MOST_FIELDS_LISTED)}. To change one, add --type COLUMN=TYPE."]

@@ -11,6 +11,7 @@ import numpy as np
 from pricetree_models.encode.batch import Batch, Tabulator, label_code, spelt
 from pricetree_models.errors import BadFile, BadListing, Fault, shown
 from pricetree_models.progress import Progress
+from pricetree_models.read.currencies import currency_of
 from pricetree_models.read.dataset import Dataset
 from pricetree_models.read.files import Chunk
 from pricetree_models.read.read_report import ReadReport, Source, Tallies
@@ -38,6 +39,7 @@ class _FileCounts:
         self.faults: dict[str, list[str]] = defaultdict(list)  # A message for each, by field.
 
     def refuse_if_unreadable(self, target: str) -> None:
+        complaints = []
         for field, messages in self.faults.items():
             costs_the_row = field in (_WHOLE_ROW, target)
             readable = self.rows_used if costs_the_row else self.values_used[field]
@@ -46,7 +48,9 @@ class _FileCounts:
             if len(messages) > limit * total:
                 what = "rows are broken" if field == _WHOLE_ROW else f"values of {field} are unreadable"
                 way_out = "Mend the file." if costs_the_row else f"Mend them, or add --ignore {field}."
-                raise BadFile(f"{self.name}: {len(messages):,} of {total:,} {what}, as in {messages[0]} {way_out}")
+                complaints.append(f"{len(messages):,} of {total:,} {what}, as in {messages[0]} {way_out}")
+        if complaints:
+            raise BadFile(f"{self.name}: " + "\n".join(complaints))
 
 
 class Collector:
@@ -66,6 +70,7 @@ class Collector:
         self._batches: list[Batch] = []
         self._targets: list[float | str] = []
         self._ids: list[Any] = []
+        self._currencies: list[str] = []
         self._spellings: dict[str, Counter[str]] = defaultdict(Counter)  # Of labels and tags, by field.
         # For the report.
         self._readers: list[Reader] = []
@@ -81,8 +86,10 @@ class Collector:
     def add(self, reader: Reader) -> None:
         counts = _FileCounts(reader.file.name)
         step = f"Reading {counts.name}"
-        for chunk in reader.chunks():
-            self._add_chunk(chunk, counts)
+        for block in reader.blocks():
+            used = self._add_chunk(block.parse(reader.conventions), counts)
+            cells = block.columns[reader.currency_column] if reader.currency_column else None
+            self._currencies += [currency_of(cells[place]) if cells else "" for place in used]
             self._progress(step, counts.rows_read, None)
         counts.refuse_if_unreadable(self._schema.target.name)
         if not counts.rows_used:
@@ -107,6 +114,7 @@ class Collector:
             ids=np.array(self._ids, object),
             names=names,
             report=self._report(notes),
+            currencies=np.array(self._currencies, object) if any(self._currencies) else None,
         )
 
     def _report(self, notes: list[str]) -> ReadReport:
@@ -114,7 +122,9 @@ class Collector:
         fields_with_columns = {field.name for reader in readers for field in reader.fields.values()}
         empty = fields_with_columns - self._fields_with_values
         passed_over = dict.fromkeys(column for reader in readers for column in reader.passed_over)
-        file_notes = [f"{reader.file.name}: {note}" for reader in readers for note in reader.conventions.notes]
+        file_notes = []
+        for reader in readers:
+            file_notes += [f"{reader.file.name}: {note}" for note in (*reader.notes, *reader.file.totals_notes())]
         return ReadReport(
             files=self._sources,
             rows_read=sum(source.rows for source in self._sources),
@@ -126,7 +136,9 @@ class Collector:
             notes=[*notes, *file_notes],
         )
 
-    def _add_chunk(self, chunk: Chunk, counts: _FileCounts) -> None:
+    def _add_chunk(self, chunk: Chunk, counts: _FileCounts) -> list[int]:
+        """Returns the places in the chunk of the rows that were used."""
+        used = []
         listings = []
         for place, record in enumerate(chunk.records):
             where = f"{counts.name} row {chunk.numbers[place]}"
@@ -143,11 +155,13 @@ class Collector:
             if not self._accept_listing(listing, where):
                 continue
             self._targets.append(target)
+            used.append(place)
             listings.append(listing)
             counts.values_used.update(listing.keys())
         counts.rows_read += len(chunk.records)
         counts.rows_used += len(listings)
         self._keep(listings)
+        return used
 
     def _accept_target(self, target: object, where: str, counts: _FileCounts) -> bool:
         field = self._schema.target
@@ -227,7 +241,7 @@ def _usual_spellings(field: Field, counts: Counter[str]) -> dict[str, str]:
         key = key_of(label)
         if key in names or (not key and field.kind != "label"):  # An empty tag is no tag.
             continue
-        if plain(label) == key or field.spelling == "flag":
+        if plain(label) == key or field.spelling in ("flag", "code"):
             names[key] = " ".join(label.split())
         else:  # The key merges different labels, such as "1 bath" and "2 baths", so none of them can stand for it.
             names[key] = key.capitalize()

@@ -7,12 +7,13 @@ from typing import Any
 
 from pricetree_models.errors import BadFile, listed, shown
 from pricetree_models.read.cells import CellParser, count_cells
+from pricetree_models.read.currencies import SYMBOLS
 from pricetree_models.read.decimal_mark import NumberColumn
+from pricetree_models.read.logarithms import refuse_logarithms
 from pricetree_models.read.numbers import read_unit
 from pricetree_models.read.ratings import TODAYS_SCALE, conversion_notes, rating_scales
 from pricetree_models.schema.fields import Field, Schema
 
-_SAME_CURRENCY = {"EUR": "€", "EURO": "€", "EUROS": "€", "GBP": "£", "USD": "$", "US$": "$"}
 _MOST_EXAMPLES = 3
 
 
@@ -40,6 +41,8 @@ def learn_conventions(
 
     file_marks = _marks_in_file(columns, delimiter)
     marks = {column.name: column.decide_mark(given_mark, file_marks, column in prices) for column in columns}
+    for column in prices:
+        refuse_logarithms(column.name, _count_values(column, marks[column.name]))
 
     ratings = [column for column in columns if column.field.name in policy.ratings]
     scores = {column.field.name: _count_values(column, marks[column.name]) for column in ratings}
@@ -77,7 +80,7 @@ def _count_values(column: NumberColumn, mark: str | None) -> Counter[float]:
 def _currencies(column: NumberColumn) -> set[str]:
     """The currency that a price column is written in, if it shows one. Two are refused."""
     by_spelling = {written.unit: written.example for written in map(read_unit, column.texts) if written}
-    by_currency = {_SAME_CURRENCY.get(unit, unit): example for unit, example in by_spelling.items()}
+    by_currency = {SYMBOLS.get(unit, unit): example for unit, example in by_spelling.items()}
     if len(by_currency) > 1:
         examples = listed(map(shown, by_currency.values()), _MOST_EXAMPLES)
         raise BadFile(f"The column {shown(column.name)} mixes currencies ({examples}). Convert them to one.")

@@ -23,6 +23,8 @@ class Dataset:
     report: ReadReport
     excluded: frozenset[str] = frozenset()
     """The fields that no model may use, unlike those that the files merely lack."""
+    currencies: Array | None = None
+    """`(rows,)`: what a currency column says of each row, or an empty text. None without such a column."""
 
     def __len__(self) -> int:
         return len(self.target)
@@ -59,7 +61,9 @@ class Dataset:
         return {float(fingerprint_of(label)): label for label in labels}
 
     def take(self, rows: Array) -> "Dataset":
-        return replace(self, batch=self.batch.take(rows), target=self.target[rows], ids=self.ids[rows])
+        currencies = None if self.currencies is None else self.currencies[rows]
+        batch = self.batch.take(rows)
+        return replace(self, batch=batch, target=self.target[rows], ids=self.ids[rows], currencies=currencies)
 
     def noting(self, *notes: str) -> "Dataset":
         """The same rows, with these notes added to the report."""

@@ -3,14 +3,15 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cache, cached_property
 from itertools import islice
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pricetree_models.errors import BadFile
+from pricetree_models.errors import BadFile, listed
+from pricetree_models.read import totals
 from pricetree_models.read.conventions import Conventions
 from pricetree_models.read.formats import open_table
 from pricetree_models.read.formats.header import IsKnown
@@ -21,6 +22,7 @@ from pricetree_models.read.sources import local_file
 
 CHUNK_ROWS = 2_000  # Enough to parse by column, and few enough that memory does not grow with the file.
 SURVEY_ROWS = 20_000  # Enough to show a column's kind and conventions, without a second pass over a large file.
+_COMPARED_ROWS = 200  # Enough to show what an ordinary row is like, beside one that may hold totals.
 
 # Fewer short rows than this are damage, not the habit of the program that wrote the file.
 _LEAST_SHORT_ROWS = 2
@@ -79,31 +81,67 @@ class TableFile:
     path: Path
     table: RawTable
     options: ReadOptions
+    _totals_rows: set[int] = field(default_factory=set)
 
     def blocks(self, columns: Sequence[str]) -> Iterator[Block]:
         """One pass over these columns."""
-        numbered_rows = enumerate(self.table.rows(), self.table.first_row)
+        numbered_rows = self._without_totals(columns)
         while batch := list(islice(numbered_rows, CHUNK_ROWS)):
-            block = self._block(batch, columns)
-            if block.numbers:
-                yield block
+            yield self._block(batch, columns)
+
+    def totals_notes(self) -> list[str]:
+        """About the rows that have been read so far."""
+        if not self._totals_rows:
+            return []
+        return [f"Passed over as totals: row {listed(sorted(self._totals_rows))}."]
 
     def survey(self, columns: Sequence[str]) -> dict[str, Sequence[Any]]:
         """The first rows of these columns, from which their kinds and conventions are learned."""
         sample: dict[str, list[Any]] = {column: [] for column in columns}
-        for block in islice(self.blocks(columns), SURVEY_ROWS // CHUNK_ROWS):
-            for column, cells in sample.items():
-                cells.extend(block.sound_cells(column))
+        with naming(self.name):
+            for block in islice(self.blocks(list(sample)), SURVEY_ROWS // CHUNK_ROWS):
+                for column, cells in sample.items():
+                    cells.extend(block.sound_cells(column))
         return dict(sample)
 
+    def _numbered_rows(self, columns: Sequence[str]) -> Iterator[tuple[int, Row]]:
+        """Without empty rows, and the headers that joined files repeat."""
+        table = self.table
+        if table.rows_of:  # A row that is empty in these columns may have values in others.
+            return enumerate(table.rows_of(columns), table.first_row)
+        numbered_rows = enumerate(table.rows(), table.first_row)
+        return ((number, row) for number, row in numbered_rows if not _is_empty(row) and row != table.header)
+
+    def _without_totals(self, columns: Sequence[str]) -> Iterator[tuple[int, Row]]:
+        @cache
+        def first_rows() -> list[Row]:
+            return [row for _, row in islice(self._numbered_rows(columns), _COMPARED_ROWS)]
+
+        last = None  # Each row is held back until the next shows that it is not the last.
+        for number, row in self._numbered_rows(columns):
+            if totals.has_caption(row) and totals.is_out_of_place(row, first_rows()):
+                self._totals_rows.add(number)
+                continue
+            if last:
+                yield last
+            last = (number, row)
+        if last and not self._sums_the_rows_above(*last, columns):
+            yield last
+
+    def _sums_the_rows_above(self, number: int, row: Row, columns: Sequence[str]) -> bool:
+        if number not in self._totals_rows and totals.may_be_sums(row):
+            skipped = {number, *self._totals_rows}
+            above = (other for place, other in self._numbered_rows(columns) if place not in skipped)
+            if totals.holds_a_sum(row, above):
+                self._totals_rows.add(number)
+        return number in self._totals_rows
+
     def _block(self, numbered_rows: Iterable[tuple[int, Row]], columns: Sequence[str]) -> Block:
-        header = self.table.header
+        header = columns if self.table.rows_of else self.table.header
         numbers = []
         rows: list[Row] = []
         broken = {}
         for number, row in numbered_rows:
-            if _is_empty(row) or row == header:  # Files that were joined repeat their header.
-                continue
             if isinstance(row, BrokenRow):
                 broken[len(rows)] = row.reason
                 row = ()
@@ -146,8 +184,7 @@ class TableFile:
         rows = [row for row in islice(self.table.rows(), CHUNK_ROWS) if not _is_empty(row)]
         widths = Counter(map(len, rows))
         usual_width = max(sorted(widths), key=widths.__getitem__, default=0)  # The narrower wins a tie.
-        names = [name for name in self.table.header if name]
-        short_rows = [row for row in rows if len(row) < len(names)]
+        short_rows = [row for row in rows if len(row) < self._named_width]
         often_short = len(short_rows) >= _LEAST_SHORT_ROWS and len(short_rows) / len(rows) >= _LEAST_SHORT_SHARE
         none_ends_empty = all(row[-1] for row in rows)
         return _RowHabits(usual_width, drops_empty_ends=often_short and none_ends_empty)

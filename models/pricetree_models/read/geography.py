@@ -29,7 +29,8 @@ def without_stray_positions(dataset: Dataset) -> Dataset:
     if len(located) < _LEAST_LOCATED:
         return dataset
     at_origin = (positions[located] == 0).all(axis=1)
-    strays = located[at_origin | _are_alone(positions[located])]
+    are_strays = at_origin | _are_alone(positions[located]) if dataset.schema.policy.one_market else at_origin
+    strays = located[are_strays]
     if not len(strays):
         return dataset
     tally = Tally(

@@ -2,17 +2,18 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date, time
+from functools import partial
 from typing import Any
 
 from pricetree_models.errors import BadFile, shown
-from pricetree_models.read.cells import count_cells, is_missing
+from pricetree_models.read.cells import SPREADSHEET_ERRORS, count_cells, is_missing
 from pricetree_models.read.numbers import is_number, read_number
-from pricetree_models.schema.fields import MAX_LABEL, NOT_GIVEN, Field, Kind
+from pricetree_models.schema.fields import MAX_LABEL, MAX_TAGS, MAX_TEXT, NOT_GIVEN, Field, Kind
 from pricetree_models.schema.lexicon import FREE_TEXT
-from pricetree_models.schema.spelling import FLAGS, name_key, plain, split_tags
+from pricetree_models.schema.spelling import FLAGS, name_key, name_words, plain, split_tags
 
 MAX_CLASSES = 100  # A classifier's size and its training time grow with every class.
 
@@ -27,6 +28,7 @@ _TEXT_SPACES_PER_CELL = 3
 _TEXT_DISTINCT_CELLS = 20
 _TEXT_DISTINCT_SHARE = 0.25
 _UNIQUE_LABEL_SHARE = 0.9  # With more distinct labels than this share of the rows, there is nothing to learn.
+_MAJORITY = 0.5
 _LEAST_ROW_NUMBERS = 3  # Two rows count up by chance.
 
 _ID_NAME = re.compile(
@@ -40,6 +42,20 @@ _ID_NAME = re.compile(
 _ROW_NUMBER_NAME = re.compile(
     r"\# | no | nr | index | idx | row (?:number|num|no)? | serial (?:number|no)? | unnamed:\d+", re.VERBOSE
 )
+# These two are searched for in a name's words, joined by spaces.
+_CODE_NAME = re.compile(
+    r"""
+    (?: code | \b (?: zip | postal | plz | cep | fips | geoid | tract | parcel | pid | apn
+                    | class | subclass | type | category | zone | district | ward | borough | region | county ) )
+    (?: [ ] (?: no | nr | num | number | \d+ ) )? $
+    """,
+    re.VERBOSE,
+)
+_QUANTITY_NAME = re.compile(r"\b(?:per|of|in|by|to|from|count|mean|median|avg|total)\b|^(?:n|num)\b")
+_CODE = re.compile(r"\d+(?:\.0)?")
+_PADDED = re.compile(r"0\d")
+_FLAG_NAME = re.compile(r"(?:^|[\s_.\-])(?i:is|has|was|can)(?:[\s_.\-]|(?=[A-Z][a-z]))|\?$")
+_LINK = re.compile(r"""(?:c\()?[\s\[{("']*https?://""")
 _DATE = re.compile(
     r"""
     (?: \d{4} [-/]  \d\d? [-/]  \d\d?    # 2024-05-31
@@ -60,11 +76,16 @@ class LeftOut:
     """Words that follow "The column is"."""
 
 
-def infer_target(name: str, cells: Sequence[Any]) -> Field:
+def infer_target(name: str, cells: Sequence[Any], given_kind: Kind | None = None) -> Field:
     counts = _count_given(cells)
     if not counts:
         raise BadFile(f"No row has a value for the target {shown(name)}.")
+    if given_kind == "number":
+        return Field(name, "number")
     kind = _infer_kind(counts)
+    few_codes = _are_codes(name, counts) and len(counts) <= MAX_CLASSES
+    if kind == "number" and (given_kind or few_codes):
+        kind = "label"
     if kind != "number" and len(counts) > MAX_CLASSES:
         example = next(iter(counts))
         raise BadFile(
@@ -74,21 +95,33 @@ def infer_target(name: str, cells: Sequence[Any]) -> Field:
     is_binary = len(counts) == 2  # Two numbers are codes for two classes.
     if kind == "number" and not is_binary:
         return Field(name, "number")
-    return Field(name, "label", spelling="flag" if kind == "flag" else "plain")
+    if kind == "flag":
+        return Field(name, "label", spelling="flag")
+    return _feature(name, "label", counts)
 
 
-def infer_field(name: str, cells: Sequence[Any], asked_for: bool) -> Field | LeftOut:
-    """A column that the user `asked_for` is left out only if it cannot be used at all."""
+def infer_field(name: str, cells: Sequence[Any], asked_for: bool, given_kind: Kind | None = None) -> Field | LeftOut:
+    """A column that the user `asked_for`, or whose kind they gave, is left out only if it cannot be used at all."""
     counts = _count_given(cells)
     if not counts:
         return LeftOut("empty")
     if name == NOT_GIVEN:
         return LeftOut("a name that explanations use; rename it with --column")
     if any(map(_is_nested, cells)):
-        return LeftOut("nested values")
+        return LeftOut("nested or binary values")
+    if given_kind == "key":
+        return Field(name, "key", role="id")
+    if given_kind:
+        return _feature(name, given_kind, counts)
     kind = _infer_kind(counts)
+    if kind == "number" and _are_codes(name, counts):
+        kind = "label"
+    if _share(counts, partial(_is_too_long, kind)) > _MOST_WORD_SHARE:
+        return LeftOut("too long to use")
+    if kind == "flag" and _may_be_counts(name, counts):
+        return Field(name, "number", spelling="flag")
     if asked_for:
-        return _feature(name, kind)
+        return _feature(name, kind, counts)
 
     rows = counts.total()
     if name_key(name) == name_key("host_id"):
@@ -102,16 +135,26 @@ def infer_field(name: str, cells: Sequence[Any], asked_for: bool) -> Field | Lef
         return LeftOut("an id")
     if kind == "number" and _counts_up(cells):
         return LeftOut("row numbers")
-    dates = sum(count for cell, count in counts.items() if _is_date(cell))
-    if dates > rows / 2:
+    if _share(counts, _is_date) > _MAJORITY:
         return LeftOut("dates")
+    if mostly_distinct and _share(counts, _is_link) > _MAJORITY:
+        return LeftOut("links")
     if kind == "label" and len(counts) > max(_FEW_LABELS, _UNIQUE_LABEL_SHARE * rows):
         return LeftOut("a different label in nearly every row")
-    return _feature(name, kind)
+    return _feature(name, kind, counts)
+
+
+def _share(counts: Counter[Any], test: Callable[[Any], bool]) -> float:
+    return sum(count for cell, count in counts.items() if test(cell)) / counts.total()
 
 
 def _count_given(cells: Sequence[Any]) -> Counter[Any]:
-    return Counter({cell: count for cell, count in count_cells(cells).items() if not is_missing(cell)})
+    return Counter({cell: count for cell, count in count_cells(cells).items() if not _is_gap(cell)})
+
+
+def _is_gap(cell: Any) -> bool:
+    """Whether a cell says nothing of its column's kind."""
+    return is_missing(cell) or cell in SPREADSHEET_ERRORS
 
 
 def _infer_kind(counts: Counter[Any]) -> Kind:
@@ -120,7 +163,8 @@ def _infer_kind(counts: Counter[Any]) -> Kind:
         return "flag"
     if _are_numbers(counts):
         return "number"
-    if all(map(_is_tag_list, texts)):
+    # R prints a list of one item as that item.
+    if all(map(_is_tag_list, texts)) or any(text.startswith('c("') for text in texts):
         return "tags"
     if _are_free_text(texts, counts.total()):
         return "text"
@@ -134,8 +178,36 @@ def _are_numbers(counts: Counter[Any]) -> bool:
     return sum(word_counts) < _MOST_WORD_SHARE * counts.total()
 
 
+def _are_codes(name: str, counts: Counter[Any]) -> bool:
+    """Whether numbers name things and do not measure them, as postcodes do. Their name or their zeros show it."""
+    numbers = [str(cell).strip() for cell in counts if is_number(str(cell))]
+    if not all(_CODE.fullmatch(number) for number in numbers):
+        return False
+    same_width = len(set(map(len, numbers))) == 1
+    if same_width and any(map(_PADDED.match, numbers)):
+        return True
+    words = " ".join(name_words(name))
+    return _CODE_NAME.search(words) is not None and _QUANTITY_NAME.search(words) is None
+
+
+def _may_be_counts(name: str, counts: Counter[Any]) -> bool:
+    """A count that held only 0 and 1 may be 2 in a request. As a number, it takes true and false too."""
+    return _FLAG_NAME.search(name) is None and all(is_number(str(cell)) for cell in counts)
+
+
+def _is_too_long(kind: Kind, cell: Any) -> bool:
+    if kind != "tags":
+        return len(str(cell)) > MAX_TEXT
+    tags = split_tags(str(cell)) or []
+    return len(tags) > MAX_TAGS or any(len(str(tag)) > MAX_LABEL for tag in tags)
+
+
+def _is_link(cell: Any) -> bool:
+    return _LINK.match(str(cell)) is not None
+
+
 def _is_tag_list(text: str) -> bool:
-    if not text.startswith(("[", "{")):
+    if not text.startswith(("[", "{", "('", "array([")):
         return False
     tags = split_tags(text) or []
     return isinstance(tags, list) and all(isinstance(tag, str) for tag in tags)
@@ -151,10 +223,10 @@ def _are_free_text(distinct_texts: list[str], rows: int) -> bool:
 
 
 def _is_nested(cell: Any) -> bool:
-    """An object, or a list of anything but tags."""
+    """An object, bytes, or a list of anything but tags."""
     if isinstance(cell, list):
         return not all(isinstance(tag, str) for tag in cell)
-    return isinstance(cell, dict)
+    return isinstance(cell, dict | bytes)
 
 
 def _is_date(cell: Any) -> bool:
@@ -169,5 +241,7 @@ def _counts_up(cells: Sequence[Any]) -> bool:
     return any(numbers == list(range(start, start + len(numbers))) for start in (0, 1))
 
 
-def _feature(name: str, kind: Kind) -> Field:
+def _feature(name: str, kind: Kind, counts: Counter[Any]) -> Field:
+    if kind == "label" and all(_CODE.fullmatch(str(cell).strip()) for cell in counts):
+        return Field(name, kind, spelling="code")
     return Field(name, kind, lexicon=FREE_TEXT if kind == "text" else None)

@@ -1,9 +1,10 @@
 """Finds target leakage: a table's columns that give its target away, such as the same amount in another unit."""
 
 import numpy as np
-from scipy.stats import pearsonr, spearmanr
+from scipy.stats import median_abs_deviation, pearsonr, spearmanr
 
 from pricetree_models.arrays import Array
+from pricetree_models.errors import BadOption, shown
 from pricetree_models.read.dataset import Dataset
 
 # In a smaller table, a number may order the target perfectly and still be an honest predictor.
@@ -13,6 +14,35 @@ _EXACT_CORRELATION = 1 - 1e-9
 _LEAKING_ERROR_RATIO = 0.03  # Of the error that guessing from a random row has.
 _LEAST_JUDGED_SHARE = 0.5  # A measure counts only if it rests on at least half of the rows.
 _CONTINUOUS_SHARE = 0.25  # With more distinct numbers than this share of the rows, neighbouring numbers are alike.
+# A column is a multiple of the price if their ratio spreads this little, beside the price itself. Both are logarithms.
+_MULTIPLE_SPREAD = 0.1
+_LEAST_MULTIPLES = 20  # Rows. Fewer ratios could agree by chance.
+
+
+def refuse_price_multiples(dataset: Dataset, added: set[str]) -> None:
+    """A fee or a revenue follows from the price under any name. `added` holds the fields that `--feature` added."""
+    if not dataset.schema.policy.curated:
+        return
+    numbers = [field.name for field in dataset.schema.fields if field.name in added and field.kind == "number"]
+    multiples = [name for name in numbers if _follows_price(dataset.values(name), dataset.target)]
+    if multiples:
+        options = " and ".join(f"--feature {shown(name)}" for name in multiples)
+        raise BadOption(
+            f"{options} is never a feature: it is nearly a fixed multiple of the price, or rises in step with it, "
+            "so it gives the price away."
+        )
+
+
+def _follows_price(values: Array, prices: Array) -> bool:
+    """Both are `(rows,)`. A fee that is 0 or missing in some rows still gives the others away."""
+    charged = values > 0
+    values = values[charged]
+    prices = prices[charged]
+    if len(values) < _LEAST_MULTIPLES:
+        return False
+    ratio_spread = median_abs_deviation(np.log(values / prices))
+    price_spread = median_abs_deviation(np.log(prices))
+    return bool(ratio_spread < _MULTIPLE_SPREAD * price_spread) or _correlates_fully(values, prices)
 
 
 def find_leaks(dataset: Dataset) -> list[str]:
@@ -27,7 +57,8 @@ def find_leaks(dataset: Dataset) -> list[str]:
         values = dataset.values(field.name)
         if _gives_away(values, dataset.target, is_number=field.kind == "number", target_is_number=target_is_number):
             leaks.append(field.name)
-    return leaks
+    groups = {schema.by_name[name].group for name in leaks}  # One coordinate is no use without the other.
+    return [field.name for field in schema.fields if field.group in groups]
 
 
 def _gives_away(values: Array, target: Array, is_number: bool, target_is_number: bool) -> bool:

@@ -12,7 +12,7 @@ from urllib.parse import unquote
 UNNAMED = "download"
 """Stands for a URL that does not end in a plain file name."""
 
-_FILE_NAME = re.compile(r"(?P<stem>.{1,64}?)(\.(csv|tsv|txt|parquet|jsonl?|ndjson|xlsx|gz|zip))+", re.IGNORECASE)
+_FILE_NAME = re.compile(r"(?P<stem>.{1,64}?)(\.(csv|tsv|txt|parquet|jsonl?|ndjson|xlsx?|ods|gz|zip))+", re.IGNORECASE)
 _WORD_SEPARATORS = re.compile(r"[-_. ]+")
 # A word with perhaps a year, or a date. A token is longer, or mixes its letters and digits.
 _WORD = re.compile(r"[^\W\d]{1,16}\d{0,4}|\d{1,8}")

@@ -67,8 +67,9 @@ def match_columns(schema: Schema, header: list[str], sparse: bool = False) -> Ma
 
     wanted = [name for name in schema.by_name if name_key(name) not in ignored_keys]
     # Any row of a sparse file may lack a field that other rows have.
-    absent = wanted if sparse else [name for name in wanted if name not in candidates]
-    _refuse_near_misses(unknown, absent)
+    # A column that only has an alias may mean something else: `Guests` beside `Accomodates` is those included.
+    settled = {field.name for column, field in chosen.items() if not _is_alias(schema, column, field)}
+    _refuse_near_misses(unknown, wanted if sparse else [name for name in wanted if name not in settled])
     passed_over = [column for column in named_columns if column not in chosen]
     return MatchedColumns(chosen, passed_over)
 
@@ -105,11 +106,28 @@ def _only_column(field: str, columns: list[str]) -> str:
     return rivals[0]
 
 
+def _is_alias(schema: Schema, column: str, field: Field) -> bool:
+    key = name_key(column)
+    return key in map(name_key, field.aliases) and key not in map(name_key, schema.columns)
+
+
 def _refuse_near_misses(unknown: list[str], absent: list[str]) -> None:
-    for column in unknown:
-        if field := misspelt(column, absent):
-            mapping = f"{column}={field}"
-            raise BadFile(
-                f"The column {shown(column)} looks like {field}, which is missing beside it. "
-                f"Settle it with --column {shown(mapping)} or --ignore {shown(column)}."
-            )
+    misses = {column: field for column in unknown if (field := misspelt(column, absent))}
+    if not misses:
+        return
+    likenesses = "; ".join(f"{shown(column)} looks like {field}" for column, field in misses.items())
+    mappings = " ".join(f"--column {shown(f'{column}={field}')}" for column, field in misses.items())
+    ignores = " ".join(f"--ignore {shown(column)}" for column in misses)
+    raise BadFile(f"The column {likenesses}. Settle it with {mappings}, or with {ignores}.")
+
+
+def origin_notes(fields: dict[str, Field]) -> list[str]:
+    """Which column each field came from, where their names differ. `fields` is by column name."""
+    columns_of: dict[str, list[str]] = defaultdict(list)
+    for column, field in fields.items():
+        columns_of[field.name].append(column)
+    origins = []
+    for name, columns in columns_of.items():
+        if any(name_key(column) != name_key(name) for column in columns):
+            origins.append(f"{name} from {' or else '.join(map(shown, columns))}")
+    return [f"Read {'; '.join(origins)}."] if origins else []

@@ -5,8 +5,11 @@ from contextlib import contextmanager
 
 from pricetree_models.errors import BadFile, listed
 from pricetree_models.read.conventions import learn_conventions
+from pricetree_models.read.currencies import currency_column
 from pricetree_models.read.files import Block, Chunk, TableFile, naming, open_file
-from pricetree_models.read.matching import list_columns, match_columns, require_column, with_names
+from pricetree_models.read.logarithms import is_named_as_logarithm, logarithm_advice
+from pricetree_models.read.matching import list_columns, match_columns, origin_notes, require_column, with_names
+from pricetree_models.read.nights import refuse_calendar
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.schema.fields import Schema
 
@@ -24,14 +27,21 @@ class Reader:
                 column: field for column, field in matched.fields.items() if with_target or field != schema.target
             }
             """By column name."""
+            refuse_calendar(file, schema, self.fields, with_target)
             self._require_usable_columns(schema, with_target)
             number_columns = [column for column, field in self.fields.items() if field.kind == "number"]
             sample = file.survey(number_columns)
             self.conventions = learn_conventions(schema, self.fields, sample, file.options.decimal, table.delimiter)
+        self.notes = [*table.notes, *origin_notes(self.fields), *self.conventions.notes]
+        """How the file was understood."""
+        self.currency_column = currency_column(schema, table.header) if with_target else None
+        if self.currency_column in self.passed_over:
+            self.passed_over.remove(self.currency_column)
 
     def blocks(self) -> Iterator[Block]:
+        columns = dict.fromkeys(filter(None, [*self.fields, self.currency_column]))
         with naming(self.file.name):
-            yield from self.file.blocks(list(self.fields))
+            yield from self.file.blocks(list(columns))
 
     def chunks(self) -> Iterator[Chunk]:
         return (block.parse(self.conventions) for block in self.blocks())
@@ -43,6 +53,9 @@ class Reader:
         found = f"Its columns are {list_columns(header)}."
         if with_target and schema.target not in self.fields.values():
             target = schema.target.name
+            logarithms = list(filter(is_named_as_logarithm, header)) if schema.policy.target_is_price else []
+            if logarithms:
+                raise BadFile(f"The file has no {target} column. {found} {logarithm_advice(logarithms[0])}")
             raise BadFile(f"The file has no {target} column. {found} Name the right one with --column THEIRS={target}.")
         if all(field == schema.target or field.kind == "key" for field in self.fields.values()):
             raise BadFile(

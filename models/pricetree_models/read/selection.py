@@ -18,8 +18,7 @@ from pricetree_models.schema.fields import Schema
 def select_features(dataset: Dataset, features: Sequence[str], per: str | None, added: set[str]) -> Dataset:
     """`added` holds the fields that are in the schema only because `features` names them."""
     schema = dataset.schema
-    if "latitude" in schema.roles:
-        features = expand_location(features)
+    features = expand_location(schema, features)
     named = _fields_named(schema, features)
     kept = named | _fields_named(schema, [per]) if per else named
 

@@ -25,9 +25,11 @@ ALWAYS_ALLOWED_BYTES = 256 * 2**20
 GZIP_MAGIC = b"\x1f\x8b"
 ZIP_MAGIC = b"PK\x03\x04"
 PARQUET_MAGIC = b"PAR1"
+XLS_MAGIC = b"\xd0\xcf\x11\xe0"
 
-_MOST_LAYERS = 2  # Browsers and mail programs zip a gzip file.
-_TABLE_ENDINGS = (".csv", ".tsv", ".parquet", ".jsonl", ".ndjson", ".xlsx", ".gz")
+_MOST_LAYERS = 3  # Browsers and mail programs zip a gzip file, and a server may gzip that again.
+_TABLE_ENDINGS = (".csv", ".tsv", ".parquet", ".jsonl", ".ndjson", ".xlsx", ".xls", ".gz")
+_WORKBOOK_MEMBERS = frozenset({"xl/workbook.xml", "xl/workbook.bin", "META-INF/manifest.xml"})  # xlsx, xlsb and ods.
 _MOST_MEMBERS_LISTED = 8
 _BLOCK_BYTES = 2**20
 _STALL_SECONDS = 60  # A server that sends nothing for this long is not waited for.
@@ -85,7 +87,10 @@ def _download(url: str, target: Path, options: ReadOptions) -> Path:
             if not response.is_success:
                 phrase = httpx.codes.get_reason_phrase(response.status_code)  # The server's own may quote the URL.
                 raise BadFile(f"The server answered {response.status_code} {phrase}.")
-            return _copy(in_time(response.iter_bytes()), target, lambda: options.max_file_bytes)
+            # httpx unpacks only a gzip file's first member, and misses a cut-off end. So `_unpack` does it.
+            is_gzip = "gzip" in response.headers.get("Content-Encoding", "").lower()
+            blocks = response.iter_raw() if is_gzip else response.iter_bytes()
+            return _copy(in_time(blocks), target, lambda: options.max_file_bytes)
     except httpx.TimeoutException:
         raise BadFile(
             f"The download stalled or took over {options.max_download_seconds:g} seconds. "
@@ -141,7 +146,7 @@ def _unpack_zip(path: Path, target: Path, options: ReadOptions) -> Path:
     with zipfile.ZipFile(path) as archive:
         declared_size = sum(member.file_size for member in archive.infolist())
         _check_size(declared_size, limit)
-        if "xl/workbook.xml" in archive.namelist():  # An Excel workbook is a zip, and is read as it is.
+        if _WORKBOOK_MEMBERS.intersection(archive.namelist()):  # A workbook is a zip, and is read as it is.
             return path
         with archive.open(_only_table(archive.namelist())) as member:
             return _copy(_blocks(member), target, lambda: limit)

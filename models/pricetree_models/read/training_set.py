@@ -2,19 +2,22 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from pricetree_models.errors import BadFile, listed
 from pricetree_models.progress import Progress, no_progress
 from pricetree_models.read.choose import choose_schema, with_market_field
 from pricetree_models.read.collector import Collector
+from pricetree_models.read.currencies import stated_currency
 from pricetree_models.read.dataset import Dataset
 from pricetree_models.read.files import open_file
 from pricetree_models.read.formats.header import IsKnown
 from pricetree_models.read.geography import require_one_market, without_stray_positions
+from pricetree_models.read.leaks import refuse_price_multiples
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.reader import Reader
 from pricetree_models.read.selection import select_features
+from pricetree_models.read.studios import with_studios
 from pricetree_models.schema.listing import LISTING
 from pricetree_models.schema.spelling import name_key
 
@@ -31,6 +34,8 @@ class DatasetSpec:
     """The column that parts the rows into markets."""
     one_currency: bool = False
     """The user has named the currency, so files from distant places may be joined."""
+    types: dict[str, str] = field(default_factory=dict)
+    """By column name: what it holds, where that is not to be inferred."""
 
 
 def read_dataset(
@@ -39,7 +44,7 @@ def read_dataset(
     is_known = _expected_columns(spec, options)
     with ExitStack() as stack:
         files = [stack.enter_context(open_file(location, options, is_known)) for location in locations]
-        choice = choose_schema(files, spec.target, spec.features, options)
+        choice = choose_schema(files, spec.target, spec.features, spec.types, options)
         schema = choice.schema
         if spec.per:
             schema = with_market_field(schema, spec.per, files[0].table.header)
@@ -51,16 +56,19 @@ def read_dataset(
             file_ends.append(collector.rows_used)
     dataset = collector.dataset(choice.notes)
     dataset = without_stray_positions(dataset)
+    dataset = with_studios(dataset, readers, file_ends)
+    refuse_price_multiples(dataset, choice.added)
     if not spec.per:
         _require_one_currency(readers)
-        if not spec.one_currency:
+        named_by_all = stated_currency(dataset) and all(reader.currency_column for reader in readers)
+        if schema.policy.one_market and not (spec.one_currency or named_by_all):
             require_one_market(dataset, file_ends)
     return select_features(dataset, spec.features, spec.per, choice.added)
 
 
 def _expected_columns(spec: DatasetSpec, options: ReadOptions) -> IsKnown:
     """The names by which a header is recognised before there is a schema."""
-    names = [*options.columns, *spec.features]
+    names = [*options.columns, *spec.features, *spec.types]
     if spec.target:
         names.append(spec.target)
     keys = set(map(name_key, names))

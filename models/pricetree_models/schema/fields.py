@@ -78,6 +78,10 @@ class Field:
         """Whether a text that would mean "missing" elsewhere, such as `N/A`, is a value of this field."""
         return self.lexicon is not None and self.lexicon.is_gap_label(text)
 
+    @property
+    def zero_is_missing(self) -> bool:
+        return self.lexicon is not None and self.lexicon.zero_is_missing
+
     def expects(self) -> str:
         """What a valid value is, in words that follow "must be"."""
         if self.kind == "number":

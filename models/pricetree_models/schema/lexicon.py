@@ -1,4 +1,4 @@
-"""How a field's labels, tags or words become keys. An archive holds its own, so tuning one changes no version."""
+"""How a field's values are read. An archive holds its own, so tuning one changes no version."""
 
 import re
 from dataclasses import dataclass
@@ -20,6 +20,8 @@ class Lexicon:
     """Parted by spaces. A text is read as if they were not in it."""
     gap_label: str | None = None
     """The label for what a gap in the training file means. In a request it is a value, and a gap is unknown."""
+    zero_is_missing: bool = False
+    """For a number whose scale starts above 0, so that a 0 can only stand for "none yet"."""
 
     def fold(self, key: str) -> str:
         """The key that this one stands for."""

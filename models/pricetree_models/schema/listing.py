@@ -1,5 +1,6 @@
 """The built-in listing schema. Names follow Inside Airbnb, so that its files train as they are."""
 
+import re
 from typing import Any
 
 from pricetree_models.schema import amenities
@@ -51,7 +52,9 @@ def _availability(days: int) -> Field:
 
 
 def _rating(what: str) -> Field:
-    return _quantity(f"review_scores_{what}", f"Guests' score for {what}, 0 to 5.", maximum=5, monotone=True)
+    description = f"Guests' score for {what}, up to 5; 0 means unrated."
+    unrated = Lexicon(zero_is_missing=True)
+    return _quantity(f"review_scores_{what}", description, maximum=5, monotone=True, lexicon=unrated)
 
 
 LISTING = Schema(
@@ -119,14 +122,14 @@ LISTING = Schema(
     ),
 )
 
-# A column whose name starts with one of these gives the price or the host away, so not even `--feature` admits it.
-NEVER_READ = (
-    "weekly_price",
-    "monthly_price",
-    "estimated_revenue",
-    "price_quote",
-    "cleaning_fee",
-    "security_deposit",
-    "extra_people",
-    "host_name",
+# A column whose name has such words gives the price or the host away, so not even `--feature` admits it.
+NEVER_READ = re.compile(
+    r"""
+      (?<! cof ) fees? \b
+    | revenue | deposit | \b (?: earnings | payouts? | commission | revpar | adr ) \b
+    | (?: week | month ) (?: ly )? [ ]? (?: price | rate ) | price [ ]? (?: per [ ]? )? (?: week | month | quote )
+    | ^ extra [ ]? people | ^ host [ ]? name
+    """,
+    re.VERBOSE,
 )
+"""Searched for in the `name_words`, joined by spaces."""

@@ -45,6 +45,10 @@ class Policy:
     """Fields in which one publisher writes 0 for unknown, each with a column that only that publisher's files have."""
     ratings: tuple[str, ...] = ()
     """Scores from 0 to 5, which older files give out of 10 or 100."""
+    blank_studios: bool = False
+    """Some files leave a studio's bedrooms blank, and training reads those as 0."""
+    one_market: bool = False
+    """All rows lie in one market, so a position far from them is a mistake."""
     stable_ids: bool = False
     """An id means the same row in the next file. A table's is often a row number."""
 
@@ -114,6 +118,8 @@ LISTING_POLICY = Policy(
     # Inside Airbnb writes 0 guests for hotel rooms whose size it does not know.
     zero_is_missing={"accommodates": "neighbourhood_cleansed"},
     ratings=RATINGS,
+    blank_studios=True,
+    one_market=True,
     stable_ids=True,
     target_is_price=True,
     placeholder_ratio=25,

@@ -8,7 +8,7 @@ from typing import Literal
 
 import orjson
 
-Spelling = Literal["plain", "room", "property", "bath", "amenity", "flag"]
+Spelling = Literal["plain", "room", "property", "bath", "amenity", "flag", "code"]
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "null"})
 FLAGS = {
@@ -36,14 +36,40 @@ _BATHS = re.compile(
 _TAG = re.compile(
     r"""
     \s*
-    (?: " ( (?:[^"\\]|\\.)* ) "    # In double quotes, with backslash escapes,
-      | ' ( (?:[^'\\]|\\.)* ) '    # or in single quotes,
+    (?: u? " ( (?:[^"\\]|\\.)* ) "    # In double quotes, with backslash escapes,
+      | u? ' ( (?:[^'\\]|\\.)* ) '    # or in single quotes,
     )
-    \s* (?= [,;|] | $ )            # if the quotes enclose the whole tag.
-    | ( [^,;|]+ )                  # Otherwise, all up to the next separator.
+    (?= \s* (?: [,;|] | $ )           # if the quotes enclose the whole tag.
+      | \s+ (?: ["'] | None | nan )   # NumPy parts its items with spaces alone.
+    )
+    | \s* (?: None | nan | NA | NULL ) (?= \s* (?: [,;|"'] | None | nan | $ ) )    # A gap in the list.
+    | ( [^,;|]+ )                     # Otherwise, all up to the next separator.
     """,
     re.VERBOSE,
 )
+# A list as a program's own language prints it, around the items.
+_PRINTED_LIST = re.compile(
+    r"""
+      (?: c | list ) \( (?P<r> .* ) \)
+    | (?: character\(0\) | set\(\) | \(\) )
+    | \( (?P<tuple> \s* u? ["'] .* ["'] ,? ) \)
+    | array\( \[ (?P<numpy> .* ) \] (?: , \s* dtype=[^()]+ )? \)
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+_NUMPY_STRING = re.compile(r"""np\.str_\(("[^"]*"|'[^']*')\)""")
+_SHORTENED = re.compile(r"""["'],?\s+\.\.\.,?\s+["']""")  # NumPy prints only the ends of a long array.
+_ESCAPE = re.compile(r"""\\(?:x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U000[0-9a-fA-F]{5}|[nrt\\'"])""")
+# Other platforms' words for a room type, by their `name_key` without slashes.
+_ROOM_SYNONYMS = {
+    **dict.fromkeys(["entirehomeapt", "entirehomeapartment", "entirehome", "entireplace"], "entire home/apt"),
+    **dict.fromkeys(["entireapt", "entireapartment", "entirehouse", "entire"], "entire home/apt"),
+    **dict.fromkeys(["privateroom", "private"], "private room"),
+    **dict.fromkeys(["sharedroom", "shared"], "shared room"),
+    "hotelroom": "hotel room",
+}
+_PADDED_CODE = re.compile(r"0*(\d+)(?:\.0)?")
+_NAME_WORD = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*|\d+")
 _NAME_SEPARATORS = re.compile(r"[\s_.\-]+")
 # Curly quotes and long dashes become their ASCII forms. Zero-width spaces and byte-order marks go.
 _TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--", "\u200b\ufeff")
@@ -63,6 +89,11 @@ def name_key(name: str) -> str:
     return _NAME_SEPARATORS.sub("", plain(name))
 
 
+def name_words(name: str) -> list[str]:
+    """`Service Fee ($)`, `service_fee` and `serviceFee` all have the words service and fee."""
+    return [word.lower() for word in _NAME_WORD.findall(name)]
+
+
 def is_blank(text: str) -> bool:
     """Whether the text says that there is no value."""
     text = text.strip()
@@ -75,7 +106,9 @@ def fingerprint(text: str) -> int:
 
 
 def split_tags(text: str) -> list[str] | dict[str, bool] | None:
-    """Read `["TV", "Wifi"]`, `{TV,"Cable TV"}` or `TV, Wifi`, or an object in JSON. None for a list that is cut off."""
+    """Read `["TV", "Wifi"]`, `{TV,"Cable TV"}` or `TV, Wifi`, an object in JSON, or a list as Python, NumPy or R
+    prints it. None for a list that is cut off.
+    """
     text = text.strip()
     if text.startswith(("[", "{")):
         try:
@@ -85,10 +118,24 @@ def split_tags(text: str) -> list[str] | dict[str, bool] | None:
                 return None
         else:
             if isinstance(parsed, list | dict):
-                return parsed
+                return parsed or []
         text = text[1:-1]
-    tags = ["".join(groups).strip() for groups in _TAG.findall(text)]
+    elif printed := _PRINTED_LIST.fullmatch(text):
+        text = "".join(printed.groups(""))
+    elif text.startswith('c("'):
+        return None
+    if _SHORTENED.search(text):
+        return None
+    text = _NUMPY_STRING.sub(r"\1", text)
+    tags = [(bare or _unescaped(double or single)).strip() for double, single, bare in _TAG.findall(text)]
     return [tag for tag in tags if tag]
+
+
+def _unescaped(text: str) -> str:
+    if "\\" not in text:
+        return text
+    text = _ESCAPE.sub(lambda escape: escape.group().encode().decode("unicode_escape"), text)
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # Joins the halves of an emoji.
 
 
 def count_baths(text: str) -> float | None:
@@ -130,7 +177,15 @@ def _bath_key(text: str) -> str:
 
 
 def _room_key(text: str) -> str:
-    return plain(text.replace("_", " ")).replace(" / ", "/")
+    key = plain(text.replace("_", " ")).replace(" / ", "/")
+    return _ROOM_SYNONYMS.get(name_key(key).replace("/", ""), key)
+
+
+def _code_key(text: str) -> str:
+    """A spreadsheet turns the postcode 01234 into 1234, and a data frame into 1234.0."""
+    key = plain(text)
+    digits = _PADDED_CODE.fullmatch(key)
+    return digits[1] if digits else key
 
 
 def _flag_key(text: str) -> str:
@@ -145,5 +200,6 @@ KEYS: dict[Spelling, Callable[[str], str]] = {
     "bath": _bath_key,
     "amenity": plain,
     "flag": _flag_key,
+    "code": _code_key,
 }
 """For each kind of spelling, the function from a label to the key that all its spellings share."""

@@ -7,8 +7,8 @@ from difflib import SequenceMatcher
 from pricetree_models.schema.spelling import name_key
 
 _DIGITS = re.compile(r"\d+")
-# Inside Airbnb's own columns that are as close to a field as a typo is.
-_NOT_TYPOS = {name_key("number_of_reviews_ly")}
+# Ordinary columns that are as close to a field as a typo is.
+_NOT_TYPOS = {name_key("number_of_reviews_ly"), name_key("altitude")}
 _SHORTEST_NAME = 4  # Any shorter name is one letter away from many unrelated ones.
 _MAX_LENGTH_DIFFERENCE = 2
 # A longer name has room for more wrong letters before it turns into another word.

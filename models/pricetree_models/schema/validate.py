@@ -1,5 +1,6 @@
 """The one validator: a request's JSON or a file's row, to a listing."""
 
+import math
 import re
 from functools import lru_cache, partial
 from itertools import islice
@@ -10,7 +11,7 @@ from typing_extensions import TypedDict
 
 from pricetree_models.errors import INT64_LIMIT, MAX_ECHOED, BadListing, Fault, listed, nearest, shown
 from pricetree_models.schema.fields import MAX_LABEL, MAX_TAGS, MAX_TEXT, Field, Listing, Schema
-from pricetree_models.schema.spelling import FLAGS, is_blank, plain, split_tags
+from pricetree_models.schema.spelling import FLAGS, is_blank, name_key, plain, split_tags
 from pricetree_models.schema.typos import misspelt
 
 # These bound the answer and the work for a request that is full of unknown names.
@@ -59,7 +60,9 @@ def coerce(field: Field, value: Any) -> Any:
         if is_blank(value):
             return value if field.is_gap_label(value) else None
         if kind == "number" and _NUMBER.fullmatch(value.strip()):
-            return float(value)
+            return coerce(field, float(value))
+        if kind == "number" and field.spelling == "flag":
+            return coerce(field, FLAGS[plain(value)]) if plain(value) in FLAGS else value
         if kind == "flag":
             return FLAGS.get(plain(value), value)
         if kind == "tags":
@@ -71,7 +74,12 @@ def coerce(field: Field, value: Any) -> Any:
     elif isinstance(value, bool):
         if kind == "label" and not field.choices:
             return str(value)
-    elif kind != "number" and isinstance(value, int | float) and abs(value) < _EXACT_FLOAT_LIMIT:
+        if kind == "number" and field.spelling == "flag":
+            return float(value)
+    elif kind == "number":
+        if value == 0 and field.zero_is_missing:
+            return None
+    elif isinstance(value, int | float) and abs(value) < _EXACT_FLOAT_LIMIT:
         number = int(value) if value == int(value) else value  # 7.0 is the same label or id as 7.
         if kind == "flag":
             return FLAGS.get(str(number), value)
@@ -168,14 +176,20 @@ class Validator:
         return values
 
     def slips(self, raw: dict[str, Any], listing: Listing) -> list[tuple[str, str]]:
-        """The unknown names that look like typos of a field that the listing lacks, each with that field."""
+        """The unknown names that look like typos of a field that is missing or came by an alias, each with it."""
         unknown = (name for name in raw if name not in self._names and len(name) < MAX_ECHOED)
         typos = []
         for name in islice(unknown, _MAX_TYPO_CHECKS):
             field = self._cached_meant_field(name)
-            if field and field not in listing:
+            if field and (field not in listing or self._came_by_alias(field, raw)):
                 typos.append((name, field))
         return typos
+
+    def _came_by_alias(self, field: str, raw: dict[str, Any]) -> bool:
+        if field in raw:
+            return False
+        aliases = set(map(name_key, self.schema.by_name[field].aliases))
+        return any(name_key(name[:MAX_LABEL]) in aliases for name in islice(raw, _MAX_TYPO_CHECKS))
 
     def _validate_coerced(self, raw: dict[str, Any]) -> Listing:
         """The slower second try, for values such as `"2"` or `"yes"` that are not in their field's own type."""
@@ -208,9 +222,16 @@ class Validator:
 @lru_cache(_CACHED_SCHEMAS)
 def _strict_validator(fields: tuple[Field, ...]) -> Any:
     """Shared, as one server holds many versions of the same schema."""
-    shape = TypedDict("Listing", {field.name: annotation(field) for field in fields}, total=False)  # type: ignore[misc]
+    shape = TypedDict("Listing", {field.name: _strict_annotation(field) for field in fields}, total=False)  # type: ignore[misc]
     strict_shape = pydantic.with_config(strict=True)(shape)
     return pydantic.TypeAdapter(strict_shape).validator
+
+
+def _strict_annotation(field: Field) -> Any:
+    """A 0 that means "missing" fails, so that the second try drops it and other listings pay nothing for the rule."""
+    if field.zero_is_missing:
+        return Annotated[annotation(field), pydantic.Field(gt=0)]
+    return annotation(field)
 
 
 def _meant_field(schema: Schema, name: str) -> str | None:
@@ -234,6 +255,8 @@ def _not_an_object(raw: object) -> Fault:
 
 def _invalid(field: Field, value: object) -> Fault:
     message = f"{field.name} must be {field.expects()}, not {shown(value)}."
+    if isinstance(value, float) and math.isnan(value):  # What Python's json writes for a gap in a data frame.
+        message += " For a missing value, send null or leave the field out."
     return Fault.about(field.name, "invalid_value", message, value)
 
 

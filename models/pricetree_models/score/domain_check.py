@@ -71,6 +71,7 @@ class DomainCheck:
                 self._tags[name] = _Vocabulary(spelt(field), self._known_keys[name])
         self._unused = _unused_fields(version)
 
+        self._one_market = card.fields.policy.one_market
         self._market = version.market
         self._market_points = in_space(version.market)
         self._near_cells = _cells_around(version.market)
@@ -142,7 +143,7 @@ class DomainCheck:
         if distance <= FAR_KM:
             return []
         where = f"The position {latitude:g}, {longitude:g} is {distance:,.0f} km from the nearest training listing"
-        if distance <= REFUSED_KM:
+        if distance <= REFUSED_KM or not self._one_market:
             return [{"field": LOCATION, "code": "far_from_listings", "message": f"{where}."}]
         north, east = self._market[distances.argmin()]
         message = (

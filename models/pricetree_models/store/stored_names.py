@@ -36,7 +36,7 @@ STORED_KEYS: dict[type, dict[str, str]] = {
     Hosts: _keys("slots keys owners folds fold_count"),
     Nearby: _keys("points hosts anchors neighbours close_weights wide_weights shrinkage margin_km remoteness_km"),
     Predictor: _keys("target price ranges category"),
-    Lexicon: _keys("renames variants paired_words ignored_words gap_label"),
+    Lexicon: _keys("renames variants paired_words ignored_words gap_label zero_is_missing"),
     Target: _keys("labels cuts numeric log decimals lowest highest"),
     Ranges: _keys("spread errors hosts"),
     Trees: _keys(

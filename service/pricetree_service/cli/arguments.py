@@ -26,6 +26,12 @@ Features = Annotated[
     list[str] | None,
     typer.Option("--feature", metavar="COLUMN", help="Use only the fields named; a column that is no field is added."),
 ]
+Types = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--type", metavar="COLUMN=TYPE", help="Instead of inferring it: number, label, flag, list, text or id."
+    ),
+]
 Bands = Annotated[
     str | None, typer.Option(metavar="SPEC", help="A number of equal bands, or budget:80,mid:200,luxury.")
 ]

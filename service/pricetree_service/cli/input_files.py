@@ -30,9 +30,12 @@ def read_files(
     currency: str | None,
     options: "ReadOptions",
     per: str | None = None,
+    types: list[str] | None = None,
 ) -> "Dataset":
     from pricetree_models.read.training_set import DatasetSpec, read_dataset
 
-    spec = DatasetSpec(target, tuple(features or ()), per, bool(currency))
+    spec = DatasetSpec(
+        target, tuple(features or ()), per, bool(currency), parse_pairs("--type", types, "zipcode=label")
+    )
     with progress() as advance:
         return read_dataset(files, spec, options, advance)

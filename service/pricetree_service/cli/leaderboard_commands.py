@@ -18,6 +18,7 @@ from pricetree_service.cli.arguments import (
     Json,
     Seed,
     Target,
+    Types,
     parse_currency,
 )
 from pricetree_service.cli.input_files import read_files, read_options
@@ -41,6 +42,7 @@ def leaderboard(
     bands: Bands = None,
     target: Target = None,
     feature: Features = None,
+    types: Types = None,
     ignore: Ignore = None,
     column: Columns = None,
     encoding: Encoding = "utf-8",
@@ -50,7 +52,7 @@ def leaderboard(
     """Run every algorithm on the same folds."""
     currency = parse_currency(currency)
     options = read_options(encoding, decimal, column, ignore)
-    dataset = read_files(files, target, feature, currency, options)
+    dataset = read_files(files, target, feature, currency, options, types=types)
     say(render.read_report(dataset.report))
 
     from pricetree_models.compare.leaderboard import leaderboard
@@ -99,6 +101,7 @@ def splits(
     bands: Bands = None,
     target: Target = None,
     feature: Features = None,
+    types: Types = None,
     ignore: Ignore = None,
     column: Columns = None,
     encoding: Encoding = "utf-8",
@@ -108,7 +111,7 @@ def splits(
     """Rank the fields by each split criterion."""
     currency = parse_currency(currency)
     options = read_options(encoding, decimal, column, ignore)
-    dataset = read_files(files, target, feature, currency, options)
+    dataset = read_files(files, target, feature, currency, options, types=types)
     say(render.read_report(dataset.report))
 
     from pricetree_models.compare.splits import rank_splits

@@ -63,7 +63,7 @@ def predict(
     with open_reader(file, details.fields, options, with_target=False) as reader:
         if reader.passed_over:
             say(render.columns_passed_over(reader.passed_over))
-        for note in reader.conventions.notes:
+        for note in reader.notes:
             say(note)
 
         writer = TableWriter(prediction_columns(details.bands), file_format)
@@ -73,6 +73,8 @@ def predict(
                 write(block.rendered)
                 totals.add(block.rows, block.errors)
                 advance("Pricing", totals.rows, None)
+        for note in reader.file.totals_notes():
+            say(note)
     _summarise(totals, numbered_ref)
 
 

@@ -21,6 +21,7 @@ from pricetree_service.cli.arguments import (
     Json,
     Seed,
     Target,
+    Types,
     parse_currency,
     parse_pairs,
 )
@@ -65,6 +66,7 @@ def train(
     scheduler: Annotated[str | None, typer.Option(metavar="URL", help="Fit on this Dask cluster.")] = None,
     target: Target = None,
     feature: Features = None,
+    types: Types = None,
     ignore: Ignore = None,
     column: Columns = None,
     encoding: Encoding = "utf-8",
@@ -80,7 +82,7 @@ def train(
     registry = open_registry()
     if not per:
         registry.versions.check_name(name)
-    dataset = read_files(files, target, feature, currency, read_options(encoding, decimal, column, ignore), per)
+    dataset = read_files(files, target, feature, currency, read_options(encoding, decimal, column, ignore), per, types)
 
     # Imported only now, so that a bad file fails without the wait.
     from pricetree_models.fit.cluster import on_cluster

@@ -79,7 +79,8 @@ def _traits(dataset: Dataset, fields_by_importance: list[str]) -> list[Trait]:
     if fixed_costs:
         names = [name for name in fixed_costs if name in fields_by_importance]
     else:
-        names = fields_by_importance[:_MOST_TRAITS]
+        # A position is no field of its own, and counts by its distance.
+        names = [name for name in fields_by_importance if name in dataset.schema.by_name][:_MOST_TRAITS]
     traits = []
     for name in names:
         field = dataset.schema.by_name[name]

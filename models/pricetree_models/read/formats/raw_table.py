@@ -26,3 +26,7 @@ class RawTable:
     delimiter: str | None = None
     sparse: bool = False
     """Whether each row names its own fields."""
+    rows_of: Callable[[Sequence[str]], Iterator[Row]] | None = None
+    """Starts a pass over only these columns, where the format can leave the others unread."""
+    notes: tuple[str, ...] = ()
+    """What the user should know of how the file was understood."""

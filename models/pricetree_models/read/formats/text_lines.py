@@ -2,7 +2,9 @@
 
 import codecs
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 from pricetree_models.errors import BadFile, BadOption, shown
 
@@ -13,18 +15,27 @@ Lines = Callable[[], Iterator[str]]
 
 
 def read_lines(path: Path, encoding: str) -> Iterator[str]:
+    with open_text(path, encoding) as file:
+        while line := file.readline(MAX_LINE):
+            if len(line) == MAX_LINE:
+                raise BadFile(f"A line is over the limit of {MAX_LINE:,} characters, so this is no table.")
+            yield line
+
+
+@contextmanager
+def open_text(path: Path, encoding: str) -> Iterator[IO[str]]:
     try:
         is_utf8 = codecs.lookup(encoding).name == "utf-8"
         codec = "utf-8-sig" if is_utf8 else encoding  # Skips the byte-order mark that Excel writes.
-        with path.open(encoding=codec) as file:
-            while line := file.readline(MAX_LINE):
-                if len(line) == MAX_LINE:
-                    raise BadFile(f"A line is over the limit of {MAX_LINE:,} characters, so this is no table.")
-                yield line
+        file = path.open(encoding=codec)
     except LookupError as error:
         raise BadOption(f"--encoding {shown(encoding)} is unknown. Try cp1252, latin-1 or utf-16.") from error
+    try:
+        with file:
+            yield file
     except UnicodeError as error:
+        others = " or ".join(f"--encoding {name}" for name in ("cp1252", "utf-16") if name != encoding)
         raise BadFile(
-            f"The file is not {encoding} text. Name its encoding, such as --encoding cp1252 or "
-            "--encoding utf-16, or save it as UTF-8."
+            f"The file is not {encoding} text, nor Parquet or a workbook. "
+            f"Name its encoding, such as {others}, or save it as UTF-8."
         ) from error

@@ -1,5 +1,6 @@
-"""Excel workbooks."""
+"""Workbooks: xlsx, xls, xlsb and ods."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -12,19 +13,27 @@ _RIVAL_SHARE = 0.5
 
 
 def open_workbook(path: Path, is_known: IsKnown) -> RawTable:
-    """The table is the sheet with the best header."""
-    sheets = _read_sheets(path)
+    """The table is the sheet with the best header. A hidden one counts only if no other has a known column."""
+    sheets, hidden = _read_sheets(path)
     headers = {name: find_header(rows, is_known) for name, rows in sheets.items()}
+    visible = {name: header for name, header in headers.items() if name not in hidden}
+    if any(header.score.known_names for header in visible.values()):
+        headers = visible
     best = max(headers, key=lambda name: headers[name].score)
     most_known = headers[best].score.known_names
     rivals = [name for name, header in headers.items() if header.score.known_names > _RIVAL_SHARE * most_known]
     if len(rivals) > 1:
         raise BadFile(f"The sheets {listed(rivals)} all look like the table. Save each as a file of its own.")
-    return headers[best].table(partial(iter, sheets[best]))
+    table = headers[best].table(partial(iter, sheets[best]))
+    if len(sheets) == 1:
+        return table
+    others = [f"{name} (hidden)" if name in hidden else name for name in sheets if name != best]
+    return replace(table, notes=(f"Read the sheet {best}, and not {listed(others)}.",))
 
 
-def _read_sheets(path: Path) -> dict[str, list[Row]]:
-    from python_calamine import CalamineError, CalamineWorkbook
+def _read_sheets(path: Path) -> tuple[dict[str, list[Row]], set[str]]:
+    """Each sheet's rows by its name, and the names of the hidden ones."""
+    from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
 
     sheets: dict[str, list[Row]] = {}
     try:
@@ -33,7 +42,10 @@ def _read_sheets(path: Path) -> dict[str, list[Row]]:
             for name in book.sheet_names:
                 sheet = book.get_sheet_by_name(name, load_merged_cells=False)
                 # Empty rows at the top stay, so that row numbers are those that Excel shows.
-                sheets[name] = list(sheet.to_python(skip_empty_area=False))
+                rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+                # An error such as #DIV/0! becomes its text, as in a CSV file.
+                sheets[name] = [[cell.value if isinstance(cell, CellError) else cell for cell in row] for row in rows]
+            hidden = {sheet.name for sheet in book.sheets_metadata if sheet.visible != SheetVisibleEnum.Visible}
     except CalamineError as error:
         raise BadFile(f"The workbook cannot be read ({error}). Save it again as xlsx or CSV.") from error
-    return sheets
+    return sheets, hidden

@@ -1,0 +1,53 @@
+"""A column that says which currency each price is in."""
+
+import re
+from collections import Counter
+from typing import Any
+
+from pricetree_models.errors import BadFile, listed, shown
+from pricetree_models.read.cells import is_missing
+from pricetree_models.read.dataset import Dataset
+from pricetree_models.schema.fields import Schema
+from pricetree_models.schema.spelling import name_key
+
+SYMBOLS = {"EUR": "€", "EURO": "€", "EUROS": "€", "GBP": "£", "USD": "$", "US$": "$"}
+"""What spellings of one currency have in common."""
+
+_CODES = {"€": "EUR", "EURO": "EUR", "EUROS": "EUR", "£": "GBP", "US$": "USD"}  # Many currencies are written $.
+_CODE = re.compile("[A-Z]{3}")
+_COLUMN_KEYS = set(map(name_key, ["currency", "currency_code", "price_currency", "listing_currency"]))
+_MOST_LISTED = 8
+
+
+def currency_column(schema: Schema, header: list[str]) -> str | None:
+    """Only listings have one. In another table it is a label like any other, and the target may be no money."""
+    if not schema.policy.target_is_price:
+        return None
+    wanted = _COLUMN_KEYS - set(map(name_key, schema.ignored))
+    return next((column for column in header if name_key(column) in wanted), None)
+
+
+def currency_of(cell: Any) -> str:
+    """Its code where that is certain, or else as it was written. Empty for a gap."""
+    if is_missing(cell):
+        return ""
+    written = str(cell).strip().upper()
+    return _CODES.get(written, written)
+
+
+def stated_currency(dataset: Dataset, expected: str | None = None) -> str | None:
+    """The code of the rows' one currency, or else `expected`. Refuses several, and one that is not the expected."""
+    if dataset.currencies is None:
+        return expected
+    counts = Counter(filter(None, dataset.currencies))
+    way_out = "If the prices are converted already, pass that column to --ignore."
+    if len({SYMBOLS.get(currency, currency) for currency in counts}) > 1:
+        found = listed((f"{shown(currency)} in {rows:,} rows" for currency, rows in counts.most_common()), _MOST_LISTED)
+        raise BadFile(
+            f"The currency column has several currencies ({found}), and a model has one. Convert the prices, or train "
+            f"a model for each with --per, as in --per city or --per currency. {way_out}"
+        )
+    code = next(filter(_CODE.fullmatch, counts), None)
+    if code and expected and code != expected:
+        raise BadFile(f"The currency column says {code}, but the model's currency is {expected}. {way_out}")
+    return code or expected
