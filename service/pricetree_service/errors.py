@@ -24,8 +24,16 @@ class Forbidden(PricetreeError):
 
 
 class TooSlow(PricetreeError):
-    """The request's body did not arrive in time."""
+    """The request did not arrive in time."""
 
 
 class TooLarge(PricetreeError):
     """The request is past a limit."""
+
+
+class HeadTooLarge(PricetreeError):
+    """The request's URL and headers are past their limit."""
+
+
+class Busy(PricetreeError):
+    """The worker has no room for this request now."""

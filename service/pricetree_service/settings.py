@@ -1,11 +1,18 @@
 """Settings, from variables that start with PRICETREE_."""
 
+import re
+
 from platformdirs import user_data_path
-from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, ValidationError
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, ValidationError, field_validator
+from pydantic_core import PydanticCustomError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from pricetree_models.errors import BadOption
+from pricetree_models.errors import BadOption, shown
 from pricetree_models.read.options import ReadOptions
+
+_PATH = re.compile(r"(/[\w~-][\w.~-]*)*", re.ASCII)  # Nothing in it needs escaping, in a URL or in a page.
+# Under one of these, a path with the prefix could not be told from one whose prefix a proxy has stripped.
+_OWN_PATH = re.compile(r"/v\d|/(v\d/models|(v\d/)?health|metrics|docs|openapi\.json|static(-offline-docs)?)(/.*)?")
 
 
 def _default_database() -> SecretStr:
@@ -20,10 +27,24 @@ class Settings(BaseSettings):
     allow_anonymous: bool = False
     cors_origins: str = ""
     """Separated by commas."""
+    root_path: str = ""
+    """The prefix under which a proxy offers the service, such as `/prices`."""
     cache_megabytes: PositiveInt = 2048
     access_log: bool = True
     max_file_bytes: PositiveInt = ReadOptions.max_file_bytes
     max_download_seconds: PositiveFloat = ReadOptions.max_download_seconds
+
+    @field_validator("root_path")
+    @classmethod
+    def _check_root_path(cls, given: str) -> str:
+        path = f"/{given.strip().strip('/')}".rstrip("/")
+        if not _PATH.fullmatch(path):
+            message = "Give only a path, of letters, digits, dashes and slashes, such as /prices"
+        elif _OWN_PATH.fullmatch(path):
+            message = "The service has routes of its own there. Choose another prefix, such as /prices"
+        else:
+            return path
+        raise PydanticCustomError("root_path", "{given} will not do. " + message, {"given": shown(given)})
 
 
 def load_settings() -> Settings:

@@ -14,7 +14,10 @@ from pricetree_service.registry.records import Key
 
 Headers = dict[bytes, bytes]
 
-PROTECTED_PATHS = ("/v1", "/metrics")  # As prefixes.
+# These hold no data. Every other request is checked, also one for a route that is added later or does not exist.
+_OPEN_PATHS = frozenset({"/", "/docs", "/openapi.json", "/health/live", "/health/ready"})
+_OPEN_FOLDERS = ("/static/", "/static-offline-docs/")
+_OPEN_METHODS = frozenset({"GET", "HEAD"})
 _READ_METHODS = frozenset({"GET", "HEAD", "POST", "OPTIONS"})  # No POST route changes anything.
 _PROXY_HEADERS = (  # As prefixes.
     b"forwarded",
@@ -28,6 +31,11 @@ _PROXY_HEADERS = (  # As prefixes.
 _MIN_REFRESH_SECONDS = 0.05  # Keeps a stream of wrong keys from flooding the database.
 _CACHED_HOSTS = 64
 _HOW_TO_SEND_A_KEY = "Send it as `Authorization: Bearer KEY`; `pricetree keys create NAME` makes one."
+
+
+def is_open(method: str, path: str) -> bool:
+    """Whether anyone may send this request. `path` is without the root path."""
+    return method in _OPEN_METHODS and (path in _OPEN_PATHS or path.startswith(_OPEN_FOLDERS))
 
 
 class ApiKeyAuth:

@@ -1,5 +1,7 @@
 """Reading a request's JSON body within a limit, and writing an answer's."""
 
+import asyncio
+import io
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -7,38 +9,67 @@ import orjson
 from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
 from starlette.requests import ClientDisconnect
-from starlette.types import Receive, Scope
+from starlette.types import Message, Receive, Scope
 
 from pricetree_models.errors import BadListing, Fault
+from pricetree_service.api.body_slots import Room
 from pricetree_service.api.problems import from_validation_errors
-from pricetree_service.errors import TooLarge
+from pricetree_service.errors import TooLarge, TooSlow
 
+KIBIBYTE = 2**10
 MEBIBYTE = 2**20
+SMALL_BODY_BYTES = 64 * KIBIBYTE  # Any listing of a usual size. It needs no slot.
 MAX_BODY_BYTES = MEBIBYTE
+BODY_SECONDS = 60
+ARRIVED_BYTES = "arrived_bytes"  # A key of the scope, set once all of the body has arrived: how much is still unread.
+
+# Parsed, a value takes up to 120 bytes however short it was, so the body's size alone does not bound the memory.
+# Every key and value follows one of these marks. 10,000 full listings have about half as many as are allowed.
+MAX_JSON_MARKS = 2_500_000
+_JSON_MARKS = (b"[", b"{", b",", b":")
 _UTF8_BOM = b"\xef\xbb\xbf"
 
 Validated = TypeVar("Validated")
 
 
-async def read_body(scope: Scope, receive: Receive, max_bytes: int) -> bytes:
-    """Refuses a body that is declared too large before reading it, and a chunked one as soon as it is."""
+async def read_body(scope: Scope, receive: Receive, max_bytes: int, room: Room | None = None) -> bytes:
+    """Refuses a body that is declared too large before reading it, and a chunked one as soon as it is.
+
+    The caller releases `room`, once it is done with the body.
+    """
+    if scope.get(ARRIVED_BYTES, max_bytes) <= SMALL_BODY_BYTES:  # Most requests, which so need no timer.
+        return _chunk(await receive())
     for name, value in scope["headers"]:
         if name == b"content-length" and int(value) > max_bytes:
             raise _too_large(max_bytes)
+    try:
+        async with asyncio.timeout(BODY_SECONDS) as deadline:
+            return await _read_chunks(receive, max_bytes, room, deadline)
+    except TimeoutError:
+        raise TooSlow(f"The body took over {BODY_SECONDS} seconds to arrive. Send less in each request.") from None
 
-    chunks = []
-    size = 0
+
+async def _read_chunks(receive: Receive, max_bytes: int, room: Room | None, deadline: asyncio.Timeout) -> bytes:
+    body = io.BytesIO()
     while True:
         message = await receive()
-        if message["type"] == "http.disconnect":
-            raise ClientDisconnect
-        chunk = message.get("body", b"")
-        size += len(chunk)
+        body.write(_chunk(message))
+        size = body.tell()
         if size > max_bytes:
             raise _too_large(max_bytes)
-        chunks.append(chunk)
+        if room and size > SMALL_BODY_BYTES and not room.fits(size):
+            deadline.reschedule(None)  # The wait for a slot is not the client's doing.
+            await room.grow_to(size)
+            deadline.reschedule(asyncio.get_running_loop().time() + BODY_SECONDS)
         if not message.get("more_body"):
-            return b"".join(chunks)
+            return body.getvalue()
+
+
+def _chunk(message: Message) -> bytes:
+    if message["type"] == "http.disconnect":
+        raise ClientDisconnect
+    chunk: bytes = message.get("body", b"")
+    return chunk
 
 
 def _too_large(max_bytes: int) -> TooLarge:
@@ -47,6 +78,11 @@ def _too_large(max_bytes: int) -> TooLarge:
 
 def parse_json(body: bytes) -> Any:
     """Ignores the content type, because curl's `-d` calls everything a form."""
+    if len(body) > MAX_JSON_MARKS and sum(map(body.count, _JSON_MARKS)) > MAX_JSON_MARKS:
+        raise TooLarge(
+            f"The body has over {MAX_JSON_MARKS:,} keys and values, counted by the characters `[`, `{{`, `,` and `:`. "
+            "Send less in each request."
+        )
     try:
         # This parser accepts NaN, so that validation can name the field that holds it.
         return from_json(body.removeprefix(_UTF8_BOM))

@@ -1,22 +1,13 @@
-"""Uvicorn's HTTP protocol, with an answer's head and body sent in one system call instead of two ("corking").
+"""Sends an answer's head and body in one system call instead of two ("corking").
 
 It saves 13% of the server's CPU time for a short `predict`, measured as in `direct_route`.
-It subclasses uvicorn's internals, so pyproject.toml bounds uvicorn's version.
 """
 
 import asyncio
-from typing import Any, cast
-
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from typing import Any
 
 
-class CorkedProtocol(HttpToolsProtocol):
-    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-        corked = cast(asyncio.Transport, _CorkedTransport(transport))
-        super().connection_made(corked)
-
-
-class _CorkedTransport:
+class CorkedTransport:
     """Holds back what is written until the event loop's next turn. All else goes to the real transport."""
 
     def __init__(self, transport: asyncio.Transport) -> None:

@@ -7,23 +7,36 @@ That cuts the server's CPU time for a short `predict` from 230 µs to 78 µs: th
 loopback, the median of nine turns. It leans on `APIRoute`, so pyproject.toml bounds FastAPI's and Starlette's versions.
 """
 
-import asyncio
 from functools import lru_cache
+from time import monotonic, thread_time
 from typing import Any, get_type_hints
 from urllib.parse import parse_qsl
 
-from anyio import to_thread
+from anyio import CapacityLimiter, to_thread
 from fastapi.routing import APIRoute
 from starlette.types import Receive, Scope, Send
 
-from pricetree_service.api.bodies import MAX_BODY_BYTES, MEBIBYTE, dump_json, parse_json, read_body, validated
+from pricetree_service.api.bodies import (
+    KIBIBYTE,
+    MAX_BODY_BYTES,
+    MEBIBYTE,
+    SMALL_BODY_BYTES,
+    dump_json,
+    parse_json,
+    read_body,
+    validated,
+)
+from pricetree_service.api.body_slots import Room
 from pricetree_service.api.model_loader import LoadedModel
 from pricetree_service.api.service import Service
-from pricetree_service.errors import TooSlow
 
-BATCH_READ_SECONDS = 60
-_MAX_INLINE_BYTES = 16 * 2**10  # A larger body is answered in a thread, so that other requests need not wait.
-_MAX_SHORT_WORK_BYTES = 64 * 2**10  # A larger one queues for the few threads of long work.
+# Work stays on the event loop only while it is quick, because every other request waits for it, probes included.
+# A thread would double the cost of a short `predict`.
+MAX_INLINE_SECONDS = 0.005  # Of CPU time.
+_MAX_INLINE_BYTES = 16 * KIBIBYTE
+_MAX_INLINE_WORK = 20  # In listings priced.
+_MAX_SHORT_WORK = 100
+_BACK_OFF_FACTOR = 20  # So slow work that was not foreseen holds the loop for a twentieth of the time at most.
 _CACHED_QUERIES = 64
 _JSON_CONTENT_TYPE = (b"content-type", b"application/json")
 
@@ -40,32 +53,64 @@ class DirectRoute(APIRoute):
         self._validate_body = getattr(hints["body"], "model_validate", None)
         self._validate_params = hints["params"].model_validate
         self._cached_params = lru_cache(_CACHED_QUERIES)(self._parse_params)
+        self._slow_until: dict[str, float] = {}  # By the model's name.
 
     async def respond(self, service: Service, ref: str, scope: Scope, receive: Receive, send: Send) -> None:
-        body = await read_body(scope, receive, self.max_body_bytes)
-        await self._respond_to_body(service, ref, body, scope, send)
-
-    async def _respond_to_body(self, service: Service, ref: str, body: bytes, scope: Scope, send: Send) -> None:
-        model = service.model_cache.get(ref) or await service.load_model(ref)
-        scope["model"] = model  # For the metrics and the log.
-
-        query = scope["query_string"]
-        if len(body) > _MAX_INLINE_BYTES or model.is_slow:
-            threads = service.long_work if len(body) > _MAX_SHORT_WORK_BYTES else service.short_work
-            content = await to_thread.run_sync(self._call_endpoint, service, model, body, query, limiter=threads)
-        else:
-            content = self._call_endpoint(service, model, body, query)
+        room = Room(service.body_slots)
+        try:
+            body = await read_body(scope, receive, self.max_body_bytes, room)
+            model = service.model_cache.get(ref) or await service.load_model(ref)
+            scope["model"] = model  # For the metrics and the log.
+            params = self._cached_params(scope["query_string"])
+            content = self._answer_if_quick(service, model, body, params)
+            if isinstance(content, CapacityLimiter):
+                threads = content
+                content = await to_thread.run_sync(self._answer_body, service, model, body, params, limiter=threads)
+        finally:
+            room.release()
+        del body, model  # Sending waits for as long as the client leaves an earlier answer unread.
 
         headers = [_JSON_CONTENT_TYPE, (b"content-length", b"%d" % len(content))]
         await send({"type": "http.response.start", "status": 200, "headers": headers})
         await send({"type": "http.response.body", "body": content})
 
-    def _call_endpoint(self, service: Service, model: LoadedModel, body: bytes, query: bytes) -> bytes:
+    def _answer_if_quick(
+        self, service: Service, model: LoadedModel, body: bytes, params: Any
+    ) -> bytes | CapacityLimiter:
+        """The answer, or else the threads that the request must queue for. It queues unparsed, which is smaller."""
+        if len(body) > MAX_BODY_BYTES:
+            return service.large_work
+        if len(body) > SMALL_BODY_BYTES:
+            return service.long_work
+        if len(body) > _MAX_INLINE_BYTES:
+            return service.short_work
+
+        started = thread_time()
+        parsed_body = self._parse_body(body)
+        work = params.work + (parsed_body.work if self._validate_body else 0)
+        if work > _MAX_SHORT_WORK:
+            return service.long_work
+        if work > _MAX_INLINE_WORK or model.is_slow or monotonic() < self._slow_until.get(model.name, 0):
+            return service.short_work
+        try:
+            return self._answer(service, model, parsed_body, params)
+        finally:
+            # Not all that is slow can be told in advance: a large forest's SHAP values, or guesses at spellings.
+            seconds = thread_time() - started
+            if seconds > MAX_INLINE_SECONDS:
+                self._slow_until[model.name] = monotonic() + _BACK_OFF_FACTOR * seconds
+
+    def _answer_body(self, service: Service, model: LoadedModel, body: bytes, params: Any) -> bytes:
+        return self._answer(service, model, self._parse_body(body), params)
+
+    def _parse_body(self, body: bytes) -> Any:
         parsed_body = parse_json(body)
         if self._validate_body:
-            parsed_body = validated(self._validate_body, parsed_body)
-        answer = self.endpoint(model, parsed_body, self._cached_params(query))
+            return validated(self._validate_body, parsed_body)
+        return parsed_body
 
+    def _answer(self, service: Service, model: LoadedModel, parsed_body: Any, params: Any) -> bytes:
+        answer = self.endpoint(model, parsed_body, params)
         predictions = answer.get("predictions", (answer,))
         service.metrics.record_answers(model.name, self.path, model.served.version.card.median, predictions)
         return dump_json(answer)
@@ -76,17 +121,4 @@ class DirectRoute(APIRoute):
 
 
 class BatchRoute(DirectRoute):
-    """Takes a large body, but only a few at a time, and within a deadline."""
-
     max_body_bytes = 32 * MEBIBYTE
-
-    async def respond(self, service: Service, ref: str, scope: Scope, receive: Receive, send: Send) -> None:
-        # The slot is taken first, so the bodies of waiting requests stay in the network and out of memory.
-        async with service.batch_slots:
-            try:
-                async with asyncio.timeout(BATCH_READ_SECONDS):
-                    body = await read_body(scope, receive, self.max_body_bytes)
-            except TimeoutError:
-                message = f"The body took over {BATCH_READ_SECONDS} seconds to arrive. Send smaller batches."
-                raise TooSlow(message) from None
-            await self._respond_to_body(service, ref, body, scope, send)

@@ -14,7 +14,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from pricetree_models.errors import PricetreeError
-from pricetree_service.api.auth import PROTECTED_PATHS, Headers
+from pricetree_service.api.auth import Headers, is_open
 from pricetree_service.api.direct_route import DirectRoute
 from pricetree_service.api.problems import problem_response
 from pricetree_service.api.service import Service
@@ -36,6 +36,7 @@ class RequestMiddleware:
         self._app = app
         self._direct_routes = direct_routes
         self._service = service
+        self._root_path = service.settings.root_path
         self._id_prefix = secrets.token_hex(6).encode()  # Keeps the ids of different workers apart.
         self._id_counter = itertools.count(1)
         self._cached_match = lru_cache(_CACHED_PATHS)(self._match_direct_route)
@@ -59,11 +60,12 @@ class RequestMiddleware:
             return send(message)
 
         try:
-            path = scope["path"]
+            root_path = self._root_path or scope.get("root_path")
+            path = _put_under_root(scope, root_path) if root_path else scope["path"]
             route, ref = self._cached_match(path[:_MAX_PATH_LENGTH]) if scope["method"] == "POST" else _NO_ROUTE
             scope["route"] = route
 
-            if path.startswith(PROTECTED_PATHS):
+            if route or not is_open(scope["method"], path):
                 try:
                     scope["key"] = self._service.auth.authorize(scope, headers)
                 except Unauthorized:
@@ -105,7 +107,7 @@ class RequestMiddleware:
 
     def _record(self, scope: Scope, status: int, seconds: float, request_id: bytes) -> None:
         service = self._service
-        model = scope.get("model")
+        model = scope.pop("model", None)  # An idle connection keeps its last scope, and must not keep a version.
         route = getattr(scope.get("route"), "path", "other")  # The template, never the path that a caller chose.
         service.metrics.record_request(model.name if model else "", route, status, seconds)
 
@@ -125,3 +127,16 @@ class RequestMiddleware:
                 "microseconds": int(seconds * 1e6),
             }
             service.log.enqueue(line)
+
+
+def _put_under_root(scope: Scope, root_path: str) -> str:
+    """Returns the path within the service, whether or not a proxy has stripped the prefix.
+
+    The scope is left as ASGI defines it, with the prefix, so that the router finds the very path that was checked.
+    """
+    path: str = scope["path"]
+    if path == root_path or path.startswith(f"{root_path}/"):
+        path = path.removeprefix(root_path) or "/"
+    scope["root_path"] = root_path
+    scope["path"] = root_path + path
+    return path

@@ -4,7 +4,7 @@ from typing import Any
 
 from fastapi import FastAPI
 
-from pricetree_service.api.auth import PROTECTED_PATHS
+from pricetree_service.api.auth import is_open
 
 Spec = dict[str, Any]
 
@@ -49,9 +49,9 @@ def _document_api_keys(spec: Spec) -> None:
     """Keys are checked in the request middleware, where FastAPI cannot see them."""
     spec["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     for path, operations in spec["paths"].items():
-        if not path.startswith(PROTECTED_PATHS):
-            continue
         for method, operation in operations.items():
+            if is_open(method.upper(), path):
+                continue
             operation["security"] = [{"key": []}]
             if method != "put":
                 operation["security"].append({})  # Reading needs no key until the first one is created.

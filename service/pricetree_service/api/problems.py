@@ -13,7 +13,17 @@ from typing_extensions import TypedDict
 
 from pricetree_models.errors import BadArchive, BadListing, BadOption, Fault, PricetreeError, Private, shown
 from pricetree_models.score.answers import answer
-from pricetree_service.errors import Conflict, Forbidden, NotFound, TooLarge, TooSlow, Unauthorized, Unavailable
+from pricetree_service.errors import (
+    Busy,
+    Conflict,
+    Forbidden,
+    HeadTooLarge,
+    NotFound,
+    TooLarge,
+    TooSlow,
+    Unauthorized,
+    Unavailable,
+)
 
 MEDIA_TYPE = "application/problem+json"
 _STATUS: dict[type[Exception], int] = {
@@ -26,19 +36,22 @@ _STATUS: dict[type[Exception], int] = {
     TooLarge: 413,
     BadListing: 422,
     BadOption: 422,
+    HeadTooLarge: 431,
     BadArchive: 503,
+    Busy: 503,
 }
 _DESCRIPTIONS = {
     401: "A key is needed, or this one is unknown.",
     403: "The key may only read.",
     404: "No such model, version or alias, or no comparables. The detail lists what there is.",
-    408: "A batch's body took too long to arrive.",
+    408: "The body took too long to arrive.",
     409: "The version will not load, so the alias was not moved.",
     413: "The body is past a limit.",
     422: "A bad listing, body or parameter. `errors` names each field and its value.",
-    503: "The version is not loaded, and cannot be loaded now.",
+    503: "The version is not loaded, and cannot be loaded now; or too many large requests are waiting.",
 }
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}
+_CLOSE = {"Connection": "close"}
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 408: _CLOSE, 431: _CLOSE, 503: {"Retry-After": "2"}}
 # A caller chooses how many names are wrong and how long they are, but not how large the answer is.
 _MAX_FAULTS = 20
 _MAX_FIELD_LENGTH = 80

@@ -1,8 +1,9 @@
 """The bodies and query parameters of the routes, for validation and for the OpenAPI spec."""
 
+from itertools import islice
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PlainValidator, with_config
+from pydantic import BaseModel, ConfigDict, Field, PlainValidator, model_validator, with_config
 from typing_extensions import TypedDict
 
 from pricetree_models.forms.ranges import COVERAGE
@@ -17,6 +18,8 @@ MAX_BATCH = 10_000
 MAX_CHANGES = 200
 MAX_PATHS = 1_000
 MAX_COMPARABLES = 50
+_MAX_NAMES = 50  # More than any body or query has.
+_PATHS_PER_LISTING = 2  # Wording this many costs about as much as pricing one.
 
 SHORT_EXAMPLE = {
     "latitude": 40.001,
@@ -62,15 +65,37 @@ ChangeBody = Annotated[Any, PlainValidator(lambda change: change, json_schema_in
 class StrictModel(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
 
+    @property
+    def work(self) -> int:
+        """What this part of a request costs, in listings priced. It decides whether a thread answers."""
+        return 1
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_surplus_names(cls, given: Any) -> Any:
+        """Pydantic builds an error for every unknown name, and a million of them would exhaust the memory."""
+        if not isinstance(given, dict) or len(given) <= _MAX_NAMES:
+            return given
+        known = {name: given[name] for name in cls.model_fields if name in given}
+        return dict(islice(given.items(), _MAX_NAMES)) | known
+
 
 class Batch(StrictModel):
     listings: list[ListingBody] = Field(max_length=MAX_BATCH)
+
+    @property
+    def work(self) -> int:
+        return len(self.listings)
 
 
 class WhatIf(StrictModel):
     listing: ListingBody
     changes: list[ChangeBody] = Field(max_length=MAX_CHANGES)
     """Each applies to the listing on its own."""
+
+    @property
+    def work(self) -> int:
+        return 1 + len(self.changes)
 
 
 class AliasTarget(StrictModel):
@@ -112,6 +137,10 @@ class PathParams(ListingParams, TargetParams):
     """The first tree of the page."""
     limit: int = Field(10, ge=1, le=MAX_PATHS)
     """Trees on a page."""
+
+    @property
+    def work(self) -> int:
+        return self.limit // _PATHS_PER_LISTING if self.source == "model" else 1
 
 
 class ComparablesParams(ListingParams):

@@ -9,10 +9,11 @@ from typing_extensions import TypedDict
 from pricetree_models.errors import BadListing
 from pricetree_models.score.answers import Prediction, answer
 from pricetree_models.served import DecisionPath, Explanation, Neighbours, Scenarios
+from pricetree_service.api.brevity import Brevity
 from pricetree_service.api.dependencies import ModelDep
 from pricetree_service.api.direct_route import BatchRoute, DirectRoute
 from pricetree_service.api.model_loader import LoadedModel
-from pricetree_service.api.problems import Problem, problem
+from pricetree_service.api.problems import Problem
 from pricetree_service.api.request_schemas import (
     EXAMPLE,
     SHORT_EXAMPLE,
@@ -25,6 +26,8 @@ from pricetree_service.api.request_schemas import (
     WhatIf,
     WhatIfParams,
 )
+
+_LISTINGS_AT_A_TIME = 500  # Bounds the memory of a batch's validated listings and faults.
 
 
 def _with_example(value: object) -> Any:
@@ -85,10 +88,16 @@ def predict(model: ModelDep, body: ShortListingBody, params: Annotated[PredictPa
 
 def predict_batch(model: ModelDep, body: BatchBody, params: Annotated[PredictParams, Query()]) -> BatchAnswer:
     """Many listings, in order. A bad one gets an `error` in its place, and the rest are priced."""
-    results = model.served.predict_many(body.listings, **vars(params))
-    predictions: list[Prediction | Refusal] = [
-        {"error": problem(result)} if isinstance(result, BadListing) else result for result in results
-    ]
+    brevity = Brevity()
+    predictions: list[Prediction | Refusal] = []
+    for start in range(0, len(body.listings), _LISTINGS_AT_A_TIME):
+        listings = body.listings[start : start + _LISTINGS_AT_A_TIME]
+        for listing, result in zip(listings, model.served.predict_many(listings, **vars(params)), strict=True):
+            if isinstance(result, BadListing):
+                predictions.append({"error": brevity.error(result, listing)})
+            else:
+                result["warnings"] = brevity.warnings(result["warnings"], listing)
+                predictions.append(result)
     return {**name_and_version(model), "predictions": predictions}
 
 
@@ -111,7 +120,11 @@ def comparables(
 
 def what_if(model: ModelDep, body: WhatIfBody, params: Annotated[WhatIfParams, Query()]) -> WhatIfAnswer:
     """The estimate after each change. These are associations in the market, not causes."""
-    return {**name_and_version(model), **model.served.what_if(body.listing, body.changes, **vars(params))}
+    found = model.served.what_if(body.listing, body.changes, **vars(params))
+    brevity = Brevity()
+    for change, scenario in zip(body.changes, found["scenarios"], strict=True):
+        scenario["warnings"] = brevity.warnings(scenario["warnings"], change)
+    return {**name_and_version(model), **found}
 
 
 # The path under /v1/models/{ref}/, the endpoint, and the route class, which sets the limit on the body.

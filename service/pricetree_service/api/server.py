@@ -12,13 +12,12 @@ import uvicorn
 
 from pricetree_models.errors import BadOption
 from pricetree_service.api.auth import is_loopback
-from pricetree_service.api.corking import CorkedProtocol
+from pricetree_service.api.connections import KEEP_ALIVE_SECONDS, Connection
 from pricetree_service.api.prometheus import SHARED_FOLDER_VARIABLE
 from pricetree_service.api.welcome import welcome_message
 from pricetree_service.registry import Registry
 from pricetree_service.settings import load_settings
 
-_KEEP_ALIVE_SECONDS = 75  # Longer than a load balancer's, which then never writes to a closed connection.
 _SHUTDOWN_SECONDS = 30  # For the requests in flight.
 _CONNECT_RETRY_SECONDS = 0.05
 _LOOPBACK_FOR_WILDCARD = {"0.0.0.0": "127.0.0.1", "::": "::1", "": "127.0.0.1"}
@@ -71,9 +70,9 @@ def _run_uvicorn(host: str, port: int, workers: int) -> None:
             access_log=False,
             proxy_headers=False,  # A forwarded address must not pass for loopback.
             server_header=False,
-            http=CorkedProtocol,
+            http=Connection,
             ws="none",
-            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+            timeout_keep_alive=KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
         )
 

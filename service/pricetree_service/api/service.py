@@ -1,6 +1,5 @@
 """One worker's collaborators, and the threads that keep them in step with the registry."""
 
-import asyncio
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,6 +7,8 @@ from contextlib import contextmanager
 from anyio import CapacityLimiter, to_thread
 
 from pricetree_service.api.auth import ApiKeyAuth
+from pricetree_service.api.bodies import MAX_BODY_BYTES, SMALL_BODY_BYTES
+from pricetree_service.api.body_slots import BodySlots
 from pricetree_service.api.database_health import DatabaseHealth
 from pricetree_service.api.logs import Log
 from pricetree_service.api.model_cache import ModelCache
@@ -18,7 +19,8 @@ from pricetree_service.registry import Registry
 from pricetree_service.settings import Settings
 
 POLL_SECONDS = 0.25  # Leaves most of the promised two seconds for loading a promoted version.
-_BATCH_SLOTS = 8  # Bounds the memory that batch bodies take.
+BODY_SLOTS = {SMALL_BODY_BYTES: 32, MAX_BODY_BYTES: 8}  # How many bodies over each size are held at a time.
+_LARGE_WORK_THREADS = 1  # A large batch takes up to 300 MB while it is priced.
 _LONG_WORK_THREADS = 2
 _SHORT_WORK_THREADS = 8
 
@@ -33,8 +35,9 @@ class Service:
         self.model_cache = ModelCache(registry, settings.cache_megabytes * 2**20, self.metrics, self.log)
         self.database_health = DatabaseHealth(self.log)
         registry.database.on_stall = self.database_health.record_stall
-        self.batch_slots = asyncio.Semaphore(_BATCH_SLOTS)
+        self.body_slots = BodySlots(BODY_SLOTS)
         # Scoring has threads of its own, because the default pool's may all be waiting for the database.
+        self.large_work = CapacityLimiter(_LARGE_WORK_THREADS)
         self.long_work = CapacityLimiter(_LONG_WORK_THREADS)
         self.short_work = CapacityLimiter(_SHORT_WORK_THREADS)
 

@@ -1,9 +1,10 @@
 """The web page. It is static, and uses only the public API."""
 
+from html import escape
 from pathlib import Path
 
-from fastapi import APIRouter
-from fastapi.responses import FileResponse
+from fastapi import APIRouter, Request
+from fastapi.responses import FileResponse, HTMLResponse
 from starlette.exceptions import HTTPException
 
 router = APIRouter(include_in_schema=False)
@@ -17,8 +18,12 @@ _HEADERS = {
 
 
 @router.get("/")
-def page() -> FileResponse:
-    return asset("index.html")
+def page(request: Request) -> HTMLResponse:
+    """Its URLs are relative to the service's root, which `/prices` without a closing slash would not give them."""
+    text = _FILES["index.html"].read_text(encoding="utf-8")
+    if root_path := request.scope.get("root_path"):
+        text = text.replace("<head>", f'<head>\n<base href="{escape(root_path)}/">', 1)
+    return HTMLResponse(text, headers=_HEADERS)
 
 
 @router.get("/static/{name}")

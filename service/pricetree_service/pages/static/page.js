@@ -91,7 +91,7 @@ async function update() {
   $("results").classList.remove("stale");
   results.showAnswer(explanation, card);
   results.showWaterfall(explanation);
-  results.showCurl(new URL(`v1/models/${encodeURIComponent($("model").value)}/predict`, location.href).href, listing, $("key").value);
+  results.showCurl(new URL(`v1/models/${encodeURIComponent($("model").value)}/predict`, document.baseURI).href, listing, $("key").value);
   const changes = [...suggestions(listing, explanation.contributions.slice(0, 4).map((line) => line.field)), ...ownChanges];
   const refused = (problem) => (ownChanges.pop(), noting("what-if")(problem));
   await Promise.all([
