@@ -8,10 +8,10 @@ from typing import Protocol
 import sqlalchemy as sa
 
 from pricetree_migrations import HEAD
+from pricetree_models.errors import BadOption
 from pricetree_service.errors import Conflict, Unavailable
 from pricetree_service.registry.database_url import describe, is_sqlite, parse_url
 from pricetree_service.registry.deadlines import Deadlines
-from pricetree_service.registry.sqlite import Sqlite
 
 _MIGRATION_LOCK = 0x7072696365  # Any number that all replicas share.
 
@@ -70,11 +70,17 @@ class Database:
         self.engine.dispose()
 
     def _open_backend(self, url: sa.URL) -> Backend:
+        """Only the driver that is needed is imported."""
         if self.is_sqlite:
-            return Sqlite(url, self._deadlines)
-        from pricetree_service.registry.postgres import Postgres  # psycopg is slow to import.
+            from pricetree_service.registry.sqlite import Sqlite
 
-        return Postgres(url, self._deadlines, lambda cause: self.on_stall(f"{self._name} stalled: {cause}."))
+            return Sqlite(url, self._deadlines)
+        from pricetree_service.registry.postgres import Postgres
+
+        try:
+            return Postgres(url, self._deadlines, lambda cause: self.on_stall(f"{self._name} stalled: {cause}."))
+        except (sa.exc.ArgumentError, ValueError):  # Their text quotes the URL.
+            raise BadOption("PRICETREE_DATABASE_URL has a bad option. Give one port number for each host.") from None
 
     def _connect(self) -> sa.Connection:
         """During an outage one caller at a time tries again. The others fail at once, and so never pile up."""

@@ -130,6 +130,8 @@ class Postgres:
 
     def describe_error(self, error: BaseException) -> str:
         """What errors quote is left out: a malformed URL puts a password into a user, a database or an option."""
+        if isinstance(error, sa.exc.TimeoutError):
+            return f"none of its connections came free in {self._deadlines.connect} seconds"
         first_line = str(error).partition("\n")[0]
         if getattr(error, "sqlstate", None):  # The answer to a query, which knows nothing of the URL.
             return first_line

@@ -1,0 +1,101 @@
+"""Commands that are stopped by Ctrl-C, a full disk or a cluster without workers."""
+
+import os
+import resource
+import signal
+import subprocess
+import sys
+from contextlib import ExitStack
+from functools import partial
+
+import psutil
+import pytest
+from distributed import LocalCluster
+from joblib import Parallel, delayed
+
+from pricetree_models.errors import BadOption
+from pricetree_models.fit import cluster
+from pricetree_models.sample import sample_market, write_sample
+from support import PRICETREE, eventually, running
+
+# A shell starts background jobs with Ctrl-C ignored, and the tests may be one.
+HEED_CTRL_C = partial(signal.signal, signal.SIGINT, signal.default_int_handler)
+SIGNAL_IN_COMMIT = """
+import signal, sys, sqlalchemy as sa
+from pricetree_service.cli import main
+commit = sa.engine.default.DefaultDialect.do_commit
+def interrupted(*arguments):
+    commit(*arguments)
+    signal.raise_signal({number})
+sa.engine.default.DefaultDialect.do_commit = interrupted
+main()
+"""
+
+
+@pytest.fixture
+def two_markets(tmp_path):
+    return write_sample(tmp_path / "world.csv", [row | {"region": city} for city in "ab" for row in sample_market(60)])
+
+
+def interrupted_in_commit(number, *arguments):
+    command = [sys.executable, "-c", SIGNAL_IN_COMMIT.format(number=number), *arguments]
+    environment = os.environ | {"LOKY_MAX_CPU_COUNT": "1"}
+    result = subprocess.run(command, capture_output=True, text=True, preexec_fn=HEED_CTRL_C, env=environment)
+    assert result.returncode == 128 + number, result.stderr
+    return result
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_key_whose_commit_is_interrupted_is_still_printed(number, registry):
+    assert interrupted_in_commit(number, "keys", "create", "site").stdout.startswith("pt_")
+    assert len(registry.keys.all()) == 1
+
+
+def test_a_job_whose_commit_is_interrupted_says_what_it_stored(local, two_markets):
+    train = ["train", two_markets, "--name", "w", "--algorithm", "median"]
+    assert "Stored w:1" in interrupted_in_commit(signal.SIGINT, *train).stdout
+    assert "Stored w-a:1" in interrupted_in_commit(signal.SIGINT, *train, "--per", "region").stderr
+    assert [model.name for model in local.versions.models()] == ["demo", "w", "w-a"]
+
+
+def test_ctrl_c_as_workers_start_prints_no_traceback(two_markets):
+    command = [*PRICETREE, "train", two_markets, "--name", "w", "--per", "region"]
+    environment = os.environ | {"LOKY_MAX_CPU_COUNT": "2"}
+    with running(command, stderr=subprocess.PIPE, text=True, env=environment, preexec_fn=HEED_CTRL_C) as job:
+        children = psutil.Process(job.pid).children
+        worker = eventually(lambda: [child for child in children() if "LokyProcess" in str(child.cmdline())])[0]
+        eventually(lambda: worker.cpu_times().user > 0.1, "the worker's imports")
+        # The parent ends its workers at once. Holding it back shows what a worker does when it is the quicker.
+        job.send_signal(signal.SIGSTOP)
+        os.killpg(job.pid, signal.SIGINT)
+        used = worker.cpu_times().user
+        eventually(lambda: worker.status() != psutil.STATUS_RUNNING or worker.cpu_times().user > used + 0.2)
+        job.send_signal(signal.SIGCONT)
+        assert "Traceback" not in job.communicate(timeout=120)[1]
+        assert job.returncode == 128 + signal.SIGINT
+
+
+def test_a_full_disk_leaves_no_part_of_a_sample(tmp_path):
+    limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (50_000, 50_000))
+    result = subprocess.run([*PRICETREE, "sample", tmp_path / "a.csv"], preexec_fn=limit, capture_output=True)
+    assert b"File too large" in result.stderr
+    assert list(tmp_path.iterdir()) == []
+
+
+def local_cluster(workers):
+    return LocalCluster(n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0")
+
+
+def test_a_cluster_of_one_thread_does_the_work_and_its_loss_is_announced():
+    messages = []
+    with local_cluster(1) as dask, cluster.on_cluster(dask.scheduler_address, messages.append):
+        assert os.getpid() not in Parallel(-1)(delayed(os.getpid)() for _ in range(2))
+        assert messages == []
+        dask.scale(0)
+        assert "has no worker" in eventually(lambda: messages)[0]
+
+
+def test_a_cluster_that_no_worker_joins_is_an_error(monkeypatch):
+    monkeypatch.setattr(cluster, "FIRST_WORKER_SECONDS", 1)
+    with local_cluster(0) as dask, ExitStack() as stack, pytest.raises(BadOption, match="No worker joined"):
+        stack.enter_context(cluster.on_cluster(dask.scheduler_address))
