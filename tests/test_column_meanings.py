@@ -105,7 +105,7 @@ def test_fees_and_revenue_are_refused_by_name(name):
     ],
 )
 def test_a_multiple_of_the_price_is_refused_under_any_name(value_of):
-    with pytest.raises(BadOption, match=r"'extra' is never a feature.*multiple of the price"):
+    with pytest.raises(BadOption, match=r"'extra': .*multiple of the price"):
         dataset_of(with_columns(extra=value_of), features=["extra"])
 
 
@@ -167,6 +167,8 @@ def test_a_count_that_held_only_0_and_1_takes_other_numbers():
 def test_free_room_types_make_a_table():
     assert "floor_area" in read(CASES / "free-room-type.csv", target="price").schema.by_name
     assert read(CASES / "base.csv", target="price").schema.listings
+    with pytest.raises(BadFile, match=r"room_type are unreadable.*--target price"):
+        read(CASES / "free-room-type.csv")
 
 
 def test_long_links_are_left_out_and_named():

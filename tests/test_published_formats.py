@@ -95,6 +95,7 @@ def test_a_list_is_read_however_it_was_printed(text):
         ("['Pool' 'Gym' ... 'TV']", None),
         ('{TV,"55\\" TV"}', ["TV", '55" TV']),
         ("nanny, NAS", ["nanny", "NAS"]),
+        ("[NA, EU]", ["NA", "EU"]),
     ],
 )
 def test_the_edges_of_lists(text, tags):
@@ -112,6 +113,14 @@ def test_a_table_that_r_parted_by_spaces(saved):
     assert (dataset.target[0], dataset.values("guests")[0], dataset.values("distance")[0]) == (198.5, 5, 2.37)
     listings, _ = records(saved('"name" "beds"\n"7" "A 55\\" TV, and more" 2\n"3" "Loft" NA\n'))
     assert listings == [{"name": 'A 55" TV, and more', "beds": 2}, {"name": "Loft"}]
+
+
+def test_a_backslash_escapes_a_quote_only_in_rs_tables(saved):
+    rows = "".join(f'"{number}" "Loft" 1\n' for number in range(60))
+    listings, _ = records(saved(f'"name" "beds"\n{rows}"60" "55\\" TV" 2\n'))
+    assert listings[-1] == {"name": '55" TV', "beds": 2}
+    listings, _ = records(saved('"name","beds"\n"Loft \\","2"\n'))
+    assert listings == [{"name": "Loft \\", "beds": 2}]
 
 
 def test_spaces_in_a_single_column_part_nothing(saved):
@@ -172,6 +181,7 @@ def test_a_row_that_only_resembles_totals_is_kept(saved):
     rows = "Good,3,10\nAverage,2,20\nPoor,1,15\nAverage,,12\nTotal,4,30\n"
     assert len(read(saved("quality,size,rent\n" + rows), target="rent")) == 5
     assert len(read(saved(f"{BASE},,,,,4,2,150\n"))) == len(ROWS) + 1
+    assert len(records(saved("id,beds\n1,1\n2,1\n3,1\n,3\n"))[0]) == 4
 
 
 def test_every_member_of_a_gzip_encoded_download_is_read():

@@ -134,9 +134,11 @@ def _for_listings(
     known = [*header, *options.columns.values(), *LISTING.by_name]
     _require_named_columns(header, known, features, options)
     schema = with_names(LISTING, options.columns, options.ignore)
-    refused = [f"--feature {shown(name)}" for name in features if _is_never_a_feature(name, schema)]
+    refused = [shown(name) for name in features if _is_never_a_feature(name, schema)]
     if refused:
-        raise BadOption(f"{' and '.join(refused)} is never a feature: it gives the price or the host away.")
+        raise BadOption(
+            f"--feature {listed(refused)}: a column that gives the price or the host away is never a feature."
+        )
     extra = {name_key(name): name for name in features if not schema.find(name)}
     for key, kind in kinds.items():
         if key not in extra or kind == "key":

@@ -38,16 +38,18 @@ class _FileCounts:
         self.values_used: Counter[str] = Counter()  # By field.
         self.faults: dict[str, list[str]] = defaultdict(list)  # A message for each, by field.
 
-    def refuse_if_unreadable(self, target: str) -> None:
+    def refuse_if_unreadable(self, schema: Schema) -> None:
         complaints = []
         for field, messages in self.faults.items():
-            costs_the_row = field in (_WHOLE_ROW, target)
+            costs_the_row = field in (_WHOLE_ROW, schema.target.name)
             readable = self.rows_used if costs_the_row else self.values_used[field]
             total = readable + len(messages)
             limit = MOST_BROKEN if field == _WHOLE_ROW else MOST_UNREADABLE
             if len(messages) > limit * total:
                 what = "rows are broken" if field == _WHOLE_ROW else f"values of {field} are unreadable"
                 way_out = "Mend the file." if costs_the_row else f"Mend them, or add --ignore {field}."
+                if not costs_the_row and schema.by_name[field].choices:
+                    way_out += f" To learn labels of your own, train it as a table, with --target {schema.target.name}."
                 complaints.append(f"{len(messages):,} of {total:,} {what}, as in {messages[0]} {way_out}")
         if complaints:
             raise BadFile(f"{self.name}: " + "\n".join(complaints))
@@ -91,7 +93,7 @@ class Collector:
             cells = block.columns[reader.currency_column] if reader.currency_column else None
             self._currencies += [currency_of(cells[place]) if cells else "" for place in used]
             self._progress(step, counts.rows_read, None)
-        counts.refuse_if_unreadable(self._schema.target.name)
+        counts.refuse_if_unreadable(self._schema)
         if not counts.rows_used:
             raise BadFile(f"{counts.name}: {self._why_no_rows()}")
         self._progress(step, counts.rows_read, counts.rows_read)

@@ -4,14 +4,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cached_property, partial
 from itertools import islice
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from pricetree_models.errors import BadFile, listed
-from pricetree_models.read import totals
 from pricetree_models.read.conventions import Conventions
 from pricetree_models.read.formats import open_table
 from pricetree_models.read.formats.header import IsKnown
@@ -19,11 +18,10 @@ from pricetree_models.read.formats.raw_table import BrokenRow, RawTable, Row
 from pricetree_models.read.locations import display_name
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.sources import local_file
+from pricetree_models.read.totals import NumberedRows, TotalsFilter
 
 CHUNK_ROWS = 2_000  # Enough to parse by column, and few enough that memory does not grow with the file.
 SURVEY_ROWS = 20_000  # Enough to show a column's kind and conventions, without a second pass over a large file.
-_COMPARED_ROWS = 200  # Enough to show what an ordinary row is like, beside one that may hold totals.
-
 # Fewer short rows than this are damage, not the habit of the program that wrote the file.
 _LEAST_SHORT_ROWS = 2
 _LEAST_SHORT_SHARE = 0.05
@@ -85,7 +83,7 @@ class TableFile:
 
     def blocks(self, columns: Sequence[str]) -> Iterator[Block]:
         """One pass over these columns."""
-        numbered_rows = self._without_totals(columns)
+        numbered_rows = iter(TotalsFilter(partial(self._numbered_rows, columns), self._totals_rows))
         while batch := list(islice(numbered_rows, CHUNK_ROWS)):
             yield self._block(batch, columns)
 
@@ -104,37 +102,13 @@ class TableFile:
                     cells.extend(block.sound_cells(column))
         return dict(sample)
 
-    def _numbered_rows(self, columns: Sequence[str]) -> Iterator[tuple[int, Row]]:
+    def _numbered_rows(self, columns: Sequence[str]) -> NumberedRows:
         """Without empty rows, and the headers that joined files repeat."""
         table = self.table
         if table.rows_of:  # A row that is empty in these columns may have values in others.
             return enumerate(table.rows_of(columns), table.first_row)
         numbered_rows = enumerate(table.rows(), table.first_row)
         return ((number, row) for number, row in numbered_rows if not _is_empty(row) and row != table.header)
-
-    def _without_totals(self, columns: Sequence[str]) -> Iterator[tuple[int, Row]]:
-        @cache
-        def first_rows() -> list[Row]:
-            return [row for _, row in islice(self._numbered_rows(columns), _COMPARED_ROWS)]
-
-        last = None  # Each row is held back until the next shows that it is not the last.
-        for number, row in self._numbered_rows(columns):
-            if totals.has_caption(row) and totals.is_out_of_place(row, first_rows()):
-                self._totals_rows.add(number)
-                continue
-            if last:
-                yield last
-            last = (number, row)
-        if last and not self._sums_the_rows_above(*last, columns):
-            yield last
-
-    def _sums_the_rows_above(self, number: int, row: Row, columns: Sequence[str]) -> bool:
-        if number not in self._totals_rows and totals.may_be_sums(row):
-            skipped = {number, *self._totals_rows}
-            above = (other for place, other in self._numbered_rows(columns) if place not in skipped)
-            if totals.holds_a_sum(row, above):
-                self._totals_rows.add(number)
-        return number in self._totals_rows
 
     def _block(self, numbered_rows: Iterable[tuple[int, Row]], columns: Sequence[str]) -> Block:
         header = columns if self.table.rows_of else self.table.header

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.stats import median_abs_deviation, pearsonr, spearmanr
 
 from pricetree_models.arrays import Array
-from pricetree_models.errors import BadOption, shown
+from pricetree_models.errors import BadOption, listed, shown
 from pricetree_models.read.dataset import Dataset
 
 # In a smaller table, a number may order the target perfectly and still be an honest predictor.
@@ -26,10 +26,9 @@ def refuse_price_multiples(dataset: Dataset, added: set[str]) -> None:
     numbers = [field.name for field in dataset.schema.fields if field.name in added and field.kind == "number"]
     multiples = [name for name in numbers if _follows_price(dataset.values(name), dataset.target)]
     if multiples:
-        options = " and ".join(f"--feature {shown(name)}" for name in multiples)
         raise BadOption(
-            f"{options} is never a feature: it is nearly a fixed multiple of the price, or rises in step with it, "
-            "so it gives the price away."
+            f"--feature {listed(map(shown, multiples))}: a column that is nearly a fixed multiple of the price, or "
+            "rises in step with it, gives the price away and is never a feature."
         )
 
 

@@ -2,67 +2,109 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from itertools import islice
 from typing import Any
 
 from pricetree_models.read.cells import is_missing
 from pricetree_models.read.formats.raw_table import Row
 from pricetree_models.read.numbers import MARKS, is_number, read_number
 
+NumberedRows = Iterator[tuple[int, Row]]
+
 _CAPTION = re.compile(
     r"""
     \s* (?: .{1,60} [ ] | sub-? )?    # Grand Total, or Harbour Total as Excel's subtotals have it.
     (?: totals? | totale | totaal | sum | summe | suma | somme | gesamt | gesamtergebnis | average | mean | median )
-    (?: [ ] général | [ ] general )? [\s:]*
+    (?: [ ] général | [ ] general | [ ] \( .{1,30} \) )? [\s:]*
     """,
     re.VERBOSE | re.IGNORECASE,
 )
+_COMPARED_ROWS = 200  # Enough to show what an ordinary row is like.
 _USUAL_SHARE = 0.9  # What so many of a column's cells are, all of them are expected to be.
-_LEAST_ADDENDS = 3  # Fewer numbers add up to the next one by chance.
+# Fewer numbers add up to the next one by chance. A caption makes chance less likely.
+_LEAST_ADDENDS = 8
+_LEAST_CAPTIONED_ADDENDS = 2
 _ROUNDING = 1e-4  # Of a sum that was taken before its cells were rounded.
 
 
-def has_caption(row: Row) -> bool:
+class TotalsFilter:
+    """A pass over a file's rows without its totals. Their row numbers are added to `found`."""
+
+    def __init__(self, rows: Callable[[], NumberedRows], found: set[int]) -> None:
+        self._rows = rows
+        self._found = found
+        self._verdicts: dict[tuple[int, str, tuple[int, ...]], bool] = {}  # A label such as Average keeps coming.
+
+    def __iter__(self) -> NumberedRows:
+        last = None  # Each row is held back until the next shows that it is not the last.
+        for number, row in self._rows():
+            if _has_caption(row) and self._is_out_of_place(row):
+                self._found.add(number)
+                continue
+            if last:
+                yield last
+            last = (number, row)
+        if last is None:
+            return
+        number, row = last
+        if self._holds_a_sum(number, row):
+            self._found.add(number)
+        else:
+            yield last
+
+    @cached_property
+    def _first_rows(self) -> list[Row]:
+        return [row for _, row in islice(self._rows(), _COMPARED_ROWS)]
+
+    def _is_out_of_place(self, row: Row) -> bool:
+        """Whether a row with a caption is unlike those without one. Average may also be a grade, and Total a brand."""
+        place = next(place for place, cell in enumerate(row) if cell)
+        gaps = tuple(gap for gap, cell in enumerate(row) if is_missing(cell))
+        shape = (place, row[place], gaps)
+        if shape not in self._verdicts:
+            self._verdicts[shape] = self._is_unusual(*shape)
+        return self._verdicts[shape]
+
+    def _is_unusual(self, place: int, caption: str, gaps: tuple[int, ...]) -> bool:
+        """Whether the caption stands among numbers, or its rows never fill a column that the others do."""
+        rows = [row for row in self._first_rows if len(row) > place]
+        plain_rows = [row for row in rows if not _has_caption(row)]
+        if _is_usual([is_number(str(row[place])) for row in plain_rows]):
+            return True
+        namesakes = [row for row in rows if row[place] == caption]
+        never_filled = [gap for gap in gaps if not any(_is_filled(row, gap) for row in namesakes)]
+        return any(_is_usual([_is_filled(row, gap) for row in plain_rows]) for gap in never_filled)
+
+    def _holds_a_sum(self, last_number: int, last: Row) -> bool:
+        """Whether the last row has nothing but a caption or gaps beside its numbers, and one is its column's sum."""
+        has_caption = _has_caption(last)
+        if not has_caption and not (any(map(is_missing, last)) and _are_numbers(last)):
+            return False
+        totals = {(place, mark): _number(cell, mark) for place, cell in enumerate(last) for mark in MARKS}
+        sums = {key: 0.0 for key, total in totals.items() if total > 0}
+        addends = dict.fromkeys(sums, 0)
+        for number, row in self._rows():
+            if not sums or number == last_number:
+                break
+            if number in self._found:
+                continue
+            for place, mark in list(sums):
+                if place < len(row) and (addend := _number(row[place], mark)):
+                    sums[place, mark] += addend
+                    addends[place, mark] += 1
+                if sums[place, mark] > totals[place, mark] * (1 + _ROUNDING):  # Soon so for an ordinary row.
+                    del sums[place, mark]
+        least = _LEAST_CAPTIONED_ADDENDS if has_caption else _LEAST_ADDENDS
+        return any(addends[key] >= least and math.isclose(sums[key], totals[key], rel_tol=_ROUNDING) for key in sums)
+
+
+def _has_caption(row: Row) -> bool:
     """Whether the row is a word such as Total, and then only numbers. Every row is asked, so this must be quick."""
     filled = filter(None, row)
     first = next(filled, None)
-    return isinstance(first, str) and _CAPTION.fullmatch(first) is not None and _are_numbers(filled)
-
-
-def is_out_of_place(row: Row, others: Sequence[Row]) -> bool:
-    """Whether a row with a caption is unlike those without one. Average may also be a grade, and Total a brand."""
-    place = next(place for place, cell in enumerate(row) if cell)
-    plain_rows = [other for other in others if len(other) > place and not has_caption(other)]
-    if not plain_rows:
-        return False
-    if _is_usual([is_number(str(other[place])) for other in plain_rows]):
-        return True
-    namesakes = [other for other in others if len(other) > place and other[place] == row[place]]
-    for gap, cell in enumerate(row):
-        is_expected = is_missing(cell) and _is_usual([_is_filled(other, gap) for other in plain_rows])
-        if is_expected and not any(_is_filled(other, gap) for other in namesakes):
-            return True
-    return False
-
-
-def may_be_sums(row: Row) -> bool:
-    """Whether a file's last row is worth a second pass to add up those above it."""
-    return has_caption(row) or (is_missing(row[0]) and _are_numbers(row))
-
-
-def holds_a_sum(row: Row, above: Iterable[Row]) -> bool:
-    """Whether any of its numbers is the sum of its column."""
-    totals = {(place, mark): _number(cell, mark) for place, cell in enumerate(row) for mark in MARKS}
-    sums = {key: 0.0 for key, total in totals.items() if total}
-    addends = dict.fromkeys(sums, 0)
-    for other in above:
-        for place, mark in sums:
-            if place < len(other) and (number := _number(other[place], mark)):
-                sums[place, mark] += number
-                addends[place, mark] += 1
-    return any(
-        addends[key] >= _LEAST_ADDENDS and math.isclose(sums[key], totals[key], rel_tol=_ROUNDING) for key in sums
-    )
+    return isinstance(first, str) and not first.isdigit() and bool(_CAPTION.fullmatch(first)) and _are_numbers(filled)
 
 
 def _number(cell: Any, mark: str) -> float:
@@ -78,4 +120,4 @@ def _are_numbers(cells: Iterable[Any]) -> bool:
 
 
 def _is_usual(answers: list[bool]) -> bool:
-    return answers.count(True) >= _USUAL_SHARE * len(answers)
+    return bool(answers) and answers.count(True) >= _USUAL_SHARE * len(answers)

@@ -32,7 +32,7 @@ _BATHS = re.compile(
     """,
     re.VERBOSE,
 )
-# One tag of a list. Exactly one of the three groups takes part in a match.
+# One tag of a list. Exactly one of the four groups takes part in a match.
 _TAG = re.compile(
     r"""
     \s*
@@ -40,9 +40,9 @@ _TAG = re.compile(
       | u? ' ( (?:[^'\\]|\\.)* ) '    # or in single quotes,
     )
     (?= \s* (?: [,;|] | $ )           # if the quotes enclose the whole tag.
-      | \s+ (?: ["'] | None | nan )   # NumPy parts its items with spaces alone.
+      | \s+ (?: ["'] | (?: None | nan ) \b )    # NumPy parts its items with spaces alone.
     )
-    | \s* (?: None | nan | NA | NULL ) (?= \s* (?: [,;|"'] | None | nan | $ ) )    # A gap in the list.
+    | \s* ( None | nan | NA ) (?= \s* (?: [,;|] | $ ) | \s+ (?: ["'] | (?: None | nan ) \b ) )    # Perhaps a gap.
     | ( [^,;|]+ )                     # Otherwise, all up to the next separator.
     """,
     re.VERBOSE,
@@ -127,7 +127,11 @@ def split_tags(text: str) -> list[str] | dict[str, bool] | None:
     if _SHORTENED.search(text):
         return None
     text = _NUMPY_STRING.sub(r"\1", text)
-    tags = [(bare or _unescaped(double or single)).strip() for double, single, bare in _TAG.findall(text)]
+    items = _TAG.findall(text)
+    if any(bare.strip() for *_, bare in items) or not any(double or single for double, single, *_ in items):
+        tags = [(gap or bare or _unescaped(double or single)).strip() for double, single, gap, bare in items]
+    else:  # Only where every text is quoted is a bare NA no text.
+        tags = [_unescaped(double or single).strip() for double, single, *_ in items]
     return [tag for tag in tags if tag]
 
 

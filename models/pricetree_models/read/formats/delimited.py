@@ -16,6 +16,7 @@ from pricetree_models.read.formats.text_lines import MAX_LINE, Lines
 
 _DELIMITERS = (",", ";", "\t", "|")  # The first wins a tie.
 _QUOTED = re.compile(r'"[^"]*"')
+_ESCAPED_QUOTE = re.compile(r'\\"[^,;|\t\r\n]')  # Unlike a backslash at the end of a quoted cell.
 # Two quotes that are neither an empty cell, nor an escaped quote at the end of a cell.
 _DOUBLED_QUOTE = re.compile(r'[^\s,;|\\]""|""[^\s,;|]')
 
@@ -24,8 +25,11 @@ def open_delimited(lines: Lines, is_known: IsKnown) -> RawTable:
     """The delimiter is the one that gives the best header."""
     csv.field_size_limit(MAX_LINE)
     top = list(islice(lines(), HEADER_WITHIN))
-    if _has_r_quotes(top):
-        lines = partial(_with_doubled_quotes, lines)
+    # R's write.table quotes its header, and writes a quote in a text as \" where CSV doubles it.
+    may_be_r = top[0].startswith('"') and not any(map(_DOUBLED_QUOTE.search, top))
+    unescaped = partial(_with_doubled_quotes, lines)
+    if may_be_r and any(map(_ESCAPED_QUOTE.search, top)):
+        lines = unescaped
         top = list(islice(lines(), HEADER_WITHIN))
     headers = {delimiter: find_header(_trial_rows(lines(), delimiter), is_known) for delimiter in _DELIMITERS}
     best = max(headers, key=lambda delimiter: headers[delimiter].score)
@@ -35,17 +39,11 @@ def open_delimited(lines: Lines, is_known: IsKnown) -> RawTable:
         if spaced.score.known_names >= header.score.known_names:
             best = " "
             header = spaced
-    rows = partial(_checked_rows, lines, best)
     if header.rows_above or not _has_row_names(top, best):
-        return header.table(rows, best)
+        return header.table(partial(_checked_rows, lines, best), best)
+    rows = partial(_checked_rows, unescaped if may_be_r else lines, best)
     table = replace(header, names=["", *header.names]).table(rows, best)
     return replace(table, notes=("The header is one cell short, so each row's first cell was read as its name.",))
-
-
-def _has_r_quotes(top: list[str]) -> bool:
-    """R's write.table quotes its header, and writes a quote in a text as \\" where CSV doubles it."""
-    text = "".join(top)
-    return text.startswith('"') and '\\"' in text and not _DOUBLED_QUOTE.search(text)
 
 
 def _with_doubled_quotes(lines: Lines) -> Iterator[str]:
