@@ -2,27 +2,34 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import Any, Literal
 
 from typing_extensions import TypedDict
 
+from pricetree_models.arrays import Array
 from pricetree_models.errors import BadListing, BadOption, Private
 from pricetree_models.explain.contributions import Contributions, Explainer
 from pricetree_models.explain.paths import PathFinder, Paths, add_prediction
+from pricetree_models.explain.review import Judgement, Reviewer
 from pricetree_models.explain.rules import TreeRules
 from pricetree_models.explain.scenarios import Scenario, what_if
 from pricetree_models.explain.similar import Comparable, ComparableFinder
 from pricetree_models.forms.ranges import COVERAGE
 from pricetree_models.schema.task import Task
 from pricetree_models.score.answers import Caution, Prediction, answer
-from pricetree_models.score.pricer import Pricer
+from pricetree_models.score.pricer import Accepted, Pricer
 from pricetree_models.store.version import Version
 
 
 @answer
 class Explanation(Prediction, Contributions):
     """`baseline` times every `factor` is the estimate, and so is `baseline` plus every `amount`."""
+
+
+@answer
+class Review(Explanation, Judgement):
+    """The explanation, and the asking price held against its estimate."""
 
 
 @answer
@@ -79,13 +86,40 @@ class ServedModel(Pricer):
         coverage: float = COVERAGE,
         percentiles: bool = False,
     ) -> Explanation:
+        explanation, _row = self._explain(self.accept(raw, ignore_unknown), self.task(target), coverage, percentiles)
+        return explanation
+
+    def review(
+        self, raw: Any, price: Any, ignore_unknown: bool = False, coverage: float = COVERAGE, percentiles: bool = False
+    ) -> Review:
+        """`price` is what the host asks, as the caller sent it."""
+        reviewer = self._reviewer
+        asked = reviewer.read_price(price)
         accepted = self.accept(raw, ignore_unknown)
+        accepted.warnings.extend(reviewer.cautions(accepted.given))
+        explanation, row = self._explain(accepted, "price", coverage, percentiles)
+        assert explanation["price"] is not None
+        percentile = self._percentile(asked, row)
+        return {**explanation, **reviewer.judge(asked, explanation["price"], percentile, explanation["contributions"])}
+
+    @cached_property
+    def _reviewer(self) -> Reviewer:
+        return Reviewer(self.version)
+
+    def _percentile(self, asked: float, row: Array) -> float:
+        predictor = self.version.predictor
+        assert predictor.ranges is not None
+        centres = predictor.behind("price").raw(row)
+        log_spreads = predictor.ranges.log_spread(row, centres)
+        return predictor.ranges.percentile_of(asked, centres.item(), log_spreads.item(), predictor.target)
+
+    def _explain(self, accepted: Accepted, task: Task, coverage: float, percentiles: bool) -> tuple[Explanation, Array]:
+        """With the listing's encoded row."""
         batch = self.tabulate([accepted.listing])
         row = self.version.encoder.encode(batch)
         [prediction] = self.answer([accepted], row, coverage, percentiles)
-        explainer = self._explainer(self.task(target))
-        contributions = explainer.explain(accepted, batch, row, prediction)
-        return {**prediction, **contributions}
+        contributions = self._explainer(task).explain(accepted, batch, row, prediction)
+        return {**prediction, **contributions}, row
 
     def decision_path(
         self,

@@ -20,6 +20,12 @@ def exact(value: float) -> str:
     return repr(float(value)).removesuffix(".0")
 
 
+def joined(phrases: list[str]) -> str:
+    """As "a, b and c"."""
+    *others, last = phrases
+    return f"{', '.join(others)} and {last}" if others else last
+
+
 def percent(share: float | None, decimals: int = 1) -> str:
     return "" if share is None else f"{share:.{decimals}%}"
 

@@ -21,6 +21,10 @@ def keys_of(codes: Array, salt: int) -> Array:
     return codes.astype(np.int64) * _SALTS + salt
 
 
+def salts_of(keys: Array) -> Array:
+    return keys % _SALTS
+
+
 @inline
 def empty_table(least_slots: int, columns: int) -> Array:
     """One column makes a set. The size is a power of two, so that a mask wraps a slot's number."""

@@ -79,6 +79,12 @@ class Ranges:
         )
         return Scored(prices, labels, probabilities)
 
+    def percentile_of(self, value: float, centre: float, log_spread: float, target: Target) -> float:
+        """The inverse of `score`: where a value in the target's units stands among such rows, from 0 to 100."""
+        error = (target.to_scale(np.array(value)) - centre) / np.exp(log_spread)
+        level = np.interp(error, self.errors, np.linspace(0, 1, len(self.errors)))
+        return float(100 * (0.5 + (level - 0.5) / _finite_sample_factor(self.hosts)))
+
     def secant(self, rows: Array, centres: Array, shifts: Array, bands: Array, target: Target) -> Secant:
         """How the probability of each row's band changes as its centre moves from `centres - shifts` to `centres`.
 
@@ -103,14 +109,17 @@ class Ranges:
         return lru_cache(_CACHED_COVERAGES)(partial(_price_errors, self.errors, self.hosts))
 
 
+def _finite_sample_factor(hosts: int) -> float:
+    """The conformal guarantee needs (n + 1) / n times the coverage. Hosts are the independent draws, not rows."""
+    return 1 + 1 / hosts
+
+
 def _price_errors(errors: Array, hosts: int, coverage: float, percentiles: bool) -> Array:
     """The quantile of the errors for each column of `Scored.prices`."""
     from_median = [0, -coverage / 2, coverage / 2]
     if percentiles:
         from_median += [percentile / 100 - 0.5 for percentile in PERCENTILES]
-    # The conformal guarantee needs (n + 1) / n times the coverage. Hosts are the independent draws, not rows.
-    finite_sample_factor = 1 + 1 / hosts
-    levels = 0.5 + finite_sample_factor * np.array(from_median)
+    levels = 0.5 + _finite_sample_factor(hosts) * np.array(from_median)
     stored_levels = np.linspace(0, 1, len(errors))
     return np.asarray(np.interp(levels, stored_levels, errors))
 

@@ -35,6 +35,12 @@ def currency_of(cell: Any) -> str:
     return _CODES.get(written, written)
 
 
+def other_currency(cell: Any, expected: str | None) -> str | None:
+    """The cell's code, if that is certain and is not the expected one."""
+    code = currency_of(cell)
+    return code if expected and code != expected and _CODE.fullmatch(code) else None
+
+
 def stated_currency(dataset: Dataset, expected: str | None = None) -> str | None:
     """The code of the rows' one currency, or else `expected`. Refuses several, and one that is not the expected."""
     if dataset.currencies is None:

@@ -1,9 +1,16 @@
 """How people speak of a listing's values, in a rule and in a reason for its price."""
 
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from pricetree_models.wording import exact
 
 _HALVES = 0.5
 _HUNDREDTHS = 0.01
+_REASON_DECIMALS = 2
+
+ReasonWords = Callable[[Any, bool], str]
+"""From a field's value, and whether it lowers the price, to words that follow "raised by" or "lowered by"."""
 
 
 class Quantity(NamedTuple):
@@ -28,6 +35,17 @@ class Quantity(NamedTuple):
         if not self.unit:
             return number
         return f"{number} {self.unit}" if number == "1" else f"{number} {self.unit}s"
+
+    def as_reason(self, value: float, lowers: bool) -> str:
+        number = exact(round(value, _REASON_DECIMALS))
+        if not self.is_counted:
+            return self.frame.format(self.of(number))
+        if number == "0":
+            return f"having {self.frame.format(self.of('no'))}"
+        if lowers:
+            return f"having only {self.frame.format(self.of(number))}"
+        opening = "having" if number == "1" else "its"
+        return f"{opening} {self.frame.format(self.of(number))}"
 
 
 class YesOrNo(NamedTuple):
@@ -104,3 +122,46 @@ FLAG_RULES = {
     "instant_bookable": YesOrNo("instant booking is on", "instant booking is off"),
     "host_is_superhost": YesOrNo("the host is a superhost", "the host is not a superhost"),
 }
+
+_ROOMS = {
+    "Entire home/apt": "being an entire home",
+    "Private room": "being a private room",
+    "Shared room": "being a shared room",
+    "Hotel room": "being a hotel room",
+}
+
+
+def _guests(count: float, lowers: bool) -> str:
+    guests = QUANTITIES["accommodates"].of(exact(count))
+    return f"having space for only {guests}" if lowers else f"having space for {guests}"
+
+
+def _unless_none(field: str, words_for_none: str) -> ReasonWords:
+    return lambda count, lowers: QUANTITIES[field].as_reason(count, lowers) if count else words_for_none
+
+
+def _by_value(words: Mapping[Any, str]) -> ReasonWords:
+    return lambda value, _lowers: words[value]
+
+
+def _saying(template: str) -> ReasonWords:
+    return lambda value, _lowers: template.format(value)
+
+
+REASONS: dict[str, ReasonWords] = {
+    "accommodates": _guests,
+    "bedrooms": _unless_none("bedrooms", "being a studio"),
+    "bathrooms": _unless_none("bathrooms", "having no bathroom of its own"),
+    "bathrooms_text": _saying("its bathrooms ({})"),
+    "room_type": _by_value(_ROOMS),
+    "property_type": _saying("its property type ({})"),
+    "cancellation_policy": _saying("its cancellation policy"),
+    "name": _saying("the wording of its title"),
+    "description": _saying("the wording of its description"),
+    "instant_bookable": _by_value({True: "instant booking", False: "not offering instant booking"}),
+    "host_is_superhost": _by_value({True: "your superhost status", False: "not having superhost status"}),
+    "host_response_time": _saying("your response time"),
+    "host_total_listings_count": _saying("the number of listings that you run"),
+    "calculated_host_listings_count": _saying("the number of listings that you run"),
+}
+"""For the fields whose quantity or topic would not do in a message to the host."""

@@ -4,7 +4,16 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from pricetree_models.schema.phrasing import FLAG_RULES, PHRASES, QUANTITIES, TOPICS, Quantity, YesOrNo
+from pricetree_models.schema.phrasing import (
+    FLAG_RULES,
+    PHRASES,
+    QUANTITIES,
+    REASONS,
+    TOPICS,
+    Quantity,
+    ReasonWords,
+    YesOrNo,
+)
 from pricetree_models.schema.spelling import count_baths, room_of_property
 
 RATED = ("rating", "accuracy", "cleanliness", "checkin", "communication", "location", "value")
@@ -95,6 +104,9 @@ class Policy:
     quantities: Mapping[str, Quantity] = field(default_factory=dict)
     """The numbers that are spoken of with a unit."""
     flag_rules: Mapping[str, YesOrNo] = field(default_factory=dict)
+    reasons: Mapping[str, ReasonWords] = field(default_factory=dict)
+    """What a review calls a field's value."""
+    review_sentence: str = "The {target} of {asked} is {gap} the estimate of {estimate}, {verdict} the usual range"
     caveats: tuple[str, ...] = ()
     """What the report always warns of."""
 
@@ -155,5 +167,10 @@ LISTING_POLICY = Policy(
     phrase_fallback=lambda name: f"the {name.replace('_', ' ')}",
     quantities=QUANTITIES,
     flag_rules=FLAG_RULES,
+    reasons=REASONS,
+    review_sentence=(
+        "Your price of {asked} a night is {gap} our estimate of {estimate} for listings like yours, "
+        "{verdict} their usual range"
+    ),
     caveats=("It learns what hosts ask, not what guests pay, and knows nothing of seasons or events.",),
 )

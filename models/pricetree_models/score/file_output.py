@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from pricetree_models.errors import BadListing
-from pricetree_models.score.answers import Prediction
+from pricetree_models.score.answers import Caution, Prediction
 from pricetree_models.score.table_writer import Row
 
 Result = Prediction | BadListing
@@ -28,9 +28,7 @@ def prediction_rows(
         price = result["price"]
         prices = (price["estimate"], price["low"], price["high"]) if price else (None, None, None)
         category = result["category"]
-        warnings = None
-        if result["warnings"]:
-            warnings = " ".join(f"{warning['code']}:{warning['field']}" for warning in result["warnings"])
+        warnings = warning_codes(result["warnings"]) if result["warnings"] else None
         yield [id_text(id_), *prices, category["label"], *category["probabilities"].values(), currency, warnings, None]
 
 
@@ -38,6 +36,10 @@ def prediction_records(ids: Sequence[Any], results: Sequence[Result]) -> Iterato
     """For JSON Lines, which holds the API's answers. A prediction has its id already."""
     for id_, result in zip(ids, results, strict=True):
         yield {"id": id_text(id_), "error": str(result)} if isinstance(result, BadListing) else result
+
+
+def warning_codes(warnings: list[Caution]) -> str:
+    return " ".join(f"{warning['code']}:{warning['field']}" for warning in warnings)
 
 
 def id_text(id_: object) -> str | None:

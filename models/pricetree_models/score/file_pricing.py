@@ -1,13 +1,16 @@
 """Prices a whole file in bounded memory, a block at a time: one row out for each listing in, in order."""
 
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any, ClassVar
 
 from pricetree_models.errors import BadListing, Fault
 from pricetree_models.read.conventions import Conventions
 from pricetree_models.read.files import Block
 from pricetree_models.read.reader import Reader
+from pricetree_models.schema.fields import Schema
 from pricetree_models.score.file_output import prediction_records, prediction_rows
 from pricetree_models.score.pricer import Pricer
 from pricetree_models.score.table_writer import TableWriter, json_lines
@@ -24,6 +27,8 @@ class PricedBlock:
     rows: int
     errors: list[str]
     """One for each row that could not be priced."""
+    counts: Counter[str] = field(default_factory=Counter)
+    """For a command's summary."""
 
 
 @dataclass
@@ -34,6 +39,8 @@ class BlockPricer:
     conventions: Conventions
     coverage: float
     writer: TableWriter
+    relative_cost: ClassVar[int] = 1
+    """Of a row, against that of a plain prediction."""
 
     @cached_property
     def _pricer(self) -> Pricer:
@@ -45,10 +52,8 @@ class BlockPricer:
         for index, reason in chunk.broken.items():
             results[index] = BadListing(Fault(None, "broken_row", reason))
 
-        # Ids come from the records, so that a row that was refused has its own too.
         card = self._pricer.version.card
-        id_field = card.fields.roles.get("id")
-        ids = [record.get(id_field.name) if id_field else None for record in chunk.records]
+        ids = ids_of(chunk.records, card.fields)
         if self.writer.format == "jsonl":
             rendered = json_lines(prediction_records(ids, results))
         else:
@@ -57,8 +62,14 @@ class BlockPricer:
         return PricedBlock(rendered, len(results), errors)
 
 
+def ids_of(records: list[dict[str, Any]], schema: Schema) -> list[Any]:
+    """From the records, so that a row that was refused has its own too."""
+    id_field = schema.roles.get("id")
+    return [record.get(id_field.name) if id_field else None for record in records]
+
+
 def price_file(block_pricer: BlockPricer, reader: Reader) -> Iterator[PricedBlock]:
-    if reader.file.path.stat().st_size > WORTH_WORKERS_BYTES:
+    if reader.file.path.stat().st_size * block_pricer.relative_cost > WORTH_WORKERS_BYTES:
         yield from map_in_workers(block_pricer.price, reader.blocks())
     else:
         yield from map(block_pricer.price, reader.blocks())

@@ -98,6 +98,12 @@ class WhatIf(StrictModel):
         return 1 + len(self.changes)
 
 
+class PricedListing(StrictModel):
+    listing: ListingBody
+    price: Annotated[Any, PlainValidator(lambda price: price, json_schema_input_type=float)]
+    """What the host asks for a night, in the version's currency."""
+
+
 class AliasTarget(StrictModel):
     version: int = Field(ge=1, le=MAX_VERSION, strict=True)
 

@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 
 from pricetree_models.errors import BadListing
 from pricetree_models.score.answers import Prediction, answer
-from pricetree_models.served import DecisionPath, Explanation, Neighbours, Scenarios
+from pricetree_models.served import DecisionPath, Explanation, Neighbours, Review, Scenarios
 from pricetree_service.api.brevity import Brevity
 from pricetree_service.api.dependencies import ModelDep
 from pricetree_service.api.direct_route import BatchRoute, DirectRoute
@@ -23,6 +23,7 @@ from pricetree_service.api.request_schemas import (
     ListingBody,
     PathParams,
     PredictParams,
+    PricedListing,
     WhatIf,
     WhatIfParams,
 )
@@ -38,6 +39,7 @@ _EXAMPLE_CHANGES = [{"bedrooms": 3}, {"add_amenities": ["Pool"]}]
 ShortListingBody = Annotated[ListingBody, _with_example(SHORT_EXAMPLE)]
 FullListingBody = Annotated[ListingBody, _with_example(EXAMPLE)]
 BatchBody = Annotated[Batch, _with_example({"listings": [SHORT_EXAMPLE, EXAMPLE]})]
+ReviewBody = Annotated[PricedListing, _with_example({"listing": EXAMPLE | {"host_id": 1}, "price": 250})]
 WhatIfBody = Annotated[WhatIf, _with_example({"listing": EXAMPLE, "changes": _EXAMPLE_CHANGES})]
 
 
@@ -62,6 +64,10 @@ class BatchAnswer(FromVersion):
 
 
 class ExplainAnswer(FromVersion, Explanation):
+    pass
+
+
+class ReviewAnswer(FromVersion, Review):
     pass
 
 
@@ -106,6 +112,11 @@ def explain(model: ModelDep, body: FullListingBody, params: Annotated[ExplainPar
     return {**name_and_version(model), **model.served.explain(body, **vars(params))}
 
 
+def review(model: ModelDep, body: ReviewBody, params: Annotated[PredictParams, Query()]) -> ReviewAnswer:
+    """Whether an asking price is under, within or over the range, and why. Give `id` or `host_id` in the listing."""
+    return {**name_and_version(model), **model.served.review(body.listing, body.price, **vars(params))}
+
+
 def decision_path(model: ModelDep, body: ShortListingBody, params: Annotated[PathParams, Query()]) -> PathAnswer:
     """The listing's way through the summary tree, or through the model's own trees."""
     return {**name_and_version(model), **model.served.decision_path(body, **vars(params))}
@@ -132,6 +143,7 @@ ROUTES: list[tuple[str, Callable[..., Any], type[DirectRoute]]] = [
     ("predict", predict, DirectRoute),
     ("predict/batch", predict_batch, BatchRoute),
     ("explain", explain, DirectRoute),
+    ("review", review, DirectRoute),
     ("decision-path", decision_path, DirectRoute),
     ("comparables", comparables, DirectRoute),
     ("what-if", what_if, DirectRoute),

@@ -1,0 +1,115 @@
+"""Which of an explanation's lines are fit to give a host as reasons, and the words for them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from pricetree_models.encode.batch import spelt
+from pricetree_models.schema.fields import NOT_GIVEN
+from pricetree_models.store.card import Card
+from pricetree_models.wording import joined
+
+Line = Mapping[str, Any]
+"""A contribution."""
+
+_MOST_REASONS = 3  # More would not read as one sentence.
+_MOST_NAMED_TAGS = 2
+_LEAST_SHARE = 0.1  # A reason with less than this share of the largest one's amount is not a main one.
+
+
+class Reason(NamedTuple):
+    topic: str
+    amount: float
+    """Of all the topic's lines together."""
+    line: Line
+    """The largest of those that point the same way."""
+
+
+def main_reasons(card: Card, lines: Sequence[Line], about_price: bool) -> list[Reason]:
+    """The largest first. `lines` are in that order too."""
+    policy = card.fields.policy
+    by_topic: dict[str, list[Line]] = {}
+    for line in lines:
+        if line["field"] != NOT_GIVEN:
+            by_topic.setdefault(policy.topic(line["field"]), []).append(line)
+    totals = {topic: sum(line["amount"] for line in own) for topic, own in by_topic.items()}
+
+    reasons: list[Reason] = []
+    for topic in sorted(totals, key=lambda topic: -abs(totals[topic])):
+        total = totals[topic]
+        if len(reasons) == _MOST_REASONS or (reasons and abs(total) < _LEAST_SHARE * abs(reasons[0].amount)):
+            break
+        for line in by_topic[topic]:
+            if line["amount"] * total > 0 and not (about_price and _goes_against_sense(card, line)):
+                reasons.append(Reason(topic, total, line))
+                break
+    return reasons
+
+
+def raised_and_lowered(reasons: Sequence[Reason], words: Callable[[Reason], str]) -> str:
+    """As "raised by a and b, and lowered by c"."""
+    raising = [words(reason) for reason in reasons if reason.amount > 0]
+    lowering = [words(reason) for reason in reasons if reason.amount < 0]
+    parts = []
+    if raising:
+        parts.append(f"raised by {joined(raising)}")
+    if lowering:
+        parts.append(f"lowered by {joined(lowering)}")
+    return ", and ".join(parts)
+
+
+def with_value(card: Card, reason: Reason) -> str:
+    """As "its 3 bedrooms", where the topic alone is "the number of bedrooms"."""
+    policy = card.fields.policy
+    field = reason.line["field"]
+    value = reason.line["value"]
+    lowers = reason.amount < 0
+    if "items" in reason.line:
+        return _tags_in_words(card, reason)
+    if field in policy.reasons:
+        return policy.reasons[field](value, lowers)
+    if field in policy.quantities:
+        return policy.quantities[field].as_reason(value, lowers)
+    return reason.topic.replace("_", " ")
+
+
+def _goes_against_sense(card: Card, line: Line) -> bool:
+    """A credit for lacking something, or a charge for having it. A market can show either, but neither is a reason."""
+    policy = card.fields.policy
+    field = line["field"]
+    value = line.get("value")
+    raises = line["amount"] > 0
+    if "items" in line:
+        return raises and not _tags_that_explain(line)
+    if field in policy.flag_rules:
+        return bool(value != raises)
+    quantity = policy.quantities.get(field)
+    if value is None or not quantity or not quantity.is_merit:
+        return False
+    typical = card.example.get(field, value)
+    if raises:
+        return bool(value == 0 or value < typical)
+    return bool(value > typical)
+
+
+def _tags_that_explain(line: Line) -> list[str]:
+    """Those that the listing has, where the line raises the price; those that it lacks, where it lowers it."""
+    raises = line["amount"] > 0
+    return [item["name"] for item in line["items"] if item["present"] is raises and (item["amount"] > 0) == raises]
+
+
+def _tags_in_words(card: Card, reason: Reason) -> str:
+    field = card.fields.by_name[reason.line["field"]]
+    plural = field.name.replace("_", " ")
+    # By the market's name for each: the listing's own may be as long as "55 inch HDTV with Netflix, Roku".
+    key = spelt(field)
+    usual_names = {key(name): name for name in card.labels.get(field.name, [])}
+    tags = _tags_that_explain(reason.line)[:_MOST_NAMED_TAGS]
+    names = ", ".join(_within_a_sentence(min(usual_names.get(key(tag), tag), tag, key=len)) for tag in tags)
+    if reason.amount > 0:
+        return f"its {plural} ({names})"
+    return f"{plural} that it does not list ({names})" if names else f"its list of {plural}"
+
+
+def _within_a_sentence(name: str) -> str:
+    """`Hot tub` loses its capital, and `TV` keeps both."""
+    return name[0].lower() + name[1:] if name[1:2].islower() else name

@@ -1,0 +1,152 @@
+"""An asking price held against the estimate: how far off it is, and why, in words for the host."""
+
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+from typing_extensions import TypedDict
+
+from pricetree_models.encode.hash_table import salts_of
+from pricetree_models.encode.hosts import HOST_SLOT, ID_SLOT
+from pricetree_models.errors import BadListing, BadOption, Fault
+from pricetree_models.explain.contributions import Contribution
+from pricetree_models.explain.reasons import main_reasons, raised_and_lowered, with_value
+from pricetree_models.schema.fields import Listing, Role
+from pricetree_models.schema.validate import Validator
+from pricetree_models.score.answers import Caution, Price, answer
+from pricetree_models.store.card import Card
+from pricetree_models.store.version import Version
+from pricetree_models.wording import amount, percent
+
+Verdict = Literal["under", "fair", "over"]
+LOOKS_FAIRER = "may_look_fairer"
+
+_SHARE_DECIMALS = 4
+_PERCENTILE_DECIMALS = 1
+_CENT_DECIMALS = 2
+_LEAST_STEPS_IN_RANGE = 10  # The range spans at least so many of the last digit shown.
+_LEAST_GAP_SHARE = 0.005  # A smaller one would read as 0%.
+_TIMES_FROM = 2  # "3.4 times" is easier to take in than "240% above".
+_PLACES: dict[Verdict, str] = {"under": "and below", "fair": "and within", "over": "and above"}
+_ROLES_BY_SALT: dict[int, Role] = {HOST_SLOT: "host", ID_SLOT: "id"}
+
+
+@answer
+class Judgement(TypedDict):
+    asking_price: float
+    gap: float
+    """The asking price less the estimate."""
+    gap_share: float | None
+    """The gap as a share of the estimate. Null for a target that need not be positive."""
+    percentile: float
+    """From 0 to 100: so many in a hundred of such listings ask less."""
+    verdict: Verdict
+    """Where the asking price lies against the range from `low` to `high`, ends included."""
+    reasons: str
+    """The verdict and the main reasons for the estimate, for sending to the host."""
+
+
+def require_price_model(card: Card) -> None:
+    if "price" not in card.algorithms:
+        name = card.fields.target.name
+        raise BadOption(f"This model predicts the label {name}, so it has no price to review. Use predict or evaluate.")
+
+
+class Reviewer:
+    def __init__(self, version: Version) -> None:
+        require_price_model(version.card)
+        schema = version.card.fields
+        self._card = version.card
+        self._target = version.predictor.target
+        self._keeps_hosts_out = version.predictor.keeps_hosts_out
+        # The price is the only field of this schema, so that it is read as any other number is.
+        self._price_validator = Validator(replace(schema, fields=(schema.target,), columns={}))
+        salts = np.unique(salts_of(version.encoder.hosts.keys)).tolist()
+        self._recognised_by = [schema.roles[role].name for salt, role in _ROLES_BY_SALT.items() if salt in salts]
+
+    def read_price(self, raw: Any) -> float:
+        """Raises BadListing."""
+        name = self._card.fields.target.name
+        price: float | None = self._price_validator.check({name: raw}).get(name)
+        if price is None:
+            raise BadListing(Fault(name, "missing_price", f"{name} is missing, so there is nothing to review."))
+        if self._target.log and price <= 0:
+            raise BadListing(Fault.about(name, "invalid_value", f"{name} must be above 0, not {price:g}.", raw))
+        return price
+
+    def cautions(self, given: Listing) -> list[Caution]:
+        """Goes by which ids are given, not by whether they are known, which would tell who was in training."""
+        noun = self._card.fields.policy.row_noun
+        finding = f"{noun}s that this version was trained on will look fairer than they are"
+        if not self._keeps_hosts_out:
+            message = f"{finding.capitalize()}: it has learnt from their own prices."
+            message += " A newly trained default model, given ids, avoids that."
+        elif not self._recognised_by:
+            message = f"{finding.capitalize()}: its training file had no ids to know them by."
+        elif given.keys().isdisjoint(self._recognised_by):
+            message = f"Without {' or '.join(self._recognised_by)}, {finding}."
+        else:
+            return []
+        return [{"field": "id", "code": LOOKS_FAIRER, "message": message}]
+
+    def judge(self, asked: float, price: Price, percentile: float, lines: list[Contribution]) -> Judgement:
+        gap = asked - price["estimate"]
+        gap_share = gap / price["estimate"] if self._target.log else None
+        verdict = _verdict(asked, price["low"], price["high"])
+        text = self._comparison(asked, price, _gap_in_words(gap, gap_share), verdict)
+        if reasons := main_reasons(self._card, lines, about_price=True):
+            why = raised_and_lowered(reasons, lambda reason: with_value(self._card, reason))
+            text += f" Compared with a typical {self._card.fields.policy.row_noun}, the estimate is {why}."
+        return {
+            "asking_price": asked,
+            "gap": round(gap, self._target.decimals),
+            "gap_share": None if gap_share is None else round(gap_share, _SHARE_DECIMALS),
+            "percentile": round(percentile, _PERCENTILE_DECIMALS),
+            "verdict": verdict,
+            "reasons": text,
+        }
+
+    def _comparison(self, asked: float, price: Price, gap: str, verdict: Verdict) -> str:
+        schema = self._card.fields
+        currency = price["currency"]
+        values = (asked, price["estimate"], price["low"], price["high"])
+        decimals = self._decimals_to_show(asked, price, verdict)
+        asked_text, estimate, low, high = (f"{value:,.{decimals}f}" for value in values)
+        unit = f" {currency}" if currency else ""
+        opening = schema.policy.review_sentence.format(
+            target=schema.target.name.replace("_", " "),
+            asked=asked_text + unit,
+            gap=gap,
+            estimate=estimate + unit,
+            verdict=_PLACES[verdict],
+        )
+        return f"{opening} of {low} to {high}{unit}."
+
+    def _decimals_to_show(self, asked: float, price: Price, verdict: Verdict) -> int:
+        """As few as keep the words true of the figures: "120 is below 120 to 180" would look wrong."""
+        most = max(self._target.decimals, 0)
+        for decimals in range(0, most, _CENT_DECIMALS):
+            shown = [round(value, decimals) for value in (asked, price["low"], price["high"])]
+            is_fine_enough = (price["high"] - price["low"]) * 10**decimals >= _LEAST_STEPS_IN_RANGE
+            if is_fine_enough and shown[0] == asked and _verdict(*shown) == verdict:
+                return decimals
+        return most
+
+
+def _verdict(asked: float, low: float, high: float) -> Verdict:
+    if asked < low:
+        return "under"
+    if asked > high:
+        return "over"
+    return "fair"
+
+
+def _gap_in_words(gap: float, gap_share: float | None) -> str:
+    direction = "above" if gap > 0 else "below"
+    if gap_share is None:
+        return f"{amount(abs(gap))} {direction}" if gap else "the same as"
+    if abs(gap_share) <= _LEAST_GAP_SHARE:
+        return "about the same as"
+    if 1 + gap_share >= _TIMES_FROM:
+        return f"{1 + gap_share:,.1f} times"
+    return f"{percent(abs(gap_share), 0)} {direction}"
