@@ -120,6 +120,15 @@ def test_reasons_have_values_and_units():
     )
 
 
+def test_a_host_is_not_told_that_an_amenity_is_missing_which_it_lists_under_another_name():
+    line = ("amenities", ["55 inch HDTV"], -9, items(no_TV=-6, no_Pool=-3))
+    assert words_for(line) == "lowered by amenities that it does not list (pool)"
+
+
+def test_a_clause_comes_last():
+    assert words_for(("bedrooms", 0, -9), ("location", {}, -5)) == "lowered by the location and being a studio"
+
+
 def test_fields_that_say_the_same_are_one_reason():
     assert words_for(("location", {}, 9), ("neighbourhood", "Old Town", -4)) == "raised by the location"
 

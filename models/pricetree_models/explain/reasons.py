@@ -4,7 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from pricetree_models.encode.batch import spelt
+from pricetree_models.explain.amenity_edits import AMENITIES, as_object
 from pricetree_models.schema.fields import NOT_GIVEN
+from pricetree_models.schema.listing import LISTING
 from pricetree_models.store.card import Card
 from pricetree_models.wording import joined
 
@@ -13,6 +15,7 @@ Line = Mapping[str, Any]
 
 _MOST_REASONS = 3  # More would not read as one sentence.
 _MOST_NAMED_TAGS = 2
+_CLAUSE_OPENINGS = ("being ", "having ", "not ")
 _LEAST_SHARE = 0.1  # A reason with less than this share of the largest one's amount is not a main one.
 
 
@@ -51,10 +54,15 @@ def raised_and_lowered(reasons: Sequence[Reason], words: Callable[[Reason], str]
     lowering = [words(reason) for reason in reasons if reason.amount < 0]
     parts = []
     if raising:
-        parts.append(f"raised by {joined(raising)}")
+        parts.append(f"raised by {_in_reading_order(raising)}")
     if lowering:
-        parts.append(f"lowered by {joined(lowering)}")
+        parts.append(f"lowered by {_in_reading_order(lowering)}")
     return ", and ".join(parts)
+
+
+def _in_reading_order(phrases: list[str]) -> str:
+    """Clauses come last, or "having 2 beds and the location" would read as one."""
+    return joined(sorted(phrases, key=lambda phrase: phrase.startswith(_CLAUSE_OPENINGS)))
 
 
 def with_value(card: Card, reason: Reason) -> str:
@@ -103,7 +111,13 @@ def _tags_in_words(card: Card, reason: Reason) -> str:
     # By the market's name for each: the listing's own may be as long as "55 inch HDTV with Netflix, Roku".
     key = spelt(field)
     usual_names = {key(name): name for name in card.labels.get(field.name, [])}
-    tags = _tags_that_explain(reason.line)[:_MOST_NAMED_TAGS]
+    tags = _tags_that_explain(reason.line)
+    if reason.amount < 0 and field.name == AMENITIES:
+        # An old version takes "55 inch HDTV" for no TV, which its host must not be told.
+        todays_key = spelt(LISTING.by_name[AMENITIES])
+        listed = {todays_key(tag) for tag, has in as_object(reason.line["value"]).items() if has}
+        tags = [tag for tag in tags if todays_key(tag) not in listed]
+    tags = tags[:_MOST_NAMED_TAGS]
     names = ", ".join(_within_a_sentence(min(usual_names.get(key(tag), tag), tag, key=len)) for tag in tags)
     if reason.amount > 0:
         return f"its {plural} ({names})"
