@@ -13,6 +13,7 @@ from pricetree_models.score.pricer import Pricer
 
 AMENITIES = "amenities"
 _MOST_UNSEEN_WARNINGS = 5  # Each searches for a near spelling, which is slow.
+_MOST_NO_CHANGE_WARNINGS = 20  # A warning is many times as long as the name that caused it.
 
 Amenities = list[str] | dict[str, bool]
 
@@ -39,6 +40,7 @@ def edit_amenities(pricer: Pricer, amenities: Amenities, added: list[str], remov
     for tag in removed:
         if key(tag) not in present and (is_whole or key(tag) in stated_keys):
             messages.append(f"The listing does not have {shown(tag)}.")
+    del messages[_MOST_NO_CHANGE_WARNINGS:]
     warnings: list[Caution] = [{"field": AMENITIES, "code": "no_change", "message": text} for text in messages]
     known = pricer.domain_check.known_keys(AMENITIES)
     unseen = [tag for tag in added if key(tag) not in known]

@@ -9,6 +9,7 @@ from typing_extensions import TypedDict
 
 from pricetree_models.arrays import Array
 from pricetree_models.encode.column import Column
+from pricetree_models.errors import MAX_ECHOED
 from pricetree_models.explain.conditions import Condition, path_to
 from pricetree_models.explain.rule_wording import RuleWording, Worded
 from pricetree_models.explain.rules import Outcome, Source, TreeRules, rows_in
@@ -195,7 +196,9 @@ def _word_path(wording: RuleWording, trees: Trees, leaf: int) -> list[_WordedBra
 def _tested_value(column: Column, listing: Listing, encoded: float) -> Any:
     if column.kind == "tag":
         return encoded != 0
-    if column.kind in ("number", "flag", "label"):
+    if column.kind == "label":
+        return listing[column.field][:MAX_ECHOED]  # A page repeats it at thousands of steps.
+    if column.kind in ("number", "flag"):
         return listing[column.field]
     if column.group == LOCATION:
         return None  # It comes from the training listings nearby, and would tell where exactly they are.

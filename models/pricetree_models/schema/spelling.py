@@ -75,12 +75,13 @@ _NAME_SEPARATORS = re.compile(r"[\s_.\-]+")
 _TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--", "\u200b\ufeff")
 _LONGEST_MISSING = max(map(len, MISSING))
 _FINGERPRINT_BYTES = 6
+_LONGEST_NORMALISED = 1_000  # Twice the longest label. One character can unfold into 18, and keys are cached.
 
 
 def plain(text: str) -> str:
     """Text without what a reader does not tell apart: case, spacing, a closing full stop and Unicode forms."""
     if not text.isascii():
-        text = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
+        text = unicodedata.normalize("NFKC", text)[:_LONGEST_NORMALISED].translate(_TYPOGRAPHY)
     return " ".join(text.casefold().split()).rstrip(". ")
 
 

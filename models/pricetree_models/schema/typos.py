@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from difflib import SequenceMatcher
+from functools import lru_cache
 
 from pricetree_models.schema.spelling import name_key
 
@@ -14,6 +15,7 @@ _MAX_LENGTH_DIFFERENCE = 2
 # A longer name has room for more wrong letters before it turns into another word.
 _MEDIUM_NAME = 6
 _LONG_NAME = 10
+_field_key = lru_cache(1024)(name_key)  # Each unknown name is compared with every field.
 
 
 def misspelt(name: str, fields: Iterable[str]) -> str | None:
@@ -23,7 +25,7 @@ def misspelt(name: str, fields: Iterable[str]) -> str | None:
         return None
     distances = {}
     for field in fields:
-        ours = name_key(field)
+        ours = _field_key(field)
         if not _may_be_confused(ours, theirs):
             continue
         distance = _unshared_letters(ours, theirs)
@@ -36,6 +38,7 @@ def _may_be_confused(ours: str, theirs: str) -> bool:
     return (
         len(ours) >= _SHORTEST_NAME
         and abs(len(ours) - len(theirs)) <= _MAX_LENGTH_DIFFERENCE
+        and len(set(ours) ^ set(theirs)) <= _most_unshared_letters(ours)  # Far quicker than counting them.
         and _DIGITS.findall(ours) == _DIGITS.findall(theirs)
     )
 

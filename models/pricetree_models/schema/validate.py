@@ -20,12 +20,13 @@ _MAX_TYPO_CHECKS = 200
 
 _CACHED_NAMES = 1024  # A client sends the same few names in every request.
 _CACHED_SCHEMAS = 32
+_LONGEST_SPELLING = MAX_TAGS * MAX_LABEL  # Of any value. A longer text would take many times its size to split.
 _EXACT_FLOAT_LIMIT = 2**53  # A larger float has lost digits.
 
 _NUMBER = re.compile(
     r"""
     [+-]?
-    (?: \d+\.?\d* | \.\d+ )    # 12, 12.5 or .5
+    (?: \d+ (?:\.\d*)? | \.\d+ )    # 12, 12.5 or .5. Only one way to match digits, or time would be quadratic.
     (?: [eE][+-]?\d+ )?
     """,
     re.VERBOSE,
@@ -34,7 +35,7 @@ _Label = Annotated[str, pydantic.Field(max_length=MAX_LABEL)]
 _A_FLAG = Field("tag", "flag")
 _NO_TAGS: tuple[object, ...] = ([], {})
 _TagList = Annotated[list[_Label], pydantic.Field(max_length=MAX_TAGS, fail_fast=True)]
-_TagObject = Annotated[dict[_Label, bool], pydantic.Field(max_length=MAX_TAGS)]
+_TagObject = Annotated[dict[_Label, bool], pydantic.Field(max_length=MAX_TAGS, fail_fast=True)]
 _ANNOTATIONS = {
     "label": _Label,
     "text": Annotated[str, pydantic.Field(max_length=MAX_TEXT)],
@@ -57,6 +58,8 @@ def coerce(field: Field, value: Any) -> Any:
     """Another spelling of a value, in the field's own type. None if missing; unchanged if unreadable."""
     kind = field.kind
     if isinstance(value, str):
+        if len(value) > _LONGEST_SPELLING:
+            return value
         if is_blank(value):
             return value if field.is_gap_label(value) else None
         if kind == "number" and _NUMBER.fullmatch(value.strip()):
@@ -69,7 +72,7 @@ def coerce(field: Field, value: Any) -> Any:
             tags = split_tags(value)
             return value if tags is None else coerce(field, tags)
     elif isinstance(value, dict):
-        if kind == "tags":
+        if kind == "tags" and len(value) <= MAX_TAGS:
             return _stated_tags(value)
     elif isinstance(value, bool):
         if kind == "label" and not field.choices:

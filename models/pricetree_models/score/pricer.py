@@ -1,7 +1,9 @@
 """The stages of a prediction: validate, check the domain, encode, score."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from pricetree_models.arrays import Array
 from pricetree_models.encode.batch import Tabulator, stated_length
@@ -15,6 +17,7 @@ from pricetree_models.score.domain_check import DomainCheck
 from pricetree_models.store.version import Version
 
 _PERCENTILE_KEYS = tuple(map(str, PERCENTILES))
+_CHARACTERS_AT_A_TIME = 250_000  # Normalising and hashing a text takes up to 300 bytes for each of its characters.
 
 
 class Accepted(NamedTuple):
@@ -81,8 +84,26 @@ class Pricer:
 
     def encode(self, accepted: Sequence[Accepted]) -> Array:
         """(listings, columns)."""
-        batch = self.tabulate([one.listing for one in accepted])
-        return self.version.encoder.encode(batch)
+        encode = self.version.encoder.encode
+        listings = [one.listing for one in accepted]
+        if len(listings) <= 1:
+            return encode(self.tabulate(listings))
+        return np.concatenate([encode(self.tabulate(part)) for part in self._parts(listings)])
+
+    def _parts(self, listings: list[Listing]) -> Iterator[list[Listing]]:
+        """Runs of listings, each with a bounded amount of text."""
+        bag_names = [field.name for field in self.version.card.fields.bags]
+        start = 0
+        characters = 0
+        for index, listing in enumerate(listings):
+            if characters > _CHARACTERS_AT_A_TIME:
+                yield listings[start:index]
+                start = index
+                characters = 0
+            for name in bag_names:
+                bag = listing.get(name, "")
+                characters += len(bag if isinstance(bag, str) else "".join(bag))
+        yield listings[start:]
 
     def answer(
         self, accepted: Sequence[Accepted], rows: Array, coverage: float = COVERAGE, percentiles: bool = False
