@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import filterfalse, islice
 from typing import Any
 
-from pricetree_models.read.cells import CellParser
+from pricetree_models.read.cells import CellParser, is_missing
 from pricetree_models.read.numbers import MARKS
 from pricetree_models.schema.fields import LOCATION, Field
 from pricetree_models.schema.listing import LISTING
 from pricetree_models.schema.spelling import name_key
 
+_JUDGED_CELLS = 2_000
 _LEAST_DEGREES_SHARE = 0.95  # Otherwise they are something else, such as metres on a national grid.
 
 
@@ -36,8 +38,9 @@ def _named_like(usual: Field, fields: list[Field]) -> Field | None:
 
 
 def _holds_degrees(usual: Field, cells: Sequence[Any]) -> bool:
+    given = list(islice(filterfalse(is_missing, cells), _JUDGED_CELLS))
     for mark in MARKS:
-        values = [value for value in CellParser(usual, mark).parse(cells) if value is not None]
+        values = CellParser(usual, mark).parse(given)
         degrees = [value for value in values if isinstance(value, float) and usual.minimum <= value <= usual.maximum]
         has_fractions = not all(value.is_integer() for value in degrees)
         if has_fractions and len(degrees) >= _LEAST_DEGREES_SHARE * len(values):

@@ -180,14 +180,14 @@ def _are_numbers(counts: Counter[Any]) -> bool:
 
 def _are_codes(name: str, counts: Counter[Any]) -> bool:
     """Whether numbers name things and do not measure them, as postcodes do. Their name or their zeros show it."""
-    numbers = [str(cell).strip() for cell in counts if is_number(str(cell))]
-    if not all(_CODE.fullmatch(number) for number in numbers):
-        return False
-    same_width = len(set(map(len, numbers))) == 1
-    if same_width and any(map(_PADDED.match, numbers)):
-        return True
+    texts = [str(cell).strip() for cell in counts]
     words = " ".join(name_words(name))
-    return _CODE_NAME.search(words) is not None and _QUANTITY_NAME.search(words) is None
+    named_as_code = _CODE_NAME.search(words) is not None and _QUANTITY_NAME.search(words) is None
+    if not named_as_code and not any(map(_PADDED.match, texts)):
+        return False
+    numbers = list(filter(is_number, texts))
+    same_width = len(set(map(len, numbers))) == 1
+    return all(map(_CODE.fullmatch, numbers)) and (named_as_code or same_width)
 
 
 def _may_be_counts(name: str, counts: Counter[Any]) -> bool:
@@ -196,9 +196,12 @@ def _may_be_counts(name: str, counts: Counter[Any]) -> bool:
 
 
 def _is_too_long(kind: Kind, cell: Any) -> bool:
+    text = str(cell)
     if kind != "tags":
-        return len(str(cell)) > MAX_TEXT
-    tags = split_tags(str(cell)) or []
+        return len(text) > MAX_TEXT
+    if len(text) <= MAX_LABEL:  # Saves splitting most lists.
+        return False
+    tags = split_tags(text) or []
     return len(tags) > MAX_TAGS or any(len(str(tag)) > MAX_LABEL for tag in tags)
 
 

@@ -125,7 +125,7 @@ def split_tags(text: str) -> list[str] | dict[str, bool] | None:
         text = "".join(printed.groups(""))
     elif text.startswith('c("'):
         return None
-    if _SHORTENED.search(text):
+    if "..." in text and _SHORTENED.search(text):
         return None
     text = _NUMPY_STRING.sub(r"\1", text)
     items = _TAG.findall(text)

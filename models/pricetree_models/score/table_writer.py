@@ -70,9 +70,14 @@ def _writing_parquet(columns: dict[str, type], file: IO[bytes]) -> Iterator[Writ
     import polars as pl
 
     with tempfile.TemporaryDirectory(prefix="pricetree-") as scratch:
-        rows = Path(scratch, "rows.jsonl")
-        with rows.open("wb") as spool:
-            yield spool.write
+        parts: list[Path] = []
+
+        def write(block: bytes) -> None:
+            if block:  # Each in a file of its own, as Polars maps a whole file into memory.
+                parts.append(Path(scratch, f"{len(parts)}.jsonl"))
+                parts[-1].write_bytes(block)
+
+        yield write
         empty = pl.DataFrame(schema=columns)
-        table = pl.scan_ndjson(rows, schema=empty.schema) if rows.stat().st_size else empty.lazy()
+        table = pl.scan_ndjson(parts, schema=empty.schema) if parts else empty.lazy()
         table.sink_parquet(file)
