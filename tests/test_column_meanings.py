@@ -101,7 +101,7 @@ def test_fees_and_revenue_are_refused_by_name(name):
     [
         lambda row: round(0.2 * row["price"]),
         lambda row: 10 + 0.14 * row["price"],
-        lambda row: 150 * row["price"] * (1 + int(row["id"]) % 3 / 100) if row["price"] % 3 else 0,
+        lambda row: 150 * row["price"] * (1 + int(row["id"]) % 3 / 40) if row["price"] % 2 else 0,
     ],
 )
 def test_a_multiple_of_the_price_is_refused_under_any_name(value_of):

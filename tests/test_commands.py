@@ -21,7 +21,9 @@ def test_train_reports_and_remembers_a_platforms_names(cli, tmp_path):
     out = cli("train", file, "--name", "own", *renames, "--currency", "eur").out
     assert "Read 100 rows, used 100" in out
     assert "always the median" in out
-    assert "rooms" not in cli("predict", "own", file).err
+    messages = cli("predict", "own", file).err
+    assert "Read bedrooms from 'rooms'." in messages
+    assert "passed over" not in messages
     assert cli("evaluate", "own", file, "--json").json()["seen_hosts"]["rows"] == 100
     assert cli("show", "own", "--json").json()["currency"] == "EUR"
 
