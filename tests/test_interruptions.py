@@ -13,7 +13,7 @@ import pytest
 from distributed import LocalCluster
 from joblib import Parallel, delayed
 
-from pricetree_models.errors import BadOption
+from pricetree_models.errors import BadOption, CannotTrain
 from pricetree_models.fit import cluster
 from pricetree_models.sample import sample_market, write_sample
 from support import PRICETREE, eventually, running
@@ -99,3 +99,15 @@ def test_a_cluster_that_no_worker_joins_is_an_error(monkeypatch):
     monkeypatch.setattr(cluster, "FIRST_WORKER_SECONDS", 1)
     with local_cluster(0) as dask, ExitStack() as stack, pytest.raises(BadOption, match="No worker joined"):
         stack.enter_context(cluster.on_cluster(dask.scheduler_address))
+
+
+def test_a_lost_scheduler_is_an_error_that_says_so(monkeypatch):
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 3)
+
+    def train_after_the_loss(dask):
+        with cluster.on_cluster(dask.scheduler_address):
+            dask.close()
+            Parallel(-1)(delayed(os.getpid)() for _ in range(2))
+
+    with local_cluster(1) as dask, pytest.raises(CannotTrain, match="scheduler was lost"):
+        train_after_the_loss(dask)

@@ -7,7 +7,7 @@ from typing import Any
 
 from joblib import parallel_config
 
-from pricetree_models.errors import BadOption
+from pricetree_models.errors import BadOption, CannotTrain
 
 CONNECT_SECONDS = 10
 FIRST_WORKER_SECONDS = 30  # Workers that were started with the scheduler may still be importing.
@@ -30,8 +30,13 @@ def on_cluster(scheduler: str | None, announce: Callable[[str], None] = lambda m
                 f"No worker joined the Dask cluster in {FIRST_WORKER_SECONDS} seconds. "
                 "Start one with `dask worker`, or leave --scheduler out."
             ) from None
-        with parallel_config(backend=ClusterBackend(client=client)):
-            yield
+        try:
+            with parallel_config(backend=ClusterBackend(client=client)):
+                yield
+        except Exception as error:
+            if client.status == "running":
+                raise
+            raise CannotTrain("The Dask scheduler was lost. Start it again, or leave --scheduler out.") from error
 
 
 def _connect(scheduler: str) -> Any:

@@ -18,6 +18,7 @@ from pricetree_models.read.dataset import Dataset
 from pricetree_models.read.read_report import Tally
 
 _LONGEST_SLUG = 60  # Leaves room for the rest of a model's name.
+_LOST = "Its worker was lost, perhaps for want of memory, or its Dask scheduler was"
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ def train_markets(
         try:
             yield from run([name])
         except Exception as error:
-            yield Failed(name, f"Its worker was lost, perhaps for want of memory ({type(error).__name__}).")
+            yield Failed(name, f"{_LOST} ({type(error).__name__}).")
 
 
 def _train_one(dataset: Dataset, name: str, options: Options) -> Trained | Failed:
