@@ -253,6 +253,7 @@ def test_a_log_that_nobody_reads_keeps_its_newest_lines(monkeypatch):
         blocked.set()
         reading.wait()
         written.extend(json.loads(line) for line in data.splitlines())
+        return len(data)
 
     monkeypatch.setattr("pricetree_service.api.logs.os", SimpleNamespace(write=write))
     monkeypatch.setattr("pricetree_service.api.logs.MAX_QUEUED_LINES", 3)
@@ -263,7 +264,8 @@ def test_a_log_that_nobody_reads_keeps_its_newest_lines(monkeypatch):
         log.write("info", "test", message=number)
     reading.set()
     log.flush()
-    assert [line["message"] for line in written] == ["from uvicorn", 7, 8, 9]
+    assert [line.get("message") for line in written] == ["from uvicorn", None, 7, 8, 9]
+    assert (written[1]["event"], written[1]["lines"]) == ("log_dropped", 7)
 
 
 def test_a_retired_model_has_no_live_version(local, client):

@@ -84,6 +84,31 @@ def test_the_docs_work_without_the_internet(page, local, sqlite_url):
         expect(page.locator(".live-responses-table")).to_contain_text('"estimate"')
 
 
+@pytest.mark.parametrize("forwarded_prefix", ["", "/prices"], ids=["stripped", "kept"])
+def test_the_page_and_the_docs_work_behind_a_proxy(page, local, sqlite_url, monkeypatch, forwarded_prefix):
+    monkeypatch.setenv("PRICETREE_ROOT_PATH", "/prices")
+    with serving(sqlite_url) as client:
+        public = f"{client.base_url}/prices"
+
+        def proxy(route):
+            request = route.request
+            if not request.url.startswith(public):
+                route.fulfill(status=404)
+                return
+            path = forwarded_prefix + request.url.removeprefix(public)
+            response = client.request(request.method, path or "/", content=request.post_data)
+            route.fulfill(status=response.status_code, headers=dict(response.headers), body=response.content)
+
+        page.route("**/*", proxy)
+        page.goto(public)
+        expect(page.locator("#curl")).to_contain_text(f"{public}/v1/models/demo/predict")
+        page.get_by_role("link", name="API docs").click()
+        page.locator("#operations-price-predict .opblock-summary-control").click()
+        page.get_by_role("button", name="Try it out").click()
+        page.get_by_role("button", name="Execute").click()
+        expect(page.locator(".live-responses-table")).to_contain_text('"estimate"')
+
+
 def test_markup_in_a_neighbourhoods_name_stays_text(page, local, sqlite_url):
     rows = [row | {"neighbourhood": MARKUP + "\x07" + row["neighbourhood"]} for row in sample_market(300)]
     version = train_and_pack(dataset_of(rows, features=["neighbourhood", "bedrooms"]), "a", Options(algorithm="tree"))

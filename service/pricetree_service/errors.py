@@ -35,5 +35,9 @@ class HeadTooLarge(PricetreeError):
     """The request's URL and headers are past their limit."""
 
 
+class NoMetrics(PricetreeError):
+    """This worker's metrics cannot be added to the others'."""
+
+
 class Busy(PricetreeError):
     """The worker has no room for this request now."""

@@ -1,6 +1,6 @@
 """Builds the ASGI app: FastAPI with its routes, inside the request middleware."""
 
-import logging
+import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -16,6 +16,7 @@ from pricetree_models.errors import PricetreeError
 from pricetree_models.garbage import collect_rarely
 from pricetree_service.api import description_routes, health_routes, registry_routes, scoring_routes
 from pricetree_service.api.direct_route import DirectRoute
+from pricetree_service.api.logs import process_log
 from pricetree_service.api.middleware import RequestMiddleware
 from pricetree_service.api.openapi import customise_spec
 from pricetree_service.api.problems import documented, problem_response
@@ -32,13 +33,24 @@ _HANDLED_ERRORS = (PricetreeError, HTTPException, RequestValidationError, Except
 
 
 def from_environment() -> ASGIApp:
-    """The factory that each of uvicorn's workers calls."""
-    settings = load_settings()
-    registry = Registry(settings.database_url.get_secret_value())
-    service = Service(settings, registry)
-    logging.getLogger("uvicorn").handlers = [service.log]
-    collect_rarely()
-    return create_app(service)
+    """The factory that each of uvicorn's workers calls.
+
+    A worker that cannot start ends here, and is tried again. Failing in the lifespan would stop the sound ones too.
+    """
+    log = process_log()
+    try:
+        settings = load_settings()
+        registry = Registry(settings.database_url.get_secret_value())
+        service = Service(settings, registry, log)
+        app = create_app(service)
+        collect_rarely()
+        service.load()
+    except Exception as error:
+        message = str(error) if isinstance(error, PricetreeError) else None
+        log.exception("start_failed", error, message=message)
+        log.flush()
+        sys.exit(1)
+    return app
 
 
 def create_app(service: Service) -> ASGIApp:

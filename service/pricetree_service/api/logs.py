@@ -9,6 +9,7 @@ import logging
 import os
 import threading
 import traceback
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 from logging.handlers import QueueHandler, QueueListener
@@ -27,13 +28,15 @@ _STDERR = 2
 
 
 class Log(QueueHandler):
-    """Takes the service's own lines and, as a `logging` handler, uvicorn's."""
+    """Takes the service's own lines and, as a `logging` handler, those of its libraries."""
 
     queue: SimpleQueue[Any]
 
     def __init__(self) -> None:
         super().__init__(SimpleQueue())
-        self._writer = _LogWriter(self.queue)
+        self.on_drop: Callable[[int], object] = lambda count: None
+        self._dropped = _Tally()
+        self._writer = _LogWriter(self.queue, self._dropped, self._count_dropped)
         self._writer.start()
 
     def write(self, level: str, event: str, **fields: Any) -> None:
@@ -51,7 +54,8 @@ class Log(QueueHandler):
         """Never waits: a full queue drops its oldest line."""
         if self.queue.qsize() >= MAX_QUEUED_LINES:
             with suppress(Empty):
-                self.queue.get_nowait()
+                if isinstance(self.queue.get_nowait(), dict):
+                    self._count_dropped(1)
         self.queue.put(line)
 
     def flush(self) -> None:
@@ -61,14 +65,46 @@ class Log(QueueHandler):
         self._writer.wake.set()
         written.wait(_FLUSH_SECONDS)
 
+    def _count_dropped(self, count: int) -> None:
+        self._dropped.add(count)
+        self.on_drop(count)
+
+
+def process_log() -> Log:
+    """A log that also takes all that this process's libraries log or warn of, so that every line is JSON."""
+    log = Log()
+    logging.getLogger().handlers = [log]
+    logging.captureWarnings(True)
+    return log
+
+
+class _Tally:
+    """The lines that were dropped since the log last said so."""
+
+    def __init__(self) -> None:
+        self._count = 0
+        self._lock = threading.Lock()
+
+    def add(self, count: int) -> None:
+        with self._lock:
+            self._count += count
+
+    def take(self) -> int:
+        with self._lock:
+            count = self._count
+            self._count = 0
+        return count
+
 
 class _LogWriter(QueueListener):
     """Empties the queue in bursts, because waking for each line would take the GIL from each request."""
 
     queue: SimpleQueue[Any]
 
-    def __init__(self, queue: SimpleQueue[Any]) -> None:
+    def __init__(self, queue: SimpleQueue[Any], dropped: _Tally, count_dropped: Callable[[int], None]) -> None:
         super().__init__(queue)
+        self._dropped = dropped
+        self._count_dropped = count_dropped
         self.wake = threading.Event()
         self._pending: list[bytes] = []
 
@@ -93,10 +129,26 @@ class _LogWriter(QueueListener):
             self._write_pending()
 
     def _write_pending(self) -> None:
-        if self._pending:
-            with suppress(OSError):  # Standard error is closed or full, so there is nowhere to say so.
-                os.write(_STDERR, b"\n".join(self._pending) + b"\n")
-            self._pending.clear()
+        if not self._pending:
+            return
+        dropped = self._dropped.take()
+        if dropped and not _write([orjson.dumps(_line("error", "log_dropped", lines=dropped))]):
+            self._dropped.add(dropped)
+        if not _write(self._pending):
+            self._count_dropped(len(self._pending))
+        self._pending.clear()
+
+
+def _write(lines: list[bytes]) -> bool:
+    """False if standard error is closed or full."""
+    unwritten = b"\n".join(lines) + b"\n"
+    try:
+        while unwritten:
+            written = os.write(_STDERR, unwritten)
+            unwritten = unwritten[written:]
+    except OSError:
+        return False
+    return True
 
 
 def _line(level: str, event: str, **fields: Any) -> Line:

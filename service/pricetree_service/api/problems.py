@@ -18,6 +18,7 @@ from pricetree_service.errors import (
     Conflict,
     Forbidden,
     HeadTooLarge,
+    NoMetrics,
     NotFound,
     TooLarge,
     TooSlow,
@@ -39,6 +40,7 @@ _STATUS: dict[type[Exception], int] = {
     HeadTooLarge: 431,
     BadArchive: 503,
     Busy: 503,
+    NoMetrics: 503,
 }
 _DESCRIPTIONS = {
     401: "A key is needed, or this one is unknown.",

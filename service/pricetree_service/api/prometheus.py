@@ -1,14 +1,19 @@
 """Prometheus metrics. Labels are stored models, route templates and fixed codes, so callers cannot add any."""
 
-import os
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest, values
 from prometheus_client.multiprocess import MultiProcessCollector
 
-SHARED_FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"  # Where several workers keep their counts.
+from pricetree_service.api import shared_metrics
+from pricetree_service.errors import NoMetrics
+
+NO_ROOM = (
+    "A worker found no room for its metrics in the temporary folder. It serves, but is not counted. "
+    "Free some space or set TMPDIR, and restart the server."
+)
 _SECONDS_BUCKETS = (0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5)
 _RATIO_BUCKETS = (0.25, 0.5, 0.7, 0.85, 1, 1.2, 1.5, 2, 4)
 _MAX_SAMPLED_ESTIMATES = 100  # Of one batch, evenly spaced, so that it does not swamp the single requests.
@@ -16,6 +21,9 @@ _MAX_SAMPLED_ESTIMATES = 100  # Of one batch, evenly spaced, so that it does not
 
 class Metrics:
     def __init__(self) -> None:
+        self.lacks_room = shared_metrics.is_shared() and not shared_metrics.reserve_files()
+        if self.lacks_room:
+            values.ValueClass = values.MutexValue  # Counts in memory, as a lone worker does.
         self._registry = CollectorRegistry()
         labelled = self._labelled_metric
         self._requests = labelled(Counter, "requests", "Requests answered.", ["model", "route", "status"])
@@ -32,6 +40,9 @@ class Metrics:
             Gauge, "live_version", "The version that a bare name serves.", ["model"], multiprocess_mode="mostrecent"
         )
         self.load_failures = labelled(Counter, "load_failures", "Versions that would not load.", ["model"])
+        self.dropped_log_lines = Counter(
+            "pricetree_dropped_log_lines", "Log lines that could not be written.", registry=self._registry
+        )
         self.database_up = Gauge(
             "pricetree_database_up",
             "Whether the registry answers.",
@@ -60,7 +71,9 @@ class Metrics:
 
     def render(self) -> bytes:
         """In Prometheus's text format, summed over the workers."""
-        if SHARED_FOLDER_VARIABLE not in os.environ:
+        if self.lacks_room:
+            raise NoMetrics(NO_ROOM)
+        if not shared_metrics.is_shared():
             return generate_latest(self._registry)
         all_workers = CollectorRegistry()
         MultiProcessCollector(all_workers)

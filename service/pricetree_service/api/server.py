@@ -2,23 +2,36 @@
 
 import os
 import socket
-import tempfile
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 import uvicorn
 
 from pricetree_models.errors import BadOption
 from pricetree_service.api.auth import is_loopback
 from pricetree_service.api.connections import KEEP_ALIVE_SECONDS, Connection
-from pricetree_service.api.prometheus import SHARED_FOLDER_VARIABLE
+from pricetree_service.api.logs import process_log
+from pricetree_service.api.shared_metrics import shared_folder
+from pricetree_service.api.supervisor import Supervisor
 from pricetree_service.api.welcome import welcome_message
 from pricetree_service.registry import Registry
 from pricetree_service.settings import load_settings
 
 _SHUTDOWN_SECONDS = 30  # For the requests in flight.
+_APP_FACTORY = "pricetree_service.api.app:from_environment"
+UVICORN_OPTIONS: dict[str, Any] = {
+    "log_config": None,
+    "access_log": False,
+    "proxy_headers": False,  # A forwarded address must not pass for loopback.
+    "server_header": False,
+    "http": Connection,
+    "ws": "none",
+    "timeout_keep_alive": KEEP_ALIVE_SECONDS,
+    "timeout_graceful_shutdown": _SHUTDOWN_SECONDS,
+}
 _CONNECT_RETRY_SECONDS = 0.05
 _LOOPBACK_FOR_WILDCARD = {"0.0.0.0": "127.0.0.1", "::": "::1", "": "127.0.0.1"}
 
@@ -57,24 +70,12 @@ def run(
 
 
 def _run_uvicorn(host: str, port: int, workers: int) -> None:
-    with tempfile.TemporaryDirectory(prefix="pricetree-metrics-") as metrics_folder:
-        if workers > 1:
-            os.environ[SHARED_FOLDER_VARIABLE] = metrics_folder
-        uvicorn.run(
-            "pricetree_service.api.app:from_environment",
-            factory=True,
-            host=host,
-            port=port,
-            workers=workers,
-            log_config=None,
-            access_log=False,
-            proxy_headers=False,  # A forwarded address must not pass for loopback.
-            server_header=False,
-            http=Connection,
-            ws="none",
-            timeout_keep_alive=KEEP_ALIVE_SECONDS,
-            timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
-        )
+    options: dict[str, Any] = UVICORN_OPTIONS | {"factory": True, "host": host, "port": port, "workers": workers}
+    if workers == 1:
+        uvicorn.run(_APP_FACTORY, **options)
+        return
+    with shared_folder():
+        Supervisor(uvicorn.Config(_APP_FACTORY, **options), process_log()).run()
 
 
 def _is_ipv6(host: str) -> bool:

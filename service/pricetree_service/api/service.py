@@ -13,7 +13,7 @@ from pricetree_service.api.database_health import DatabaseHealth
 from pricetree_service.api.logs import Log
 from pricetree_service.api.model_cache import ModelCache
 from pricetree_service.api.model_loader import LoadedModel
-from pricetree_service.api.prometheus import Metrics
+from pricetree_service.api.prometheus import NO_ROOM, Metrics
 from pricetree_service.errors import Unavailable
 from pricetree_service.registry import Registry
 from pricetree_service.settings import Settings
@@ -26,11 +26,15 @@ _SHORT_WORK_THREADS = 8
 
 
 class Service:
-    def __init__(self, settings: Settings, registry: Registry) -> None:
+    def __init__(self, settings: Settings, registry: Registry, log: Log | None = None) -> None:
         self.settings = settings
         self.registry = registry
-        self.log = Log()
+        self.log = log or Log()
         self.metrics = Metrics()
+        self.log.on_drop = self.metrics.dropped_log_lines.inc
+        if self.metrics.lacks_room:
+            self.log.write("error", "metrics_unavailable", message=NO_ROOM)
+        self._is_loaded = False
         self.auth = ApiKeyAuth(registry.keys, settings.allow_anonymous)
         self.model_cache = ModelCache(registry, settings.cache_megabytes * 2**20, self.metrics, self.log)
         self.database_health = DatabaseHealth(self.log)
@@ -46,11 +50,17 @@ class Service:
         self.database_health.require_up()
         return await to_thread.run_sync(self.model_cache.get_or_load, ref)
 
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        """Loads and warms the live versions, then polls the registry until the block ends."""
+    def load(self) -> None:
+        """Reads the keys, and loads and warms the live versions."""
         self.auth.refresh()
         self.model_cache.refresh()
+        self._is_loaded = True
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Polls the registry until the block ends."""
+        if not self._is_loaded:
+            self.load()
         self._refresh_keys()  # Loading may have taken so long that the database counts as silent.
 
         # Keys have a thread of their own, so that a slow load never delays a revocation.
