@@ -1,4 +1,4 @@
-"""What clients can do to a real server through its socket. It runs in a thread, so that tests can shorten its limits."""
+"""What clients can do to a real server through its socket. It runs in a thread, where tests can lower its limits."""
 
 import json
 import select
@@ -136,7 +136,7 @@ def test_a_head_has_a_deadline_and_an_idle_connection_a_longer_one(server, monke
 
     idle.sendall(LIVE + b"\r\n")
     assert answer(idle)[0] == 200
-    assert UVICORN_OPTIONS["timeout_keep_alive"] == connections.KEEP_ALIVE_SECONDS > 600
+    assert connections.KEEP_ALIVE_SECONDS > 600
     monkeypatch.setattr(connections, "KEEP_ALIVE_SECONDS", 0)
     assert is_closed(idle)
 

@@ -5,6 +5,7 @@ It subclasses uvicorn's internals, so pyproject.toml bounds uvicorn's version.
 
 import asyncio
 import sys
+import time
 from collections.abc import Iterable
 from enum import Enum, auto
 from functools import cache
@@ -57,14 +58,13 @@ class Connection(HttpToolsProtocol):
         self._bytes_since_progress = 0  # Since the last whole head or piece of a body.
         self._takes_requests = True
         self._state: tuple[_Phase, Any] = (_Phase.HEAD, None)
-        self._state_since = self.loop.time()
+        self._state_since = time.monotonic()
         self._timer = self.loop.call_later(CHECK_SECONDS, self._check_deadline)
         if len(self.connections) > connection_limit():
             self._shed_connections()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._timer.cancel()
-        self._unset_keepalive_if_required()  # After an error, uvicorn would keep the connection until this timer ends.
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
@@ -72,7 +72,6 @@ class Connection(HttpToolsProtocol):
             for start in range(0, len(data), MAX_HEAD_BYTES):
                 self.data_received(data[start : start + MAX_HEAD_BYTES])
             return
-        self._unset_keepalive_if_required()
         self._bytes_since_progress += len(data)
         while data and self._takes_requests:
             try:
@@ -99,16 +98,23 @@ class Connection(HttpToolsProtocol):
             raise _StopParsing
         if not self.parser.should_upgrade():
             self._bytes_since_progress = 0
-            super().on_headers_complete()
+            HttpToolsProtocol.on_headers_complete(self)  # Quicker than through `super`, here and below.
 
     def on_body(self, body: bytes) -> None:
         self._bytes_since_progress = 0
-        super().on_body(body)
+        HttpToolsProtocol.on_body(self, body)
 
     def on_message_complete(self) -> None:
         if not self.parser.should_upgrade():
             self.scope[ARRIVED_BYTES] = len(self.cycle.body)  # type: ignore[literal-required]
-            super().on_message_complete()
+            HttpToolsProtocol.on_message_complete(self)
+
+    def on_response_complete(self) -> None:
+        """Does without uvicorn's keep-alive timer, which it would start and cancel for every request."""
+        if self.pipeline:
+            super().on_response_complete()
+        elif not self.transport.is_closing():
+            self.flow.resume_reading()
 
     def pause_writing(self) -> None:
         super().pause_writing()
@@ -170,7 +176,7 @@ class Connection(HttpToolsProtocol):
     def _waiting(self) -> tuple[_Phase, float]:
         """The phase, and the seconds since the connection was first seen as it is now."""
         state = self._phase()
-        now = self.loop.time()
+        now = time.monotonic()
         if state != self._state:
             self._state = state
             self._state_since = now
@@ -197,9 +203,9 @@ class Connection(HttpToolsProtocol):
         return cast(set[Connection], self.connections)
 
     def _shed_connections(self) -> None:
-        """Makes room by dropping those that have waited longest for their clients. That may be this one."""
+        """Makes room by dropping those that have waited longest for their clients: this one, if no other waits."""
         waiting = [other for other in self._all_connections() if other._waiting()[0] is not _Phase.ANSWER]
-        waiting.sort(key=lambda other: other._state_since)
+        waiting.sort(key=lambda other: (other is self, other._state_since))
         for other in waiting[: 1 + int(_SHED_SHARE * len(waiting))]:
             other._drop()
 

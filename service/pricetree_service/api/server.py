@@ -12,7 +12,7 @@ import uvicorn
 
 from pricetree_models.errors import BadOption
 from pricetree_service.api.auth import is_loopback
-from pricetree_service.api.connections import KEEP_ALIVE_SECONDS, Connection
+from pricetree_service.api.connections import Connection
 from pricetree_service.api.logs import process_log
 from pricetree_service.api.shared_metrics import shared_folder
 from pricetree_service.api.supervisor import Supervisor
@@ -29,7 +29,6 @@ UVICORN_OPTIONS: dict[str, Any] = {
     "server_header": False,
     "http": Connection,
     "ws": "none",
-    "timeout_keep_alive": KEEP_ALIVE_SECONDS,
     "timeout_graceful_shutdown": _SHUTDOWN_SECONDS,
 }
 _CONNECT_RETRY_SECONDS = 0.05
