@@ -8,7 +8,6 @@ import sys
 from contextlib import ExitStack
 from functools import partial
 
-import psutil
 import pytest
 from distributed import LocalCluster
 from joblib import Parallel, delayed
@@ -20,6 +19,12 @@ from support import PRICETREE, eventually, running
 
 # A shell starts background jobs with Ctrl-C ignored, and the tests may be one.
 HEED_CTRL_C = partial(signal.signal, signal.SIGINT, signal.default_int_handler)
+# As a terminal does, it signals the job's whole process group.
+CTRL_C_AT_WORKER_START = """
+import os, signal, sys
+if "LokyProcess-1" in sys.orig_argv:
+    os.killpg(0, signal.SIGINT)
+"""
 SIGNAL_IN_COMMIT = """
 import signal, sys, sqlalchemy as sa
 from pricetree_service.cli import main
@@ -58,19 +63,12 @@ def test_a_job_whose_commit_is_interrupted_says_what_it_stored(local, two_market
     assert [model.name for model in local.versions.models()] == ["demo", "w", "w-a"]
 
 
-def test_ctrl_c_as_workers_start_prints_no_traceback(two_markets):
+def test_ctrl_c_as_workers_start_prints_no_traceback(two_markets, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(CTRL_C_AT_WORKER_START)
+    search_path = os.pathsep.join([str(tmp_path), *sys.path])
+    environment = os.environ | {"LOKY_MAX_CPU_COUNT": "2", "PYTHONPATH": search_path}
     command = [*PRICETREE, "train", two_markets, "--name", "w", "--per", "region"]
-    environment = os.environ | {"LOKY_MAX_CPU_COUNT": "2"}
     with running(command, stderr=subprocess.PIPE, text=True, env=environment, preexec_fn=HEED_CTRL_C) as job:
-        children = psutil.Process(job.pid).children
-        worker = eventually(lambda: [child for child in children() if "LokyProcess" in str(child.cmdline())])[0]
-        eventually(lambda: worker.cpu_times().user > 0.1, "the worker's imports")
-        # The parent ends its workers at once. Holding it back shows what a worker does when it is the quicker.
-        job.send_signal(signal.SIGSTOP)
-        os.killpg(job.pid, signal.SIGINT)
-        used = worker.cpu_times().user
-        eventually(lambda: worker.status() != psutil.STATUS_RUNNING or worker.cpu_times().user > used + 0.2)
-        job.send_signal(signal.SIGCONT)
         assert "Traceback" not in job.communicate(timeout=120)[1]
         assert job.returncode == 128 + signal.SIGINT
 
