@@ -1,8 +1,8 @@
 """Reading a request's JSON body within a limit, and writing an answer's."""
 
-import asyncio
 import io
 from collections.abc import Callable
+from time import monotonic
 from typing import Any, TypeVar
 
 import orjson
@@ -37,32 +37,27 @@ async def read_body(scope: Scope, receive: Receive, max_bytes: int, room: Room |
 
     The caller releases `room`, once it is done with the body.
     """
-    if scope.get(ARRIVED_BYTES, max_bytes) <= SMALL_BODY_BYTES:  # Most requests, which so need no timer.
+    if scope.get(ARRIVED_BYTES, max_bytes) <= SMALL_BODY_BYTES:  # Most requests, which need no check.
         return _chunk(await receive())
     for name, value in scope["headers"]:
         if name == b"content-length" and int(value) > max_bytes:
             raise _too_large(max_bytes)
-    try:
-        async with asyncio.timeout(BODY_SECONDS) as deadline:
-            return await _read_chunks(receive, max_bytes, room, deadline)
-    except TimeoutError:
-        raise TooSlow(f"The body took over {BODY_SECONDS} seconds to arrive. Send less in each request.") from None
 
-
-async def _read_chunks(receive: Receive, max_bytes: int, room: Room | None, deadline: asyncio.Timeout) -> bytes:
     body = io.BytesIO()
+    deadline = monotonic() + BODY_SECONDS
     while True:
-        message = await receive()
+        message = await receive()  # While the client is silent, `Connection` sends an empty chunk now and then.
         body.write(_chunk(message))
         size = body.tell()
         if size > max_bytes:
             raise _too_large(max_bytes)
         if room and size > SMALL_BODY_BYTES and not room.fits(size):
-            deadline.reschedule(None)  # The wait for a slot is not the client's doing.
             await room.grow_to(size)
-            deadline.reschedule(asyncio.get_running_loop().time() + BODY_SECONDS)
+            deadline = monotonic() + BODY_SECONDS  # The wait for a slot was not the client's doing.
         if not message.get("more_body"):
             return body.getvalue()
+        if monotonic() > deadline:
+            raise TooSlow(f"The body took over {BODY_SECONDS} seconds to arrive. Send less in each request.")
 
 
 def _chunk(message: Message) -> bytes:

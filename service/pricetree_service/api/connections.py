@@ -185,7 +185,9 @@ class Connection(HttpToolsProtocol):
     def _check_deadline(self) -> None:
         self._timer = self.loop.call_later(CHECK_SECONDS, self._check_deadline)
         phase, seconds = self._waiting()
-        if phase is _Phase.READER and seconds > UNREAD_SECONDS:
+        if phase is _Phase.BODY:
+            self.cycle.message_event.set()  # Wakes `read_body`, which looks at its clock.
+        elif phase is _Phase.READER and seconds > UNREAD_SECONDS:
             self._drop()
         elif phase is _Phase.NEXT_REQUEST and seconds > KEEP_ALIVE_SECONDS:
             self.transport.close()

@@ -19,8 +19,8 @@ from pricetree_service.registry import Registry
 from pricetree_service.settings import Settings
 
 POLL_SECONDS = 0.25  # Leaves most of the promised two seconds for loading a promoted version.
-BODY_SLOTS = {SMALL_BODY_BYTES: 32, MAX_BODY_BYTES: 8}  # How many bodies over each size are held at a time.
-_LARGE_WORK_THREADS = 1  # A large batch takes up to 300 MB while it is priced.
+BODY_SLOTS = {SMALL_BODY_BYTES: 32, MAX_BODY_BYTES: 4}  # How many bodies over each size are held at a time.
+_LARGE_WORK_THREADS = 1  # A large batch takes up to 400 MB while it is priced.
 _LONG_WORK_THREADS = 2
 _SHORT_WORK_THREADS = 8
 
