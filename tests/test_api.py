@@ -45,12 +45,16 @@ def test_the_answer_has_the_documented_shape(client):
         {"beds": None, "name": "", "amenities": [], "property_type": "N/A"},
         {"room_type": " entire HOME/apt"},
         {"accommodates": None, "guests": 4, "lat": SHORT["latitude"]},
-        {"bathrooms": None, "bathrooms_text": "1 bath"},
         {"id": "12", "host_id": "someone"},
     ],
 )
 def test_other_spellings_get_the_same_price(client, change):
     assert client.post(PREDICT, json=SHORT | change).json()["price"] == advisor().predict(SHORT)["price"]
+
+
+def test_bathrooms_are_read_from_their_text():
+    with_both = SHORT | {"bathrooms": 2, "bathrooms_text": "2 baths"}
+    assert advisor().predict(with_both | {"bathrooms": None})["price"] == advisor().predict(with_both)["price"]
 
 
 def test_a_row_gets_one_price_as_json_in_a_batch_and_from_a_file(client, cli, tmp_path):
@@ -101,10 +105,11 @@ def test_bad_input_gets_a_problem_document(client, body, field, words):
     ("change", "code"),
     [
         ({"property_type": "Igloo"}, "unseen_value"),
-        ({"room_type": "Hotel room"}, "unseen_value"),
+        ({"neighbourhood": "Atlantis"}, "unseen_value"),
         ({"bedrooms": 40}, "outside_training"),
         ({"latitude": 40.3}, "far_from_listings"),
-        ({"beds": 2}, "unused_field"),
+        ({"beds": 2}, "from_prior"),
+        ({"city": "Atlantis"}, "unused_field"),
         ({"minimum_nigths": 2, "colour": "red"}, "misspelt_field"),
     ],
 )

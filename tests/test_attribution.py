@@ -28,7 +28,7 @@ QUICK = {"auto": FEW_TREES, "xgboost": FEW_TREES, "random-forest": FEW_TREES, "n
 
 
 def encoded(served, listing):
-    return served.encode([served.accept(listing)])
+    return served.encode([served.accept(listing)]).rows
 
 
 @every_algorithm
@@ -54,8 +54,8 @@ def test_raw_attributions_add_up_to_the_models_output(algorithm, task):
 def test_attributions_that_do_not_add_up_are_an_error(algorithm, task, error, monkeypatch):
     sound = Attributor.attribute
 
-    def unsound(self, row, output):
-        attribution = sound(self, row, output)
+    def unsound(*arguments, **options):
+        attribution = sound(*arguments, **options)
         attribution.parts[0] += error
         return attribution
 
@@ -193,12 +193,11 @@ def amenity_items(served, listing, task="price"):
 
 
 @pytest.mark.parametrize("listing", [FULL, requests(sample_market(600))[0]], ids=["new", "from training"])
-def test_each_amenitys_item_is_its_own_shap_value_and_its_additive_term(listing):
+def test_each_amenitys_item_is_its_additive_term(listing):
     served = advisor()
     trees = served.version.predictor.price
     columns = served.version.encoder.columns
     [effect] = [at for at, column in enumerate(columns) if (column.field, column.kind) == ("amenities", "effect")]
-    shap = TreeShap(trees, 0).values(encoded(served, listing))[0]
     training_lists = [served.accept(row).listing["amenities"] for row in requests(sample_market(600))]
     has = served.accept(listing).listing["amenities"]
 
@@ -209,8 +208,7 @@ def test_each_amenitys_item_is_its_own_shap_value_and_its_additive_term(listing)
         without_it = encoded(served, listing | {"amenities": others})[0, effect]
         worth = trees.weights[effect, 0] * (with_it - without_it)
         share = np.mean([amenity in amenities for amenities in training_lists])
-        own_columns = [at for at, column in enumerate(columns) if (column.kind, column.subject) == ("tag", amenity)]
-        expected[amenity] = worth * (float(amenity in has) - share) + shap[own_columns].sum()
+        expected[amenity] = worth * (float(amenity in has) - share)
     ranked = sorted(expected, key=lambda amenity: -abs(expected[amenity]))
     mattered = [amenity for amenity in ranked if abs(expected[amenity]) > 0.1 * abs(expected[ranked[0]])]
 
@@ -231,6 +229,6 @@ def test_a_band_divides_the_amenities_as_the_price_does():
 
 def test_warming_reports_attributions_that_do_not_add_up(monkeypatch):
     sound = TreeShap.values
-    monkeypatch.setattr(TreeShap, "values", lambda self, rows: -sound(self, rows))
+    monkeypatch.setattr(TreeShap, "values", lambda *arguments, **options: -sound(*arguments, **options))
     failures = ServedModel(advisor().version).warm()
     assert {type(failure) for failure in failures} == {UnsoundAttribution}

@@ -34,9 +34,7 @@ def test_every_example_succeeds_on_the_demo(local, connect):
             response = client.request(method, path.format(**names), json=example, headers=key)
             assert response.is_success, (path, response.text)
             if body:
-                assert '"code"' not in response.text.replace('"code":"may_look_fairer"', ""), (
-                    "an example must get no warning"
-                )
+                assert '"code"' not in response.text, "an example must get no warning"
 
 
 def test_generated_requests_get_documented_answers(local, sqlite_url, tmp_path):

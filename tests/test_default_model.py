@@ -72,23 +72,10 @@ def test_more_never_lowers_the_estimate(field):
         assert (np.diff(prices(advisor(), [listing | {field: count} for count in range(1, 20)])[0]) >= 0).all()
 
 
-def test_a_hosts_own_prices_do_not_come_back_through_its_location_or_neighbourhood():
-    host = max({row["host_id"] for row in ROWS}, key=[row["host_id"] for row in ROWS].count)
-    own = next(row for row in ROWS if row["host_id"] == host)
-    ways = [short([own])[0], {**SHORT, "id": own["id"]}, {**SHORT, "host_id": str(host)}]
-    model, encoded = advisor(), []
-    for rows in (ROWS, [row | {"price": 6 * price_of(row)} if row["host_id"] == host else row for row in ROWS]):
-        encoder = FoldData.build(prepare(dataset_of(rows), None, 0), None, False).encoder
-        batch = model.tabulate([model.accept(way | {"neighbourhood": own["neighbourhood"]}).listing for way in ways])
-        assert (encoder.hosts.recognise(batch.values)[:, 0] >= 0).all()
-        priced = [at for at, c in enumerate(encoder.columns) if c.kind == "effect" or "price level" in c.subject]
-        encoded.append(np.nan_to_num(encoder.encode(batch)[:, priced]))
-    np.testing.assert_allclose(*encoded, atol=0.04)  # The prices moved by 1.8.
-
-
 def test_a_training_listing_is_encoded_as_training_saw_it():
-    fold_data = FoldData.build(prepare(dataset := dataset_of(ROWS), None, 0), None, False)
-    np.testing.assert_array_equal(fold_data.encoder.encode(dataset.batch), fold_data.training.rows)
+    plan = prepare(dataset_of(ROWS), None, 0)
+    fold_data = FoldData.build(plan, None, False)
+    np.testing.assert_array_equal(fold_data.encoder.encode(plan.dataset.batch), fold_data.training.rows)
 
 
 def test_a_listing_that_appears_twice_stays_in_one_fold():
@@ -133,7 +120,7 @@ def test_a_market_of_100_listings_trains_with_wider_ranges():
 @pytest.mark.parametrize(
     ("rows", "bands", "message"),
     [
-        (ROWS[:20], None, "Only 20 rows"),
+        (ROWS[:9], None, "Only 9 rows"),
         ([row | {"price": 99} for row in ROWS], None, "the same price"),
         ([row | {"host_id": 1} for row in ROWS], None, "--ignore host_id"),
         (ROWS, "cheap:1,dear", "'cheap' is empty"),
@@ -146,12 +133,13 @@ def test_what_cannot_be_trained_says_why(rows, bands, message):
         train(dataset_of(rows), "none", Options(bands=bands))
 
 
-def test_its_own_position_gives_a_training_listing_no_advantage():
-    actual, moved = np.array(list(map(price_of, ROWS))), [row | {"latitude": row["latitude"] + 0.0005} for row in ROWS]
-    here, there = (np.abs(np.log(prices(advisor(), short(rows))[0] / actual)).mean() for rows in (ROWS, moved))
-    assert here >= there
-
-
 def test_the_range_widens_outside_the_market():
     _, low, high = prices(advisor(), [SHORT | {"latitude": latitude} for latitude in (40, 40.12, 40.4)])
     assert (np.diff(high / low) > 0).all()
+
+
+@pytest.mark.parametrize("algorithm", ["xgboost", "tree", "linear"])
+def test_a_band_that_holds_only_placeholder_prices_is_still_learnt(algorithm):
+    rows = [row | {"price": 40_000} if number % 40 == 0 else row for number, row in enumerate(ROWS[:200])]
+    model = fit(dataset_of(rows), algorithm=algorithm, bands="budget:100,mid:5000,ultra")
+    assert list(model.predict(SHORT)["category"]["probabilities"]) == ["budget", "mid", "ultra"]

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from scipy import sparse
-from scipy.optimize import minimize
+from scipy.optimize import Bounds, minimize
 
 import pricetree_models
 from pricetree_models.encode import hash_table
@@ -21,24 +21,26 @@ from pricetree_models.fit.features import ridge
 GRIDS = Grids(np.array([40.0, -30.0, 85.0]), np.array([1.0, 2.5]), np.array([0.0, 0.4]))
 
 
-def test_each_set_of_the_ridge_minimises_the_pseudo_huber_loss_without_its_fold(monkeypatch):
+def test_each_set_of_the_ridge_minimises_the_pseudo_huber_loss_within_bounds_and_without_its_fold(monkeypatch):
     monkeypatch.setattr(ridge, "_REWEIGHTINGS", 30)
     rng = np.random.default_rng(0)
     inputs = rng.normal(size=(120, 6))
     target = inputs @ rng.normal(size=6) / 4 + 0.3 + rng.standard_t(2, 120) / 5
     weights = rng.uniform(0.3, 1, 120)
     folds = np.arange(120) % 3
-    blocks = [sparse.csr_array(inputs[:, :2]), sparse.csr_array(inputs[:, 2:])]
-    fitted = np.vstack(ridge.fit_ridge(blocks, target, weights, folds, 3))
     design = np.column_stack([inputs, np.full(120, ridge.INTERCEPT_SCALE)])
+    lowest = np.array([0, 0, 0, 0, 0, -np.inf, -np.inf])
+    set_weights = ridge.cross_fitting_weights(weights, folds, 3)
+    fitted = ridge.fit_ridge(sparse.csr_array(design, dtype=np.float32), target, set_weights, lowest)
+    assert (fitted == 0).any()
 
     def loss(coefficients, rows):
         errors = (design @ coefficients - target)[rows]
         return weights[rows] @ np.sqrt(1 + 16 * errors**2) / 16 + ridge.PENALTY / 2 * coefficients @ coefficients
 
     for fold in range(4):
-        best = minimize(loss, np.zeros(7), folds != fold).x
-        np.testing.assert_allclose(fitted[:, fold], best[:-1], atol=1e-3)
+        best = minimize(loss, np.zeros(7), folds != fold, bounds=Bounds(lowest)).x
+        np.testing.assert_allclose(fitted[:, fold], best, atol=1e-3)
 
 
 def test_nearby_pools_are_weighted_means_over_other_hosts():

@@ -111,7 +111,7 @@ def test_what_if_says_when_a_change_does_not_mean_what_it_seems():
     codes = [
         [one["code"] for one in scenario["warnings"]] for scenario in advisor().what_if(listing, changes)["scenarios"]
     ]
-    assert codes == [["now_missing"], ["no_change"]]
+    assert codes == [["now_missing"], ["from_prior", "no_change"]]
 
 
 def test_comparables_need_something_to_compare_by():
@@ -131,7 +131,7 @@ def test_the_sentence_names_the_three_largest_given_fields_by_their_direction():
 
 def test_a_rule_on_an_amenity_is_true_of_the_listing():
     seen = set()
-    for path in advisor().decision_path(FULL, source="model", limit=1000)["paths"]:
+    for path in advisor("xgboost").decision_path(FULL, source="model", limit=1000)["paths"]:
         for step in path["steps"]:
             if match := re.fullmatch(r"amenities (include|do not include) (.+)", step["rule"]):
                 verb, amenity = match.groups()

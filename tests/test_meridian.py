@@ -13,12 +13,12 @@ from support import SHORT, dataset_of, fit
 
 
 @cache
-def market_at(longitude):
+def market_at(longitude, algorithm="ridge"):
     rows = sample_market(300)
     for row in rows:
         row["longitude"] = round((row["longitude"] + 30 + longitude + 180) % 360 - 180, 5)
     rows[0]["longitude"] = longitude
-    return fit(dataset_of(rows), algorithm="ridge")
+    return fit(dataset_of(rows), algorithm=algorithm)
 
 
 def test_longitudes_come_in_one_piece_and_go_back():
@@ -41,6 +41,12 @@ def test_the_report_draws_it_in_one_piece():
     longitudes = [tick for tick in ticks if abs(tick - 40) > 0.2]
     assert longitudes
     assert all(179.8 < abs(tick) <= 180 for tick in longitudes)
+
+
+@pytest.mark.parametrize("algorithm", ["auto", "xgboost"])
+def test_180_and_minus_180_are_one_place_with_one_price(algorithm):
+    model = market_at(180, algorithm)
+    assert model.predict(SHORT | {"longitude": 180}) == model.predict(SHORT | {"longitude": -180})
 
 
 def test_comparables_and_the_example_have_valid_positions():

@@ -10,7 +10,9 @@ import pytest
 from pricetree_models.compare.splits import rank_splits
 from pricetree_models.errors import BadFile
 from pricetree_models.evaluate.monitor import check_up
+from pricetree_models.fit.validation.plan import prepare
 from pricetree_models.read.options import ReadOptions
+from pricetree_models.store.prior_file import shipped_prior
 from support import ROOT, fit, read, real_data
 
 
@@ -81,8 +83,8 @@ def test_boston_across_years():
 
 def test_the_default_model_keeps_its_accuracy_on_unseen_hosts(tmp_path):
     """On the benchmark's split of this city, whose figures are in docs/benchmarks.md."""
-    benchmark = runpy.run_path(str(ROOT / "benchmarks" / "common.py"))
-    rows = benchmark["read_rows"](Path(real_data("listings/stockholm-2024-12.csv.gz")))
+    benchmark = runpy.run_path(str(ROOT / "benchmarks" / "listing_files.py"))
+    rows = benchmark["read_rows"](Path(real_data("listings/brisbane-2025-11.csv.gz")))
     training_rows, test_rows = benchmark["split_by_host"](rows)
     model = fit(read(benchmark["write_rows"](tmp_path / "train.csv", training_rows)))
     test_file = benchmark["write_rows"](tmp_path / "test.csv", test_rows)
@@ -91,3 +93,13 @@ def test_the_default_model_keeps_its_accuracy_on_unseen_hosts(tmp_path):
     assert scores.price.log_error < 0.275
     assert 0.77 < scores.price.coverage < 0.86
     assert scores.category.accuracy > 0.83
+
+
+@pytest.mark.parametrize(
+    ("file", "left_out"),
+    [("corpus/bristol-2025-09.csv.gz", "bristol-2025-09"), ("listings/brisbane-2025-11.csv.gz", None)],
+)
+def test_a_city_that_the_prior_has_seen_starts_from_a_variant_that_has_not(file, left_out):
+    prior = shipped_prior()
+    variant = prepare(read(real_data(file)), None, 0, prior).start.variant
+    assert (variant == prior.whole) if left_out is None else (left_out in prior.groups[variant])

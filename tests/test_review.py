@@ -10,7 +10,6 @@ import pytest
 
 from pricetree_models.errors import BadListing, BadOption
 from pricetree_models.explain.reasons import main_reasons, raised_and_lowered, with_value
-from pricetree_models.forms.predictor import Predictor
 from pricetree_models.sample import sample_market, write_sample
 from pricetree_models.served import ServedModel
 from support import FULL, SHORT, advisor, dataset_of, fit, price_of, requests, store
@@ -77,17 +76,17 @@ def test_a_bad_price_is_refused(price):
         advisor("ridge").review(SHORT, price)
 
 
-def test_it_warns_where_a_listings_own_price_may_have_come_back(monkeypatch):
+def test_it_warns_where_a_listings_own_price_may_have_come_back():
     def warning(version, **ids):
         warnings = ServedModel(version).review(SHORT | ids, 100)["warnings"]
         return "".join(one["message"] for one in warnings if one["code"] == "may_look_fairer")
 
     version = advisor("ridge").version
     assert "learnt from their own prices" in warning(version, id=1, host_id=1)
-    monkeypatch.setattr(Predictor, "keeps_hosts_out", True)
+    version = advisor().version
     assert warning(version, id=1) == warning(version, host_id="unknown") == ""
     assert warning(version).startswith("Without host_id or id, listings that")
-    without_ids = fit(dataset_of(ROWS[:100], ignore=("id", "host_id")), algorithm="ridge").version
+    without_ids = fit(dataset_of(ROWS[:100], ignore=("id", "host_id"))).version
     assert "no ids" in warning(without_ids, id=1)
 
 

@@ -32,7 +32,7 @@ def test_each_csv_cell_stands_under_its_own_heading():
         "category": category["label"],
         **{f"probability_{band}": str(category["probabilities"][band]) for band in bands},
         "currency": "EUR",
-        "warnings": "unused_field:beds",
+        "warnings": "from_prior:beds",
         "error": "",
     }
     assert refused == dict.fromkeys(priced, "") | {"id": "'=1+1", "error": str(refusal)}

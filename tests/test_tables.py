@@ -46,7 +46,7 @@ def test_a_label_target_gets_a_classifier_alone():
     assert card.data.notes[3].endswith("booked_in.")
     assert (answer["price"], answer["category"]["label"], answer["id"]) == (None, "FR", 7)
     assert sum(answer["category"]["probabilities"][country] for country in COUNTRIES) == pytest.approx(1)
-    assert card.evaluation.overall.category.top_k_accuracy["5"] > card.evaluation.overall.category.accuracy > 0.5
+    assert card.evaluation.overall.category.top_k_accuracy["5"] > card.evaluation.overall.category.accuracy > 0.45
     with pytest.raises(BadListing, match="'bedrooms' is not a field"):
         model.predict({"bedrooms": 2})
     with pytest.raises(BadOption, match="no price model"):

@@ -87,7 +87,7 @@ def test_shap_equals_xgboosts(seed, depth, classes):
     expected = model.predict(xgb.DMatrix(rows), pred_contribs=True).reshape(20, -1, 9)[:, -1]
     plan = TreeShap(trees, trees.outputs - 1)
     np.testing.assert_allclose(plan.values(rows), expected[:, :-1], atol=1e-4)
-    assert plan.expected == pytest.approx(expected[0, -1], abs=1e-4)
+    assert plan.expected() == pytest.approx(expected[0, -1], abs=1e-4)
 
 
 @few

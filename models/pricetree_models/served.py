@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from typing_extensions import TypedDict
 
-from pricetree_models.arrays import Array
+from pricetree_models.encode.encoder import Encoded
 from pricetree_models.errors import BadListing, BadOption, Private
 from pricetree_models.explain.contributions import Contributions, Explainer
 from pricetree_models.explain.paths import PathFinder, Paths, add_prediction
@@ -86,7 +86,7 @@ class ServedModel(Pricer):
         coverage: float = COVERAGE,
         percentiles: bool = False,
     ) -> Explanation:
-        explanation, _row = self._explain(self.accept(raw, ignore_unknown), self.task(target), coverage, percentiles)
+        explanation, _ = self._explain(self.accept(raw, ignore_unknown), self.task(target), coverage, percentiles)
         return explanation
 
     def review(
@@ -97,29 +97,30 @@ class ServedModel(Pricer):
         asked = reviewer.read_price(price)
         accepted = self.accept(raw, ignore_unknown)
         accepted.warnings.extend(reviewer.cautions(accepted.given))
-        explanation, row = self._explain(accepted, "price", coverage, percentiles)
+        explanation, encoded = self._explain(accepted, "price", coverage, percentiles)
         assert explanation["price"] is not None
-        percentile = self._percentile(asked, row)
+        percentile = self._percentile(asked, encoded)
         return {**explanation, **reviewer.judge(asked, explanation["price"], percentile, explanation["contributions"])}
 
     @cached_property
     def _reviewer(self) -> Reviewer:
         return Reviewer(self.version)
 
-    def _percentile(self, asked: float, row: Array) -> float:
+    def _percentile(self, asked: float, encoded: Encoded) -> float:
         predictor = self.version.predictor
         assert predictor.ranges is not None
-        centres = predictor.behind("price").raw(row)
-        log_spreads = predictor.ranges.log_spread(row, centres)
+        centres = predictor.centres(encoded.rows, encoded.folds)
+        log_spreads = predictor.ranges.log_spread(encoded.rows, centres)
         return predictor.ranges.percentile_of(asked, centres.item(), log_spreads.item(), predictor.target)
 
-    def _explain(self, accepted: Accepted, task: Task, coverage: float, percentiles: bool) -> tuple[Explanation, Array]:
+    def _explain(
+        self, accepted: Accepted, task: Task, coverage: float, percentiles: bool
+    ) -> tuple[Explanation, Encoded]:
         """With the listing's encoded row."""
-        batch = self.tabulate([accepted.listing])
-        row = self.version.encoder.encode(batch)
-        [prediction] = self.answer([accepted], row, coverage, percentiles)
-        contributions = self._explainer(task).explain(accepted, batch, row, prediction)
-        return {**prediction, **contributions}, row
+        encoded = self.encode([accepted])
+        [prediction] = self.answer([accepted], encoded, coverage, percentiles)
+        contributions = self._explainer(task).explain(accepted, encoded, prediction)
+        return {**prediction, **contributions}, encoded
 
     def decision_path(
         self,
@@ -132,10 +133,10 @@ class ServedModel(Pricer):
     ) -> DecisionPath:
         accepted = self.accept(raw, ignore_unknown)
         finder = self._path_finder(self.task(target))
-        row = self.encode([accepted])
-        paths = finder.paths(accepted.listing, row, source == "model", offset, limit)
+        encoded = self.encode([accepted])
+        paths = finder.paths(accepted.listing, encoded, source == "model", offset, limit)
         if paths["summary"]:
-            [prediction] = self.answer([accepted], row)
+            [prediction] = self.answer([accepted], encoded)
             add_prediction(paths, prediction)
         return {**paths, "warnings": accepted.warnings}
 

@@ -1,6 +1,7 @@
 """Every algorithm on the same folds."""
 
 import time
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from statistics import fmean
@@ -99,24 +100,27 @@ def _contenders(numeric: bool) -> list[_Contender]:
 
 
 def _run_trials(plan: CrossValidationPlan, progress: Progress, jobs: int) -> dict[_Contender, list[_Trial]]:
-    """Each contender's trials, fold by fold. A fold is encoded once, for all of them."""
-    builds = [partial(FoldData.build, plan, fold, private=False) for fold in plan.fold_numbers]
-    with single_threaded():
-        folds = run_in_parallel(builds, jobs, "Encoding the folds", progress)
-    held_out = [
-        data.encoder.encode(plan.dataset.batch.take(plan.held_out_rows(fold))) for fold, data in enumerate(folds)
-    ]
+    """Each contender's trials, fold by fold. Only the default price model starts from the prior."""
+    folds = _encode_folds(replace(plan, prior=None), progress, jobs)
+    folds_with_prior = _encode_folds(plan, progress, jobs) if plan.prior else folds
     contenders = _contenders(plan.target.numeric)
     calls = [
-        partial(_run_trial, contender, data, encoded)
+        partial(_run_trial, contender, data)
         for contender in contenders
-        for data, encoded in zip(folds, held_out, strict=True)
+        for data in (folds_with_prior if contender.algorithm == AUTO else folds)
     ]
     trials = iter(run_in_parallel(calls, jobs, "Fitting every algorithm", progress, prefer="processes"))
     return {contender: list(islice(trials, len(folds))) for contender in contenders}
 
 
-def _run_trial(contender: _Contender, data: FoldData, held_out: Array) -> _Trial:
+def _encode_folds(plan: CrossValidationPlan, progress: Progress, jobs: int) -> list[FoldData]:
+    builds = [partial(FoldData.build, plan, fold, private=False) for fold in plan.fold_numbers]
+    with single_threaded():
+        return run_in_parallel(builds, jobs, "Encoding the folds", progress)
+
+
+def _run_trial(contender: _Contender, data: FoldData) -> _Trial:
+    held_out = data.held_out
     with single_threaded():
         started = time.thread_time()
         model = data.fit(contender.task, EstimatorSpec.default(contender.algorithm))
@@ -145,7 +149,7 @@ def _category_entry(timing: Timed, classes: Array, labels: Array, probabilities:
 def _bands_from_estimates(plan: CrossValidationPlan, rows: Array, estimates: Array) -> tuple[Array, Array]:
     """The default category's labels and probabilities: the estimate's band, and the errors on other hosts.
 
-    The folds' encoders have different columns, so the spread here is learnt from the estimate alone.
+    To save time, the spread here is learnt from the estimate alone.
     """
     no_columns = np.empty((len(rows), 0), np.float32)
     folds = assign_folds(plan.hosts[rows], _CALIBRATION_FOLDS, plan.seed)

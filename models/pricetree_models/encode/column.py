@@ -25,10 +25,20 @@ class Column:
     """Is 0 inside the market, and grows with the distance from it."""
     gaps: bool = False
     """Missing in some training rows."""
+    local: bool = True
+    """False where no training row had the field, so that only the prior knows it."""
+    term: str = ""
+    """The ridge's term that this column is the input or the effect of, if any."""
+    is_label_effect: bool = False
     offset: float = 0
     """Taken off a number whose differences are too small beside its size for a float32, such as a timestamp."""
     ranks: dict[str, int] = dataclasses.field(default_factory=dict)
-    """A label's value. Ranks follow the target, so that a threshold reads as "is one of"."""
+    """A label's value. Ranks follow the target, or a fixed list, so that a threshold reads as "is one of"."""
+
+    @property
+    def input_name(self) -> str:
+        """What a prior calls a column that has a term."""
+        return f"{self.term} effect" if self.kind == "effect" else self.term
 
     @property
     def readable(self) -> bool:

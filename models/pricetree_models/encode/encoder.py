@@ -8,6 +8,7 @@ serving alike.
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,10 +16,17 @@ from pricetree_models.arrays import Array, Doubles, FloatTable, Ints, IntTable, 
 from pricetree_models.encode import hash_table, ops
 from pricetree_models.encode.batch import Batch
 from pricetree_models.encode.column import Column
-from pricetree_models.encode.hosts import LATITUDE_SLOT, Hosts
+from pricetree_models.encode.hosts import FOLD, LATITUDE_SLOT, Hosts
 from pricetree_models.encode.nearby import Nearby
 from pricetree_models.encode.surface import Grids
 from pricetree_models.schema.fields import Schema
+
+
+class Encoded(NamedTuple):
+    rows: Array
+    """(listings, columns)."""
+    folds: Array
+    """(listings,): the fold whose weights encoded each, and whose trees must score it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +49,7 @@ class Encoder:
     grids: Grids
     hosts: Hosts
     nearby: Nearby | None
+    """Only in a version of archive format 1."""
 
     def __post_init__(self) -> None:
         sets = self.hosts.fold_count + 1
@@ -54,7 +63,9 @@ class Encoder:
         op, _, start, stop = self.program.T
         require(within(op, 0, ops.OP_COUNT), "a column has no op")
         has_knots = (start >= 0) & (start < stop) & (stop <= len(self.knots))
-        require(has_knots[op == ops.CURVE].all(), "a curve has no knots")
+        require(has_knots[np.isin(op, ops.CURVE_OPS)].all(), "a curve has no knots")
+        has_grids = (start >= 0) & (stop <= len(self.grids.cell_km))
+        require(has_grids[np.isin(op, ops.GRID_OPS)].all(), "a grid does not exist")
 
     def require_fit(self, schema: Schema) -> None:
         """Checks that every op reads what a batch of this schema holds."""
@@ -63,7 +74,7 @@ class Encoder:
         require(within(slot, 0, fields) and within(self.hosts.slots, -1, fields), "a column reads no field")
 
         has_coordinate = self.hosts.slots[LATITUDE_SLOT:] >= 0
-        reads_position = self.nearby or ops.SURFACE in op or has_coordinate.any()
+        reads_position = self.nearby or np.isin(op, ops.POSITION_OPS).any() or has_coordinate.any()
         require(has_coordinate.all() or not reads_position, "there is no position")
 
         require(len(self.whole_from) == len(schema.bags), "the bags differ")
@@ -81,6 +92,10 @@ class Encoder:
             self.nearby.write(batch.values, self.hosts.slots, known, self.grids.origin, rows)
         return rows
 
+    def encode_requests(self, batch: Batch) -> Encoded:
+        known = self.hosts.recognise(batch.values)
+        return Encoded(self.encode(batch, known), np.ascontiguousarray(known[:, FOLD]))
+
     def tag_terms(self, column: int, tokens: Array, present: Array, fold: int) -> Array:
         """What having, or lacking, each tag adds to a list's effect."""
         return ops.tag_terms(self._table, self.weights, self.program[column, ops.SLOT], tokens, present, fold)
@@ -90,7 +105,7 @@ class Encoder:
         return hash_table.build(self.keys, np.arange(len(self.keys), dtype=np.int32))
 
     @cached_property
-    def _stored(self) -> tuple[Array, ...]:
+    def _stored(self) -> tuple[Any, ...]:
         return (
             self.program,
             self.centres,
@@ -102,5 +117,6 @@ class Encoder:
             self.grids.origin,
             self.grids.cell_km,
             self.grids.shifts,
+            float(self.grids.radius_km),
             self.hosts.slots,
         )

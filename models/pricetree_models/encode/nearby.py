@@ -1,4 +1,4 @@
-"""What a position says: where it lies in the market, and what other hosts nearby ask and offer."""
+"""What a position says to a version of archive format 1: its place, and what other hosts nearby ask and offer."""
 
 from dataclasses import dataclass
 from functools import cached_property

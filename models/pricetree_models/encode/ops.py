@@ -21,7 +21,7 @@ RANK = 2
 LABEL = 3
 """A label's effect."""
 SURFACE = 4
-"""A position's effect: the sum over the grids of a bilinear interpolation."""
+"""A position's effect: the sum over the grids of a bilinear interpolation. Its arguments are a range of grids."""
 COUNT = 5
 """How many tokens a bag has."""
 TOKENS = 6
@@ -30,7 +30,22 @@ TAG = 7
 """Whether a bag holds one tag, whose hash is the second argument."""
 WORDS = 8
 """As TOKENS, but missing where no token has a weight, so that unknown words never change a price."""
-OP_COUNT = 9
+LONGITUDE = 9
+"""As COPY, with -180 as 180."""
+EAST = 10
+"""Kilometres east of the market's middle."""
+DISTANCE = 11
+"""A measure of a position: its distance from the market's middle, over the market's radius."""
+THINNESS = 12
+"""Another: the negative logarithm of the density of listings, which is interpolated as a SURFACE is."""
+CURVE_OF_MEASURE = 13
+"""As CURVE, of the last measure before it."""
+GIVEN = 14
+"""Always 0, so that all it tells is whether its field is missing."""
+OP_COUNT = 15
+CURVE_OPS = (CURVE, CURVE_OF_MEASURE)
+GRID_OPS = (SURFACE, THINNESS)
+POSITION_OPS = (SURFACE, EAST, DISTANCE, THINNESS)
 BAG_OPS = (COUNT, TOKENS, TAG, WORDS)
 """Their first argument is the bag."""
 
@@ -39,6 +54,9 @@ OP = 0
 SLOT = 1
 FIRST_ARGUMENT = 2
 SECOND_ARGUMENT = 3
+
+LEAST_DENSITY = 1e-5
+"""Keeps the thinness finite where no listing is near."""
 
 EXTRA = -1
 """The last column of `weights`, after the folds': a label's rank, or the share of listings that have a token."""
@@ -114,12 +132,14 @@ def run(
     origin: Array,
     cell_km: Array,
     shifts: Array,
+    radius_km: float,
     slots: Array,
 ) -> Array:
     """(rows, width). The first four arguments are a `Batch`, and those from `program` on an `Encoder`."""
     rows = np.full((len(values), width), np.nan, np.float32)
     for row in range(len(values)):
         fold = known[row, FOLD]
+        measure = 0.0
         for column in range(len(program)):
             op = program[column, OP]
             slot = program[column, SLOT]
@@ -138,14 +158,30 @@ def run(
                 if entry == EMPTY:  # A label that training never saw is missing.
                     continue
                 result = weights[entry, EXTRA] if op == RANK else weights[entry, fold]
-            elif op == SURFACE:
+            elif op == CURVE_OF_MEASURE:
+                result = _on_curve(knots, curves, first, second, measure, fold)
+            elif op == GIVEN:
+                result = 0.0
+            elif op == LONGITUDE:
+                result = 180.0 if value == -180 else value
+            elif op in POSITION_OPS:
                 x, y = on_map(value, values[row, slots[LONGITUDE_SLOT]], origin)
-                for grid in range(len(cell_km)):
-                    for number in range(CORNERS):
-                        code, share = corner(x, y, cell_km, shifts, grid, number)
-                        entry = find(table, code, slot)
-                        if entry != EMPTY:
-                            result += share * weights[entry, fold]
+                if op == EAST:
+                    result = x
+                elif op == DISTANCE:
+                    result = np.sqrt(x * x + y * y) / radius_km
+                else:
+                    # The surface's corners are salted with the latitude's slot, and the density's with the other.
+                    salt = slot if op == SURFACE else slots[LONGITUDE_SLOT]
+                    for grid in range(first, second):
+                        for number in range(CORNERS):
+                            code, share = corner(x, y, cell_km, shifts, grid, number)
+                            entry = find(table, code, salt)
+                            if entry != EMPTY:
+                                result += share * weights[entry, fold]
+                    if op == THINNESS:
+                        result = -np.log(result + LEAST_DENSITY)
+                measure = result - centres[column, fold]
             else:
                 bag = tokens[bounds[row * bags + first] : bounds[row * bags + first + 1]]
                 is_whole = value >= whole_from[first]

@@ -26,10 +26,13 @@ class Grids:
     """(grids,): the side of each grid's cells."""
     shifts: Doubles
     """(grids,): in cells, so that no two grids line up."""
+    radius_km: float = 1.0
+    """The usual distance of a listing from the origin."""
 
     def __post_init__(self) -> None:
         require(len(self.origin) == 3 and len(self.cell_km) == len(self.shifts), "the grids differ")
         require(finite(self.origin, self.cell_km, self.shifts) and (self.cell_km > 0).all(), "a grid has no cells")
+        require(self.radius_km > 0, "the market has no size")
 
     def project(self, positions: Array) -> Array:
         """From (rows, latitude and longitude) to (rows, kilometres east and north of the origin)."""
@@ -38,6 +41,13 @@ class Grids:
     def corners(self, positions: Array) -> tuple[Array, Array]:
         """(rows, grids * CORNERS) twice: the codes of the corners around each position, and their weights."""
         return _corners(self.project(positions), self.cell_km, self.shifts)
+
+    def grid_of(self, corners: Array) -> Array:
+        """The grid that each corner's code belongs to."""
+        return np.asarray(corners.astype(np.int64) % len(self.cell_km))
+
+
+NO_GRIDS = Grids(origin=np.zeros(3), cell_km=np.ones(0), shifts=np.zeros(0))
 
 
 def origin_of(positions: Array) -> Array:

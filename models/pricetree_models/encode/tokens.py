@@ -52,6 +52,12 @@ def ignored_table(words_by_bag: tuple[str, ...]) -> Array:
     return build(all_keys, np.zeros(len(all_keys), np.int32))
 
 
+def hash_words(words: list[str]) -> Array:
+    """One hash for each word, or pair of words, in order: the one that a text with it has."""
+    tokens, bounds = hash_bags([word.encode() for word in words], np.array([2]))
+    return np.asarray(tokens[bounds[1:] - 1])  # A pair's hash follows those of its words.
+
+
 def hash_tags(keys: list[str]) -> Array:
     """One hash for each tag, in order."""
     tokens, _ = hash_bags([key.encode() for key in keys], _ONLY_TAGS)

@@ -27,7 +27,7 @@ class DriftReport(Record):
     data: ReadReport
     overall: Scores
     seen_hosts: Scores | None
-    """Listings whose host, id or exact position was in training."""
+    """Listings whose host or id was in training."""
     unseen_hosts: Scores | None
     at_training: Scores
     """The stored evaluation, to set beside `unseen_hosts`."""
@@ -57,7 +57,8 @@ def check_up(version: Version, location: str, options: ReadOptions, progress: Pr
 def _outcomes(version: Version, dataset: Dataset) -> Outcomes:
     target = version.predictor.target
     actual = dataset.target if target.numeric else _class_indices(dataset, target.labels)
-    scored = version.predictor.score(version.encoder.encode(dataset.batch))
+    encoded = version.encoder.encode_requests(dataset.batch)
+    scored = version.predictor.score(encoded.rows, folds=encoded.folds)
     answers = BaselineAnswers(*version.insights.baselines)
     return Outcomes(target, actual, scored, Baselines.of([answers] * len(actual)))
 

@@ -53,7 +53,7 @@ class _RawAttribution(NamedTuple):
 
 
 class _Method(Protocol):
-    def attribute(self, row: Array, outputs: Sequence[int]) -> _RawAttribution: ...
+    def attribute(self, row: Array, outputs: Sequence[int], fold: int | None) -> _RawAttribution: ...
 
 
 class Attributor:
@@ -70,12 +70,12 @@ class Attributor:
             self.method = "sampled_shap"
             self._method = _SampledMethod(model, columns, background)
 
-    def attribute(self, row: Array, output: int) -> Attribution:
-        """`row` is (1, columns)."""
+    def attribute(self, row: Array, output: int, fold: int | None = None) -> Attribution:
+        """`row` is (1, columns), and `fold` is its host's."""
         if self._model.link == "softmax":
-            margins = self._method.attribute(row, range(self._model.outputs))
+            margins = self._method.attribute(row, range(self._model.outputs), fold)
             return _through_softmax(margins, output)
-        raw = self._method.attribute(row, [output])
+        raw = self._method.attribute(row, [output], fold)
         baseline = raw.baselines.item()
         parts = raw.parts[0]
         return Attribution(baseline, parts, raw.tolerance + _rounding_of_sum(baseline, parts))
@@ -115,9 +115,9 @@ class _TreeMethod:
         self._by_output = [TreeShap(trees, output) for output in range(trees.outputs)]
         self._tolerance = _FLOAT32_ROUNDING * max(shap.leaf_scale for shap in self._by_output)
 
-    def attribute(self, row: Array, outputs: Sequence[int]) -> _RawAttribution:
-        baselines = np.array([self._by_output[output].expected for output in outputs])
-        parts = np.array([self._by_output[output].values(row)[0] for output in outputs])
+    def attribute(self, row: Array, outputs: Sequence[int], fold: int | None) -> _RawAttribution:
+        baselines = np.array([self._by_output[output].expected(fold) for output in outputs])
+        parts = np.array([self._by_output[output].values(row, fold)[0] for output in outputs])
         return _RawAttribution(baselines, parts, self._tolerance)
 
 
@@ -129,7 +129,7 @@ class _LinearMethod:
         self._weights = np.ascontiguousarray(model.weights[0].T)  # (outputs, inputs)
         self._baselines = self._weights @ model.inputs.means + model.biases[0]
 
-    def attribute(self, row: Array, outputs: Sequence[int]) -> _RawAttribution:
+    def attribute(self, row: Array, outputs: Sequence[int], fold: int | None) -> _RawAttribution:
         inputs = self._inputs
         deviations = inputs.of(row)[0] - inputs.means
         parts = np.empty((len(outputs), inputs.columns))
@@ -154,7 +154,7 @@ class _SampledMethod:
         # (columns,): the first column of the same player, which is credited with the player's whole part.
         self._first_columns = np.array([names.index(name) for name in names])
 
-    def attribute(self, row: Array, outputs: Sequence[int]) -> _RawAttribution:
+    def attribute(self, row: Array, outputs: Sequence[int], fold: int | None) -> _RawAttribution:
         credited_columns, player_of_column = self._players(row)
         samples, columns = self._background.shape
         players = len(credited_columns)

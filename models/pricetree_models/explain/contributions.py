@@ -7,7 +7,7 @@ import numpy as np
 from typing_extensions import TypedDict
 
 from pricetree_models.arrays import Array
-from pricetree_models.encode.batch import Batch
+from pricetree_models.encode.encoder import Encoded
 from pricetree_models.explain.attribution import Attributor, Exactness
 from pricetree_models.explain.remainder import check_estimate, check_probability, share_remainder, slope_within_limits
 from pricetree_models.explain.sentence import sentence
@@ -86,15 +86,15 @@ class Explainer:
         self._groups = list(dict.fromkeys(column.group for column in columns))
         self._group_of_column = np.array([self._groups.index(column.group) for column in columns])
         self._itemisers = {
-            field.name: TagItemiser(field, version.encoder, model)
-            for field in version.card.fields.bags
+            field.name: TagItemiser(field, bag, version.encoder, model, is_of_price=task == "price")
+            for bag, field in enumerate(version.card.fields.bags)
             if field.kind == "tags" and field.name in self._groups
         }
 
-    def explain(self, accepted: Accepted, batch: Batch, row: Array, prediction: Prediction) -> Contributions:
-        """`batch` and `row` are the listing before and after encoding. Raises UnsoundAttribution."""
-        breakdown = self._break_down(row, prediction)
-        lines = self._lines(accepted.given, batch, row, breakdown)
+    def explain(self, accepted: Accepted, encoded: Encoded, prediction: Prediction) -> Contributions:
+        """Raises UnsoundAttribution."""
+        breakdown = self._break_down(encoded.rows, encoded.folds.item(), prediction)
+        lines = self._lines(accepted.given, encoded, breakdown)
         return {
             "target": self._task,
             "method": self._attributor.method,
@@ -103,12 +103,12 @@ class Explainer:
             "sentence": sentence(self._card, self._task, prediction, breakdown.baseline, lines),
         }
 
-    def _break_down(self, row: Array, prediction: Prediction) -> _Breakdown:
+    def _break_down(self, row: Array, fold: int, prediction: Prediction) -> _Breakdown:
         price = prediction["price"]
         if price and self._task == "price":
-            baseline, result, parts, slope = self._of_estimate(row, price["estimate"])
+            baseline, result, parts, slope = self._of_estimate(row, fold, price["estimate"])
         elif price and self._predictor.category is None:
-            baseline, result, parts, slope = self._of_band(row, price["estimate"], prediction["category"])
+            baseline, result, parts, slope = self._of_band(row, fold, price["estimate"], prediction["category"])
         else:
             baseline, result, parts, slope = self._of_class(row, prediction["category"])
 
@@ -117,9 +117,9 @@ class Explainer:
         total = math.log(result / baseline) if self._multiplicative else result - baseline
         return _Breakdown(baseline, result, share_remainder(parts, total), slope)
 
-    def _of_estimate(self, row: Array, estimate: float) -> _Breakdown:
+    def _of_estimate(self, row: Array, fold: int, estimate: float) -> _Breakdown:
         target = self._predictor.target
-        attribution = self._attributor.attribute(row, output=0)
+        attribution = self._attributor.attribute(row, output=0, fold=fold)
         check_estimate(attribution, estimate, target)
         baseline = float(target.estimates(np.array(attribution.baseline)))
         slope = slope_within_limits(attribution, target)
@@ -133,12 +133,12 @@ class Explainer:
         check_probability(attribution, probability)
         return _Breakdown(attribution.baseline, probability, attribution.parts)
 
-    def _of_band(self, row: Array, estimate: float, category: Category) -> _Breakdown:
+    def _of_band(self, row: Array, fold: int, estimate: float, category: Category) -> _Breakdown:
         """For a category that comes from the estimate: the price's SHAP values, scaled to the band's probability."""
         target = self._predictor.target
         ranges = self._predictor.ranges
         assert ranges is not None
-        attribution = self._attributor.attribute(row, output=0)
+        attribution = self._attributor.attribute(row, output=0, fold=fold)
         # Checked before the secant, whose slope would bring any parts to the probability.
         check_estimate(attribution, estimate, target)
 
@@ -150,9 +150,9 @@ class Explainer:
         slope = secant.slope.item()
         return _Breakdown(secant.start.item(), category["probabilities"][label], attribution.parts * slope, slope)
 
-    def _lines(self, given: Listing, batch: Batch, row: Array, breakdown: _Breakdown) -> list[Contribution]:
+    def _lines(self, given: Listing, encoded: Encoded, breakdown: _Breakdown) -> list[Contribution]:
         """One for each field, the largest first."""
-        parts, left_out = self._sum_by_field(given, row, breakdown.parts)
+        parts, left_out = self._sum_by_field(given, encoded.rows, breakdown.parts)
         amount_per_part = _logarithmic_mean(breakdown.baseline, breakdown.result) if self._multiplicative else 1.0
         lines = []
         for field in sorted(parts, key=lambda field: -abs(parts[field])):
@@ -168,7 +168,9 @@ class Explainer:
             if field == NOT_GIVEN and left_out:
                 line["fields"] = left_out
             if field in self._itemisers:
-                tags = self._itemisers[field].itemise(given[field], batch, breakdown.parts, breakdown.slope, part)
+                tags = self._itemisers[field].itemise(
+                    given[field], encoded.folds.item(), breakdown.parts, breakdown.slope, part
+                )
                 line["items"] = [
                     {
                         "name": tag.name,

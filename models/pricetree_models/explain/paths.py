@@ -9,6 +9,7 @@ from typing_extensions import TypedDict
 
 from pricetree_models.arrays import Array
 from pricetree_models.encode.column import Column
+from pricetree_models.encode.encoder import Encoded
 from pricetree_models.errors import MAX_ECHOED
 from pricetree_models.explain.conditions import Condition, path_to
 from pricetree_models.explain.rule_wording import RuleWording, Worded
@@ -85,12 +86,13 @@ class PathFinder:
         self._model_task: Task = task if version.predictor.own(task) else "price"
         self._cached_wording = lru_cache(_CACHED_PATHS)(partial(_word_path, surrogate.wording))
 
-    def paths(self, listing: Listing, row: Array, own_trees: bool, offset: int, limit: int) -> Paths:
+    def paths(self, listing: Listing, encoded: Encoded, own_trees: bool, offset: int, limit: int) -> Paths:
         """One page of paths. `own_trees` asks for the model's own; a model without any gives its surrogate's."""
         trees = self._trees
+        row = encoded.rows
         model_is_one_tree = not self._surrogate.source["summary"]
         if trees and (own_trees or model_is_one_tree):
-            paths = self._through_model(trees, listing, row, offset, limit)
+            paths = self._through_model(trees, listing, encoded, offset, limit)
         else:
             paths = self._through_surrogate(listing, row, offset)
         if trees and trees.kind == "forest":
@@ -111,9 +113,12 @@ class PathFinder:
             "paths": paths[offset:],
         }
 
-    def _through_model(self, trees: Trees, listing: Listing, row: Array, offset: int, limit: int) -> Paths:
-        leaves = trees.leaves(row)[0]  # (trees,)
-        raw = trees.raw(row)[0]  # (outputs,)
+    def _through_model(self, trees: Trees, listing: Listing, encoded: Encoded, offset: int, limit: int) -> Paths:
+        row = encoded.rows
+        fold = encoded.folds.item()
+        roots = trees.roots[trees.of_fold(fold)]
+        leaves = trees.leaves(row, fold)[0]  # (trees,)
+        raw = trees.raw(row, encoded.folds)[0]  # (outputs,)
         # Of two classes the second is shown, since a boosted model keeps the first one's margin at 0.
         output = 1 if trees.outputs == 2 else int(raw.argmax())
         values = trees.value[leaves, output].astype(float)
@@ -121,7 +126,7 @@ class PathFinder:
 
         paths: list[Path] = []
         for tree, node in enumerate(leaves[offset : offset + limit].tolist(), offset):
-            leaf = self._surrogate.outcome(node) if is_surrogate else rows_in(trees, node, trees.roots[tree])
+            leaf = self._surrogate.outcome(node) if is_surrogate else rows_in(trees, node, roots[tree])
             leaf["value"] = float(values[tree])
             paths.append({"tree": tree, "steps": self._steps(trees, node, listing, row), "leaf": leaf})
         return {

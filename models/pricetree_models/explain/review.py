@@ -78,11 +78,11 @@ class Reviewer:
         """Goes by which ids are given, not by whether they are known, which would tell who was in training."""
         noun = self._card.fields.policy.row_noun
         finding = f"{noun}s that this version was trained on will look fairer than they are"
-        if not self._keeps_hosts_out:
+        if not self._recognised_by:
+            message = f"{finding.capitalize()}: its training file had no ids to know them by."
+        elif not self._keeps_hosts_out:
             message = f"{finding.capitalize()}: it has learnt from their own prices."
             message += " A newly trained default model, given ids, avoids that."
-        elif not self._recognised_by:
-            message = f"{finding.capitalize()}: its training file had no ids to know them by."
         elif given.keys().isdisjoint(self._recognised_by):
             message = f"Without {' or '.join(self._recognised_by)}, {finding}."
         else:

@@ -60,15 +60,23 @@ class TreeShap:
         self._points, self._point_weights = _quadrature(most_columns)
         self._additive_weights = trees.weights[:, output].copy()
 
-        self.expected = float(_mean_leaf_sum(trees.parent, shares, leaf_values) + trees.intercept[output])
-        """The output when no column is known."""
+        self._of_fold = trees.of_fold
+        mean_leaves = np.add.reduceat(_reach(trees.parent, shares) * leaf_values, trees.roots)  # (trees,)
+        by_fold = [mean_leaves[trees.of_fold(fold)].sum() for fold in range(trees.last_fold + 1)]
+        self._expected: list[float] = (by_fold + trees.intercept[output]).tolist()
         self.leaf_scale = float(largest_leaves.sum(dtype=float))
         """The most that the leaves can add up to. The values' rounding errors are in proportion to it."""
 
-    def values(self, rows: Array) -> Array:
+    def expected(self, fold: int | None = None) -> float:
+        """The output when no column is known. `fold` is as in `Trees.of_fold`."""
+        last = len(self._expected) - 1
+        return self._expected[last if fold is None else min(fold, last)]
+
+    def values(self, rows: Array, fold: int | None = None) -> Array:
         """(rows, columns). With `expected`, each row adds up to the model's raw output."""
         return _shap_values(
             rows,
+            self._of_fold(fold),
             self._splits,
             self._tree_bounds,
             self._slots,
@@ -98,15 +106,13 @@ def _branch_shares(trees: Trees) -> Array:
 
 
 @kernel
-def _mean_leaf_sum(parent: Array, shares: Array, leaf_values: Array) -> float:
-    """What the trees add to the average training row."""
+def _reach(parent: Array, shares: Array) -> Array:
+    """(nodes,): the share of the training rows that reach each."""
     reach = np.ones(len(parent))
-    total = 0.0
     for node in range(len(parent)):
         if parent[node] != NO_PARENT:
             reach[node] = reach[parent[node]] * shares[node]
-        total += reach[node] * leaf_values[node]
-    return total
+    return reach
 
 
 @kernel
@@ -175,6 +181,7 @@ def _child_of_earlier_test(node: int, parent: Array, column: Array) -> int:
 @kernel
 def _shap_values(
     rows: Array,
+    trees: Array,
     splits: Array,
     tree_bounds: Array,
     slots: int,
@@ -191,7 +198,7 @@ def _shap_values(
         write_cells(rows[row], cells)
         credits[:] = 0
         for round_ in range(len(points)):
-            _add_credits(splits, tree_bounds, slots, cells, points[round_], point_weights[round_], credits)
+            _add_credits(trees, splits, tree_bounds, slots, cells, points[round_], point_weights[round_], credits)
         for column in range(columns):
             for point in range(WIDTH):
                 values[row, column] += credits[column, point]
@@ -203,9 +210,16 @@ def _shap_values(
 
 @kernel
 def _add_credits(
-    all_splits: Array, tree_bounds: Array, slots: int, cells: Array, points: Array, point_weights: Array, credits: Array
+    trees: Array,
+    all_splits: Array,
+    tree_bounds: Array,
+    slots: int,
+    cells: Array,
+    points: Array,
+    point_weights: Array,
+    credits: Array,
 ) -> None:
-    """Adds every tree's terms at WIDTH quadrature points to `credits`, which is (columns, WIDTH).
+    """Adds these trees' terms at WIDTH quadrature points to `credits`, which is (columns, WIDTH).
 
     The two passes share a function, because a call for each tree costs a twentieth of the time.
     """
@@ -219,7 +233,7 @@ def _add_credits(
     # By branch: 1 if the row passes every test of the branch's column down to there, and otherwise 0.
     follows = np.ones(2 * slots, np.float32)
 
-    for tree in range(len(tree_bounds) - 1):
+    for tree in trees:
         splits = all_splits[tree_bounds[tree] : tree_bounds[tree + 1]]
 
         # The pass down, parents first.

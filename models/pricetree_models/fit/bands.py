@@ -51,7 +51,7 @@ def parse_bands(text: str) -> Bands:
 
 def _label_target(dataset: Dataset) -> tuple[Target, Array]:
     labels = dataset.labels(dataset.schema.target)
-    codes = sorted(labels, key=lambda code: _label_order(labels[code]))
+    codes = sorted(np.unique(dataset.target).tolist(), key=lambda code: _label_order(labels[code]))
     index_of = {code: index for index, code in enumerate(codes)}
     target = Target(tuple(labels[code] for code in codes), cuts=np.empty(0), numeric=False, log=False)
     return target, np.array([index_of[code] for code in dataset.target.tolist()], float)

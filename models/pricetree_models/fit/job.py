@@ -9,6 +9,7 @@ from pricetree_models.fit.reports.build_evaluation import build_evaluation
 from pricetree_models.fit.reports.build_insights import build_insights
 from pricetree_models.fit.reports.importances import shap_background
 from pricetree_models.fit.reports.price_map import market_outline
+from pricetree_models.fit.reports.prior_use import prior_use
 from pricetree_models.fit.reports.surrogate import fit_surrogates
 from pricetree_models.fit.train_options import Options
 from pricetree_models.fit.validation.cross_validation import cross_validate
@@ -25,7 +26,7 @@ _FINISHING = "Calibrating and explaining"
 
 def train(dataset: Dataset, name: str, options: Options, progress: Progress = no_progress, jobs: int = -1) -> Version:
     started = time.monotonic()
-    plan = prepare(dataset, options.bands, options.seed)
+    plan = prepare(dataset, options.bands, options.seed, options.prior_for(dataset.schema))
     specs = options.specs(plan.target.numeric)
 
     with single_threaded():
@@ -44,8 +45,9 @@ def train(dataset: Dataset, name: str, options: Options, progress: Progress = no
         insights = build_insights(plan, fits, calibrated, surrogates.trees, background)
 
     comparables = build_comparables(plan, final.encoder, insights) if options.comparables else None
+    prior = prior_use(plan, final, calibrated.predictor)
     seconds = time.monotonic() - started
-    card = build_card(name, options, specs, plan, final, evaluation, surrogates, seconds)
+    card = build_card(name, options, specs, plan, final, evaluation, surrogates, prior, seconds)
     progress(_FINISHING, 3, 3)
 
     return Version(
@@ -55,6 +57,6 @@ def train(dataset: Dataset, name: str, options: Options, progress: Progress = no
         predictor=calibrated.predictor,
         surrogates=surrogates.trees,
         background=background,
-        market=market_outline(dataset),
+        market=market_outline(plan.dataset),
         comparables=comparables,
     )

@@ -1,12 +1,16 @@
 """What a user may choose about training, and the estimator specs that follow from it."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 from pydantic import TypeAdapter, ValidationError
 
 from pricetree_models.errors import BadOption, listed, nearest, shown
 from pricetree_models.fit.algorithms.specs import ALGORITHMS, AUTO, EstimatorSpec, Setting
+from pricetree_models.schema.fields import Schema
 from pricetree_models.schema.task import Task
+from pricetree_models.store.prior import Prior
+from pricetree_models.store.prior_file import shipped_prior
 
 
 @dataclass(frozen=True)
@@ -21,11 +25,23 @@ class Options:
     params: dict[str, str] = field(default_factory=dict)
     """As typed. A key goes to each model that knows it, or to one if it starts with `price.` or `category.`."""
     comparables: bool = True
+    prior: Prior | Literal["shipped", "none"] = "shipped"
 
     @property
     def private(self) -> bool:
         """Whether the version must reveal no single row's target."""
         return not self.comparables
+
+    def prior_for(self, schema: Schema) -> Prior | None:
+        """Only the default price model of listings starts from one."""
+        takes_one = schema.policy.has_prior and self.specs(numeric=True)["price"].name == AUTO
+        if isinstance(self.prior, str):
+            return shipped_prior() if takes_one and self.prior == "shipped" else None
+        if not takes_one:
+            raise BadOption(
+                "--prior is for the default price model of listings. Leave it out, or use --algorithm auto."
+            )
+        return self.prior
 
     def specs(self, numeric: bool) -> dict[Task, EstimatorSpec]:
         """The models to fit. A numeric target's `auto` category has none: it comes from the estimate."""

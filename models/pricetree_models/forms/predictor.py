@@ -1,6 +1,7 @@
 """A price model and a category model together: encoded rows in, numbers out."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from pricetree_models.arrays import Array, require
 from pricetree_models.forms.model import Model, outputs
 from pricetree_models.forms.ranges import COVERAGE, Ranges
 from pricetree_models.forms.scored import PROBABILITY_DECIMALS, Scored
+from pricetree_models.forms.trees import NEW_HOSTS, Trees
 from pricetree_models.schema.target import Target
 from pricetree_models.schema.task import Task
 
@@ -29,10 +31,10 @@ class Predictor:
         require(not self.price or self.price.outputs == 1, "the price model has several outputs")
         require(not self.category or self.category.outputs == len(self.target.labels), "the classes differ")
 
-    @property
+    @cached_property
     def keeps_hosts_out(self) -> bool:
         """Whether a training host that is recognised is priced by a model that never saw its prices."""
-        return False
+        return isinstance(self.price, Trees) and self.price.last_fold > 0
 
     def own(self, task: Task) -> Model | None:
         """The model that was fitted for this task, if there is one."""
@@ -44,9 +46,17 @@ class Predictor:
         assert model is not None
         return model
 
-    def score(self, rows: Array, coverage: float = COVERAGE, percentiles: bool = False) -> Scored:
-        """`rows` is (rows, columns), from the encoder."""
-        centres = self.price.raw(rows) if self.price else None
+    def centres(self, rows: Array, folds: Array = NEW_HOSTS) -> Array:
+        """(rows, 1): the estimates on the price model's scale."""
+        model = self.price
+        assert model is not None
+        return model.raw(rows, folds) if isinstance(model, Trees) else model.raw(rows)
+
+    def score(
+        self, rows: Array, coverage: float = COVERAGE, percentiles: bool = False, folds: Array = NEW_HOSTS
+    ) -> Scored:
+        """`rows` and `folds` are as in `Encoded`."""
+        centres = self.centres(rows, folds) if self.price else None
         probabilities = outputs(self.category, rows) if self.category else None
         return self.finish(rows, centres, probabilities, coverage, percentiles)
 

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 GROUP_SIZE = 10
 """Trees walked side by side, so that the processor overlaps their loads. More would not fit its registers."""
+GROUP_FOLD = GROUP_SIZE + 1
+EVERY_FOLD = -1
 MAX_OFFSET = 2**16 - 1
 """The most that a node's `cell` and `to_left` can hold."""
 
@@ -40,7 +42,7 @@ class PackedTrees(NamedTuple):
     nodes: Array
     """(nodes + 1,). The last is an empty tree, which fills up the last group."""
     groups: Array
-    """(groups, GROUP_SIZE + 1): the roots of a group of trees, and then the depth of its deepest."""
+    """(groups, GROUP_SIZE + 2): the roots of a group of trees, the depth of its deepest, and its fold."""
     other_outputs: Array | None
     """(nodes + 1, outputs - 1): the values that do not fit in a node. None for a single output."""
     additive: Array
@@ -66,20 +68,22 @@ def pack_nodes(trees: "Trees", is_leaf: Array) -> Array:
 
 
 def pack_trees(trees: "Trees") -> PackedTrees:
-    empty_tree = len(trees.column)
-    padding = -len(trees.roots) % GROUP_SIZE
-    roots = np.pad(trees.roots, (0, padding), constant_values=empty_tree)
+    folds = trees.folds if len(trees.folds) else np.full(len(trees.roots), EVERY_FOLD)
     tree_depths = np.maximum.reduceat(trees.depth, trees.roots)
-    tree_depths = np.pad(tree_depths, (0, padding))
-    group_depths = tree_depths.reshape(-1, GROUP_SIZE).max(axis=1)
-    groups = np.column_stack([roots.reshape(-1, GROUP_SIZE), group_depths])
+    empty_tree = len(trees.column)
+    groups = []
+    for fold in np.unique(folds):
+        padding = (0, -int(np.count_nonzero(folds == fold)) % GROUP_SIZE)
+        roots = np.pad(trees.roots[folds == fold], padding, constant_values=empty_tree).reshape(-1, GROUP_SIZE)
+        depths = np.pad(tree_depths[folds == fold], padding).reshape(-1, GROUP_SIZE).max(axis=1)
+        groups.append(np.column_stack([roots, depths, np.full(len(roots), fold)]))
 
     other_outputs = None
     if trees.outputs > 1:
         other_outputs = np.pad(trees.value[:, 1:], ((0, 1), (0, 0)))
     additive = np.vstack([trees.weights, trees.intercept])
     # Unsigned, so that Numba adds no test for a negative index.
-    return PackedTrees(trees.nodes, groups.astype(np.uint64), other_outputs, additive)
+    return PackedTrees(trees.nodes, np.vstack(groups).astype(np.uint64), other_outputs, additive)
 
 
 @inline

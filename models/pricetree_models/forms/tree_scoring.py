@@ -5,28 +5,36 @@ from typing import Any
 import numpy as np
 
 from pricetree_models.arrays import Array
-from pricetree_models.forms.tree_packing import GROUP_SIZE, write_cells
+from pricetree_models.forms.tree_packing import EVERY_FOLD, GROUP_FOLD, GROUP_SIZE, write_cells
 from pricetree_models.kernels import inline, kernel
 
 _BLOCK_ROWS = 64  # Rows that go through a group of trees while it is in the processor's cache.
 
 
 @kernel
-def score_rows(rows: Array, nodes: Array, groups: Array, other_outputs: Array | None, additive: Array) -> Array:
-    """(rows, outputs): the additive part, plus a leaf of each tree. The other arguments are a `PackedTrees`."""
+def score_rows(
+    rows: Array, folds: Array, last_fold: int, nodes: Array, groups: Array, other_outputs: Array | None, additive: Array
+) -> Array:
+    """(rows, outputs): the additive part, plus a leaf of each tree. From `nodes` on comes a `PackedTrees`."""
     count, columns = rows.shape
     outputs = additive.shape[1]
     scores = np.empty((count, outputs))
     block_cells = np.empty((min(count, _BLOCK_ROWS), 2 * columns + 1), np.uint32)
+    block_folds = np.full(len(block_cells), last_fold)
     for start in range(0, count, _BLOCK_ROWS):
         block = rows[start : start + _BLOCK_ROWS]
         block_scores = scores[start : start + _BLOCK_ROWS]
         for row in range(len(block)):
             write_cells(block[row], block_cells[row])
+            if start + row < len(folds):
+                block_folds[row] = min(folds[start + row], last_fold)
             for output in range(outputs):
                 block_scores[row, output] = _additive_part(block[row], additive, output)
         for group in groups:
+            fold = np.int64(group[GROUP_FOLD])
             for row in range(len(block_scores)):
+                if fold != EVERY_FOLD and fold != block_folds[row]:
+                    continue
                 leaves = _walk_group(nodes, block_cells[row], group)
                 # Two short chains of additions, which the processor overlaps.
                 block_scores[row, 0] += _sum_of_five(nodes, leaves, 0) + _sum_of_five(nodes, leaves, 5)

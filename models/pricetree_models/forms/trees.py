@@ -1,6 +1,6 @@
 """The stored form of every tree model. `tree_packing` lays it out for speed, and `tree_scoring` walks that layout."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
@@ -18,7 +18,7 @@ from pricetree_models.arrays import (
     require,
     within,
 )
-from pricetree_models.forms.tree_packing import MAX_OFFSET, PackedTrees, cell_count, pack_nodes, pack_trees
+from pricetree_models.forms.tree_packing import EVERY_FOLD, MAX_OFFSET, PackedTrees, cell_count, pack_nodes, pack_trees
 from pricetree_models.forms.tree_scoring import find_leaves, score_rows
 
 Link = Literal["identity", "softmax"]
@@ -27,8 +27,12 @@ Link = Literal["identity", "softmax"]
 LEAF = -1
 """The `column` of a node that does not split."""
 NO_PARENT = -1
+SHARED = EVERY_FOLD
+"""The fold of a tree that counts for every row."""
 MAX_NODES = MAX_OFFSET
 """In one tree, so that the distance from a node to its children fits the packed layout."""
+NEW_HOSTS = np.empty(0, np.int32)
+"""In place of the rows' folds: training saw none of their hosts."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +65,11 @@ class Trees:
     """(outputs,)."""
     weights: DoubleTable
     """(columns, outputs): the additive part, which is all 0 for a model of trees alone."""
+    folds: Ints = field(default_factory=lambda: np.empty(0, np.int32))
+    """(trees,), ascending: the fold of hosts that each counts for, or SHARED. Empty where all count for every row.
+
+    A fold's trees never saw that fold's prices. The last fold's saw all, and are for hosts that training did not.
+    """
     form: Literal["trees"] = "trees"
 
     def __post_init__(self) -> None:
@@ -75,6 +84,9 @@ class Trees:
         largest_tree = np.diff(self.ends).max(initial=0)
         require(cell_count(self.columns) <= MAX_OFFSET and largest_tree <= MAX_NODES, "a tree is too large")
         require(self.value.shape[1] == self.weights.shape[1] == self.outputs > 0, "the outputs differ")
+        require(len(self.folds) in (0, len(self.roots)), "a tree has no fold")
+        steps = np.diff(self.folds, prepend=SHARED)
+        require(within(steps, 0, 2), "the folds are disordered")
 
     def _require_tree_structure(self) -> None:
         """Every walk then stays inside the arrays, and ends at a leaf."""
@@ -100,6 +112,20 @@ class Trees:
     def ends(self) -> Array:
         """(trees + 1,): the roots, and after them the end of the last tree."""
         return np.append(self.roots, len(self.column))
+
+    @cached_property
+    def last_fold(self) -> int:
+        return int(self.folds.max(initial=0))
+
+    def of_fold(self, fold: int | None = None) -> Array:
+        """The indices of the trees that count for a fold; by default, for a new host."""
+        return self._trees_by_fold[self.last_fold if fold is None else min(fold, self.last_fold)]
+
+    @cached_property
+    def _trees_by_fold(self) -> list[Array]:
+        if not len(self.folds):
+            return [np.arange(len(self.roots))]
+        return [np.flatnonzero(np.isin(self.folds, (SHARED, fold))) for fold in range(self.last_fold + 1)]
 
     @cached_property
     def parent(self) -> Array:
@@ -132,11 +158,13 @@ class Trees:
     def _packed(self) -> PackedTrees:
         return pack_trees(self)
 
-    def raw(self, rows: Array) -> Array:
-        """(rows, outputs), before the link."""
+    def raw(self, rows: Array, folds: Array = NEW_HOSTS) -> Array:
+        """(rows, outputs), before the link. `folds` is (rows,)."""
         packed = self._packed
-        return score_rows(rows, packed.nodes, packed.groups, packed.other_outputs, packed.additive)
+        return score_rows(
+            rows, folds, self.last_fold, packed.nodes, packed.groups, packed.other_outputs, packed.additive
+        )
 
-    def leaves(self, rows: Array) -> Array:
-        """(rows, trees): the node at which each row ends in each tree."""
-        return find_leaves(rows, self.nodes, self.roots)
+    def leaves(self, rows: Array, fold: int | None = None) -> Array:
+        """(rows, trees of the fold): the node at which each row ends in each."""
+        return find_leaves(rows, self.nodes, self.roots[self.of_fold(fold)])

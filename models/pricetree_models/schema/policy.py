@@ -79,6 +79,10 @@ class Policy:
     """Numbers hold values such as two billion nights, and are clipped before they are scaled."""
     prior_scales: Mapping[str, float] = field(default_factory=dict)
     """The ridge's prior standard deviation for a field, where it is not that of the field's kind."""
+    has_prior: bool = False
+    """Other markets have the same fields, so a model can start from what they found."""
+    places: tuple[str, ...] = ()
+    """Labels that mean nothing in another market, and so have no place in a prior."""
     least_surrogate_leaf: int = 1
 
     # Reports.
@@ -139,14 +143,9 @@ LISTING_POLICY = Policy(
     expects_hosts=True,
     partial_requests=True,
     heavy_tails=True,
-    prior_scales={
-        "accommodates": 1.0,
-        "bedrooms": 1.0,
-        "bathrooms": 1.0,
-        "description": 0.8,
-        "latitude": 0.6,
-        "neighbourhood": 0.4,
-    },
+    prior_scales={"accommodates": 1.0, "bedrooms": 1.0, "bathrooms": 1.0, "description": 0.8, "neighbourhood": 0.4},
+    has_prior=True,
+    places=("neighbourhood", "neighbourhood_group", "city"),
     least_surrogate_leaf=5,
     segments=("room_type", "neighbourhood", "city"),
     typical_by="room_type",

@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 
 from pricetree_models.arrays import Array
-from pricetree_models.encode.batch import spelt
+from pricetree_models.encode.batch import spelt, stated_length
 from pricetree_models.encode.earth import in_space, kilometres
 from pricetree_models.errors import BadListing, Fault, listed, nearest, shown
 from pricetree_models.schema.fields import LOCATION, Field, Listing
@@ -25,6 +25,7 @@ _SPAN_MARGIN = 0.1  # A number may leave its span in training by this share of i
 _CELLS_PER_DEGREE = 100  # The grid of `Version.market`. A cell is about a kilometre, so well within FAR_KM.
 _MOST_GUESSED_LABELS = 300  # Searching for a near spelling is slow, and a batch may hold thousands of unseen labels.
 _CACHED_GUESSES = 1024  # For the same reason.
+_CACHED_WARNINGS = 128
 _GUESS_SIMILARITY = 0.8  # Stricter than for field names, as different labels often share words.
 _MOST_QUOTED_WARNINGS = 3  # These two keep an error's message short enough to read.
 _MOST_SUGGESTED_FIELDS = 12
@@ -70,6 +71,10 @@ class DomainCheck:
             elif field.kind == "tags" and self._known_keys[name]:
                 self._tags[name] = _Vocabulary(spelt(field), self._known_keys[name])
         self._unused = _unused_fields(version)
+        self._from_prior = frozenset(card.provenance.prior.fields if card.provenance.prior else ())
+        self._whole_from = {
+            field.name: int(least) for field, least in zip(card.fields.bags, version.encoder.whole_from, strict=True)
+        }
 
         self._one_market = card.fields.policy.one_market
         self._market = version.market
@@ -96,8 +101,12 @@ class DomainCheck:
             else:
                 usable = True
                 tags = self._tags.get(name)
+                if tags and 0 < stated_length(value) < self._whole_from[name]:
+                    warnings.append(_at_least(name, self._whole_from[name]))
                 if tags and tags.keys.isdisjoint(map(tags.key, value)):
                     warnings.append(self.unseen(name, next(iter(value)), "neither it nor the others add anything"))
+        if self._from_prior:
+            warnings += [_from_prior(name) for name in listing if name in self._from_prior]
 
         if self._near_cells and "latitude" in listing:
             latitude = listing["latitude"]
@@ -124,7 +133,9 @@ class DomainCheck:
     def _limits(self, field: Field) -> _Limits:
         if field.group == LOCATION:  # A position is checked as a whole, by its distance.
             return _Limits(-math.inf, math.inf)
-        profile = self._profiles[field.name]
+        profile = self._profiles.get(field.name)
+        if profile is None:  # Only the prior knows the field.
+            return _Limits(-math.inf, math.inf)
         margin = _SPAN_MARGIN * (profile.high - profile.low)
         return _Limits(profile.low - margin, profile.high + margin)
 
@@ -157,6 +168,21 @@ class DomainCheck:
         sentences += [warning["message"] for warning in warnings[:_MOST_QUOTED_WARNINGS]]
         sentences.append(f"Give at least one of {listed(self._features, _MOST_SUGGESTED_FIELDS)}.")
         return BadListing(Fault(None, "no_usable_field", " ".join(sentences)))
+
+
+@lru_cache(_CACHED_WARNINGS)
+def _at_least(name: str, whole_from: int) -> Caution:
+    message = (
+        f"A list of under {whole_from} {name} is read as 'at least these', and the others as unknown. "
+        'To say that one is lacking, send an object such as {"Pool": false}.'
+    )
+    return {"field": name, "code": "partial_list", "message": message}
+
+
+@lru_cache(_CACHED_WARNINGS)
+def _from_prior(name: str) -> Caution:
+    message = f"This market's training data had no {name}, so it counts as it does in other markets."
+    return {"field": name, "code": "from_prior", "message": message}
 
 
 def _unused_fields(version: Version) -> dict[str, Caution | None]:

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pricetree_models.arrays import Array
 from pricetree_models.encode.batch import Tabulator, stated_length
+from pricetree_models.encode.encoder import Encoded
 from pricetree_models.errors import BadListing, shown
 from pricetree_models.forms.ranges import COVERAGE, PERCENTILES
 from pricetree_models.forms.scored import ESTIMATE, FIRST_PERCENTILE, HIGH, LOW
@@ -49,8 +49,8 @@ class Pricer:
         self, raw: Any, ignore_unknown: bool = False, coverage: float = COVERAGE, percentiles: bool = False
     ) -> Prediction:
         accepted = [self.accept(raw, ignore_unknown)]
-        rows = self.encode(accepted)
-        return self.answer(accepted, rows, coverage, percentiles)[0]
+        encoded = self.encode(accepted)
+        return self.answer(accepted, encoded, coverage, percentiles)[0]
 
     def predict_many(
         self, raws: Sequence[Any], ignore_unknown: bool = False, coverage: float = COVERAGE, percentiles: bool = False
@@ -63,8 +63,8 @@ class Pricer:
                 accepted.append(self.accept(raw, ignore_unknown))
             except BadListing as error:
                 refused[index] = BadListing(*error.faults)  # Without the traceback, which holds on to frames.
-        rows = self.encode(accepted)
-        predictions = iter(self.answer(accepted, rows, coverage, percentiles))
+        encoded = self.encode(accepted)
+        predictions = iter(self.answer(accepted, encoded, coverage, percentiles))
         return [refused[index] if index in refused else next(predictions) for index in range(len(raws))]
 
     def accept(self, raw: Any, ignore_unknown: bool = False) -> Accepted:
@@ -82,13 +82,13 @@ class Pricer:
         """Whether these are all the tags that the listing has. Otherwise those that are not stated are unknown."""
         return stated_length(tags) >= self._whole_from[name]
 
-    def encode(self, accepted: Sequence[Accepted]) -> Array:
-        """(listings, columns)."""
-        encode = self.version.encoder.encode
+    def encode(self, accepted: Sequence[Accepted]) -> Encoded:
+        encode = self.version.encoder.encode_requests
         listings = [one.listing for one in accepted]
         if len(listings) <= 1:
             return encode(self.tabulate(listings))
-        return np.concatenate([encode(self.tabulate(part)) for part in self._parts(listings)])
+        parts = [encode(self.tabulate(part)) for part in self._parts(listings)]
+        return Encoded(np.concatenate([part.rows for part in parts]), np.concatenate([part.folds for part in parts]))
 
     def _parts(self, listings: list[Listing]) -> Iterator[list[Listing]]:
         """Runs of listings, each with a bounded amount of text."""
@@ -106,10 +106,10 @@ class Pricer:
         yield listings[start:]
 
     def answer(
-        self, accepted: Sequence[Accepted], rows: Array, coverage: float = COVERAGE, percentiles: bool = False
+        self, accepted: Sequence[Accepted], encoded: Encoded, coverage: float = COVERAGE, percentiles: bool = False
     ) -> list[Prediction]:
-        """Scores the listings' encoded `rows`. The loop calls no helper, since a batch runs it thousands of times."""
-        scored = self.version.predictor.score(rows, coverage, percentiles)
+        """The loop calls no helper, since a batch runs it thousands of times."""
+        scored = self.version.predictor.score(encoded.rows, coverage, percentiles, encoded.folds)
         labels = self._labels
         predictions = []
         for one, prices, label, probabilities in zip(

@@ -24,6 +24,18 @@ class Fidelity(Record):
         return f"R² {self.full_request:.2f}" if self.measure == "r2" else f"{self.full_request:.0%} agreement"
 
 
+class PriorUse(Record):
+    """What a version took from other markets. It holds all of that itself, so a later prior changes no answer."""
+
+    name: str
+    markets: list[str]
+    """Those that it learnt from. A prior that has seen this market is used without it, and some others."""
+    local_share: float
+    """How much of the model is local: the variance of what this market added, over that plus the prior's own."""
+    fields: list[str]
+    """Those that the training file lacks, and that count only as they do in those markets."""
+
+
 class Provenance(Record):
     trained_at: datetime
     seconds: float
@@ -32,6 +44,7 @@ class Provenance(Record):
     seed: int
     options: dict[str, Any]
     libraries: dict[str, str]
+    prior: PriorUse | None = None
 
 
 class Card(Record):

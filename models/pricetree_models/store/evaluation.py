@@ -102,6 +102,8 @@ class Evaluation(Record):
     optimistic: bool
     """True where rows of one host could not be kept together."""
     overall: Scores
+    error_margin: float | None = None
+    """The price's overall error is within so much of what these folds found, with 95% confidence."""
     short_request: Scores | None
     """With only position, room type, guests, bedrooms and bathrooms given."""
     segments: dict[str, dict[str, Scores]]

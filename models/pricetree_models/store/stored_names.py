@@ -20,6 +20,7 @@ from pricetree_models.forms.trees import Trees
 from pricetree_models.schema.lexicon import Lexicon
 from pricetree_models.schema.target import Target
 from pricetree_models.store.comparables import Comparables, Owners, Trait
+from pricetree_models.store.prior import Prior, PriorTerm
 from pricetree_models.store.version import SurrogateTree, Version
 
 
@@ -31,8 +32,11 @@ def _keys(same: str, **renamed: str) -> dict[str, str]:
 STORED_KEYS: dict[type, dict[str, str]] = {
     Version: _keys("card insights encoder predictor background market comparables", surrogates="readable"),
     Encoder: _keys("columns centres keys weights knots curves whole_from grids hosts nearby", program="plan"),
-    Column: _keys("field group kind subject whole redundant thinness remoteness gaps offset ranks", monotone="rising"),
-    Grids: _keys("origin cell_km shifts"),
+    Column: _keys(
+        "field group kind subject whole redundant thinness remoteness gaps local term is_label_effect offset ranks",
+        monotone="rising",
+    ),
+    Grids: _keys("origin cell_km shifts radius_km"),
     Hosts: _keys("slots keys owners folds fold_count"),
     Nearby: _keys("points hosts anchors neighbours close_weights wide_weights shrinkage margin_km remoteness_km"),
     Predictor: _keys("target price ranges category"),
@@ -40,7 +44,7 @@ STORED_KEYS: dict[type, dict[str, str]] = {
     Target: _keys("labels cuts numeric log decimals lowest highest"),
     Ranges: _keys("spread errors hosts"),
     Trees: _keys(
-        "form kind link roots column threshold missing_left left value cover impurity chained intercept weights"
+        "form kind link roots column threshold missing_left left value cover impurity chained intercept weights folds"
     ),
     Dense: _keys("form link inputs weights biases"),
     Points: _keys("form link inputs points values intercept neighbours gamma"),
@@ -48,6 +52,8 @@ STORED_KEYS: dict[type, dict[str, str]] = {
     SurrogateTree: _keys("tree confidence"),
     Comparables: _keys("traits values positions prices hosts ids amenities has_amenity owners"),
     Owners: _keys("of_comparables listing_ids of_listings"),
+    Prior: _keys("name groups listings terms tree_inputs trees small_market_errors"),
+    PriorTerm: _keys("knots names weights means"),
     Trait: _keys("field cost labels"),
 }
 

@@ -60,6 +60,9 @@ def _from_format_1(document: Document, arrays: list[Array]) -> None:
         "cell_km": stored(np.array([1.5, 3.0, 6.0, 12.0])),
         "shifts": stored(0.37 * np.arange(4)),
     }
+    program = arrays[encoder["plan"]] = arrays[encoder["plan"]].copy()
+    is_surface = program[:, 0] == 4
+    program[is_surface, 3] = 4  # It reads all four grids.
     if encoder["nearby"]:
         encoder["nearby"] |= {
             "close_weights": stored(np.exp(-np.arange(64) / 6)),

@@ -18,6 +18,7 @@ from pricetree_service.cli import (
     key_commands,
     leaderboard_commands,
     predict_command,
+    pretrain_command,
     review_command,
     serve_commands,
     train_command,
@@ -30,6 +31,7 @@ from pricetree_service.cli.terminal import say
 _COMMAND_MODULES = (  # In the order of `--help`.
     serve_commands,
     train_command,
+    pretrain_command,
     predict_command,
     review_command,
     analysis_commands,

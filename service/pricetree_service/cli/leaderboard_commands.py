@@ -1,5 +1,6 @@
 """The commands that compare algorithms or fields on a file, and store nothing: leaderboard and splits."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -56,9 +57,11 @@ def leaderboard(
     say(render.read_report(dataset.report))
 
     from pricetree_models.compare.leaderboard import leaderboard
+    from pricetree_models.fit.train_options import Options
     from pricetree_models.fit.validation.plan import prepare
 
-    plan = prepare(dataset, bands, seed)
+    plan = prepare(dataset, bands, seed)  # Other algorithms need more rows than a model with a prior does.
+    plan = replace(plan, prior=Options().prior_for(dataset.schema))
     if split == "stratified":
         plan = plan.as_textbook_split()
     with progress() as advance:

@@ -116,6 +116,14 @@ def evaluation(card: "Card") -> str:
         "",
         f"Categories: {_bands(card)}.",
     ]
+    if result.overall.price and result.error_margin is not None:
+        error = figure(result.overall.price.error)
+        lines.append(f"The error of {error} is known to within {figure(result.error_margin)}, with 95% confidence.")
+    if prior := card.provenance.prior:
+        start = f"It starts from the prior {prior.name}, of {len(prior.markets)} markets"
+        lines.append(f"{start}; {percent(prior.local_share, 0)} of the model is this market's own.")
+        if prior.fields:
+            lines.append(f"Known only from the prior: {listed(prior.fields)}.")
     if result.contradictions:
         lines.append(f"The category contradicts the estimate for {percent(result.contradictions)} of rows.")
     for task, fidelity in card.fidelity.items():

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     from pricetree_models.fit.job import Options
     from pricetree_models.fit.packing import Trained
     from pricetree_models.read.dataset import Dataset
+    from pricetree_models.store.prior import Prior
     from pricetree_service.registry import Registry
     from pricetree_service.registry.versions import AddResult, Gate
 
@@ -60,6 +62,9 @@ def train(
     category_algorithm: Annotated[str | None, typer.Option(metavar="A", help="For the category alone.")] = None,
     param: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="An algorithm's setting.")] = None,
     comparables: Annotated[bool, typer.Option(help="Without them, no single listing's price is ever shown.")] = True,
+    prior: Annotated[
+        str | None, typer.Option(metavar="PRIOR|none", help="Start from this file of `pretrain`, or from nothing.")
+    ] = None,
     per: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="One model for each value: NAME-boston, ...")
     ] = None,
@@ -88,8 +93,11 @@ def train(
     from pricetree_models.fit.cluster import on_cluster
     from pricetree_models.fit.job import Options
 
-    options = Options(currency, bands, seed, algorithm, price_algorithm, category_algorithm, params, comparables)
+    options = Options(
+        currency, bands, seed, algorithm, price_algorithm, category_algorithm, params, comparables, _read_prior(prior)
+    )
     options.specs(dataset.schema.target.kind == "number")  # A wrong setting is one error, not one for each market.
+    options.prior_for(dataset.schema)
     gate = _promotion_gate(promote, force)
     with on_cluster(scheduler, announce=say):
         if per:
@@ -98,6 +106,16 @@ def train(
             succeeded = train_one(registry, dataset, name, options, gate, as_json)
     if not succeeded:
         raise typer.Exit(1)
+
+
+def _read_prior(prior: str | None) -> "Prior | Literal['shipped', 'none']":
+    from pricetree_models.store.prior_file import unpack_prior
+
+    if prior is None:
+        return "shipped"
+    if prior.lower() == "none":
+        return "none"
+    return unpack_prior(Path(prior).expanduser().read_bytes())
 
 
 def _promotion_gate(promote: bool, force: bool) -> "Gate | None":

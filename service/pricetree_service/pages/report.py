@@ -69,8 +69,11 @@ def cautions(card: Card) -> list[str]:
         texts.append(f"There were too few listings to judge it on: {listed(room_types)}.")
     if overall.rows < _FEW_ROWS:
         texts.append(f"It rests on only {overall.rows:,} rows, so the figures here are themselves uncertain.")
-    if card.data.empty_fields:
-        texts.append(f"The file had no values for {listed(card.data.empty_fields)}, so they make no difference.")
+    prior = card.provenance.prior
+    if prior and prior.fields:
+        texts.append(f"The file had no {listed(prior.fields)}. These count as they do in other markets, untested here.")
+    if unused := [name for name in card.data.empty_fields if name not in card.features]:
+        texts.append(f"The file had no values for {listed(unused)}, so they make no difference.")
     texts.append("It has not seen anything far outside its training data, and warns when asked about it.")
     return texts
 

@@ -1,7 +1,8 @@
-"""The default model: `intercept + ADDITIVE_SHARE * the fields' effects + gradient-boosted trees`.
+"""The default model: `intercept + the fields' effects + the prior's trees + this market's trees`.
 
-A few thousand prices are too few for trees to find smooth patterns in. So the trees are also distilled from a
-smooth teacher (Hinton et al., 2015): beside the real prices they learn its estimates for many made-up rows.
+The effects come from the encoder, and the prior's trees from other markets. What is fitted here is the last part.
+A few thousand prices are too few for trees to find smooth patterns in, so they are distilled from a smooth teacher
+(Hinton et al., 2015): beside the real prices they learn its estimates for many made-up rows.
 """
 
 from dataclasses import replace
@@ -9,50 +10,102 @@ from dataclasses import replace
 import numpy as np
 
 from pricetree_models.arrays import Array
+from pricetree_models.encode.column import Column
 from pricetree_models.fit.algorithms.boosting import boost, fit_xgboost, monotone_constraints
 from pricetree_models.fit.algorithms.distillation import distillation_set
+from pricetree_models.fit.algorithms.imputation import imputation_trees
+from pricetree_models.fit.algorithms.teacher import Teacher
 from pricetree_models.fit.algorithms.training_data import Fitted, Params, TrainingData
 from pricetree_models.fit.algorithms.tree_conversion import widen
+from pricetree_models.fit.algorithms.tree_editing import covering, stack
 from pricetree_models.fit.weights import huber_weights, unit_of
+from pricetree_models.forms.trees import SHARED
 
-ADDITIVE_SHARE = 0.6  # Of the effects, taken as they are. The trees learn the rest, and where it does not hold.
-MOST_ROUNDS = 1_000
-_LEAST_ROUNDS = 200
-_ROWS_PER_ROUND = 2
+CONSTRAINED_SHARE = 0.7
+"""Trees under a monotone constraint can add to a field's slope, and never take from it. So only this share of such
+a field's effect is taken as it is, and the trees add the rest where it holds."""
+
+MOST_ROUNDS = 300
+_LEAST_ROUNDS = 60
+_ROWS_PER_ROUND = 12
+_MOST_COVER_ROWS = 5_000
 _LEAST_COLUMNS_PER_SPLIT = 4
 _LEAF_WEIGHT = 5
 _LEAST_LEAVES = 20  # A small table gets a lower bound on a leaf's weight, so that it can have this many.
-_SETTINGS: Params = {"lambda": 10, "colsample_bynode": 0.3, "max_bin": 48, "base_score": 0}
+_SETTINGS: Params = {"lambda": 25, "colsample_bynode": 0.4, "max_bin": 48, "base_score": 0}
 
 
 def fit_auto(training: TrainingData, params: Params) -> Fitted:
     if training.classes:
         return fit_xgboost(training, params)
-    effect_columns = training.where(lambda column: column.kind == "effect")
-    tree_columns = training.where(lambda column: not column.redundant)
+    rng = np.random.default_rng(training.seed)
     unit = unit_of(training.target, training.policy)
-    intercept = np.median(training.target - np.nansum(training.rows[:, effect_columns], axis=1))
-    centred = replace(training, target=(training.target - intercept) / unit)
-    examples = distillation_set(centred, effect_columns, tree_columns, unit)
+    teacher = Teacher(training, unit, rng)
+    examples = distillation_set(training, teacher, rng)
+
+    additive_weights = _additive_weights(training.columns)
+    base = teacher.intercept + np.nan_to_num(examples.rows) @ additive_weights
+    if training.prior_trees:
+        base += training.prior_trees.raw(examples.rows)[:, 0]
+    remainder = ((examples.target - base) / unit).astype(np.float32)
 
     def pseudo_huber(estimates: Array, _: object) -> tuple[Array, Array]:
         """Gradients and Hessians. The true Hessian nears 0 for a large error; a constant one keeps steps small."""
-        errors = estimates - examples.target
+        errors = estimates - remainder
         return examples.weights * errors * huber_weights(errors), examples.weights
 
-    rounds, settings = _boosting_settings(training, params, tree_columns)
-    trees = boost(examples.rows, rounds, settings, pseudo_huber, base_margin=ADDITIVE_SHARE * examples.effect_sums)
-    trees = widen(trees, tree_columns, len(training.columns))
-    trees.weights[effect_columns] = ADDITIVE_SHARE
-    in_target_units = (trees.value * unit).astype(np.float32)
-    return Fitted(replace(trees, value=in_target_units, intercept=np.array([intercept], float)))
+    inputs = tree_inputs(training.columns)
+    rounds, settings = _boosting_settings(training, params, inputs)
+    trees = boost(examples.rows[:, inputs], rounds, settings, pseudo_huber)
+    trees = replace(trees, value=(trees.value * unit).astype(np.float32))
+    parts = [(widen(trees, inputs, len(training.columns)), 0)]
+    if training.prior_trees:
+        parts.insert(0, (covering(training.prior_trees, training.sample(_MOST_COVER_ROWS).rows), SHARED))
+    intercept = np.array([teacher.intercept])
+    if training.policy.partial_requests:
+        so_far = stack(parts, intercept, additive_weights[:, None])
+        parts += [(tree, 0) for tree in imputation_trees(so_far, training, inputs, unit)]
+    return Fitted(stack(parts, intercept, additive_weights[:, None]))
 
 
-def _boosting_settings(training: TrainingData, params: Params, tree_columns: Array) -> tuple[int, Params]:
+def is_tree_input(column: Column) -> bool:
+    """Amenities and being a superhost are not: as plain sums, having one never costs and lacking one never pays.
+
+    A label counts by its effect, which each fold has its own of, and not by its rank, which all folds' prices order.
+    """
+    if column.kind in ("tag", "count", "label"):
+        return False
+    if column.monotone and column.kind != "number":
+        return False
+    return not column.redundant or column.is_label_effect
+
+
+def tree_inputs(columns: tuple[Column, ...]) -> Array:
+    inputs = [index for index, column in enumerate(columns) if column.local and is_tree_input(column)]
+    if not inputs:  # Trees need some column, and a monotone one keeps the promises above.
+        inputs = [next(index for index, column in enumerate(columns) if column.local and column.monotone)]
+    return np.array(inputs)
+
+
+def constrained_terms(columns: tuple[Column, ...]) -> set[str]:
+    return {column.term for column in columns if column.monotone and is_tree_input(column)}
+
+
+def _additive_weights(columns: tuple[Column, ...]) -> Array:
+    """(columns,): what each counts for outside the trees."""
+    constrained = constrained_terms(columns)
+    weights = np.zeros(len(columns))
+    for index, column in enumerate(columns):
+        if column.kind == "effect":
+            weights[index] = CONSTRAINED_SHARE if column.local and column.term in constrained else 1
+    return weights
+
+
+def _boosting_settings(training: TrainingData, params: Params, inputs: Array) -> tuple[int, Params]:
     settings = _SETTINGS | params
     settings["seed"] = training.seed
-    settings["monotone_constraints"] = monotone_constraints(training, tree_columns)
-    least_column_share = min(1, _LEAST_COLUMNS_PER_SPLIT / len(tree_columns))
+    settings["monotone_constraints"] = monotone_constraints(training, inputs)
+    least_column_share = min(1, _LEAST_COLUMNS_PER_SPLIT / len(inputs))
     settings["colsample_bynode"] = max(settings["colsample_bynode"], least_column_share)
     if settings["min_child_weight"] == "auto":
         settings["min_child_weight"] = min(_LEAF_WEIGHT, len(training) / _LEAST_LEAVES)

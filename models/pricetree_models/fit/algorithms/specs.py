@@ -55,7 +55,7 @@ def _boosting(learning_rate: float) -> dict[str, Setting]:
 _CRITERION = Setting(Literal["gini", "entropy", "chi-square", "variance"], "gini")
 
 ALGORITHMS = {
-    AUTO: Algorithm(auto.fit_auto, _boosting(learning_rate=0.04)),
+    AUTO: Algorithm(auto.fit_auto, _boosting(learning_rate=0.08)),
     "xgboost": Algorithm(
         boosting.fit_xgboost,
         {**_boosting(learning_rate=0.05), "colsample_bytree": Setting(_Share, 0.7), "reg_lambda": Setting(_Amount, 1)},

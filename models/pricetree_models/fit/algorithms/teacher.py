@@ -1,21 +1,20 @@
-"""The teacher for distillation: a kernel ridge regression on what the sum of effects misses. It is not stored.
+"""The teacher for distillation: the effects and the prior's trees, plus a kernel ridge on what those miss.
 
-Its RBF kernel is approximated on a sample of landmark rows (Nyström's method; Williams and Seeger, 2001).
+It is not stored. Its RBF kernel is approximated on landmark rows (Nyström's method; Williams and Seeger, 2001).
 """
 
 import numpy as np
 from scipy.linalg import cholesky, solve, solve_triangular
-from scipy.stats import rankdata
 
 from pricetree_models.arrays import Array
 from pricetree_models.encode.column import Column
 from pricetree_models.fit.algorithms.training_data import TrainingData
 from pricetree_models.fit.weights import host_weights, huber_weights
 
-LANDMARKS = 1_200
-_ADDITIVE_SHARE = 0.9  # Of the sum of effects, taken as it is.
-_PENALTY = 0.6
-_GAP_PENALTY = 30
+MOST_ROWS = 30_000
+LANDMARKS = 1_000
+_LEAST_PENALTY = 0.45
+_PENALTY_ROWS = 250  # A small market's penalty is larger, by this over its rows.
 _JITTER = 1e-3  # Keeps the landmarks' kernel matrix invertible.
 _REWEIGHTINGS = 2
 _BLOCK_ROWS = 4_000  # Bounds the memory of one kernel matrix.
@@ -23,35 +22,41 @@ _BLOCK_ROWS = 4_000  # Bounds the memory of one kernel matrix.
 # The space in which the kernel measures distance.
 _LARGEST_Z_SCORE = 3
 _LEAST_RELEVANCE = 0.01
-_INPUTS_VARIANCE = 0.75  # Shared among the inputs by their fields' relevance.
-_EFFECT_SUM_SCALE = 0.37  # The standard deviation of one more input: the sum of effects.
-
-
-def own_sources(rows: int, fields: int) -> Array:
-    """(rows, fields): the training rows as they are, each giving all its own fields."""
-    return np.tile(np.arange(rows)[:, None], fields)
+_INPUTS_VARIANCE = 0.75  # Shared among the inputs by their terms' relevance.
+_BASE_SCALE = 0.37  # The standard deviation of one more input: the estimate before the kernel.
+_TINY = 1e-12
 
 
 class Teacher:
-    def __init__(self, training: TrainingData, effects: Array, rng: np.random.Generator) -> None:
-        """`effects` is (rows, fields), with 0 for a missing value."""
-        missing = np.isnan(training.rows[:, training.masker.firsts])
-        residuals = training.target - effects.sum(axis=1)
-        self._effects = effects + _effects_of_gaps(missing, residuals, training.hosts)
-        self._effect_sum_spread = self._effects.sum(axis=1).std() + 1e-9
-        self._inputs, self._field_of_input = _kernel_inputs(training, missing, self._effects)
+    def __init__(self, training: TrainingData, unit: float, rng: np.random.Generator) -> None:
+        """`unit` is that of the target; the settings are for a log price."""
+        training = training.sample(MOST_ROWS)
+        self._unit = unit
+        self._prior_trees = training.prior_trees
+        self._effect_columns = training.where(lambda column: column.kind == "effect")
+        base = self._base(training.rows)
+        self.intercept = float(np.median(training.target - base))
+        self._space = _KernelSpace(training, base, unit)
 
-        points, effect_sums = self._embed(own_sources(*effects.shape))
+        points = self._space.embed(training.rows, base)
         self._landmarks = points[rng.permutation(len(points))[:LANDMARKS]]
-        self._weights = self._fit(points, effect_sums, training)
+        residuals = (training.target - self.intercept - base) / unit
+        self._weights = self._fit(points, residuals.astype(np.float32), training.hosts)
 
-    def __call__(self, sources: Array) -> Array:
-        """The estimates for made-up rows. `sources` is (rows, fields): the training row that gives each field."""
-        points, effect_sums = self._embed(sources)
+    def __call__(self, rows: Array) -> Array:
+        """(rows,): the estimates for encoded rows. A missing field counts as an average one."""
+        base = self._base(rows)
+        points = self._space.embed(rows, base)
         corrections = [self._kernel(points[block]) @ self._weights for block in _blocks(len(points))]
-        return np.asarray(_ADDITIVE_SHARE * effect_sums + np.concatenate(corrections))
+        return np.asarray(self.intercept + base + self._unit * np.concatenate(corrections))
 
-    def _fit(self, points: Array, effect_sums: Array, training: TrainingData) -> Array:
+    def _base(self, rows: Array) -> Array:
+        base: Array = np.nansum(rows[:, self._effect_columns], axis=1, dtype=float)
+        if self._prior_trees:
+            base += self._prior_trees.raw(rows)[:, 0]
+        return base
+
+    def _fit(self, points: Array, target: Array, hosts: Array) -> Array:
         """(landmarks,): a robust ridge on the whitened kernel features, by iteratively reweighted least squares."""
         identity = np.eye(len(self._landmarks), dtype=np.float32)
         factor = cholesky(self._kernel(self._landmarks).astype(float) + _JITTER * identity)
@@ -60,24 +65,17 @@ class Teacher:
         for block in _blocks(len(points)):
             features[block] = self._kernel(points[block]) @ whitening
 
-        target = (training.target - _ADDITIVE_SHARE * effect_sums).astype(np.float32)
-        residuals = training.target - effect_sums
+        penalty = _LEAST_PENALTY + _PENALTY_ROWS / len(points)
+        residuals = target
         applied = np.ones(len(points), np.float32)
         for _ in range(_REWEIGHTINGS):
-            root_weights = np.sqrt(host_weights(training.hosts) * huber_weights(residuals)).astype(np.float32)
+            root_weights = np.sqrt(host_weights(hosts) * huber_weights(residuals)).astype(np.float32)
             features *= (root_weights / applied)[:, None]  # In place: this is the largest array of the fit.
             applied = root_weights
-            gram = features.T @ features + _PENALTY * identity
+            gram = features.T @ features + penalty * identity
             coefficients = solve(gram, features.T @ (root_weights * target), assume_a="pos")
             residuals = target - features @ coefficients / root_weights
         return np.asarray(whitening @ coefficients)
-
-    def _embed(self, sources: Array) -> tuple[Array, Array]:
-        """The rows as points in the kernel's space, and their sums of effects."""
-        effect_sums = np.take_along_axis(self._effects, sources, axis=0).sum(axis=1)
-        inputs = np.take_along_axis(self._inputs, sources[:, self._field_of_input], axis=0)
-        points = np.column_stack([inputs, _EFFECT_SUM_SCALE * effect_sums / self._effect_sum_spread])
-        return points.astype(np.float32), effect_sums
 
     def _kernel(self, points: Array) -> Array:
         """(points, landmarks): exp(-squared distance)."""
@@ -87,40 +85,55 @@ class Teacher:
         return np.asarray(np.exp(exponents, out=exponents))
 
 
+class _KernelSpace:
+    """Rows as points. An input counts in the distance by how much its field's effect varies."""
+
+    def __init__(self, training: TrainingData, base: Array, unit: float) -> None:
+        columns = training.columns
+        self._inputs = training.where(_is_kernel_input)
+        # Ranks tame long tails. Effects and coordinates are already on a scale that means something.
+        self._sorted = {
+            place: _sorted_values(training.rows[:, index])
+            for place, index in enumerate(self._inputs)
+            if columns[index].term and columns[index].kind != "effect"
+        }
+        values = self._values(training.rows)
+        self._means = np.nanmean(values, axis=0)
+        self._deviations = np.nanstd(values, axis=0) + _TINY * unit
+
+        spreads = training.effect_spreads() / unit
+        group_of_input = training.masker.owner[self._inputs]
+        relevance = (spreads + _LEAST_RELEVANCE)[group_of_input] / np.bincount(group_of_input)[group_of_input]
+        self._scales = np.sqrt(_INPUTS_VARIANCE * relevance / relevance.sum())
+        self._base_scale = _BASE_SCALE / (base.std() + _TINY * unit)
+        self._base_mean = base.mean()
+
+    def embed(self, rows: Array, base: Array) -> Array:
+        """(rows, inputs + 1)."""
+        z_scores = np.nan_to_num((self._values(rows) - self._means) / self._deviations)
+        z_scores = z_scores.clip(-_LARGEST_Z_SCORE, _LARGEST_Z_SCORE)
+        scaled_base = (base - self._base_mean) * self._base_scale
+        return np.column_stack([z_scores * self._scales, scaled_base]).astype(np.float32)
+
+    def _values(self, rows: Array) -> Array:
+        values = rows[:, self._inputs].astype(float)
+        for place, known in self._sorted.items():
+            column = values[:, place]
+            midranks = np.searchsorted(known, column, "left") + np.searchsorted(known, column, "right")
+            values[:, place] = np.where(np.isnan(column), np.nan, midranks)
+        return values
+
+
+def _is_kernel_input(column: Column) -> bool:
+    """A label counts by its effect, since distances between ranks mean nothing."""
+    if not column.local or column.kind in ("tag", "count", "label"):
+        return False
+    return not column.redundant or column.is_label_effect
+
+
+def _sorted_values(values: Array) -> Array:
+    return np.sort(values[~np.isnan(values)]).astype(float)
+
+
 def _blocks(rows: int) -> list[slice]:
     return [slice(start, start + _BLOCK_ROWS) for start in range(0, rows, _BLOCK_ROWS)]
-
-
-def _kernel_inputs(training: TrainingData, missing: Array, effects: Array) -> tuple[Array, Array]:
-    """(rows, inputs), and each input's field. A field counts in the distance by how much its effect varies."""
-    label_fields = {column.field for column in training.columns if column.kind == "label"}
-
-    def is_input(column: Column) -> bool:
-        if column.field in label_fields:  # Distances between ranks mean nothing.
-            return column.kind == "effect"
-        return column.kind != "tag" and not column.redundant
-
-    used = training.where(is_input)
-    fields_with_gaps = np.flatnonzero(missing.any(axis=0))
-    field_of_input = np.append(training.masker.owner[used], fields_with_gaps)
-    values = np.hstack([training.rows[:, used], missing[:, fields_with_gaps]]).astype(float)
-    for place, index in enumerate(used):
-        column = training.columns[index]
-        is_coordinate = column.field != column.group
-        if column.kind in ("number", "flag") and not is_coordinate:  # Ranks tame long tails.
-            values[:, place] = rankdata(values[:, place], nan_policy="omit")
-
-    z_scores = (values - np.nanmean(values, axis=0)) / (np.nanstd(values, axis=0) + 1e-12)
-    z_scores = np.nan_to_num(z_scores).clip(-_LARGEST_Z_SCORE, _LARGEST_Z_SCORE)
-    field_relevance = effects.std(axis=0) + _LEAST_RELEVANCE
-    relevance = (field_relevance / np.bincount(field_of_input))[field_of_input]
-    scales = np.sqrt(_INPUTS_VARIANCE * relevance / relevance.sum())
-    return (z_scores * scales).astype(np.float32), field_of_input
-
-
-def _effects_of_gaps(missing: Array, residuals: Array, hosts: Array) -> Array:
-    """(rows, fields). In a file, a gap says something: no reviews yet, or a host who never answers."""
-    gaps = missing - missing.mean(axis=0)
-    weighted = gaps * (host_weights(hosts) * huber_weights(residuals))[:, None]
-    gram = weighted.T @ gaps + _GAP_PENALTY * np.eye(gaps.shape[1])
-    return np.asarray(gaps * solve(gram, weighted.T @ residuals, assume_a="pos"))

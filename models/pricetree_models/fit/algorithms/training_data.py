@@ -10,6 +10,7 @@ from pricetree_models.arrays import Array
 from pricetree_models.encode.column import Column
 from pricetree_models.fit.features.masking import FeatureMasker
 from pricetree_models.forms.model import Model
+from pricetree_models.forms.trees import Trees
 from pricetree_models.schema.policy import Policy
 from pricetree_models.store.evaluation import Diagnostics
 
@@ -35,6 +36,8 @@ class TrainingData:
     private: bool
     """Whether the model must reveal no single row's target."""
     seed: int
+    prior_trees: Trees | None = None
+    """What other markets found that the effects miss, over these columns. Only the default model builds on it."""
 
     def __len__(self) -> int:
         return len(self.target)
@@ -49,6 +52,12 @@ class TrainingData:
     def model_inputs(self) -> Array:
         """The indices of the columns that a model may read."""
         return self.where(lambda column: not column.redundant)
+
+    def effect_spreads(self) -> Array:
+        """(groups,): how much each field matters, as the standard deviation of its effect."""
+        effects = self.where(lambda column: column.kind == "effect")
+        spreads = np.nan_to_num(self.rows[:, effects]).std(axis=0)
+        return np.bincount(self.masker.owner[effects], spreads, len(self.masker.groups))
 
     def target_matrix(self) -> Array:
         """(rows, outputs): the classes one-hot, or a number as one column."""

@@ -50,7 +50,19 @@ def join(
     if max(sizes) > MAX_NODES:
         raise CannotTrain(f"A tree grew to over {MAX_NODES:,} nodes. Lower max_depth with --param.")
     nodes = Nodes(**{part.name: np.concatenate([getattr(tree, part.name) for tree in trees]) for part in fields(Nodes)})
-    roots = np.cumsum([0, *sizes[:-1]])
+    return join_nodes(nodes, np.array(sizes), kind, columns, link, intercept)
+
+
+def join_nodes(
+    nodes: Nodes,
+    sizes: Array,
+    kind: Literal["single", "forest", "boosted"],
+    columns: int,
+    link: Link,
+    intercept: Array | None,
+) -> Trees:
+    """As `join`, where `nodes` already holds the trees one after another, each with so many nodes."""
+    roots = sizes.cumsum() - sizes
     root_of = np.repeat(roots, sizes)  # (nodes,). A child's index counts from its tree's root.
 
     order = _breadth_first(nodes, roots, root_of)
@@ -62,7 +74,7 @@ def join(
     left[is_split] = new_index[root_of[splits] + nodes.left[splits]]
 
     outputs = nodes.value.shape[1]
-    averaged_over = len(trees) if kind == "forest" else 1
+    averaged_over = len(sizes) if kind == "forest" else 1
     return Trees(
         kind=kind,
         link=link,

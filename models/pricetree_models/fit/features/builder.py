@@ -10,51 +10,54 @@ from pricetree_models.encode import ops
 from pricetree_models.encode.column import Column
 from pricetree_models.encode.encoder import Encoder
 from pricetree_models.encode.hash_table import keys_of
-from pricetree_models.encode.hosts import Hosts
-from pricetree_models.encode.surface import Grids
-from pricetree_models.encode.tokens import hash_tags
-from pricetree_models.fit.features.bases import Basis
-from pricetree_models.fit.weights import host_weights
-from pricetree_models.read.dataset import Dataset
+from pricetree_models.encode.hosts import HOST
+from pricetree_models.encode.surface import NO_GRIDS
+from pricetree_models.fit.features.bases import codes_of
+from pricetree_models.fit.features.design import DISTANCE, SURFACE, THINNESS, Design
+from pricetree_models.fit.features.label_ranks import rank_labels
+from pricetree_models.fit.features.market_shape import FIRST_DENSITY_GRID, SURFACE_GRIDS, MarketShape
 from pricetree_models.schema.fields import LOCATION, Field
 
 TAG_COLUMNS = 24
-_LEAST_HOSTS_TO_RANK = 3
-_ROWS_PER_REQUIRED_HOST = 50  # A small table asks for fewer hosts.
-_RANK_SHRINKAGE = 1e-3  # A label's mean is drawn to the median as by this share of all rows.
-_TIE_BREAK = 1e-12
 _CROWDED = 1_000  # Values this many times larger than their span lose their differences in a float32.
+_INSIDE_QUANTILE = 0.99  # A position is remote where listings lie more thinly than around this share of them.
+_THINNEST = 100.0  # Beyond any thinness, so that remoteness goes on rising.
 
 
-class EncoderBuilder:
-    def __init__(self, dataset: Dataset, target: Array, hosts: Array, sets: int) -> None:
-        """`target` is centred on its median."""
-        self._dataset = dataset
-        self._target = target
-        self._hosts = hosts
-        self._sets = sets
+def build_encoder(design: Design, weights: dict[str, Array], target: Array, rows: Array) -> Encoder:
+    """`weights` is (inputs, sets) for each term. Labels are ranked by the centred `target` of these `rows`."""
+    builder = _Builder(design, weights)
+    for field in design.fields:
+        if field.role == "latitude":
+            assert design.shape is not None
+            builder.add_position(field, design.shape)
+        elif field.kind == "label":
+            builder.add_label(field, target, rows)
+        elif field.kind == "text":
+            builder.add_text(field)
+        elif field.kind == "tags":
+            builder.add_tags(field)
+        elif field.role != "longitude":
+            builder.add_number(field)
+    return builder.build()
+
+
+class _Builder:
+    def __init__(self, design: Design, weights: dict[str, Array]) -> None:
+        self._design = design
+        self._dataset = design.dataset
+        self._term_weights = weights
+        self._sets = design.sets
         self._columns: list[Column] = []
         self._program: list[tuple[int, int, int, int]] = []
         self._centres: list[Array] = []
         self._keys = [np.empty(0, np.int64)]
-        self._weights = [np.empty((0, sets + 1))]
+        self._weights = [np.empty((0, self._sets + 1))]
         self._knots = [np.empty(0)]
-        self._curves = [np.empty((0, sets))]
+        self._curves = [np.empty((0, self._sets))]
 
-    def add(self, field: Field, basis: Basis, coefficients: Array) -> None:
-        """`coefficients` are (the basis's inputs, sets)."""
-        weights = basis.prior_scale * coefficients
-        centre = (basis.inputs @ coefficients).sum(axis=0) / max(basis.given.sum(), 1)
-        if field.role == "latitude":
-            self._add_position(field, basis.codes, weights, centre)
-        elif field.kind in ("number", "flag"):
-            self._add_number(field, basis.codes, weights)
-        elif field.kind == "label":
-            self._add_label(field, basis.codes, weights, centre)
-        else:
-            self._add_bag(field, basis, weights, centre)
-
-    def build(self, grids: Grids, hosts: Hosts) -> Encoder:
+    def build(self) -> Encoder:
+        shape = self._design.shape
         return Encoder(
             columns=tuple(self._columns),
             program=np.array(self._program, np.int32),
@@ -63,88 +66,103 @@ class EncoderBuilder:
             weights=np.vstack(self._weights).astype(np.float32),
             knots=np.concatenate(self._knots),
             curves=np.vstack(self._curves).astype(np.float32),
-            whole_from=np.ones(len(self._dataset.schema.bags), np.int32),
-            grids=grids,
-            hosts=hosts,
+            whole_from=self._design.whole_from,
+            grids=shape.grids if shape else NO_GRIDS,
+            hosts=self._design.directory,
             nearby=None,
         )
 
-    def _add_position(self, latitude: Field, corners: Array, weights: Array, centre: Array) -> None:
-        for coordinate in (latitude, self._dataset.schema.roles["longitude"]):
-            self._add_column(coordinate, "number", coordinate.name, ops.COPY)
-        self._add_entries(latitude, corners, weights, 0)
-        self._add_effect(latitude, ops.SURFACE, centre)
-        self._columns[-1] = replace(self._columns[-1], field=LOCATION)
+    def add_position(self, latitude: Field, shape: MarketShape) -> None:
+        longitude = self._dataset.schema.roles["longitude"]
+        self._add_column(latitude, "number", latitude.name, ops.COPY)
+        # Rules name the longitude. Models read the distance east, which has no jump at 180°.
+        self._add_column(longitude, "number", longitude.name, ops.LONGITUDE, redundant=True)
+        first_derived = len(self._columns)
+        self._add_column(latitude, "derived", "the distance in km east of the market's middle", ops.EAST)
 
-    def _add_number(self, field: Field, knots: Array, rises: Array) -> None:
+        self._add_entries(latitude, self._design.bases[SURFACE].codes, self._term_weights[SURFACE], 0)
+        self._add_effect(latitude, SURFACE, ops.SURFACE, (0, SURFACE_GRIDS))
+
+        subject = "the distance from the market's middle, over the usual one"
+        self._add_column(latitude, "derived", subject, ops.DISTANCE, term=DISTANCE)
+        self._add_effect(latitude, DISTANCE, ops.CURVE_OF_MEASURE, self._term_curve(DISTANCE), redundant=True)
+
+        self._add_entries(longitude, shape.density_corners, shape.density, 0)
+        grids = (FIRST_DENSITY_GRID, len(shape.grids.cell_km))
+        usual = np.full(self._sets, shape.usual_thinness)
+        subject = "the thinness of listings nearby"
+        self._add_column(latitude, "derived", subject, ops.THINNESS, grids, usual, term=THINNESS, thinness=True)
+        self._add_effect(latitude, THINNESS, ops.CURVE_OF_MEASURE, self._term_curve(THINNESS), redundant=True)
+
+        edge = np.nanquantile(shape.thinness, _INSIDE_QUANTILE)
+        hinge = self._add_curve(np.array([edge, edge + _THINNEST]), np.full((1, self._sets), _THINNEST))
+        subject = "the remoteness from the market"
+        self._add_column(latitude, "derived", subject, ops.CURVE_OF_MEASURE, hinge, remoteness=True, redundant=True)
+        self._columns[first_derived:] = [replace(column, field=LOCATION) for column in self._columns[first_derived:]]
+
+    def add_number(self, field: Field) -> None:
+        offset = _offset(field, self._dataset.values(field.name))
+        traits: dict[str, Any] = {"term": field.name, "whole": field.whole, "monotone": field.monotone}
+        self._add_column(
+            field, field.kind, field.name, ops.COPY, centre=np.full(self._sets, offset), offset=offset, **traits
+        )
+        self._add_effect(field, field.name, ops.CURVE, self._term_curve(field.name), redundant=True)
+        if field.monotone and field.short:
+            # Under a monotone constraint a tree cannot set the rows without the field apart. With this column it can.
+            self._add_column(field, "derived", field.name, ops.GIVEN)
+
+    def add_label(self, field: Field, target: Array, rows: Array) -> None:
+        basis = self._design.bases[field.name]
         values = self._dataset.values(field.name)
-        values = values[~np.isnan(values)]
-        crowded = not field.whole and np.abs(values).min() > _CROWDED * np.ptp(values) > 0
-        offset = float(np.float32(np.median(values).round())) if crowded else 0.0
-        traits: dict[str, Any] = {"whole": field.whole, "monotone": field.monotone, "offset": offset}
-        self._add_column(field, field.kind, field.name, ops.COPY, centre=np.full(self._sets, offset), **traits)
-
-        start = sum(map(len, self._knots))
-        curves = np.vstack([np.zeros(self._sets), rises.cumsum(axis=0)])
-        self._knots.append(knots)
-        self._curves.append(curves)
-        centre = np.array([np.interp(values, knots, curve).mean() for curve in curves.T])
-        self._add_effect(field, ops.CURVE, centre, (start, start + len(knots)), redundant=True)
-
-    def _add_label(self, field: Field, shared_codes: Array, shared_weights: Array, centre: Array) -> None:
-        values = self._dataset.values(field.name)
-        given = ~np.isnan(values)
-        codes, label = np.unique(values[given], return_inverse=True)
-        label_and_host = np.unique(np.column_stack([label, self._hosts[given]]), axis=0)
-        host_counts = np.bincount(label_and_host[:, 0])
-        ranks = self._rank_labels(label, given, host_counts)
-
+        # A label that is too rare for a weight is still known.
+        codes = np.union1d(basis.codes, values[~np.isnan(values)].astype(np.int64))
+        ranks, commonest_first = rank_labels(codes, values[rows], target[rows], self._design.known[rows, HOST])
+        # The prior's trees need ranks that are the same in every market, which a fixed list of choices gives.
+        has_fixed_ranks = bool(field.choices) and len(basis.prior_places) > 0
+        if has_fixed_ranks:
+            choices = codes_of(field, list(field.choices)).tolist()
+            ranks = np.array([choices.index(code) for code in codes])
         weights = np.zeros((len(codes), self._sets))
-        weights[np.searchsorted(codes, shared_codes)] = shared_weights
+        weights[np.searchsorted(codes, basis.codes)] = self._term_weights[field.name]
         self._add_entries(field, codes, weights, ranks)
-        names = self._dataset.labels(field)
-        commonest_first = np.argsort(-host_counts, kind="stable")
-        rank_by_name = {names[codes[index]]: int(ranks[index]) for index in commonest_first}
-        self._add_column(field, "label", field.name, ops.RANK, ranks=rank_by_name)
-        self._add_effect(field, ops.LABEL, centre, redundant=True)
+        rank_by_name = {basis.names[codes[index]]: int(ranks[index]) for index in commonest_first}
+        term = field.name if has_fixed_ranks else ""
+        self._add_column(field, "label", field.name, ops.RANK, ranks=rank_by_name, term=term)
+        self._add_effect(field, field.name, ops.LABEL, redundant=True, is_label_effect=True)
 
-    def _rank_labels(self, label: Array, given: Array, host_counts: Array) -> Array:
-        """(labels,): by mean target. Those that too few hosts use share a rank, which then tells no host's price."""
-        least_hosts = min(_LEAST_HOSTS_TO_RANK, len(given) // _ROWS_PER_REQUIRED_HOST + 1)
-        rare = len(host_counts)
-        group = np.where(host_counts >= least_hosts, np.arange(len(host_counts)), rare)
-        weights = host_weights(self._hosts)[given]
-        sums = np.bincount(group[label], weights * self._target[given])
-        means = sums / (np.bincount(group[label], weights) + _RANK_SHRINKAGE * len(given))
-        return np.unique(means[group] + _TIE_BREAK * group, return_inverse=True)[1]
+    def add_text(self, field: Field) -> None:
+        self._add_entries(field, self._design.bases[field.name].codes, self._term_weights[field.name], 0)
+        self._add_effect(field, field.name, ops.WORDS, (self._dataset.schema.bags.index(field), 0))
 
-    def _add_bag(self, field: Field, basis: Basis, weights: Array, centre: Array) -> None:
-        shares = basis.inputs.sum(axis=0) / basis.prior_scale / max(basis.given.sum(), 1)
-        self._add_entries(field, basis.codes, weights, shares)
+    def add_tags(self, field: Field) -> None:
+        basis = self._design.bases[field.name]
+        weights = self._term_weights[field.name]
         bag = self._dataset.schema.bags.index(field)
-        self._add_effect(field, ops.TOKENS, centre, (bag, 0))
-        if field.kind == "text":
-            self._add_column(field, "derived", f"the length of {field.name}", ops.COUNT, (bag, 0), whole=True)
-            return
+        self._add_entries(field, basis.codes, weights, basis.means)
+        self._add_effect(field, field.name, ops.TOKENS, (bag, 0), monotone=field.monotone)
         self._add_column(field, "count", f"the number of {field.name}", ops.COUNT, (bag, 0), whole=True)
-        importance = np.abs(weights[:, -1]) * shares * (1 - shares)
-        self._add_tags(field, bag, basis.codes[np.argsort(-importance, kind="stable")[:TAG_COLUMNS]])
+        # A column for each of the tags that matter most, so that rules can name them.
+        importance = np.abs(weights[:, -1]) * basis.means * (1 - basis.means)
+        for code in basis.codes[np.argsort(-importance, kind="stable")[:TAG_COLUMNS]]:
+            self._add_column(field, "tag", basis.names[code], ops.TAG, (bag, int(code.astype(np.int32))))
 
-    def _add_tags(self, field: Field, bag: int, codes: Array) -> None:
-        """A column for each of the tags that matter most, so that rules can name them."""
-        names = self._dataset.names[field.name]
-        name_by_code = dict(zip(hash_tags(list(names)).tolist(), names.values(), strict=True))
-        for code in codes:
-            self._add_column(field, "tag", name_by_code[code], ops.TAG, (bag, int(code.view(np.int32))))
+    def _term_curve(self, term: str) -> tuple[int, int]:
+        return self._add_curve(self._design.bases[term].codes, self._term_weights[term])
+
+    def _add_curve(self, knots: Array, rises: Array) -> tuple[int, int]:
+        """Returns the start and the stop of its knots. `rises` is (knots - 1, sets)."""
+        start = sum(map(len, self._knots))
+        self._knots.append(knots)
+        self._curves.append(np.vstack([np.zeros(self._sets), rises.cumsum(axis=0)]))
+        return start, start + len(knots)
 
     def _add_entries(self, field: Field, codes: Array, weights: Array, extra: Array | float) -> None:
         self._keys.append(keys_of(codes, self._dataset.schema.slots[field.name]))
         self._weights.append(np.insert(weights, self._sets, extra, axis=1))
 
-    def _add_effect(
-        self, field: Field, op: int, centre: Array, arguments: tuple[int, int] = (0, 0), redundant: bool = False
-    ) -> None:
-        self._add_column(field, "effect", f"the effect of {field.group}", op, arguments, centre, redundant=redundant)
+    def _add_effect(self, field: Field, term: str, op: int, arguments: tuple[int, int] = (0, 0), **traits: Any) -> None:
+        centre = self._design.bases[term].means @ self._term_weights[term]
+        self._add_column(field, "effect", f"the effect of {field.group}", op, arguments, centre, term=term, **traits)
 
     def _add_column(
         self,
@@ -156,7 +174,17 @@ class EncoderBuilder:
         centre: Array | None = None,
         **traits: Any,
     ) -> None:
-        has_gaps = bool(np.isnan(self._dataset.values(field.name)).any())
-        self._columns.append(Column(field.name, field.group, kind, subject, gaps=has_gaps, **traits))
+        gaps = np.isnan(self._dataset.values(field.name))
+        column = Column(field.name, field.group, kind, subject, gaps=bool(gaps.any()), local=not gaps.all(), **traits)
+        self._columns.append(column)
         self._program.append((op, self._dataset.schema.slots[field.name], *arguments))
         self._centres.append(np.zeros(self._sets) if centre is None else centre)
+
+
+def _offset(field: Field, values: Array) -> float:
+    """See `Column.offset`."""
+    values = values[~np.isnan(values)]
+    if field.whole or not len(values):
+        return 0.0
+    is_crowded = np.abs(values).min() > _CROWDED * np.ptp(values) > 0
+    return float(np.float32(np.median(values).round())) if is_crowded else 0.0

@@ -1,98 +1,91 @@
-"""Fits the encoder: each field's cross-fitted target encoding, and then the price levels nearby."""
+"""Fits the encoder: every field's cross-fitted target encoding, as one ridge regression around the prior."""
 
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from pricetree_models.arrays import Array
 from pricetree_models.encode.encoder import Encoder
-from pricetree_models.encode.hash_table import keys_of
-from pricetree_models.encode.hosts import HOST_SLOT, ID_SLOT, Hosts
-from pricetree_models.encode.surface import Grids, origin_of
-from pricetree_models.errors import CannotTrain
-from pricetree_models.fit.features.bases import basis_of
-from pricetree_models.fit.features.builder import EncoderBuilder
-from pricetree_models.fit.features.fit_nearby import fit_nearby
-from pricetree_models.fit.features.ridge import fit_ridge
+from pricetree_models.encode.hosts import FOLD, HOST
+from pricetree_models.fit.features.builder import build_encoder
+from pricetree_models.fit.features.design import Design
+from pricetree_models.fit.features.ridge import INTERCEPT_SCALE, cross_fitting_weights, fit_ridge
 from pricetree_models.fit.weights import host_weights, unit_of
-from pricetree_models.read.dataset import Dataset
-from pricetree_models.schema.fields import Field
+from pricetree_models.forms.trees import Trees
 
-FOLDS = 5
-MOST_RIDGE_ROWS = 80_000
-CELLS_KM = (1.5, 3.0, 6.0, 12.0)
-_GRID_SHIFT = 0.37  # Of a cell, from each grid to the next.
 _LARGEST_DEVIATION = 3  # Of a log price from the median: twenty times.
-_HOST_WEIGHT_POWER = 0.35
+_HOST_WEIGHT_POWER = 0.2
+GAP_SCALE = 0.5
+# A market may also stretch or shrink the prior's effects: each by itself, and all together.
+_STRETCH_SCALE = 0.6
 
 
-def fit_encoder(dataset: Dataset, target: Array, hosts: Array, seed: int) -> tuple[Encoder, Array]:
-    """The encoder, and the training rows as it encodes them. `hosts` are numbered from 0, without gaps."""
-    rng = np.random.default_rng(seed)
-    fields = _usable_fields(dataset)
-    located = any(field.role == "latitude" for field in fields)
-    grids = Grids(
-        origin=origin_of(dataset.positions()) if located else np.zeros(3),
-        cell_km=np.array(CELLS_KM),
-        shifts=_GRID_SHIFT * np.arange(len(CELLS_KM)),
-    )
-    host_folds = (rng.permutation(hosts.max() + 1) % FOLDS).astype(np.int32)
-    row_folds = host_folds[hosts]
+@dataclass(frozen=True)
+class Start:
+    """Where a market's fit starts: one variant of the prior, in this market's terms."""
 
-    builder = _fit_effects(dataset, fields, target, hosts, row_folds, grids, rng)
-    encoder = builder.build(grids, _directory(dataset, hosts, host_folds))
-    known = np.column_stack([hosts, row_folds]).astype(np.int32)
-    if located:
-        nearby, columns = fit_nearby(dataset, encoder, encoder.encode(dataset.batch, known), target, hosts)
-        encoder = replace(encoder, nearby=nearby, columns=(*encoder.columns, *columns))
-    return encoder, encoder.encode(dataset.batch, known)
+    variant: int
+    weights: dict[str, Array]
+    """By term that the prior knows: (inputs,)."""
+    effects: Array
+    """(the design's sample, those terms)."""
+    trees: Trees
+    """Over this market's columns."""
+    estimates: Array
+    """(the design's sample,): the effects and the trees together, which lack only the market's level."""
 
 
-def _usable_fields(dataset: Dataset) -> list[Field]:
-    features = [field for field in dataset.schema.fields if field.kind != "key"]
-    usable = [field for field in features if np.isfinite(dataset.values(field.name)).any()]
-    if not usable:
-        raise CannotTrain("No column is left to predict from. " + " ".join(dataset.report.notes))
-    return usable
+def fit_encoder(design: Design, target: Array, rows: Array, start: Start | None) -> Encoder:
+    """From the `target` of these `rows` alone. It is (all rows,), on the price model's scale."""
+    unit = unit_of(target[rows], design.dataset.schema.policy)
+    scaled = np.clip((target - np.median(target[rows])) / unit, -_LARGEST_DEVIATION, _LARGEST_DEVIATION)
+    weights = _fit_weights(design, scaled, rows, start)
+    return build_encoder(design, {term: unit * by_set for term, by_set in weights.items()}, scaled, rows)
 
 
-def _fit_effects(
-    dataset: Dataset,
-    fields: list[Field],
-    target: Array,
-    hosts: Array,
-    folds: Array,
-    grids: Grids,
-    rng: np.random.Generator,
-) -> EncoderBuilder:
-    """Solves the ridge, and hands each field's weights to the builder."""
-    unit = unit_of(target, dataset.schema.policy)
-    scaled = np.clip((target - np.median(target)) / unit, -_LARGEST_DEVIATION, _LARGEST_DEVIATION)
-    weights = host_weights(hosts, _HOST_WEIGHT_POWER)
+def _fit_weights(design: Design, target: Array, rows: Array, start: Start | None) -> dict[str, Array]:
+    """By term, (inputs, sets): the prior's weights, stretched, plus this market's deviations from them."""
+    bases = design.bases
+    is_used = np.isin(design.sample, rows)
+    known = design.known[design.sample[is_used]]
+    prior_weights = start.weights if start else {}
+    prior_means = {term: prior_weights.get(term, np.zeros(len(basis.means))) for term, basis in bases.items()}
+    remainder = target[design.sample] - start.estimates if start else target[design.sample]
+    remainder = remainder[is_used] - np.median(remainder[is_used])
 
-    rows = np.sort(rng.permutation(len(dataset))[:MOST_RIDGE_ROWS])
-    sample = dataset if len(rows) == len(dataset) else dataset.take(rows)
-    bases = {field: basis_of(field, sample, hosts[rows], grids) for field in fields if field.role != "longitude"}
-    blocks = [basis.inputs for basis in bases.values()]
-    fitted = fit_ridge(blocks, scaled[rows], weights[rows], folds[rows], FOLDS)
+    # (terms of the prior, stretches): one stretch for each term, and one for all.
+    stretch_of_term = _STRETCH_SCALE * np.column_stack([np.eye(len(prior_weights)), np.ones(len(prior_weights))])
+    prior_effects = start.effects if start else np.zeros((len(is_used), 0))
+    blocks = [basis.inputs @ sparse.diags_array(basis.prior_scales, dtype=np.float32) for basis in bases.values()]
+    blocks += [sparse.csr_array(prior_effects @ stretch_of_term), nuisance_inputs(design)]
+    inputs = sparse.hstack([block[is_used] for block in blocks], "csr", np.float32)
 
-    builder = EncoderBuilder(dataset, scaled, hosts, FOLDS + 1)
-    for (field, basis), coefficients in zip(bases.items(), fitted, strict=True):
-        if field.monotone:  # Each coefficient is the rise of one ramp.
-            coefficients = coefficients.clip(min=0)
-        builder.add(field, basis, unit * coefficients)
-    return builder
+    lowest = [np.full(block.shape[1], -np.inf) for block in blocks]
+    for index, (term, basis) in enumerate(bases.items()):
+        if design.is_monotone(term):  # No ramp may fall, and no amenity may cost.
+            lowest[index] = -prior_means[term] / basis.prior_scales
+    row_weights = host_weights(known[:, HOST], _HOST_WEIGHT_POWER)
+    set_weights = cross_fitting_weights(row_weights, known[:, FOLD], design.directory.fold_count)
+    coefficients = fit_ridge(inputs, remainder, set_weights, np.concatenate(lowest))
+
+    block_ends = np.cumsum([block.shape[1] for block in blocks])
+    *deviations, stretches, _nuisance = np.split(coefficients, block_ends[:-1])
+    factors = dict(zip(prior_weights, 1 + stretch_of_term @ stretches, strict=True))  # Each is (sets,).
+    weights = {}
+    for (term, basis), deviation in zip(bases.items(), deviations, strict=True):
+        by_set = prior_means[term][:, None] * factors.get(term, 1) + basis.prior_scales[:, None] * deviation
+        weights[term] = by_set.clip(min=0) if design.is_monotone(term) else by_set
+    return weights
 
 
-def _directory(dataset: Dataset, hosts: Array, host_folds: Array) -> Hosts:
-    """All by which a request can be recognised as a training host's."""
-    schema = dataset.schema
-    slots = np.array([schema.slot_of(role) for role in ("host", "id", "latitude", "longitude")], np.int32)
-    if not schema.policy.stable_ids:
-        slots[ID_SLOT] = -1
-    codes = {role: dataset.batch.values[:, slots[role]] for role in (HOST_SLOT, ID_SLOT) if slots[role] >= 0}
-    codes.setdefault(HOST_SLOT, np.full(len(dataset), np.nan))
-    keys = np.concatenate([keys_of(code[~np.isnan(code)], role) for role, code in codes.items()])
-    owners = np.concatenate([hosts[~np.isnan(code)] for code in codes.values()])
-    keys, first = np.unique(keys, return_index=True)
-    return Hosts(slots, keys, owners[first].astype(np.int32), host_folds, FOLDS)
+def nuisance_inputs(design: Design) -> sparse.csr_array:
+    """The intercept, and a flag for the gaps of each term that is not centred. They are not stored.
+
+    Without its flag, a gap would count as a text of no words or a list of no tags, and bias their weights.
+    """
+    columns = [np.full(len(design.sample), INTERCEPT_SCALE, np.float32)]
+    for basis in design.bases.values():
+        if not basis.is_centred and basis.given.any() and not basis.given.all():
+            columns.append(np.where(basis.given, 0, np.float32(GAP_SCALE)))
+    return sparse.csr_array(np.column_stack(columns))

@@ -1,7 +1,6 @@
 """A version's model card: what it is, what it was trained on, and how."""
 
 import hashlib
-from dataclasses import asdict
 from datetime import UTC, datetime
 from importlib.metadata import version as installed_version
 
@@ -17,7 +16,7 @@ from pricetree_models.fit.validation.folds import FoldData
 from pricetree_models.fit.validation.plan import CrossValidationPlan
 from pricetree_models.read.read_report import ReadReport, Tally
 from pricetree_models.schema.task import Task
-from pricetree_models.store.card import Card, Provenance
+from pricetree_models.store.card import Card, PriorUse, Provenance
 from pricetree_models.store.evaluation import Evaluation
 
 _LIBRARIES = ("pricetree", "numpy", "scipy", "scikit-learn", "numba")
@@ -32,11 +31,12 @@ def build_card(
     final: FoldData,
     evaluation: Evaluation,
     surrogates: Surrogates,
+    prior: PriorUse | None,
     seconds: float,
 ) -> Card:
     dataset = plan.dataset
     features = final.features(dataset.schema)
-    labels = known_labels(dataset, final.encoder)
+    labels = known_labels(plan.design, final.encoder)
     algorithms = {task: spec.name for task, spec in specs.items()}
     algorithms.setdefault("category", AUTO)  # With no model of its own, it comes from the estimate.
     return Card(
@@ -49,12 +49,12 @@ def build_card(
         comparables=options.comparables,
         features=features,
         labels=labels,
-        example=example_request(dataset, features, labels),
+        example=example_request(dataset, final.features(dataset.schema, local_only=True), labels),
         schema=dataset.schema,
         data=_read_report(plan, options.private),
         evaluation=evaluation,
         fidelity=surrogates.fidelity,
-        provenance=_provenance(dataset.report, options, specs, seconds),
+        provenance=_provenance(dataset.report, options, specs, prior, seconds),
     )
 
 
@@ -77,7 +77,9 @@ def _read_report(plan: CrossValidationPlan, private: bool) -> ReadReport:
     return report.without_examples() if private else report
 
 
-def _provenance(report: ReadReport, options: Options, specs: dict[Task, EstimatorSpec], seconds: float) -> Provenance:
+def _provenance(
+    report: ReadReport, options: Options, specs: dict[Task, EstimatorSpec], prior: PriorUse | None, seconds: float
+) -> Provenance:
     libraries = {name: installed_version(name) for name in _LIBRARIES}
     libraries["xgboost"] = xgboost.__version__  # Its distribution has more than one name.
     file_hashes = "".join(source.sha256 for source in report.files)
@@ -87,6 +89,7 @@ def _provenance(report: ReadReport, options: Options, specs: dict[Task, Estimato
         seconds=round(seconds, 1),
         data_hash=hashlib.sha256(file_hashes.encode()).hexdigest(),
         seed=options.seed,
-        options=asdict(options) | {"params": params},
+        options=vars(options) | {"params": params, "prior": prior.name if prior else "none"},
+        prior=prior,
         libraries=libraries,
     )

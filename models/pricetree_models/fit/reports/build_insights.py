@@ -52,7 +52,7 @@ def build_insights(
         importances=importances,
         effects=effects,
         baselines=BaselineAnswers.fit(plan.target, plan.values[plan.training_rows(None)]),
-        profiles=profiles(plan.dataset, fits.final_data.features(plan.dataset.schema)),
+        profiles=profiles(plan.dataset, fits.final_data.features(plan.dataset.schema, local_only=True)),
         cells=cells.cells,
         cell_degrees=cells.cell_degrees,
         fit_edges=fit_edges,

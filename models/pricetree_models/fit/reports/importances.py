@@ -55,23 +55,27 @@ def rank_fields(
     """By each method, the most important first. A model without splits has the gains of its surrogate tree."""
     masker = fits.final_data.training.masker
     trees = model if isinstance(model, Trees) else surrogate
+    columns = fits.final_data.training.columns
+    is_local = np.array([columns[first].local for first in masker.firsts])  # No row tells how much the others matter.
+    groups = np.array(masker.groups)[is_local].tolist()
     by_fold = [fold.permutation_importance[task] for fold in fits.folds]
-    # (folds, groups). A fold's encoder may lack a rare field.
-    permutation = np.array([[importance.get(group, 0.0) for group in masker.groups] for importance in by_fold])
+    permutation = np.array([[importance[group] for group in groups] for importance in by_fold])  # (folds, groups)
     return {
-        "shap": _ranked(masker.groups, shap.mean_sizes),
-        "gain": _ranked(masker.groups, split_gains(trees, masker)),
-        "permutation": _ranked(masker.groups, permutation.mean(axis=0), spreads=permutation.std(axis=0)),
+        "shap": _ranked(groups, shap.mean_sizes[is_local]),
+        "gain": _ranked(groups, split_gains(trees, masker, shap.rows)[is_local]),
+        "permutation": _ranked(groups, permutation.mean(axis=0), spreads=permutation.std(axis=0)),
     }
 
 
-def split_gains(trees: Trees, masker: FeatureMasker) -> Array:
-    """(groups,): the variance of the trees' outputs that each group's splits account for."""
+def split_gains(trees: Trees, masker: FeatureMasker, rows: Array) -> Array:
+    """(groups,): the variance of the trees' outputs that each group's splits and additive terms account for."""
     means = trees.value.astype(float)  # (nodes, outputs). Those of splits are filled in, from the leaves up.
     cover = trees.cover.astype(float)
-    totals = np.zeros(len(masker.groups))
+    additive = np.nan_to_num(rows).var(axis=0) * (trees.weights**2).sum(axis=1)  # (columns,)
+    totals = np.bincount(masker.owner, additive, len(masker.groups))
+    is_counted = np.isin(np.arange(len(trees.roots)), trees.of_fold()).repeat(np.diff(trees.ends))
     for depth in reversed(range(trees.depth.max())):
-        splits = np.flatnonzero((trees.depth == depth) & (trees.column != LEAF))
+        splits = np.flatnonzero((trees.depth == depth) & (trees.column != LEAF) & is_counted)
         left = trees.left[splits]
         right = left + 1
         left_share = cover[left] / (cover[left] + cover[right])

@@ -5,20 +5,24 @@ import numpy as np
 from pricetree_models.arrays import Array
 from pricetree_models.encode.encoder import Encoder
 from pricetree_models.encode.tokens import hash_tags
+from pricetree_models.fit.features.bases import codes_of
+from pricetree_models.fit.features.design import Design
 from pricetree_models.read.dataset import Dataset
 from pricetree_models.schema.fields import Field
 
 _MOST_TAGS = 300  # They are stored in the card, and a city's free-form amenities run to thousands.
-_LEAST_ROWS_WITH_TAG = 2  # A tag that only one listing has says nothing about the market.
 
 
-def known_labels(dataset: Dataset, encoder: Encoder) -> dict[str, list[str]]:
-    """By field that the encoder reads."""
+def known_labels(design: Design, encoder: Encoder) -> dict[str, list[str]]:
+    """By field that the encoder reads: the market's own, the commonest first, and then the prior's."""
     labels = {column.field: list(column.ranks) for column in encoder.columns if column.kind == "label"}
-    encoded_fields = {column.field for column in encoder.columns}
-    for field in dataset.schema.bags:
-        if field.name in dataset.names and field.name in encoded_fields:
-            labels[field.name] = _shared_tags(dataset, field)
+    for field in design.fields:
+        if field.kind == "tags":
+            basis = design.bases[field.name]
+            has_weight = set(basis.codes.tolist())
+            tags = list(design.dataset.names.get(field.name, {}).values())
+            codes = dict.fromkeys([*codes_of(field, tags).tolist(), *basis.codes.tolist()])
+            labels[field.name] = [basis.names[code] for code in codes if code in has_weight][:_MOST_TAGS]
     return labels
 
 
@@ -32,9 +36,3 @@ def has_tags(dataset: Dataset, field: Field, tags: list[str]) -> Array:
     has = np.zeros((len(dataset), len(tags)), bool)
     has[rows[is_wanted], tag_indices] = True
     return has
-
-
-def _shared_tags(dataset: Dataset, field: Field) -> list[str]:
-    tags = list(dataset.names[field.name].values())[:_MOST_TAGS]
-    counts = np.count_nonzero(has_tags(dataset, field, tags), axis=0)
-    return [tag for tag, count in zip(tags, counts, strict=True) if count >= _LEAST_ROWS_WITH_TAG]

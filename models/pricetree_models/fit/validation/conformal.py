@@ -18,6 +18,8 @@ from pricetree_models.forms.ranges import Ranges, spread_inputs
 from pricetree_models.forms.trees import Trees
 
 _QUANTILES_PER_SIDE = 500
+_MOST_BORROWED_HOSTS = 40
+_ENOUGH_HOSTS = 150  # A market borrows fewer as it has more, and from here on none.
 
 # The size of an error is mostly noise, so the spread model is shallow and strongly regularised.
 _ROUNDS = 100
@@ -59,6 +61,30 @@ class FittedRanges:
     final: Ranges
     by_fold: dict[int, Ranges]
     """Ranges that were fitted without that fold's errors, to measure coverage on it."""
+
+
+def with_borrowed_hosts(data: CalibrationSet, errors: Array) -> CalibrationSet:
+    """For a market with too few hosts to calibrate on, adds hosts whose errors are those of other small markets.
+
+    `errors` is (requests, quantiles). Each added host has a row of this market, and one of those quantiles.
+    """
+    own_hosts = len(np.unique(data.hosts))
+    count = round(_MOST_BORROWED_HOSTS * (1 - own_hosts / _ENOUGH_HOSTS))
+    if count <= 0 or not errors.size:
+        return data
+    rows = np.random.default_rng(0).choice(len(data.actual), count)
+    places = ((np.arange(count) + 0.5) / count * errors.shape[1]).astype(int)
+    # An added host's price is its row's first estimate plus the error. Its other estimates follow from their errors.
+    actual = data.estimates[0][rows, 0] + errors[0, places]
+    estimates = [(actual - quantiles[places])[:, None] for quantiles in errors]
+    return CalibrationSet(
+        requests=[np.vstack([request, request[rows]]) for request in data.requests],
+        estimates=[np.vstack(pair) for pair in zip(data.estimates, estimates, strict=True)],
+        actual=np.append(data.actual, actual),
+        hosts=np.append(data.hosts, data.hosts.max() + 1 + np.arange(count)),
+        folds=np.append(data.folds, np.arange(count) % (data.folds.max() + 1)),
+        columns=data.columns,
+    )
 
 
 def fit_ranges(data: CalibrationSet, seed: int) -> FittedRanges:

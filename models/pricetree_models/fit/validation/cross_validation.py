@@ -10,18 +10,21 @@ import numpy as np
 from pricetree_models.arrays import Array
 from pricetree_models.fit.algorithms.specs import EstimatorSpec
 from pricetree_models.fit.algorithms.training_data import Fitted
+from pricetree_models.fit.algorithms.tree_editing import as_one_model
 from pricetree_models.fit.parallel import run_in_parallel
-from pricetree_models.fit.validation.folds import FoldData
+from pricetree_models.fit.validation.folds import FoldData, FoldModel
 from pricetree_models.fit.validation.permutation import permutation_importance
 from pricetree_models.fit.validation.plan import CrossValidationPlan
 from pricetree_models.fit.validation.request_kinds import RequestKind, as_request
+from pricetree_models.forms.model import Model
+from pricetree_models.forms.trees import Trees
 from pricetree_models.progress import Progress
 from pricetree_models.schema.task import Task
 
 
 @dataclass(frozen=True)
 class FoldResult:
-    """All that is kept of a fold. Its encoder and models are let go."""
+    """All that is kept of a fold. Its encoder is let go."""
 
     rows: Array
     """The plan's rows that it held out."""
@@ -29,14 +32,26 @@ class FoldResult:
     """Each is (rows, outputs)."""
     permutation_importance: dict[Task, dict[str, float]]
     """By group of fields."""
+    price_model: Trees | None
+    """Only the default model's is kept, to price this fold's hosts."""
 
 
 @dataclass(frozen=True)
 class Fits:
     final_data: FoldData
     final_models: dict[Task, Fitted]
-    """Fitted on all rows: the ones that are stored."""
+    """Fitted on all rows."""
     folds: list[FoldResult]
+
+    def stored_model(self, task: Task) -> Model | None:
+        """The final model; with the folds' own, where those are kept."""
+        if task not in self.final_models:
+            return None
+        model = self.final_models[task].model
+        by_fold = [fold.price_model for fold in self.folds if fold.price_model]
+        if task == "price" and by_fold and isinstance(model, Trees):
+            return as_one_model([*by_fold, model])
+        return model
 
     def out_of_fold_estimates(self, kind: RequestKind) -> Array:
         """(rows, 1): each row's price on the model's scale, by the fold that held it out."""
@@ -53,6 +68,7 @@ class _FinalFit(NamedTuple):
 def cross_validate(
     plan: CrossValidationPlan, specs: dict[Task, EstimatorSpec], private: bool, progress: Progress, jobs: int
 ) -> Fits:
+    _ = plan.design, plan.start  # Worked out once, before the folds would each do it.
     # The final fit takes longest, so it starts first.
     calls: list[Callable[[], _FinalFit | FoldResult]] = [partial(_fit_final, plan, specs, private)]
     calls += [partial(_fit_fold, plan, fold, specs, private) for fold in plan.fold_numbers]
@@ -72,9 +88,18 @@ def _fit_fold(plan: CrossValidationPlan, fold: int, specs: dict[Task, EstimatorS
     models = {task: data.fit(task, spec) for task, spec in specs.items()}
     masker = data.training.masker
     rows = plan.held_out_rows(fold)
-    encoded = data.encoder.encode(plan.dataset.batch.take(rows))
+    encoded = data.held_out
     requests = {kind: as_request(kind, encoded, rows, plan, masker) for kind in RequestKind}
     predictions = {
         task: {kind: model.predict(request) for kind, request in requests.items()} for task, model in models.items()
     }
-    return FoldResult(rows, predictions, permutation_importance(models, encoded, rows, plan, masker))
+    importance = permutation_importance(models, encoded, rows, plan, masker)
+    return FoldResult(rows, predictions, importance, _model_to_keep(models, data))
+
+
+def _model_to_keep(models: dict[Task, FoldModel], data: FoldData) -> Trees | None:
+    """It is of no use where no host can be recognised."""
+    model = models["price"].fitted.model if "price" in models else None
+    if isinstance(model, Trees) and len(model.folds) and len(data.encoder.hosts.keys):
+        return model
+    return None

@@ -1,4 +1,4 @@
-"""One fold's training data, with an encoder that saw no other rows, and the models fitted on it."""
+"""One fold's training data, with an encoder that saw no other rows' target, and the models fitted on it."""
 
 from dataclasses import dataclass, replace
 
@@ -33,8 +33,12 @@ class FoldData:
     encoder: Encoder
     training: TrainingData
     """As the price model gets it."""
+    held_out: Array
+    """(the fold's rows, columns)."""
     classes: Array
     """(rows,): each training row's band or class."""
+    for_category: TrainingData
+    """With classes as its target. It also has the placeholder prices of a band that has no others."""
     class_count: int
     """In the whole dataset."""
 
@@ -44,9 +48,10 @@ class FoldData:
         schema = plan.dataset.schema
         rows = plan.training_rows(fold)
         _, hosts = np.unique(plan.hosts[rows], return_inverse=True)  # Numbered from 0 again.
-        encoder, encoded = fit_encoder(plan.dataset.take(rows), plan.scaled[rows], hosts, plan.seed)
+        encoder = fit_encoder(plan.design, plan.scaled, rows, plan.start)
+        encoded = encoder.encode(plan.dataset.batch, plan.design.known)
         training = TrainingData(
-            rows=encoded,
+            rows=encoded[rows],
             columns=encoder.columns,
             target=plan.scaled[rows],
             classes=0,
@@ -56,19 +61,30 @@ class FoldData:
             log=plan.target.log,
             private=private,
             seed=plan.seed,
+            prior_trees=plan.start.trees if plan.start else None,
         )
-        return FoldData(encoder, training, plan.classes[rows], len(plan.target.labels))
+        of_absent_class = np.flatnonzero((plan.folds != fold) & ~np.isin(plan.classes, plan.classes[rows]))
+        category_rows = np.union1d(rows, of_absent_class)
+        for_category = replace(
+            training,
+            rows=encoded[category_rows] if len(of_absent_class) else training.rows,
+            target=plan.classes[category_rows],
+            hosts=np.unique(plan.hosts[category_rows], return_inverse=True)[1],
+            log=False,
+        )
+        held_out = encoded[plan.folds == fold]
+        return FoldData(encoder, training, held_out, plan.classes[rows], for_category, len(plan.target.labels))
 
-    def features(self, schema: Schema) -> list[str]:
-        """The fields that the encoder reads, in the schema's order."""
-        used = {column.field for column in self.encoder.columns}
+    def features(self, schema: Schema, local_only: bool = False) -> list[str]:
+        """The fields that the encoder reads, in the schema's order; with `local_only`, those that the rows have."""
+        used = {column.field for column in self.encoder.columns if column.local or not local_only}
         return [name for name in schema.by_name if name in used]
 
     def fit(self, task: Task, spec: EstimatorSpec) -> FoldModel:
         if task == "price":
             return FoldModel(spec.fit(self.training))
-        present, renumbered = np.unique(self.classes, return_inverse=True)
-        training = replace(self.training, target=renumbered.astype(float), classes=len(present), log=False)
+        present, renumbered = np.unique(self.for_category.target, return_inverse=True)
+        training = replace(self.for_category, target=renumbered.astype(float), classes=len(present))
         if len(present) == 1:  # The libraries refuse to fit one class.
             spec = EstimatorSpec.default("mean")
         return FoldModel(spec.fit(training), to_all_classes=np.eye(self.class_count)[present])

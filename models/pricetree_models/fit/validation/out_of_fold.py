@@ -8,7 +8,7 @@ import numpy as np
 from pricetree_models.arrays import Array
 from pricetree_models.evaluate.baselines import BaselineAnswers, Baselines
 from pricetree_models.evaluate.outcomes import Outcomes
-from pricetree_models.fit.validation.conformal import CalibrationSet, fit_ranges
+from pricetree_models.fit.validation.conformal import CalibrationSet, fit_ranges, with_borrowed_hosts
 from pricetree_models.fit.validation.cross_validation import Fits
 from pricetree_models.fit.validation.plan import CrossValidationPlan
 from pricetree_models.fit.validation.request_kinds import RequestKind, as_request
@@ -57,15 +57,17 @@ class Calibrated:
 
 def calibrate(plan: CrossValidationPlan, fits: Fits) -> Calibrated:
     # The final encoder leaves each training host out, so these rows are like those of a request.
-    encoded = fits.final_data.encoder.encode(plan.dataset.batch)
+    encoded = fits.final_data.encoder.encode(plan.dataset.batch, plan.design.known)
     final_ranges = None
     ranges_by_fold = {}
     if plan.target.numeric:
-        ranges = fit_ranges(_calibration_set(plan, fits, encoded), plan.seed)
+        calibration_set = _calibration_set(plan, fits, encoded)
+        if plan.prior:
+            calibration_set = with_borrowed_hosts(calibration_set, plan.prior.small_market_errors)
+        ranges = fit_ranges(calibration_set, plan.seed)
         final_ranges = ranges.final
         ranges_by_fold = ranges.by_fold
-    models = {task: fitted.model for task, fitted in fits.final_models.items()}
-    predictor = Predictor(plan.target, models.get("price"), final_ranges, models.get("category"))
+    predictor = Predictor(plan.target, fits.stored_model("price"), final_ranges, fits.stored_model("category"))
     return Calibrated(predictor, plan, fits, encoded, ranges_by_fold)
 
 

@@ -10,14 +10,20 @@ from sklearn.model_selection import train_test_split
 from pricetree_models.arrays import Array
 from pricetree_models.errors import CannotTrain
 from pricetree_models.fit.bands import define_target
-from pricetree_models.fit.validation.splitting import assign_folds, host_groups, names_hosts
+from pricetree_models.fit.features.design import Design, lay_out
+from pricetree_models.fit.features.fit_encoder import Start
+from pricetree_models.fit.features.preparation import prepared
+from pricetree_models.fit.prior.start import choose_start, start_from
+from pricetree_models.fit.validation.splitting import assign_folds, host_groups, names_hosts, stable_folds
 from pricetree_models.read.dataset import Dataset
 from pricetree_models.schema.target import Target
+from pricetree_models.store.prior import Prior
 
 _FOLDS = 5
-_FOLDS_FOR_MANY_ROWS = 3
-_MANY_ROWS = 15_000  # From here on, three folds say as much as five.
 _LEAST_HOSTS = 10  # Two for each fold.
+# With a prior, a market has little but its level to learn, and its ranges lean on other markets' errors.
+_LEAST_ROWS_WITH_PRIOR = 10
+_LEAST_HOSTS_WITH_PRIOR = 3
 _NEVER_HELD_OUT = -1
 
 # A placeholder also lies this many median deviations out, so that a market with a wide spread keeps its real prices.
@@ -42,6 +48,23 @@ class CrossValidationPlan:
     optimistic: bool
     """Whether one host's rows may lie on both sides of a split."""
     seed: int
+    host_folds: Array
+    """(rows,): the folds that the encoder is cross-fitted on. They are `folds`, except in a textbook's split."""
+    prior: Prior | None
+    variant: int | None = None
+    """Of the prior. By default it is chosen from the prices."""
+
+    @cached_property
+    def design(self) -> Design:
+        return lay_out(self.dataset, self.hosts, self.host_folds, self.prior.terms if self.prior else {}, self.seed)
+
+    @cached_property
+    def start(self) -> Start | None:
+        if self.prior is None:
+            return None
+        if self.variant is None:
+            return choose_start(self.design, self.prior, self.scaled)
+        return start_from(self.design, self.prior, self.variant)
 
     @cached_property
     def classes(self) -> Array:
@@ -87,28 +110,30 @@ class CrossValidationPlan:
         return replace(self, folds=folds, method=method, optimistic=True)
 
 
-def prepare(dataset: Dataset, bands: str | None, seed: int) -> CrossValidationPlan:
+def prepare(dataset: Dataset, bands: str | None, seed: int, prior: Prior | None = None) -> CrossValidationPlan:
     """Folds by host, since a host's listings share their prices and would otherwise leak across folds."""
     policy = dataset.schema.policy
-    _require_enough_rows(dataset)
+    _require_enough_rows(dataset, least=_LEAST_ROWS_WITH_PRIOR if prior else policy.least_rows)
     target, values = define_target(dataset, bands)
     hosts = host_groups(dataset)
-    _require_enough_hosts(hosts, least=min(_LEAST_HOSTS, policy.least_rows))
+    _require_enough_hosts(hosts, least=_LEAST_HOSTS_WITH_PRIOR if prior else min(_LEAST_HOSTS, policy.least_rows))
 
-    fold_count = _FOLDS_FOR_MANY_ROWS if len(dataset) > _MANY_ROWS else _FOLDS
-    strata = None if target.numeric else target.classes(values)
-    folds = assign_folds(hosts, fold_count, seed, strata)
+    if policy.stable_ids:
+        folds = stable_folds(dataset, hosts, _FOLDS)
+    else:
+        folds = assign_folds(hosts, _FOLDS, seed, classes=None if target.numeric else target.classes(values))
+    fold_count = folds.max() + 1
 
     by_host = names_hosts(dataset)
     optimistic = policy.expects_hosts and not by_host
-    method = f"{fold_count} folds by {'host' if by_host else policy.row_noun}, with every step fitted inside each."
+    unit = "host" if by_host else policy.row_noun
+    method = f"{fold_count} folds by {unit}, with all that sees the target fitted inside each."
     if optimistic:
         method += " Without host_id the figures are optimistic: a host's listings may fall on both sides."
-    return CrossValidationPlan(dataset, target, values, hosts, folds, method, optimistic, seed)
+    return CrossValidationPlan(prepared(dataset), target, values, hosts, folds, method, optimistic, seed, folds, prior)
 
 
-def _require_enough_rows(dataset: Dataset) -> None:
-    least = dataset.schema.policy.least_rows
+def _require_enough_rows(dataset: Dataset, least: int) -> None:
     if len(dataset) < least:
         raise CannotTrain(
             f"Only {len(dataset)} rows have a {dataset.schema.target.name}: too few to evaluate a model, which takes "

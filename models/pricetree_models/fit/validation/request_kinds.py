@@ -30,15 +30,8 @@ def as_request(
 
 
 def _partial_masks(rows: Array, plan: CrossValidationPlan, masker: FeatureMasker) -> Array:
-    """(rows, groups). A row must hide the same fields under its fold's encoder and under the final one.
-
-    Their groups may differ, so the numbers are drawn for all of the plan's rows and all of the schema's groups.
-    """
-    all_groups = list(dict.fromkeys(field.group for field in plan.dataset.schema.fields))
-    short_column = len(all_groups)
-    share_column = short_column + 1
-    draws = np.random.default_rng(plan.seed).random((len(plan.values), share_column + 1), np.float32)[rows]
-    group_columns = [all_groups.index(group) for group in masker.groups]
-    return masker.partial(
-        group_draws=draws[:, group_columns], shown_shares=draws[:, [share_column]], short_draws=draws[:, [short_column]]
-    )
+    """(rows, groups). The numbers are drawn for all of the plan's rows, so that a row always hides the same fields."""
+    groups = len(masker.groups)
+    draws = np.random.default_rng(plan.seed).random((len(plan.values), groups + 2), np.float32)[rows]
+    group_draws, short_draws, shown_shares = np.hsplit(draws, [groups, groups + 1])
+    return masker.partial(group_draws, shown_shares, short_draws)

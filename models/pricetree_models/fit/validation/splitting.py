@@ -30,6 +30,23 @@ def assign_folds(hosts: Array, count: int, seed: int, classes: Array | None = No
     return folds
 
 
+def stable_folds(dataset: Dataset, hosts: Array, count: int) -> Array:
+    """(rows,): each row's fold, in the order of a hash of its host's id, or else of its own.
+
+    A host is priced by the model that left its fold out. So that its price does not jump, it stays in that fold
+    under another seed, and nearly always when the model is trained again on a later file.
+    """
+    fingerprints = dataset.values_of_role("host")
+    fingerprints = np.where(np.isnan(fingerprints), _listing_ids(dataset), fingerprints)
+    host_count = hosts.max() + 1
+    keys = np.full(host_count, np.nan)
+    np.fmin.at(keys, hosts, fingerprints)
+    shuffled = np.random.default_rng(0).permutation(host_count)  # The order of those that have no id.
+    places = np.empty(host_count, int)
+    places[np.lexsort((shuffled, keys))] = np.arange(host_count)
+    return np.asarray((places * min(count, host_count) // host_count)[hosts])
+
+
 def host_groups(dataset: Dataset) -> Array:
     """(rows,): a number from 0, shared by rows with one host or one id, and by rows with no host at one position."""
     hosts = dataset.values_of_role("host")

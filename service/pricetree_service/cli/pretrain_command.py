@@ -1,0 +1,71 @@
+"""The pretrain command."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pricetree_models.errors import BadOption, CannotTrain, listed
+from pricetree_service.cli.arguments import Columns, Decimal, Encoding, Ignore, Json
+from pricetree_service.cli.input_files import read_files, read_options
+from pricetree_service.cli.output_files import atomic_write
+from pricetree_service.cli.progress_display import progress
+from pricetree_service.cli.terminal import say, show_result
+
+if TYPE_CHECKING:
+    from pricetree_models.fit.prior.source_market import Market
+    from pricetree_models.read.dataset import Dataset
+
+app = typer.Typer()
+
+
+@app.command()
+def pretrain(
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="One market each, in any currency.")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="PRIOR", help="The file to write.")],
+    per: Annotated[str | None, typer.Option(metavar="COLUMN", help="Each value of it is a market of its own.")] = None,
+    ignore: Ignore = None,
+    column: Columns = None,
+    encoding: Encoding = "utf-8",
+    decimal: Decimal = None,
+    as_json: Json = False,
+) -> None:
+    """Fit a prior on several markets, for `train --prior`."""
+    if output.resolve() in [Path(file).expanduser().resolve() for file in files]:
+        raise BadOption(f"--output {output} is one of the input files. Choose another name.")
+    options = read_options(encoding, decimal, column, ignore)
+
+    from pricetree_models.fit.prior.common_words import CommonWords
+    from pricetree_models.fit.prior.pretrain import pretrain
+    from pricetree_models.store.prior_file import pack_prior
+
+    with atomic_write(output, binary=True) as file:  # Opened first, so that a wrong path fails before the work.
+        markets = []
+        words = CommonWords()
+        for location in files:
+            dataset = read_files([location], None, None, None, options, per)
+            markets += _markets_in(dataset, per)
+            words.count(location, dataset.schema, options)
+        with progress() as advance:
+            prior = pretrain(output.stem, markets, words, advance)
+        file.write(pack_prior(prior))
+
+    summary = {"prior": prior.name, "markets": prior.markets, "listings": prior.listings}
+    text = f"Wrote {output}, from {prior.listings:,} listings in {listed(prior.markets, len(markets))}."
+    show_result(summary, as_json, text)
+
+
+def _markets_in(dataset: "Dataset", per: str | None) -> list["Market"]:
+    """A market that is too small to learn from is left out, and named."""
+    from pricetree_models.fit.per_market import split_markets
+    from pricetree_models.fit.prior.source_market import Market
+
+    file_name = dataset.report.files[0].name.partition(".")[0]
+    datasets = split_markets(dataset, file_name, per)[0] if per else {file_name: dataset}
+    markets = []
+    for name, rows in datasets.items():
+        try:
+            markets.append(Market.of(name, rows))
+        except CannotTrain as error:
+            say(f"Left out {name}. {error}")
+    return markets
