@@ -6,20 +6,22 @@ python benchmarks/accuracy.py FOLDER [CITY...]
 import json
 import sys
 import time
+from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from sklearn.ensemble import RandomForestRegressor
 
+import single_answers
 from harness import pricetree, print_table, scratch_registry
-from listing_files import SHORT_FIELDS, price_of, read_rows, select, split_by_host, write_rows
+from listing_files import SHORT_FIELDS, city_files, price_of, read_rows, select, split_by_host, write_rows
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.training_set import DatasetSpec, read_dataset
+from single_answers import log_error
 
 # Each city's log error and high/low accuracy.
 AUTOGLUON = json.loads(Path(__file__).with_name("autogluon.json").read_text())["cities"]
-DEGREES_IN_200_METRES = 0.0018
 
 
 class Predictions(NamedTuple):
@@ -43,10 +45,6 @@ class Figures(NamedTuple):
     forest_error: float
     short_error: float
     six_field_error: float
-    # Of short requests for the training listings.
-    recognised_error: float
-    moved_error: float
-    held_out_error: float
 
     accuracy: float
     autogluon_accuracy: float
@@ -77,8 +75,12 @@ def predict(name, rows, folder):
     )
 
 
-def log_error(estimates, prices):
-    return np.abs(np.log(estimates / prices)).mean()
+def median_bias(estimates, prices, rows):
+    """Each host counts once, by the median over its listings."""
+    ratios = defaultdict(list)
+    for number, (row, ratio) in enumerate(zip(rows, estimates / prices, strict=True)):
+        ratios[row.get("host_id", number)].append(ratio)
+    return np.median([np.median(own) for own in ratios.values()]) - 1
 
 
 def textbook_forest(train, test, folder):
@@ -125,12 +127,6 @@ def measure(name, path, folder):
     short = predict("full", short_test, folder)
     six_field = predict("six", short_test, folder)
 
-    # A training listing at its own position, and moved to where it is just another listing.
-    short_train = select(train, SHORT_FIELDS)
-    moved_train = [row | {"latitude": float(row["latitude"]) + DEGREES_IN_200_METRES} for row in short_train]
-    recognised = predict("full", short_train, folder)
-    moved = predict("full", moved_train, folder)
-
     autogluon_error, autogluon_accuracy = AUTOGLUON.get(name, (np.nan, np.nan))
     is_high = prices > np.median(train_prices)
     figures = Figures(
@@ -140,12 +136,9 @@ def measure(name, path, folder):
         forest_error=log_error(textbook_forest(train, test, folder), prices),
         short_error=log_error(short.estimate, prices),
         six_field_error=log_error(six_field.estimate, prices),
-        recognised_error=log_error(recognised.estimate, train_prices),
-        moved_error=log_error(moved.estimate, train_prices),
-        held_out_error=stored["short_request"]["price"]["log_error"],
         accuracy=(full.is_labelled_high == is_high).mean(),
         autogluon_accuracy=autogluon_accuracy,
-        short_bias=np.median(short.estimate / prices) - 1,
+        short_bias=median_bias(short.estimate, prices, test),
         full_coverage=full.covers(prices).mean(),
         short_coverage=short.covers(prices).mean(),
         training_seconds=training_seconds,
@@ -191,15 +184,6 @@ def short_request_row(name, figures):
     }
 
 
-def training_listings_row(name, figures):
-    return {
-        "Short requests for training listings": name,
-        "Recognised": f"{figures.recognised_error:.4f}",
-        "Moved 200 m": f"{figures.moved_error:.4f}",
-        "Held out": f"{figures.held_out_error:.4f}",
-    }
-
-
 def room_type_rows(cities):
     """Coverage over the test rows of all cities together."""
     room_types = np.concatenate([city.room_types for city in cities])
@@ -225,17 +209,18 @@ def report(cities):
     print_table([error_row(name, row_counts.get(name, ""), figures) for name, figures in all_figures.items()])
     print_table([short_request_row(name, figures) for name, figures in all_figures.items()])
     print_table(room_type_rows(cities.values()))
-    print_table([training_listings_row(name, figures) for name, figures in all_figures.items()])
 
 
 def main(folder, city_names):
-    files = {path.name.partition(".")[0]: path for path in sorted(folder.glob("*.csv*"))}
     cities = {}
-    for name in city_names or files:
+    single = {}
+    for name, path in city_files(folder, city_names).items():
         print(f"{name}...", file=sys.stderr)
         with scratch_registry() as scratch:
-            cities[name] = measure(name, files[name], scratch)
+            cities[name] = measure(name, path, scratch)
+        single[name] = single_answers.measure(path)
     report(cities)
+    single_answers.report(single)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,6 @@ csv.field_size_limit(2**27)
 
 SHORT_FIELDS = ("latitude", "longitude", "room_type", "accommodates", "bedrooms", "bathrooms")
 _TEST_TENTHS = 3
-_NUDGE_DEGREES = 1e-4  # About 11 m, which is enough to be another listing to the model.
 _POSITION_NOISE_DEGREES = 0.002
 _LOG_PRICE_NOISE = 0.1
 
@@ -67,15 +66,22 @@ def split_by_host(rows):
     return train, test
 
 
-def requests_from(file):
-    """The file's listings as requests. Without their ids and moved a little, they are new to the model."""
+def city_files(folder, names):
+    """By city: those that are named, or else every CSV file in the folder."""
+    files = {path.name.partition(".")[0]: path for path in sorted(folder.glob("*.csv*"))}
+    return {name: files[name] for name in names or files}
+
+
+def read_records(file):
+    """The file's listings, as `pricetree predict` reads them."""
     with open_reader(str(file), LISTING, ReadOptions(), with_target=False) as reader:
-        records = [record for chunk in reader.chunks() for record in chunk.records]
-    full = []
-    for record in records:
-        listing = {name: value for name, value in record.items() if name not in ("id", "host_id")}
-        listing["latitude"] += _NUDGE_DEGREES
-        full.append(listing)
+        return [record for chunk in reader.chunks() for record in chunk.records]
+
+
+def requests_from(file):
+    """The file's listings as requests. Without their ids, they are new to the model."""
+    records = read_records(file)
+    full = [{name: value for name, value in record.items() if name not in ("id", "host_id")} for record in records]
     return Requests(full, select(full, SHORT_FIELDS))
 
 

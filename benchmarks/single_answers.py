@@ -1,0 +1,174 @@
+"""Whether single answers of the default model could be shown to a host. `accuracy.py` runs this for each city.
+
+python benchmarks/single_answers.py FOLDER [CITY...]
+"""
+
+import random
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from harness import print_table
+from listing_files import SHORT_FIELDS, city_files, price_of, read_records, read_rows, select, split_by_host, write_rows
+from pricetree_models.errors import BadListing
+from pricetree_models.fit.job import Options, train
+from pricetree_models.read.options import ReadOptions
+from pricetree_models.read.training_set import DatasetSpec, read_dataset
+from pricetree_models.served import ServedModel
+
+RAISED_HOSTS = 30
+RAISE = 1.5
+MOST_TRIED = 1_000
+DEGREES_IN_2_METRES = 1.8e-5
+LARGE_JUMP = 0.03
+PHRASES = (
+    "zzqx blorft",
+    "LGBTQ friendly",
+    "wheelchair accessible",
+    "Muslim guests welcome",
+    "no children",
+    "women only",
+)
+
+
+def fit(rows, **options):
+    with tempfile.TemporaryDirectory() as folder:
+        file = write_rows(Path(folder, "train.csv"), rows)
+        dataset = read_dataset([file], DatasetSpec(), ReadOptions())
+        return ServedModel(train(dataset, "benchmark", Options(**options))), read_records(file)
+
+
+def prices(model, listings, key="estimate"):
+    """NaN for a listing that is refused."""
+    answers = model.predict_many(listings)
+    return np.array([np.nan if isinstance(answer, BadListing) else answer["price"][key] for answer in answers])
+
+
+def without(listings, *names):
+    return [{name: value for name, value in listing.items() if name not in names} for listing in listings]
+
+
+def log_error(estimates, actual):
+    return np.nanmean(np.abs(np.log(estimates / actual)))
+
+
+def own_price_rise(model, rows, listings):
+    """The larger of the mean rises of the hosts' own estimates, with only `id` and with only `host_id`."""
+    if "host_id" not in rows[0]:
+        return np.nan
+    hosts = set(random.Random(0).sample(sorted({row["host_id"] for row in rows}), RAISED_HOSTS))
+    retrained, _ = fit([row | {"price": RAISE * price_of(row)} if row["host_id"] in hosts else row for row in rows])
+    theirs = [listing for listing, row in zip(listings, rows, strict=True) if row["host_id"] in hosts]
+    ways = [without(theirs, "host_id"), without(theirs, "id")]
+    return max((np.nanmean(prices(retrained, way) / prices(model, way)) - 1 for way in ways), key=abs)
+
+
+def improvements(model, listing):
+    """The listing with one thing better, in each way that applies to it."""
+    better = [listing | {"host_is_superhost": True}]
+    for name in model.version.card.fields.policy.ratings:
+        if name in listing:
+            better.append(listing | {name: min(listing[name] + 0.2, 5)})
+    amenities = listing.get("amenities", [])
+    for amenity in random.Random(len(amenities)).sample(model.version.card.labels["amenities"], 5):
+        if not is_at_the_step(model, amenities, amenity):
+            better.append(listing | {"amenities": [*amenities, amenity]})
+    return better
+
+
+def is_at_the_step(model, amenities, added):
+    """Whether the list would turn whole, which is the one place where adding to it may lower the price."""
+    return model.is_whole_list("amenities", [*amenities, added]) and not model.is_whole_list("amenities", amenities)
+
+
+def with_words(listing):
+    fields = ("name", "description")
+    return [listing | {name: f"{listing.get(name, '')} {phrase}"} for name in fields for phrase in PHRASES]
+
+
+def share_lowered(model, listings, changed):
+    pairs = [(listing, other) for listing in listings for other in changed(listing)]
+    before, after = (prices(model, list(side)) for side in zip(*pairs, strict=True))
+    return np.mean(after < before)
+
+
+def largest_shift(model, listings):
+    """The field whose absence moves the mean price most, and by how much."""
+    whole = np.nanmean(prices(model, listings))
+    names = {name for listing in listings for name in listing} - {"id", "host_id", "longitude"}
+    shifts = {}
+    for name in sorted(names):
+        left_out = ("latitude", "longitude") if name == "latitude" else (name,)
+        shifts[name] = np.nanmean(prices(model, without(listings, *left_out))) / whole - 1
+    return max(shifts.items(), key=lambda item: abs(item[1]))
+
+
+def few_amenities(model, listings, actual):
+    """With 3 to 8 true amenities beside the six fields: the median change, the error's, and the step to ten."""
+    draw = random.Random(0)
+    kept = [index for index, listing in enumerate(listings) if len(listing.get("amenities", ())) >= 10]
+    if not kept:
+        return np.nan, np.nan, np.nan
+    six = select([listings[index] for index in kept], SHORT_FIELDS)
+    shuffled = [draw.sample(listings[index]["amenities"], 10) for index in kept]
+
+    def with_first(count):
+        return prices(model, [one | {"amenities": own[: count()]} for one, own in zip(six, shuffled, strict=True)])
+
+    alone = prices(model, six)
+    few = with_first(lambda: draw.randint(3, 8))
+    error_change = log_error(few, actual[kept]) / log_error(alone, actual[kept]) - 1
+    step = np.nanmedian(with_first(lambda: 10) / with_first(lambda: 9)) - 1
+    return np.nanmedian(few / alone) - 1, error_change, step
+
+
+def share_jumping(model, listings):
+    located = [listing for listing in without(listings, "id", "host_id") if "latitude" in listing]
+    moved = [listing | {"latitude": listing["latitude"] + DEGREES_IN_2_METRES} for listing in located]
+    return np.mean(np.abs(prices(model, moved) / prices(model, located) - 1) > LARGE_JUMP)
+
+
+def measure(path):
+    """By the title of each row of the table."""
+    train_rows, test_rows = split_by_host(read_rows(path))
+    model, seen = fit(train_rows)
+    with tempfile.TemporaryDirectory() as folder:
+        unseen = read_records(write_rows(Path(folder, "test.csv"), test_rows))
+    seen_prices, unseen_prices = (np.array([price_of(row) for row in rows]) for rows in (train_rows, test_rows))
+    stored_error = model.version.card.evaluation.overall.error
+    tried = unseen[: MOST_TRIED // 2] + seen[: MOST_TRIED // 2]
+
+    is_outside = (seen_prices < prices(model, seen, "low")) | (seen_prices > prices(model, seen, "high"))
+    field, shift = largest_shift(model, unseen)
+    few_change, few_error_change, step = few_amenities(model, unseen, unseen_prices)
+    reseeded, _ = fit(train_rows, seed=1)
+    seed_change = np.nanmedian(np.abs(prices(reseeded, tried) / prices(model, tried) - 1))
+    recognised_error = log_error(prices(model, seen), seen_prices)
+    anonymous_error = log_error(prices(model, without(seen, "id", "host_id")), seen_prices)
+    return {
+        "Own estimates, after a raise of 50%": f"{own_price_rise(model, train_rows, seen):+.1%}",
+        "Error on training listings over the stored one, with ids": f"{recognised_error / stored_error:.2f}",
+        "The same without ids": f"{anonymous_error / stored_error:.2f}",
+        "Training listings outside their range, with ids": f"{is_outside.mean():.1%}",
+        "An improvement lowers the price": f"{share_lowered(model, tried, lambda one: improvements(model, one)):.1%}",
+        "Appended words lower it": f"{share_lowered(model, tried, with_words):.1%}",
+        "Largest shift of the mean price without one field": f"{shift:+.1%} {field}",
+        "A few amenities: the median price": f"{few_change:+.1%}",
+        "A few amenities: the error": f"{few_error_change:+.1%}",
+        "The step from nine amenities to ten": f"{step:+.1%}",
+        "A move of 2 m changes the price by over 3%": f"{share_jumping(model, seen):.2%}",
+        "Another seed: the median change": f"{seed_change:.1%}",
+    }
+
+
+def report(by_city):
+    titles = next(iter(by_city.values()))
+    print_table([{"": title} | {city: found[title] for city, found in by_city.items()} for title in titles])
+
+
+if __name__ == "__main__":
+    if len(sys.argv) < 2:
+        sys.exit(__doc__)
+    report({name: measure(path) for name, path in city_files(Path(sys.argv[1]), sys.argv[2:]).items()})
