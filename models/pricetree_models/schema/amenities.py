@@ -16,6 +16,17 @@ RENAMES = {
     "free parking": "free parking on premises",
     "parking": "free parking on premises",
     "garden": "backyard",
+    "wi fi": "wifi",
+    "aircon": "air conditioning",
+    "air con": "air conditioning",
+    "air-conditioning": "air conditioning",
+    "hottub": "hot tub",
+    "hot-tub": "hot tub",
+    "washing machine": "washer",
+    "dish washer": "dishwasher",
+    "hairdryer": "hair dryer",
+    "blow dryer": "hair dryer",
+    "barbecue": "bbq grill",
 }
 """Whole names that stand for another."""
 

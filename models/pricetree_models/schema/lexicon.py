@@ -25,6 +25,8 @@ class Lexicon:
 
     def fold(self, key: str) -> str:
         """The key that this one stands for."""
+        if self.variants:
+            key = key.replace("_", " ")  # Programs write the keys of an object as `hot_tub`.
         if key in self._renamed:
             return self._renamed[key]
         if not self.variants or key.startswith(_NEGATIONS):
