@@ -118,3 +118,13 @@ def test_what_is_no_prior_is_refused(cli, local, market_file, tmp_path):
     assert "prior" in cli("train", market_file, "--name", "m", "--prior", market_file, code=1).err
     assert "two or more" in cli("pretrain", market_file, "--output", tmp_path / "one.prior", code=1).err
     assert not (tmp_path / "one.prior").exists()
+
+
+def test_files_of_one_name_are_markets_of_their_own_and_one_file_twice_is_refused(cli, local, tmp_path):
+    markets = []
+    for seed in range(2):
+        (tmp_path / f"town{seed}").mkdir()
+        markets.append(write_sample(tmp_path / f"town{seed}" / "listings.csv", sample_market(60, seed)))
+    output = ("--output", tmp_path / "ours.prior")
+    assert cli("pretrain", *markets, *output, "--json").json()["markets"] == ["listings", "listings (2)"]
+    assert "each market once" in cli("pretrain", markets[0], markets[0], *output, code=1).err

@@ -15,6 +15,7 @@ from pricetree_service.cli.terminal import say, show_result
 if TYPE_CHECKING:
     from pricetree_models.fit.prior.source_market import Market
     from pricetree_models.read.dataset import Dataset
+    from pricetree_models.read.read_report import Source
 
 app = typer.Typer()
 
@@ -42,9 +43,12 @@ def pretrain(
     with atomic_write(output, binary=True) as file:  # Opened first, so that a wrong path fails before the work.
         markets = []
         words = CommonWords()
+        sources: list[Source] = []
         for location in files:
             dataset = read_files([location], None, None, None, options, per)
-            markets += _markets_in(dataset, per)
+            [source] = dataset.report.files
+            markets += _markets_in(dataset, _market_name(source, sources), per)
+            sources.append(source)
             words.count(location, dataset.schema, options)
         with progress() as advance:
             prior = pretrain(output.stem, markets, words, advance)
@@ -55,12 +59,21 @@ def pretrain(
     show_result(summary, as_json, text)
 
 
-def _markets_in(dataset: "Dataset", per: str | None) -> list["Market"]:
+def _market_name(source: "Source", earlier: list["Source"]) -> str:
+    """The file's name, with a number from its second use on: Inside Airbnb calls every city's file `listings`."""
+    for other in earlier:
+        if other.sha256 == source.sha256:
+            raise BadOption(f"{source.name} holds the same as {other.name}. Give each market once.")
+    name = source.name.partition(".")[0]
+    namesakes = [other for other in earlier if other.name.partition(".")[0] == name]
+    return f"{name} ({len(namesakes) + 1})" if namesakes else name
+
+
+def _markets_in(dataset: "Dataset", file_name: str, per: str | None) -> list["Market"]:
     """A market that is too small to learn from is left out, and named."""
     from pricetree_models.fit.per_market import split_markets
     from pricetree_models.fit.prior.source_market import Market
 
-    file_name = dataset.report.files[0].name.partition(".")[0]
     datasets = split_markets(dataset, file_name, per)[0] if per else {file_name: dataset}
     markets = []
     for name, rows in datasets.items():

@@ -120,7 +120,8 @@ def evaluation(card: "Card") -> str:
         error = figure(result.overall.price.error)
         lines.append(f"The error of {error} is known to within {figure(result.error_margin)}, with 95% confidence.")
     if prior := card.provenance.prior:
-        start = f"It starts from the prior {prior.name}, of {len(prior.markets)} markets"
+        markets = "1 market" if len(prior.markets) == 1 else f"{len(prior.markets)} markets"
+        start = f"It starts from the prior {prior.name}, of {markets}"
         lines.append(f"{start}; {percent(prior.local_share, 0)} of the model is this market's own.")
         if prior.fields:
             lines.append(f"Known only from the prior: {listed(prior.fields)}.")

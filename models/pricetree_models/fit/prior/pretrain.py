@@ -32,7 +32,10 @@ def pretrain(
     name: str, markets: Sequence[Market], words: CommonWords, progress: Progress = no_progress, jobs: int = -1
 ) -> Prior:
     if len(markets) < LEAST_MARKETS:
-        raise CannotTrain("A prior holds what markets have in common, so it takes two or more. Give a file for each.")
+        raise CannotTrain(
+            "A prior holds what markets have in common, so it takes two or more that are large enough, not "
+            f"{len(markets)}. Give a file for each, or split one with --per COLUMN."
+        )
     group_count = min(GROUPS, len(markets))
     groups = np.arange(len(markets)) % group_count
 
