@@ -10,6 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 from pricetree_models.fit.job import Options
 from pricetree_models.fit.packing import train_and_pack
 from pricetree_models.sample import sample_market
+from pricetree_service.pages.tree import draw_tree
 from support import advisor, dataset_of, needs, serving, store
 
 MARKUP = "<img src=x onerror=alert(1)>&</svg>"
@@ -119,3 +120,10 @@ def test_markup_in_a_neighbourhoods_name_stays_text(page, local, sqlite_url):
             page.goto(f"{client.base_url}{path}")
             expect(page.locator(part)).to_contain_text(MARKUP)
             assert page.locator("img").count() == 0
+
+
+def test_a_shallow_trees_captions_are_whole(page):
+    model = advisor(rows=10)
+    page.set_content(draw_tree(model.outline("category"), model.version.card))
+    right_edges = page.eval_on_selector_all("text", "all => all.map((one) => one.getBBox().x + one.getBBox().width)")
+    assert max(right_edges) <= page.eval_on_selector("svg", "svg => svg.viewBox.baseVal.width")

@@ -18,7 +18,7 @@ _ROOT_WIDTH = 132
 _COLUMN_GAP = 26
 _ROW_HEIGHT = 68
 _CAPTION_HEIGHT = 52
-_CAPTION_WIDTH = 620
+_CAPTION_WIDTH = 820  # The longest caption, in a wide font.
 _MARGIN = 10
 
 # In characters, as fits a box.
