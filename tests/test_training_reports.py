@@ -47,7 +47,7 @@ def test_the_stability_index_counts_missing_values_as_a_bin():
     rows = [row | {"bedrooms": 1} for row in sample_market(100)]
     stored = profiles(dataset_of(rows), ["bedrooms"])
     emptied = [row | {"bedrooms": None} for row in rows[:40]] + rows[40:]
-    largest = drift(dataset_of(emptied), stored)[0]
+    largest = drift(dataset_of(emptied), stored, len(rows))[0]
     assert (largest.field, largest.level) == ("bedrooms", "large")
     assert (largest.missing_in_training, largest.missing_now) == (0, 0.4)
     assert largest.psi == pytest.approx(0.4 * math.log(1.001 / 0.601) + 0.4 * math.log(0.401 / 0.001))

@@ -1,6 +1,7 @@
 """How each field is spread, and how far a newer file has moved from that."""
 
 import numpy as np
+from scipy.stats import chi2_contingency
 
 from pricetree_models.arrays import Array
 from pricetree_models.read.dataset import Dataset
@@ -14,6 +15,7 @@ _SMOOTHING = 1e-3  # Added to each share, so that an empty bin's logarithm is fi
 # The customary limits for the population stability index.
 _MODERATE_PSI = 0.1
 _LARGE_PSI = 0.25
+_SIGNIFICANCE = 0.01  # Low, because dozens of fields are tested at once.
 
 
 class Drift(Record):
@@ -41,7 +43,7 @@ def profiles(dataset: Dataset, features: list[str]) -> dict[str, Profile]:
     return found
 
 
-def drift(dataset: Dataset, stored: dict[str, Profile]) -> list[Drift]:
+def drift(dataset: Dataset, stored: dict[str, Profile], training_rows: int) -> list[Drift]:
     """The largest first."""
     found = []
     for field, values in _measured(dataset, list(stored)):
@@ -49,9 +51,8 @@ def drift(dataset: Dataset, stored: dict[str, Profile]) -> list[Drift]:
         before = np.array(profile.shares)
         now = _shares(field, values, np.array(profile.edges))
         psi = population_stability_index(before, now)
-        found.append(
-            Drift(field=field.name, psi=psi, level=_level(psi), missing_in_training=before[-1], missing_now=now[-1])
-        )
+        level = _level(psi, counts=np.array([before * training_rows, now * len(values)]))
+        found.append(Drift(field=field.name, psi=psi, level=level, missing_in_training=before[-1], missing_now=now[-1]))
     return sorted(found, key=lambda one: -one.psi)
 
 
@@ -61,10 +62,13 @@ def population_stability_index(before: Array, now: Array) -> float:
     return float(((now - before) * log_ratios).sum())
 
 
-def _level(psi: float) -> str:
-    if psi > _LARGE_PSI:
-        return "large"
-    return "moderate" if psi > _MODERATE_PSI else "small"
+def _level(psi: float, counts: Array) -> str:
+    """`counts` is (2, bins). Between two small samples of one market, chance alone gives a large index."""
+    if psi <= _MODERATE_PSI:
+        return "small"
+    if chi2_contingency(counts[:, counts.any(axis=0)]).pvalue > _SIGNIFICANCE:
+        return "unclear"
+    return "large" if psi > _LARGE_PSI else "moderate"
 
 
 def _measured(dataset: Dataset, names: list[str]) -> list[tuple[Field, Array]]:

@@ -35,14 +35,18 @@ def no_better_than_baseline(scores: Scores) -> str | None:
     median_error = median.mae if scores.price.log_error is None else median.log_error
     if median_error is None or scores.error < error_allowed * median_error:
         return None
+    errors = (
+        f"its out-of-fold error is {figure(scores.error)}, and always answering the median gives {figure(median_error)}"
+    )
+    if scores.error >= (1 - _LEAST_GAIN) * median_error:
+        return f"This model is no better than the median: {errors}."
     return (
-        f"This model is no better than the median: its out-of-fold error is {figure(scores.error)}, and always "
-        f"answering the median gives {figure(median_error)}. It takes {percent(gain_needed, 0)} less to rule out luck."
+        f"This model may be no better than the median: {errors}. On {scores.rows:,} rows that could be luck; "
+        f"an error below {figure(error_allowed * median_error)} would rule it out."
     )
 
 
 def _no_better_than_commonest(category: CategoryMetrics, error_allowed: float) -> str | None:
-    # Not the stored baseline, which is out-of-fold: among classes of one size, a fold's commonest is rare in the rest.
     counts = [sum(row) for row in category.confusion]
     shares = [count / sum(counts) for count in counts if count]
     has_better_labels = 1 - category.accuracy < error_allowed * (1 - max(shares))

@@ -50,7 +50,7 @@ def check_up(version: Version, location: str, options: ReadOptions, progress: Pr
         seen_hosts=outcomes.take(seen).scores() if seen.any() else None,
         unseen_hosts=None if seen.all() else outcomes.take(~seen).scores(),
         at_training=card.evaluation.overall,
-        drift=drift(dataset, version.insights.profiles),
+        drift=drift(dataset, version.insights.profiles, card.data.rows_used),
     )
 
 

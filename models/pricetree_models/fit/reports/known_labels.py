@@ -5,7 +5,7 @@ import numpy as np
 from pricetree_models.arrays import Array
 from pricetree_models.encode.encoder import Encoder
 from pricetree_models.encode.tokens import hash_tags
-from pricetree_models.fit.features.bases import codes_of
+from pricetree_models.fit.features.bases import Basis, codes_of
 from pricetree_models.fit.features.design import Design
 from pricetree_models.read.dataset import Dataset
 from pricetree_models.schema.fields import Field
@@ -14,16 +14,24 @@ _MOST_TAGS = 300  # They are stored in the card, and a city's free-form amenitie
 
 
 def known_labels(design: Design, encoder: Encoder) -> dict[str, list[str]]:
-    """By field that the encoder reads: the market's own, the commonest first, and then the prior's."""
+    """By field that the encoder reads: the market's own and then the prior's, each with the commonest first."""
     labels = {column.field: list(column.ranks) for column in encoder.columns if column.kind == "label"}
     for field in design.fields:
         if field.kind == "tags":
             basis = design.bases[field.name]
             has_weight = set(basis.codes.tolist())
             tags = list(design.dataset.names.get(field.name, {}).values())
-            codes = dict.fromkeys([*codes_of(field, tags).tolist(), *basis.codes.tolist()])
+            codes = dict.fromkeys([*codes_of(field, tags).tolist(), *_commonest_first(basis)])
             labels[field.name] = [basis.names[code] for code in codes if code in has_weight][:_MOST_TAGS]
+        elif field.kind == "label" and not design.bases[field.name].given.any():
+            basis = design.bases[field.name]
+            labels[field.name] = [basis.names[code] for code in _commonest_first(basis)]
     return labels
+
+
+def _commonest_first(basis: Basis) -> list[int]:
+    """Its codes. For a field that the market lacks, the shares are those of the prior's markets."""
+    return list(basis.codes[np.argsort(-basis.means, kind="stable")].tolist())
 
 
 def has_tags(dataset: Dataset, field: Field, tags: list[str]) -> Array:

@@ -47,12 +47,16 @@ class Calibrated:
 
     @cached_property
     def _baselines(self) -> Baselines:
-        """The baselines are trained fold by fold too."""
+        """The mean and the median are trained fold by fold too.
+
+        The commonest class is not: among classes of one size, it is rare in the very rows that a fold holds out.
+        """
         plan = self.plan
         by_fold = [
             BaselineAnswers.fit(plan.target, plan.values[plan.training_rows(fold)]) for fold in plan.fold_numbers
         ]
-        return Baselines.of(by_fold).take(plan.folds)
+        commonest = BaselineAnswers.fit(plan.target, plan.values).commonest_class
+        return Baselines.of([answers._replace(commonest_class=commonest) for answers in by_fold]).take(plan.folds)
 
 
 def calibrate(plan: CrossValidationPlan, fits: Fits) -> Calibrated:
