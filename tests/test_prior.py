@@ -109,7 +109,8 @@ def test_a_platforms_own_prior_carries_over_whatever_the_currencies(cli, local, 
 
     prior = unpack_prior((tmp_path / "ours.prior").read_bytes())
     model = fit(read(small), prior=prior)
-    loft, apartment = (estimate(model, SHORT | {"property_type": kind}) for kind in ("Loft", "Apartment"))
+    # The sample's titles name the property type too, so the two fields share its worth.
+    loft, apartment = (estimate(model, SHORT | {"property_type": kind, "name": kind}) for kind in ("Loft", "Apartment"))
     assert loft / apartment == pytest.approx(2, rel=0.25)
     assert apartment == pytest.approx(estimate(advisor(), SHORT), rel=0.35)
 
