@@ -197,3 +197,24 @@ def test_another_seed_moves_prices_little():
     listings = requests(sample_market(300, seed=1))
     changes = prices(listings, advisor(seed=1)) / prices(listings, advisor()) - 1
     assert 0 < np.median(np.abs(changes)) < 0.02
+
+
+def test_a_host_who_overprices_does_not_widen_their_own_range():
+    rows = sample_market(60)
+    served = fit(dataset_of(rows))
+    rises = []
+    for raised in rows[:4]:
+        changed = [row | {"price": 2 * price_of(row)} if row["host_id"] == raised["host_id"] else row for row in rows]
+        [listing] = requests([raised])
+        before, after = (one.predict(listing)["price"] for one in (served, fit(dataset_of(changed))))
+        rises.append(after["high"] / before["high"])
+    assert np.mean(rises) < 1.05
+
+
+def test_a_training_hosts_category_and_percentile_come_from_the_range_that_is_shown():
+    for listing in requests(ROWS[:10]):
+        explanation = model().explain(listing, task="category")
+        category = explanation["category"]
+        total = explanation["baseline"] + sum(line["amount"] for line in explanation["contributions"])
+        assert total == pytest.approx(category["probabilities"][category["label"]], abs=0.001)
+        assert model().review(listing, explanation["price"]["high"])["percentile"] == pytest.approx(90, abs=0.2)

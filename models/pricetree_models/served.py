@@ -110,7 +110,7 @@ class ServedModel(Pricer):
         predictor = self.version.predictor
         assert predictor.ranges is not None
         centres = predictor.centres(encoded.rows, encoded.folds)
-        log_spreads = predictor.ranges.log_spread(encoded.rows, centres)
+        log_spreads = predictor.ranges.log_spread(encoded.rows, centres, encoded.folds)
         return predictor.ranges.percentile_of(asked, centres.item(), log_spreads.item(), predictor.target)
 
     def _explain(

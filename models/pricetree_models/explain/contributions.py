@@ -146,7 +146,7 @@ class Explainer:
         bands = np.array([target.labels.index(label)])
         shifts = attribution.parts.sum(keepdims=True)
         centres = attribution.baseline + shifts[:, None]
-        secant = ranges.secant(row, centres, shifts, bands, target)
+        secant = ranges.secant(row, centres, shifts, bands, target, np.array([fold], np.int32))
         slope = secant.slope.item()
         return _Breakdown(secant.start.item(), category["probabilities"][label], attribution.parts * slope, slope)
 

@@ -58,7 +58,7 @@ class Predictor:
         """`rows` and `folds` are as in `Encoded`."""
         centres = self.centres(rows, folds) if self.price else None
         probabilities = outputs(self.category, rows) if self.category else None
-        return self.finish(rows, centres, probabilities, coverage, percentiles)
+        return self.finish(rows, centres, probabilities, coverage, percentiles, folds)
 
     def finish(
         self,
@@ -67,6 +67,7 @@ class Predictor:
         probabilities: Array | None,
         coverage: float = COVERAGE,
         percentiles: bool = False,
+        folds: Array = NEW_HOSTS,
     ) -> Scored:
         """`score`, from the models' outputs. Evaluation passes out-of-fold ones.
 
@@ -74,7 +75,7 @@ class Predictor:
         """
         prices = np.empty((len(rows), 0))
         if self.ranges and centres is not None:
-            log_spreads = self.ranges.log_spread(rows, centres)
+            log_spreads = self.ranges.log_spread(rows, centres, folds)
             scored = self.ranges.score(centres, log_spreads, self.target, coverage, percentiles)
             if probabilities is None:
                 return scored

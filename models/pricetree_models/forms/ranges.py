@@ -20,7 +20,7 @@ import numpy as np
 
 from pricetree_models.arrays import Array, Doubles, finite, require
 from pricetree_models.forms.scored import ESTIMATE, Scored
-from pricetree_models.forms.trees import Trees
+from pricetree_models.forms.trees import NEW_HOSTS, Trees
 from pricetree_models.kernels import inline, kernel
 from pricetree_models.schema.target import Target
 
@@ -57,9 +57,9 @@ class Ranges:
         require(count % 2 == 1 and self.errors[count // 2] == 0, "the errors are not centred on the estimate")
         require(self.hosts > 0 and self.spread.outputs == 1, "the ranges have no spread")
 
-    def log_spread(self, rows: Array, centres: Array) -> Array:
-        """(rows, 1), as `centres` is."""
-        return self.spread.raw(spread_inputs(rows, centres))
+    def log_spread(self, rows: Array, centres: Array, folds: Array = NEW_HOSTS) -> Array:
+        """(rows, 1), as `centres` is. `folds` is as in `Encoded`."""
+        return self.spread.raw(spread_inputs(rows, centres), folds)
 
     def score(
         self, centres: Array, log_spreads: Array, target: Target, coverage: float = COVERAGE, percentiles: bool = False
@@ -85,13 +85,15 @@ class Ranges:
         level = np.interp(error, self.errors, np.linspace(0, 1, len(self.errors)))
         return float(100 * (0.5 + (level - 0.5) / _finite_sample_factor(self.hosts)))
 
-    def secant(self, rows: Array, centres: Array, shifts: Array, bands: Array, target: Target) -> Secant:
+    def secant(
+        self, rows: Array, centres: Array, shifts: Array, bands: Array, target: Target, folds: Array = NEW_HOSTS
+    ) -> Secant:
         """How the probability of each row's band changes as its centre moves from `centres - shifts` to `centres`.
 
         The slope turns SHAP values of the price into parts of that probability. The spread is held fixed.
         `centres` is (rows, 1); `shifts` and `bands` are (rows,).
         """
-        log_spreads = self.log_spread(rows, centres)
+        log_spreads = self.log_spread(rows, centres, folds)
         shortest = _MIN_SECANT_SPREADS * np.exp(log_spreads[:, 0])
         lengths = np.maximum(np.abs(shifts), shortest)
         steps = np.copysign(lengths, shifts)

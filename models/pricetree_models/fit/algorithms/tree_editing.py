@@ -88,6 +88,7 @@ def stack(parts: Sequence[tuple[Trees, int]], intercept: Array, weights: Array) 
 
 def as_one_model(by_fold: Sequence[Trees]) -> Trees:
     """The folds' models and, last, that of all rows. They have the same additive weights and shared trees."""
+    by_fold = [_with_folds(model) for model in by_fold]
     final = by_fold[-1]
     parts = []
     if SHARED in final.folds:
@@ -98,6 +99,11 @@ def as_one_model(by_fold: Sequence[Trees]) -> Trees:
         own.value[: own.ends[1]] += model.intercept - final.intercept
         parts.append((own, fold))
     return stack(parts, final.intercept, final.weights)
+
+
+def _with_folds(trees: Trees) -> Trees:
+    """A model that names no folds shares no trees."""
+    return trees if len(trees.folds) else replace(trees, folds=np.zeros(len(trees.roots), np.int32))
 
 
 def _only(trees: Trees, is_kept: Array) -> Trees:

@@ -13,6 +13,7 @@ from pricetree_models.encode.column import Column
 from pricetree_models.fit.algorithms.boosting import boost
 from pricetree_models.fit.algorithms.training_data import Params
 from pricetree_models.fit.algorithms.tree_conversion import widen
+from pricetree_models.fit.algorithms.tree_editing import as_one_model
 from pricetree_models.fit.weights import host_weights, with_mean_one
 from pricetree_models.forms.ranges import Ranges, spread_inputs
 from pricetree_models.forms.trees import Trees
@@ -61,6 +62,12 @@ class FittedRanges:
     final: Ranges
     by_fold: dict[int, Ranges]
     """Ranges that were fitted without that fold's errors, to measure coverage on it."""
+
+    def keeping_hosts_out(self, fold_count: int) -> Ranges:
+        """The final ranges with each fold's spread model, so that a host's own error does not widen its range."""
+        # A fold that has no row in the calibration set was not seen by the final spread model either.
+        spreads = [self.by_fold.get(fold, self.final).spread for fold in range(fold_count)]
+        return replace(self.final, spread=as_one_model([*spreads, self.final.spread]))
 
 
 def with_borrowed_hosts(data: CalibrationSet, errors: Array) -> CalibrationSet:

@@ -15,6 +15,7 @@ from pricetree_models.fit.validation.request_kinds import RequestKind, as_reques
 from pricetree_models.forms.predictor import Predictor
 from pricetree_models.forms.ranges import COVERAGE, Ranges
 from pricetree_models.forms.scored import Scored
+from pricetree_models.forms.trees import Trees
 
 _MOST_CALIBRATION_ROWS = 12_000  # Enough for the quantiles, and the spread model is fitted once for each fold.
 
@@ -62,6 +63,7 @@ class Calibrated:
 def calibrate(plan: CrossValidationPlan, fits: Fits) -> Calibrated:
     # The final encoder leaves each training host out, so these rows are like those of a request.
     encoded = fits.final_data.encoder.encode(plan.dataset.batch, plan.design.known)
+    price_model = fits.stored_model("price")
     final_ranges = None
     ranges_by_fold = {}
     if plan.target.numeric:
@@ -70,8 +72,10 @@ def calibrate(plan: CrossValidationPlan, fits: Fits) -> Calibrated:
             calibration_set = with_borrowed_hosts(calibration_set, plan.prior.small_market_errors)
         ranges = fit_ranges(calibration_set, plan.seed)
         final_ranges = ranges.final
+        if isinstance(price_model, Trees) and price_model.last_fold > 0:
+            final_ranges = ranges.keeping_hosts_out(price_model.last_fold)
         ranges_by_fold = ranges.by_fold
-    predictor = Predictor(plan.target, fits.stored_model("price"), final_ranges, fits.stored_model("category"))
+    predictor = Predictor(plan.target, price_model, final_ranges, fits.stored_model("category"))
     return Calibrated(predictor, plan, fits, encoded, ranges_by_fold)
 
 
