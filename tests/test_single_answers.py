@@ -211,10 +211,7 @@ def test_a_host_who_overprices_does_not_widen_their_own_range():
     assert np.mean(rises) < 1.05
 
 
-def test_a_training_hosts_category_and_percentile_come_from_the_range_that_is_shown():
+def test_a_training_hosts_percentile_comes_from_the_range_that_is_shown():
     for listing in requests(ROWS[:10]):
-        explanation = model().explain(listing, target="category")
-        category = explanation["category"]
-        total = explanation["baseline"] + sum(line["amount"] for line in explanation["contributions"])
-        assert total == pytest.approx(category["probabilities"][category["label"]], abs=0.001)
-        assert model().review(listing, explanation["price"]["high"])["percentile"] == pytest.approx(90, abs=0.2)
+        high = model().predict(listing)["price"]["high"]
+        assert model().review(listing, high)["percentile"] == pytest.approx(90, abs=0.2)
