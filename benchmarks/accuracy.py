@@ -79,7 +79,8 @@ def median_bias(estimates, prices, rows):
     """Each host counts once, by the median over its listings."""
     ratios = defaultdict(list)
     for number, (row, ratio) in enumerate(zip(rows, estimates / prices, strict=True)):
-        ratios[row.get("host_id", number)].append(ratio)
+        if not np.isnan(ratio):
+            ratios[row.get("host_id", number)].append(ratio)
     return np.median([np.median(own) for own in ratios.values()]) - 1
 
 

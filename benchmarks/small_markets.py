@@ -29,6 +29,8 @@ class Figures(NamedTuple):
     full_coverage: float
     short_coverage: float
     short_bias: float
+    refused_share: float
+    """Of the test rows, for lying too far from the sample. They have no error, and count as not covered."""
 
 
 def sample_hosts(rows, size, seed):
@@ -60,6 +62,7 @@ def measure(train_rows, test_rows, listings):
         full_coverage=coverage(model, listings, actual),
         short_coverage=coverage(model, short, actual),
         short_bias=median_bias(prices(model, short), actual, test_rows),
+        refused_share=np.isnan(prices(model, short)).mean(),
     )
 
 
@@ -73,6 +76,7 @@ def table_row(size, samples):
         "Covered, full": f"{means.full_coverage:.1%}",
         "Covered, short": f"{means.short_coverage:.1%}",
         "Short bias": f"{means.short_bias:+.1%}",
+        "Refused": f"{means.refused_share:.3%}",
     }
 
 
