@@ -69,7 +69,7 @@ def improvements(model, listing):
     """The listing with one thing better, in each way that applies to it."""
     better = [listing | {"host_is_superhost": True}]
     for name in model.version.card.fields.policy.ratings:
-        if name in listing:
+        if listing.get(name):  # 0 means unrated.
             better.append(listing | {name: min(listing[name] + 0.2, 5)})
     amenities = listing.get("amenities", [])
     for amenity in random.Random(len(amenities)).sample(model.version.card.labels["amenities"], 5):

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from pricetree_models.errors import BadOption, CannotTrain
+from pricetree_models.fit.validation import out_of_fold
 from pricetree_models.sample import sample_market, write_sample
 from pricetree_models.store.prior_file import shipped_prior, unpack_prior
 from support import SHORT, advisor, dataset_of, estimate, fit, price_of, read, requests
@@ -129,3 +130,13 @@ def test_files_of_one_name_are_markets_of_their_own_and_one_file_twice_is_refuse
     output = ("--output", tmp_path / "ours.prior")
     assert cli("pretrain", *markets, *output, "--json").json()["markets"] == ["listings", "listings (2)"]
     assert "each market once" in cli("pretrain", markets[0], markets[0], *output, code=1).err
+
+
+def test_a_small_file_of_few_columns_borrows_the_wider_errors_of_short_requests(monkeypatch):
+    def width():
+        price = fit(dataset_of(SIX_COLUMNS[:10])).predict(SHORT)["price"]
+        return np.log(price["high"] / price["low"])
+
+    as_sparse_file = width()
+    monkeypatch.setattr(out_of_fold, "_FULL_FILE_SHARE", 0)
+    assert as_sparse_file > 1.03 * width()

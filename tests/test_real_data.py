@@ -84,7 +84,7 @@ def test_boston_across_years():
 def test_the_default_model_keeps_its_accuracy_on_unseen_hosts(tmp_path):
     """On the benchmark's split of this city, whose figures are in docs/benchmarks.md."""
     benchmark = runpy.run_path(str(ROOT / "benchmarks" / "listing_files.py"))
-    rows = benchmark["read_rows"](Path(real_data("listings/brisbane-2025-11.csv.gz")))
+    rows = benchmark["read_rows"](Path(real_data("listings/stockholm-2024-12.csv.gz")))
     training_rows, test_rows = benchmark["split_by_host"](rows)
     model = fit(read(benchmark["write_rows"](tmp_path / "train.csv", training_rows)))
     test_file = benchmark["write_rows"](tmp_path / "test.csv", test_rows)

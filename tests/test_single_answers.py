@@ -113,7 +113,9 @@ def test_a_better_host_is_never_priced_lower(field, steps):
     assert (np.diff(by_step, axis=0) >= 0).all()
 
 
-@pytest.mark.parametrize("phrase", [*WELCOMES, "zzqx blorft " * 30])
+@pytest.mark.parametrize(
+    "phrase", [*WELCOMES, "Not suitable for children under 12", "Adults only (18+)", "zzqx blorft " * 30]
+)
 @pytest.mark.parametrize("field", ["name", "description"])
 def test_unknown_words_and_words_about_who_is_welcome_move_no_price(field, phrase):
     for listings in (TRIED, without(TRIED, field)):
@@ -215,3 +217,14 @@ def test_a_training_hosts_percentile_comes_from_the_range_that_is_shown():
     for listing in requests(ROWS[:10]):
         high = model().predict(listing)["price"]["high"]
         assert model().review(listing, high)["percentile"] == pytest.approx(90, abs=0.2)
+
+
+def test_a_large_hosts_level_is_not_learnt_as_the_worth_of_its_words():
+    rows = sample_market(400)
+    for row in rows[:80]:
+        row |= {"host_id": 0, "name": f"{row['name']} Zorb", "price": 2 * price_of(row)}
+    for row in rows[100::30]:
+        row["name"] += " Zorb"
+    served = fit(dataset_of(rows))
+    with_word, plain = (estimate(served, SHORT | {"name": name}) for name in ("Bright loft Zorb", "Bright loft"))
+    assert with_word < 1.1 * plain

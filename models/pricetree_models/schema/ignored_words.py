@@ -41,7 +41,7 @@ disability disabilities disabled handicap handicapped handicaps wheelchair wheel
 accessibility inaccessible access ada compliant mobility impaired impairment impairments blind deaf hearing visually
 autism autistic neurodivergent neurodiverse abled able bodied ability abilities special needs reduced limited step
 steps barrier ramp ramps service assistance guide emotional support animal animals mental mentally physical physically
-illness hiv elderly senior seniors age ages aged young older
+illness hiv elderly senior seniors age ages aged young older roll under over year years yrs 12 13 16 18 21
 """
 _FAMILY_STATUS = """
 family families familial child children childrens childless childfree kid kids baby babies infant infants toddler

@@ -20,7 +20,7 @@ _FIELDS_DROPPED = 3  # From a nearly full request, on average.
 _MOST_DROPOUT = 0.3
 
 # What each kind of row weighs in all, over the number of real rows.
-_REAL_WEIGHT = 0.25
+_REAL_WEIGHT = 0.15  # More gains no accuracy, and brings the training listings' own prices back.
 _BLEND_WEIGHT = 1.0
 _NEARLY_FULL_WEIGHT = 0.7
 _PARTIAL_WEIGHT = 0.3

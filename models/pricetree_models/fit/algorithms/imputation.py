@@ -16,7 +16,7 @@ from pricetree_models.fit.algorithms.tree_editing import where_missing
 from pricetree_models.fit.weights import with_mean_one
 from pricetree_models.forms.trees import Trees
 
-_MOST_FIELDS = 6
+_MOST_FIELDS = 10
 _MOST_ROWS = 3_000
 _LEAST_SHIFT = 0.005  # Of the mean log price. A field whose absence moves it less needs no tree.
 _SETTINGS: Params = {"max_depth": 4, "learning_rate": 1, "min_child_weight": 10, "base_score": 0}
@@ -29,7 +29,7 @@ def imputation_trees(model: Trees, training: TrainingData, inputs: Array, unit: 
     whole = model.raw(training.rows)[:, 0]
     settings = _SETTINGS | {"monotone_constraints": monotone_constraints(training, inputs)}
     trees = []
-    for group in _important_groups(training, inputs):
+    for group, gate in _important_groups(training, inputs):
         rows = masker.hide(training.rows, np.arange(len(masker.groups)) != group)
         lost = whole - model.raw(rows)[:, 0]
         # Weighted by price, the mean of what the logarithm loses is what the mean price loses.
@@ -43,11 +43,16 @@ def imputation_trees(model: Trees, training: TrainingData, inputs: Array, unit: 
             weights = np.tile(weights, 2)
         tree = boost(rows[:, inputs], 1, settings, label=lost / unit, weight=weights)
         tree = replace(tree, value=(tree.value * unit).astype(np.float32))
-        trees.append(where_missing(widen(tree, inputs, len(training.columns)), masker.firsts[group]))
+        trees.append(where_missing(widen(tree, inputs, len(training.columns)), gate))
     return trees
 
 
-def _important_groups(training: TrainingData, inputs: Array) -> Array:
-    groups = np.unique(training.masker.owner[inputs])
-    most_important_first = np.argsort(-training.effect_spreads()[groups])
-    return np.asarray(groups[most_important_first[:_MOST_FIELDS]])
+def _important_groups(training: TrainingData, inputs: Array) -> list[tuple[int, int]]:
+    """Each with the column that is missing where it needs making up for."""
+    owner = training.masker.owner
+    gates = {int(group): int(training.masker.firsts[group]) for group in owner[inputs]}
+    # A list has a count only if it is whole. So a short list is made up for too, and naming a tag never costs.
+    counts = training.where(lambda column: column.kind == "count" and column.local)
+    gates |= {int(owner[column]): int(column) for column in counts}
+    spreads = training.effect_spreads()
+    return sorted(gates.items(), key=lambda gate: -spreads[gate[0]])[:_MOST_FIELDS]

@@ -11,11 +11,11 @@ from pricetree_models.encode.hosts import FOLD, HOST
 from pricetree_models.fit.features.builder import build_encoder
 from pricetree_models.fit.features.design import Design
 from pricetree_models.fit.features.ridge import INTERCEPT_SCALE, cross_fitting_weights, fit_ridge
-from pricetree_models.fit.weights import host_weights, unit_of
+from pricetree_models.fit.weights import unit_of
 from pricetree_models.forms.trees import Trees
 
 _LARGEST_DEVIATION = 3  # Of a log price from the median: twenty times.
-_HOST_WEIGHT_POWER = 0.2
+_HOST_SCALE = 1.0
 GAP_SCALE = 0.5
 # A market may also stretch or shrink the prior's effects: each by itself, and all together.
 _STRETCH_SCALE = 0.6
@@ -48,7 +48,6 @@ def _fit_weights(design: Design, target: Array, rows: Array, start: Start | None
     """By term, (inputs, sets): the prior's weights, stretched, plus this market's deviations from them."""
     bases = design.bases
     is_used = np.isin(design.sample, rows)
-    known = design.known[design.sample[is_used]]
     prior_weights = start.weights if start else {}
     prior_means = {term: prior_weights.get(term, np.zeros(len(basis.means))) for term, basis in bases.items()}
     remainder = target[design.sample] - start.estimates if start else target[design.sample]
@@ -58,15 +57,16 @@ def _fit_weights(design: Design, target: Array, rows: Array, start: Start | None
     stretch_of_term = _STRETCH_SCALE * np.column_stack([np.eye(len(prior_weights)), np.ones(len(prior_weights))])
     prior_effects = start.effects if start else np.zeros((len(is_used), 0))
     blocks = [basis.inputs @ sparse.diags_array(basis.prior_scales, dtype=np.float32) for basis in bases.values()]
-    blocks += [sparse.csr_array(prior_effects @ stretch_of_term), nuisance_inputs(design)]
+    nuisance = sparse.hstack([nuisance_inputs(design), _host_intercepts(design)], "csr")
+    blocks += [sparse.csr_array(prior_effects @ stretch_of_term), nuisance]
     inputs = sparse.hstack([block[is_used] for block in blocks], "csr", np.float32)
 
     lowest = [np.full(block.shape[1], -np.inf) for block in blocks]
     for index, (term, basis) in enumerate(bases.items()):
         if design.is_monotone(term):  # No ramp may fall, and no amenity may cost.
             lowest[index] = -prior_means[term] / basis.prior_scales
-    row_weights = host_weights(known[:, HOST], _HOST_WEIGHT_POWER)
-    set_weights = cross_fitting_weights(row_weights, known[:, FOLD], design.directory.fold_count)
+    folds = design.known[design.sample[is_used], FOLD]
+    set_weights = cross_fitting_weights(np.ones(len(folds)), folds, design.directory.fold_count)
     coefficients = fit_ridge(inputs, remainder, set_weights, np.concatenate(lowest))
 
     block_ends = np.cumsum([block.shape[1] for block in blocks])
@@ -77,6 +77,17 @@ def _fit_weights(design: Design, target: Array, rows: Array, start: Start | None
         by_set = prior_means[term][:, None] * factors.get(term, 1) + basis.prior_scales[:, None] * deviation
         weights[term] = by_set.clip(min=0) if design.is_monotone(term) else by_set
     return weights
+
+
+def _host_intercepts(design: Design) -> sparse.csr_array:
+    """A random effect for each host of several listings. They are not stored.
+
+    Without it, a large host's own level would be learnt as the worth of the words and amenities that the host uses.
+    """
+    _, hosts, counts = np.unique(design.known[design.sample, HOST], return_inverse=True, return_counts=True)
+    scales = np.full(len(hosts), _HOST_SCALE, np.float32)
+    one_hot = sparse.csr_array((scales, (np.arange(len(hosts)), hosts)))
+    return one_hot[:, counts > 1]
 
 
 def nuisance_inputs(design: Design) -> sparse.csr_array:

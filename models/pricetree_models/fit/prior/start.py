@@ -15,9 +15,9 @@ from pricetree_models.store.prior import Prior, PriorTerm
 # A variant has not seen the market, and the others have, if its error is this much above theirs, and beyond noise.
 # Each of the shipped prior's markets shows over 3.5%. A smaller excess comes from markets that are merely alike.
 _LEAST_EXCESS = 0.035
-_LEAST_STANDARD_ERRORS = 3.0
+_LEAST_STANDARD_ERRORS = 2.0
 _LARGEST_ERROR = 1.0  # One placeholder price must not decide it.
-_LEAST_HOSTS = 50  # With fewer, noise is larger than any excess.
+_LEAST_HOSTS = 30  # With fewer, noise is larger than any excess.
 
 
 def choose_start(design: Design, prior: Prior, target: Array) -> Start:

@@ -16,7 +16,9 @@ from pricetree_models.forms.predictor import Predictor
 from pricetree_models.forms.ranges import COVERAGE, Ranges
 from pricetree_models.forms.scored import Scored
 from pricetree_models.forms.trees import Trees
+from pricetree_models.store.prior import Prior
 
+_FULL_FILE_SHARE = 0.5  # Of the fields that the prior knows.
 _MOST_CALIBRATION_ROWS = 12_000  # Enough for the quantiles, and the spread model is fitted once for each fold.
 
 
@@ -60,6 +62,16 @@ class Calibrated:
         return Baselines.of([answers._replace(commonest_class=commonest) for answers in by_fold]).take(plan.folds)
 
 
+def _borrowed_errors(prior: Prior, fits: Fits) -> Array:
+    """(kinds of request, quantiles). In a file of few columns, even a full request says as little as a short one."""
+    errors = prior.small_market_errors
+    local_terms = {column.term for column in fits.final_data.encoder.columns if column.local}
+    if not errors.size or len(local_terms.intersection(prior.terms)) >= _FULL_FILE_SHARE * len(prior.terms):
+        return errors
+    short = list(RequestKind).index(RequestKind.SHORT)
+    return np.tile(errors[short], (len(RequestKind), 1))
+
+
 def calibrate(plan: CrossValidationPlan, fits: Fits) -> Calibrated:
     # The final encoder leaves each training host out, so these rows are like those of a request.
     encoded = fits.final_data.encoder.encode(plan.dataset.batch, plan.design.known)
@@ -69,7 +81,7 @@ def calibrate(plan: CrossValidationPlan, fits: Fits) -> Calibrated:
     if plan.target.numeric:
         calibration_set = _calibration_set(plan, fits, encoded)
         if plan.prior:
-            calibration_set = with_borrowed_hosts(calibration_set, plan.prior.small_market_errors)
+            calibration_set = with_borrowed_hosts(calibration_set, _borrowed_errors(plan.prior, fits))
         ranges = fit_ranges(calibration_set, plan.seed)
         final_ranges = ranges.final
         if isinstance(price_model, Trees) and price_model.last_fold > 0:
