@@ -43,7 +43,7 @@ def test_the_report_draws_it_in_one_piece():
     assert all(179.8 < abs(tick) <= 180 for tick in longitudes)
 
 
-@pytest.mark.parametrize("algorithm", ["auto", "xgboost"])
+@pytest.mark.parametrize("algorithm", ["auto", "xgboost", "tree"])
 def test_180_and_minus_180_are_one_place_with_one_price(algorithm):
     model = market_at(180, algorithm)
     assert model.predict(SHORT | {"longitude": 180}) == model.predict(SHORT | {"longitude": -180})

@@ -8,7 +8,6 @@ from itertools import product
 
 import numpy as np
 
-from pricetree_models.arrays import Array
 from pricetree_models.encode.batch import spelt, stated_length
 from pricetree_models.encode.earth import in_space, kilometres
 from pricetree_models.errors import BadListing, Fault, listed, nearest, shown
@@ -23,6 +22,8 @@ REFUSED_KM = 50
 
 _SPAN_MARGIN = 0.1  # A number may leave its span in training by this share of it, which a sample easily misses.
 _CELLS_PER_DEGREE = 100  # The grid of `Version.market`. A cell is about a kilometre, so well within FAR_KM.
+_CELLS_PER_ROW = 360 * _CELLS_PER_DEGREE + 3  # With a margin, so that no neighbour is in another row.
+_NEIGHBOURS = [_CELLS_PER_ROW * up + right for up, right in product((-1, 0, 1), repeat=2)]
 _MOST_GUESSED_LABELS = 300  # Searching for a near spelling is slow, and a batch may hold thousands of unseen labels.
 _CACHED_GUESSES = 1024  # For the same reason.
 _CACHED_WARNINGS = 128
@@ -79,7 +80,7 @@ class DomainCheck:
         self._one_market = card.fields.policy.one_market
         self._market = version.market
         self._market_points = in_space(version.market)
-        self._near_cells = _cells_around(version.market)
+        self._cells = {_cell(*position) for position in version.market.tolist()}
 
     def review(self, listing: Listing) -> list[Caution]:
         """The warnings. Refuses a listing that is far from the market, or that gives the model nothing."""
@@ -108,11 +109,12 @@ class DomainCheck:
         if self._from_prior:
             warnings += [_from_prior(name) for name in listing if name in self._from_prior]
 
-        if self._near_cells and "latitude" in listing:
+        if self._cells and "latitude" in listing:
             latitude = listing["latitude"]
             longitude = listing["longitude"]
-            cell = (round(_CELLS_PER_DEGREE * latitude), round(_CELLS_PER_DEGREE * longitude))
-            if cell not in self._near_cells:  # Most positions are in one, and need no search.
+            cell = _cell(latitude, longitude)
+            # Most positions are in or beside a cell of the market, and need no search.
+            if cell not in self._cells and self._cells.isdisjoint(cell + step for step in _NEIGHBOURS):
                 warnings += self._check_distance(latitude, longitude)
         if not usable:
             raise self._no_usable_field(warnings)
@@ -202,11 +204,9 @@ def _unused_fields(version: Version) -> dict[str, Caution | None]:
     return unused
 
 
-def _cells_around(positions: Array) -> set[tuple[int, int]]:
-    """The grid cells that hold one of the (positions, 2), and the eight around each."""
-    cells = np.rint(_CELLS_PER_DEGREE * positions).astype(int).tolist()
-    steps = list(product((-1, 0, 1), repeat=2))
-    return {(north + up, east + right) for north, east in cells for up, right in steps}
+def _cell(latitude: float, longitude: float) -> int:
+    """As one number, which takes a third of a pair's memory. A country has thousands."""
+    return _CELLS_PER_ROW * round(_CELLS_PER_DEGREE * latitude) + round(_CELLS_PER_DEGREE * longitude)
 
 
 @lru_cache(_CACHED_GUESSES)
