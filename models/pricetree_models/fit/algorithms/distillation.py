@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pricetree_models.arrays import Array
-from pricetree_models.fit.algorithms.teacher import Teacher
+from pricetree_models.fit.algorithms.teacher import HOST_WEIGHT_POWER, Teacher
 from pricetree_models.fit.algorithms.training_data import TrainingData
 from pricetree_models.fit.weights import host_weights, with_mean_one
 
@@ -37,7 +37,7 @@ class DistillationSet(NamedTuple):
 
 def distillation_set(training: TrainingData, teacher: Teacher, rng: np.random.Generator) -> DistillationSet:
     masker = training.masker
-    real_weights = _REAL_WEIGHT * with_mean_one(host_weights(training.hosts))
+    real_weights = _REAL_WEIGHT * with_mean_one(host_weights(training.hosts, HOST_WEIGHT_POWER))
     parts = [DistillationSet(training.rows, training.target, real_weights)]
 
     # Blends of two listings fill the space between the real ones.
@@ -75,7 +75,7 @@ def _nearly_full(training: TrainingData, rng: np.random.Generator) -> Array:
 def _blends(training: TrainingData, rng: np.random.Generator) -> Array:
     """(blends, columns): each has most of its fields from one row, and the rest from another."""
     count = min(_BLENDS, _MOST_BLENDS_PER_ROW * len(training))
-    weights = host_weights(training.hosts)
+    weights = host_weights(training.hosts, HOST_WEIGHT_POWER)
     first, second = rng.choice(len(training), (2, count), p=weights / weights.sum())
     from_second = rng.random((count, len(training.masker.groups))) < _SHARE_FROM_SECOND
     return np.asarray(np.where(from_second[:, training.masker.owner], training.rows[second], training.rows[first]))

@@ -13,6 +13,7 @@ from pricetree_models.fit.weights import host_weights, huber_weights
 
 MOST_ROWS = 30_000
 LANDMARKS = 1_000
+HOST_WEIGHT_POWER = 0.7  # Above the usual, or a large host's prices would come back through its listings' traits.
 _LEAST_PENALTY = 0.45
 _PENALTY_ROWS = 250  # A small market's penalty is larger, by this over its rows.
 _JITTER = 1e-3  # Keeps the landmarks' kernel matrix invertible.
@@ -69,7 +70,7 @@ class Teacher:
         residuals = target
         applied = np.ones(len(points), np.float32)
         for _ in range(_REWEIGHTINGS):
-            root_weights = np.sqrt(host_weights(hosts) * huber_weights(residuals)).astype(np.float32)
+            root_weights = np.sqrt(host_weights(hosts, HOST_WEIGHT_POWER) * huber_weights(residuals)).astype(np.float32)
             features *= (root_weights / applied)[:, None]  # In place: this is the largest array of the fit.
             applied = root_weights
             gram = features.T @ features + penalty * identity
