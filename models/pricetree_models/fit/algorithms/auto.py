@@ -5,8 +5,6 @@ A few thousand prices are too few for trees to find smooth patterns in, so they 
 (Hinton et al., 2015): beside the real prices they learn its estimates for many made-up rows.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from pricetree_models.arrays import Array
@@ -16,7 +14,7 @@ from pricetree_models.fit.algorithms.distillation import distillation_set
 from pricetree_models.fit.algorithms.imputation import imputation_trees
 from pricetree_models.fit.algorithms.teacher import Teacher
 from pricetree_models.fit.algorithms.training_data import Fitted, Params, TrainingData
-from pricetree_models.fit.algorithms.tree_conversion import widen
+from pricetree_models.fit.algorithms.tree_conversion import rescale, widen
 from pricetree_models.fit.algorithms.tree_editing import covering, stack
 from pricetree_models.fit.weights import huber_weights, unit_of
 from pricetree_models.forms.trees import SHARED
@@ -57,7 +55,7 @@ def fit_auto(training: TrainingData, params: Params) -> Fitted:
     inputs = tree_inputs(training.columns)
     rounds, settings = _boosting_settings(training, params, inputs)
     trees = boost(examples.rows[:, inputs], rounds, settings, pseudo_huber)
-    trees = replace(trees, value=(trees.value * unit).astype(np.float32))
+    trees = rescale(trees, unit)
     parts = [(widen(trees, inputs, len(training.columns)), 0)]
     if training.prior_trees:
         parts.insert(0, (covering(training.prior_trees, training.sample(_MOST_COVER_ROWS).rows), SHARED))

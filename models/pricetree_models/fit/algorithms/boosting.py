@@ -9,7 +9,7 @@ import xgboost as xgb
 from pricetree_models.arrays import Array
 from pricetree_models.fit.algorithms.preprocessing import TargetScaler
 from pricetree_models.fit.algorithms.training_data import Fitted, Params, TrainingData
-from pricetree_models.fit.algorithms.tree_conversion import from_xgboost, widen
+from pricetree_models.fit.algorithms.tree_conversion import from_xgboost, rescale, widen
 from pricetree_models.fit.weights import host_weights, with_mean_one
 from pricetree_models.forms.trees import LEAF, Trees
 
@@ -40,9 +40,8 @@ def fit_xgboost(training: TrainingData, params: Params) -> Fitted:
         label=scaler.transform(augmented),
         weight=with_mean_one(host_weights(augmented.hosts)),
     )
-    value = (trees.value * scaler.unit).astype(np.float32)
     intercept = trees.intercept * scaler.unit + scaler.centre
-    trees = replace(trees, value=value, intercept=intercept)
+    trees = replace(rescale(trees, scaler.unit), intercept=intercept)
     return Fitted(widen(trees, used, len(training.columns)))
 
 

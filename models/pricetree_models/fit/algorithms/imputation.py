@@ -4,14 +4,12 @@ Boosting leaves this half learnt, since few of its rows lack any one field. A re
 would then be priced too low on average, and most of all for large homes.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from pricetree_models.arrays import Array
 from pricetree_models.fit.algorithms.boosting import boost, monotone_constraints
 from pricetree_models.fit.algorithms.training_data import Params, TrainingData
-from pricetree_models.fit.algorithms.tree_conversion import widen
+from pricetree_models.fit.algorithms.tree_conversion import rescale, widen
 from pricetree_models.fit.algorithms.tree_editing import where_missing
 from pricetree_models.fit.weights import with_mean_one
 from pricetree_models.forms.trees import Trees
@@ -42,7 +40,7 @@ def imputation_trees(model: Trees, training: TrainingData, inputs: Array, unit: 
             lost = np.concatenate([lost, np.zeros_like(lost)])
             weights = np.tile(weights, 2)
         tree = boost(rows[:, inputs], 1, settings, label=lost / unit, weight=weights)
-        tree = replace(tree, value=(tree.value * unit).astype(np.float32))
+        tree = rescale(tree, unit)
         trees.append(where_missing(widen(tree, inputs, len(training.columns)), gate))
     return trees
 

@@ -105,6 +105,11 @@ def widen(trees: Trees, used: Array, columns: int) -> Trees:
     return replace(trees, column=column, weights=np.zeros((columns, trees.outputs)))
 
 
+def rescale(trees: Trees, unit: float) -> Trees:
+    """Trees that were fitted on a target divided by `unit`, with their leaves in the target's own units."""
+    return replace(trees, value=(trees.value * unit).astype(np.float32))
+
+
 def from_sklearn(estimator: BaseDecisionTree) -> Nodes:
     tree = estimator.tree_
     return Nodes(
