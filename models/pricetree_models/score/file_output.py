@@ -3,8 +3,13 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
+
 from pricetree_models.errors import BadListing
+from pricetree_models.forms.scored import ESTIMATE, FIRST_PERCENTILE, HIGH, LOW
+from pricetree_models.schema.columns import MISSING_CODE, Cells, Coded, as_list
 from pricetree_models.score.answers import Caution, Prediction
+from pricetree_models.score.predictions import Predictions
 from pricetree_models.score.table_writer import Row
 
 Result = Prediction | BadListing
@@ -14,6 +19,29 @@ def prediction_columns(bands: list[str]) -> dict[str, type]:
     prices = dict.fromkeys(["estimate", "low", "high"], float)
     probabilities = {f"probability_{band}": float for band in bands}
     return {"id": str, **prices, "category": str, **probabilities, "currency": str, "warnings": str, "error": str}
+
+
+def prediction_table(predictions: Predictions) -> dict[str, Cells]:
+    """The cells of `prediction_columns`. Numbers are float64 arrays, and texts are `Coded` or lists."""
+    scored = predictions.scored
+    rows = len(predictions)
+    prices = scored.prices if scored.prices.shape[1] else np.full((rows, FIRST_PERCENTILE), np.nan)
+    is_priced = scored.labels != MISSING_CODE
+    currency_codes = np.where(is_priced & (predictions.currency is not None), 0, MISSING_CODE)
+    error_codes = np.full(rows, MISSING_CODE)
+    error_codes[list(predictions.errors)] = np.arange(len(predictions.errors))
+    cells: list[Cells] = [
+        list(map(id_text, as_list(predictions.ids))),
+        prices[:, ESTIMATE],
+        prices[:, LOW],
+        prices[:, HIGH],
+        Coded(scored.labels, predictions.bands),
+        *scored.probabilities.T,
+        Coded(currency_codes, [predictions.currency or ""]),
+        predictions.warnings.map(warning_codes),
+        Coded(error_codes, list(map(str, predictions.errors.values()))),
+    ]
+    return dict(zip(prediction_columns(predictions.bands), cells, strict=True))
 
 
 def prediction_rows(

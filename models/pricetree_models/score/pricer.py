@@ -9,11 +9,13 @@ from pricetree_models.encode.batch import Tabulator, stated_length
 from pricetree_models.encode.encoder import Encoded
 from pricetree_models.errors import BadListing, shown
 from pricetree_models.forms.ranges import COVERAGE, PERCENTILES
-from pricetree_models.forms.scored import ESTIMATE, FIRST_PERCENTILE, HIGH, LOW
+from pricetree_models.forms.scored import ESTIMATE, FIRST_PERCENTILE, HIGH, LOW, Scored
+from pricetree_models.schema.columns import MISSING_CODE, Coded, Columns, as_list, count_rows
 from pricetree_models.schema.fields import Listing
 from pricetree_models.schema.validate import Validator
 from pricetree_models.score.answers import Caution, Prediction, Price
 from pricetree_models.score.domain_check import DomainCheck
+from pricetree_models.score.predictions import Predictions
 from pricetree_models.store.version import Version
 
 _PERCENTILE_KEYS = tuple(map(str, PERCENTILES))
@@ -66,6 +68,38 @@ class Pricer:
         encoded = self.encode(accepted)
         predictions = iter(self.answer(accepted, encoded, coverage, percentiles))
         return [refused[index] if index in refused else next(predictions) for index in range(len(raws))]
+
+    def predict_columns(
+        self, columns: Columns, ignore_unknown: bool = False, coverage: float = COVERAGE, percentiles: bool = False
+    ) -> Predictions:
+        """Each row gets what `predict` gives for its cells that are not missing. A bad row fails no other."""
+        rows = count_rows(columns)
+        cells = {name: as_list(column) for name, column in columns.items()}
+        accepted = {}
+        errors = {}
+        ids: list[Any] = [None] * rows
+        for row in range(rows):
+            raw = {name: column[row] for name, column in cells.items() if column[row] is not None}
+            try:
+                accepted[row] = self.accept(raw, ignore_unknown)
+                ids[row] = accepted[row].given.get(self._id_field or "")
+            except BadListing as error:
+                errors[row] = BadListing(*error.faults)
+                ids[row] = raw.get(self._id_field or "")
+        encoded = self.encode(list(accepted.values()))
+        sound = self.version.predictor.score(encoded.rows, coverage, percentiles, encoded.folds)
+        scored = Scored(
+            prices=np.full((rows, sound.prices.shape[1]), np.nan),
+            labels=np.full(rows, MISSING_CODE),
+            probabilities=np.full((rows, len(self._labels)), np.nan),
+        )
+        for whole, part in zip(scored, sound, strict=True):
+            whole[list(accepted)] = part
+        warned = {row: one.warnings for row, one in accepted.items() if one.warnings}
+        codes = np.full(rows, MISSING_CODE)
+        codes[list(warned)] = np.arange(len(warned))
+        warnings = Coded(codes, list(warned.values()))
+        return Predictions(scored, warnings, errors, ids, self._labels, coverage, self._currency)
 
     def accept(self, raw: Any, ignore_unknown: bool = False) -> Accepted:
         """Raises BadListing."""
