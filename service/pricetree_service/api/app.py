@@ -19,7 +19,7 @@ from pricetree_service.api.direct_route import DirectRoute
 from pricetree_service.api.logs import process_log
 from pricetree_service.api.middleware import RequestMiddleware
 from pricetree_service.api.openapi import customise_spec
-from pricetree_service.api.problems import documented, problem_response
+from pricetree_service.api.problems import documented, own_path, problem_response
 from pricetree_service.api.service import Service
 from pricetree_service.pages import web
 from pricetree_service.registry import Registry
@@ -104,5 +104,5 @@ def _add_routes(api: FastAPI) -> None:
         api.include_router(router)
 
 
-async def _handle_error(_: Request, error: Exception) -> Response:
-    return problem_response(error)
+async def _handle_error(request: Request, error: Exception) -> Response:
+    return problem_response(error, own_path(request.scope))

@@ -157,7 +157,7 @@ class Connection(HttpToolsProtocol):
         self._takes_requests = False
         if self.headers:
             self.headers.clear()
-        response = problem_response(error)
+        response = problem_response(error, getattr(self, "url", b"").decode("latin-1"))
         headers = b"".join(b"%s: %s\r\n" % header for header in response.raw_headers)
         self.transport.write(STATUS_LINE[response.status_code] + headers + b"\r\n" + response.body)
         self.transport.close()

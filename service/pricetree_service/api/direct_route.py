@@ -62,10 +62,12 @@ class DirectRoute(APIRoute):
             model = service.model_cache.get(ref) or await service.load_model(ref)
             scope["model"] = model  # For the metrics and the log.
             params = self._cached_params(scope["query_string"])
-            content = self._answer_if_quick(service, model, body, params)
+            content = self._answer_if_quick(service, model, body, params, scope)
             if isinstance(content, CapacityLimiter):
                 threads = content
-                content = await to_thread.run_sync(self._answer_body, service, model, body, params, limiter=threads)
+                content = await to_thread.run_sync(
+                    self._answer_body, service, model, body, params, scope, limiter=threads
+                )
         finally:
             room.release()
         del body, model  # Sending waits for as long as the client leaves an earlier answer unread.
@@ -75,7 +77,7 @@ class DirectRoute(APIRoute):
         await send({"type": "http.response.body", "body": content})
 
     def _answer_if_quick(
-        self, service: Service, model: LoadedModel, body: bytes, params: Any
+        self, service: Service, model: LoadedModel, body: bytes, params: Any, scope: Scope
     ) -> bytes | CapacityLimiter:
         """The answer, or else the threads that the request must queue for. It queues unparsed, which is smaller."""
         if len(body) > MAX_BODY_BYTES:
@@ -86,30 +88,30 @@ class DirectRoute(APIRoute):
             return service.short_work
 
         started = thread_time()
-        parsed_body = self._parse_body(body)
+        parsed_body = self._parse_body(body, scope)
         work = params.work + (parsed_body.work if self._validate_body else 0)
         if work > _MAX_SHORT_WORK:
             return service.long_work
         if work > _MAX_INLINE_WORK or model.is_slow or monotonic() < self._slow_until.get(model.name, 0):
             return service.short_work
         try:
-            return self._answer(service, model, parsed_body, params)
+            return self._answer(service, model, parsed_body, params, scope)
         finally:
             # Not all that is slow can be told in advance: a large forest's SHAP values, or guesses at spellings.
             seconds = thread_time() - started
             if seconds > MAX_INLINE_SECONDS:
                 self._slow_until[model.name] = monotonic() + _BACK_OFF_FACTOR * seconds
 
-    def _answer_body(self, service: Service, model: LoadedModel, body: bytes, params: Any) -> bytes:
-        return self._answer(service, model, self._parse_body(body), params)
+    def _answer_body(self, service: Service, model: LoadedModel, body: bytes, params: Any, scope: Scope) -> bytes:
+        return self._answer(service, model, self._parse_body(body, scope), params, scope)
 
-    def _parse_body(self, body: bytes) -> Any:
+    def _parse_body(self, body: bytes, scope: Scope) -> Any:
         parsed_body = parse_json(body)
         if self._validate_body:
             return validated(self._validate_body, parsed_body)
         return parsed_body
 
-    def _answer(self, service: Service, model: LoadedModel, parsed_body: Any, params: Any) -> bytes:
+    def _answer(self, service: Service, model: LoadedModel, parsed_body: Any, params: Any, scope: Scope) -> bytes:
         answer = self.endpoint(model, parsed_body, params)
         predictions = answer.get("predictions", (answer,))
         service.metrics.record_answers(model.name, self.path, model.served.version.card.median, predictions)

@@ -16,7 +16,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from pricetree_models.errors import PricetreeError
 from pricetree_service.api.auth import Headers, is_open
 from pricetree_service.api.direct_route import DirectRoute
-from pricetree_service.api.problems import problem_response
+from pricetree_service.api.problems import own_path, problem_response
 from pricetree_service.api.service import Service
 from pricetree_service.errors import Unauthorized, Unavailable
 
@@ -49,6 +49,7 @@ class RequestMiddleware:
         started = perf_counter()
         headers = dict(scope["headers"])
         request_id = self._request_id(headers)
+        scope["request_id"] = request_id
         response_started = False
 
         def send_and_record(message: Message) -> Awaitable[None]:
@@ -81,7 +82,7 @@ class RequestMiddleware:
             if not isinstance(error, PricetreeError):
                 self._service.log.exception("crash", error, request_id=request_id.decode())
             if not response_started:
-                response = problem_response(error)
+                response = problem_response(error, own_path(scope))
                 await response(scope, receive, send_and_record)
 
     def _request_id(self, headers: Headers) -> bytes:
@@ -94,7 +95,7 @@ class RequestMiddleware:
         """The route, and the model's ref in the path."""
         for route in self._direct_routes:
             if match := route.path_regex.fullmatch(path):
-                return route, match["ref"]
+                return route, ":".join(match.groups())  # A ref, or a name and a version.
         return _NO_ROUTE
 
     async def _authorize_with_fresh_keys(self, scope: Scope, headers: Headers) -> str | None:

@@ -9,6 +9,7 @@ import orjson
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
+from starlette.types import Scope
 from typing_extensions import TypedDict
 
 from pricetree_models.errors import BadArchive, BadListing, BadOption, Fault, PricetreeError, Private, shown
@@ -90,9 +91,18 @@ def _status_and_detail(error: Exception) -> tuple[int, str]:
     return 500, "The service failed. Its log has the cause, under this answer's X-Request-ID."
 
 
-def problem_response(error: Exception) -> Response:
+def own_path(scope: Scope) -> str:
+    """The request's path without the prefix under which a proxy offers the service."""
+    path: str = scope["path"]
+    return path.removeprefix(scope.get("root_path", ""))
+
+
+def problem_response(error: Exception, path: str) -> Response:
+    """Under `/v2`, an error has the form that the Open Inference Protocol prescribes."""
     document = problem(error)
     headers = error.headers if isinstance(error, HTTPException) else _HEADERS.get(document["status"])
+    if path == "/v2" or path.startswith("/v2/"):
+        return Response(orjson.dumps({"error": document["detail"]}), document["status"], headers, "application/json")
     return Response(orjson.dumps(document), document["status"], headers, MEDIA_TYPE)
 
 
