@@ -16,6 +16,7 @@ from pricetree_models.explain.rules import TreeRules
 from pricetree_models.explain.scenarios import Scenario, what_if
 from pricetree_models.explain.similar import Comparable, ComparableFinder
 from pricetree_models.forms.ranges import COVERAGE
+from pricetree_models.forms.tree_sweeping import MIN_SWEPT_ROWS
 from pricetree_models.schema.task import Task
 from pricetree_models.score.answers import Caution, Prediction, answer
 from pricetree_models.score.pricer import Accepted, Pricer
@@ -177,6 +178,7 @@ class ServedModel(Pricer):
         full_example = card.example | placeholders
         self.predict(card.example)
         self.predict(full_example)
+        self.predict_many([card.example] * MIN_SWEPT_ROWS)
 
         questions: list[Callable[[], object]] = [
             partial(self.explain, card.example),

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 GROUP_SIZE = 10
 """Trees walked side by side, so that the processor overlaps their loads. More would not fit its registers."""
+GROUP_DEPTH = GROUP_SIZE
 GROUP_FOLD = GROUP_SIZE + 1
 EVERY_FOLD = -1
 MAX_OFFSET = 2**16 - 1
@@ -90,11 +91,20 @@ def pack_trees(trees: "Trees") -> PackedTrees:
 def write_cells(row: Array, cells: Array) -> None:
     """Fills `cells`, of (2 * columns + 1,), from one encoded row."""
     for column in range(len(row)):
-        key = _sort_key(row[column])
-        missing = np.isnan(row[column])
-        cells[2 * column] = _LOWEST_KEY if missing else key
-        cells[2 * column + 1] = _HIGHEST_KEY if missing else key
+        cells[2 * column], cells[2 * column + 1] = cells_of(row[column])
     cells[2 * len(row)] = _LOWEST_KEY
+
+
+@inline
+def cells_of(value: Any) -> tuple[Any, Any]:
+    key = _sort_key(value)
+    missing = np.isnan(value)
+    return np.uint32(_LOWEST_KEY if missing else key), np.uint32(_HIGHEST_KEY if missing else key)
+
+
+@inline
+def leaf_value(nodes: Array, leaf: Any) -> Any:
+    return np.uint32(nodes[leaf]["threshold"]).view(np.float32)
 
 
 @inline

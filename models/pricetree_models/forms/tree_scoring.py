@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from pricetree_models.arrays import Array
-from pricetree_models.forms.tree_packing import EVERY_FOLD, GROUP_FOLD, GROUP_SIZE, write_cells
+from pricetree_models.forms.tree_packing import EVERY_FOLD, GROUP_DEPTH, GROUP_FOLD, leaf_value, write_cells
 from pricetree_models.kernels import inline, kernel
 
 _BLOCK_ROWS = 64  # Rows that go through a group of trees while it is in the processor's cache.
@@ -83,7 +83,7 @@ def _walk_group(nodes: Array, cells: Array, group: Array) -> Any:
     node7 = group[7]
     node8 = group[8]
     node9 = group[9]
-    depth = group[GROUP_SIZE]
+    depth = group[GROUP_DEPTH]
     for _ in range(depth):
         node0 = _child(nodes, cells, node0)
         node1 = _child(nodes, cells, node1)
@@ -108,14 +108,9 @@ def _child(nodes: Array, cells: Array, node: Any) -> Any:
 
 @inline
 def _sum_of_five(nodes: Array, leaves: Any, first: int) -> Any:
-    total = _leaf_value(nodes, leaves[first])
-    total += _leaf_value(nodes, leaves[first + 1])
-    total += _leaf_value(nodes, leaves[first + 2])
-    total += _leaf_value(nodes, leaves[first + 3])
-    total += _leaf_value(nodes, leaves[first + 4])
+    total = leaf_value(nodes, leaves[first])
+    total += leaf_value(nodes, leaves[first + 1])
+    total += leaf_value(nodes, leaves[first + 2])
+    total += leaf_value(nodes, leaves[first + 3])
+    total += leaf_value(nodes, leaves[first + 4])
     return total
-
-
-@inline
-def _leaf_value(nodes: Array, leaf: Any) -> Any:
-    return np.uint32(nodes[leaf]["threshold"]).view(np.float32)

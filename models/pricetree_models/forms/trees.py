@@ -1,4 +1,4 @@
-"""The stored form of every tree model. `tree_packing` lays it out for speed, and `tree_scoring` walks that layout."""
+"""The stored form of every tree model. `tree_packing` lays it out, for `tree_scoring` and `tree_sweeping` to score."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -20,6 +20,7 @@ from pricetree_models.arrays import (
 )
 from pricetree_models.forms.tree_packing import EVERY_FOLD, MAX_OFFSET, PackedTrees, cell_count, pack_nodes, pack_trees
 from pricetree_models.forms.tree_scoring import find_leaves, score_rows
+from pricetree_models.forms.tree_sweeping import MIN_SWEPT_ROWS, sweep_rows
 
 Link = Literal["identity", "softmax"]
 """What turns a model's raw outputs into its answer."""
@@ -160,6 +161,24 @@ class Trees:
 
     def raw(self, rows: Array, folds: Array = NEW_HOSTS) -> Array:
         """(rows, outputs), before the link. `folds` is (rows,)."""
+        if len(rows) < MIN_SWEPT_ROWS or self.outputs > 1:
+            return self._walk(rows, folds)
+        if not len(folds) or folds.min() >= self.last_fold:
+            return self._raw_of_fold(rows, self.last_fold)
+        folds = np.minimum(folds, self.last_fold)
+        scores = np.empty((len(rows), 1))
+        for fold in np.unique(folds).tolist():
+            in_fold = folds == fold
+            scores[in_fold] = self._raw_of_fold(rows[in_fold], fold)
+        return scores
+
+    def _raw_of_fold(self, rows: Array, fold: int) -> Array:
+        swept = sweep_rows(rows, fold, self._packed)
+        if swept is None:
+            return self._walk(rows, np.full(len(rows), fold, np.int32))
+        return swept[:, None]
+
+    def _walk(self, rows: Array, folds: Array) -> Array:
         packed = self._packed
         return score_rows(
             rows, folds, self.last_fold, packed.nodes, packed.groups, packed.other_outputs, packed.additive
