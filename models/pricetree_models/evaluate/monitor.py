@@ -14,6 +14,7 @@ from pricetree_models.progress import Progress, no_progress
 from pricetree_models.read.collector import Collector
 from pricetree_models.read.currencies import stated_currency
 from pricetree_models.read.dataset import Dataset
+from pricetree_models.read.locations import Location
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.read_report import ReadReport
 from pricetree_models.read.reader import open_reader
@@ -34,7 +35,9 @@ class DriftReport(Record):
     drift: list[Drift]
 
 
-def check_up(version: Version, location: str, options: ReadOptions, progress: Progress = no_progress) -> DriftReport:
+def check_up(
+    version: Version, location: Location, options: ReadOptions, progress: Progress = no_progress
+) -> DriftReport:
     """Scores the version on a file with prices, and measures how far each field has drifted."""
     card = version.card
     collector = Collector(card.fields, progress, DomainCheck(version).review)

@@ -15,7 +15,7 @@ from pricetree_models.read.conventions import Conventions
 from pricetree_models.read.formats import open_table
 from pricetree_models.read.formats.header import IsKnown
 from pricetree_models.read.formats.raw_table import BrokenRow, RawTable, Row
-from pricetree_models.read.locations import display_name
+from pricetree_models.read.locations import Location, display_name
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.sources import local_file
 from pricetree_models.read.totals import NumberedRows, TotalsFilter
@@ -184,7 +184,7 @@ def naming(file: str) -> Iterator[None]:
 
 
 @contextmanager
-def open_file(location: str, options: ReadOptions, is_known: IsKnown) -> Iterator[TableFile]:
+def open_file(location: Location, options: ReadOptions, is_known: IsKnown) -> Iterator[TableFile]:
     name = display_name(location)
     with ExitStack() as stack:
         with naming(name):

@@ -9,6 +9,11 @@ import re
 from pathlib import Path
 from urllib.parse import unquote
 
+from pricetree_models.read.spool import Spool
+
+Location = str | Spool
+"""Where a table comes from: a path, an http(s) URL, or rows that are in no file."""
+
 UNNAMED = "download"
 """Stands for a URL that does not end in a plain file name."""
 
@@ -38,8 +43,10 @@ def may_be_url(location: str) -> bool:
     return host is not None and not os.path.lexists(host.group())
 
 
-def display_name(location: str) -> str:
+def display_name(location: Location) -> str:
     """The bare file name: a URL's other parts and a path's folders are nobody else's business."""
+    if isinstance(location, Spool):
+        return location.name
     if not may_be_url(location):
         return Path(location).name
     _, _, after_scheme = location.strip().partition("://")

@@ -7,6 +7,7 @@ from pricetree_models.errors import BadFile, listed
 from pricetree_models.read.conventions import learn_conventions
 from pricetree_models.read.currencies import currency_column
 from pricetree_models.read.files import Block, Chunk, TableFile, naming, open_file
+from pricetree_models.read.locations import Location
 from pricetree_models.read.logarithms import is_named_as_logarithm, logarithm_advice
 from pricetree_models.read.matching import list_columns, match_columns, origin_notes, require_column, with_names
 from pricetree_models.read.nights import refuse_calendar
@@ -65,7 +66,7 @@ class Reader:
 
 
 @contextmanager
-def open_reader(location: str, schema: Schema, options: ReadOptions, with_target: bool) -> Iterator[Reader]:
+def open_reader(location: Location, schema: Schema, options: ReadOptions, with_target: bool) -> Iterator[Reader]:
     """A file through a version's stored schema."""
     schema = with_names(schema, options.columns, options.ignore)
     with open_file(location, options, is_known=lambda name: schema.find(name) is not None) as file:

@@ -1,4 +1,4 @@
-"""A path or URL, to a local file that is unpacked and within the limits."""
+"""A location, to a local file that is unpacked and within the limits."""
 
 import gzip
 import logging
@@ -14,8 +14,9 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from pricetree_models.errors import BadFile, listed
-from pricetree_models.read.locations import is_url, may_be_url
+from pricetree_models.read.locations import Location, is_url, may_be_url
 from pricetree_models.read.options import ReadOptions
+from pricetree_models.read.spool import Spool
 
 # Real listings pack about tenfold, so a file that is past both of these is not listings.
 MAX_RATIO = 200
@@ -40,8 +41,10 @@ _UNPACKING_ERRORS = (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile,
 
 
 @contextmanager
-def local_file(location: str, options: ReadOptions) -> Iterator[Path]:
+def local_file(location: Location, options: ReadOptions) -> Iterator[Path]:
     """A plain file that can be read several times. Any copy that this takes is gone afterwards."""
+    if isinstance(location, Spool):
+        location = str(location.path(options))
     if may_be_url(location) and not is_url(location):
         raise BadFile(
             "There is no such file, and only a URL that starts with http:// or https:// can be downloaded. "
@@ -62,6 +65,11 @@ def local_file(location: str, options: ReadOptions) -> Iterator[Path]:
         except OSError as error:
             raise BadFile(f"{error.strerror}: {error.filename or path}") from error
         yield path
+
+
+def piped(name: str, pipe: IO[bytes]) -> Spool:
+    """A stream that is open already, such as standard input."""
+    return Spool(name, lambda target, options: _copy(_blocks(pipe), target, lambda: options.max_file_bytes))
 
 
 def starts_with(path: Path, magic: bytes) -> bool:

@@ -14,6 +14,7 @@ from pricetree_models.read.files import open_file
 from pricetree_models.read.formats.header import IsKnown
 from pricetree_models.read.geography import require_one_market, without_stray_positions
 from pricetree_models.read.leaks import refuse_price_multiples
+from pricetree_models.read.locations import Location
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.reader import Reader
 from pricetree_models.read.selection import select_features
@@ -39,7 +40,7 @@ class DatasetSpec:
 
 
 def read_dataset(
-    locations: Sequence[str], spec: DatasetSpec, options: ReadOptions, progress: Progress = no_progress
+    locations: Sequence[Location], spec: DatasetSpec, options: ReadOptions, progress: Progress = no_progress
 ) -> Dataset:
     is_known = _expected_columns(spec, options)
     with ExitStack() as stack:

@@ -7,12 +7,13 @@ import typer
 
 from pricetree_models.wording import percent
 from pricetree_service.cli import render
-from pricetree_service.cli.arguments import Columns, Decimal, Encoding, FileArgument, Ignore, Json, RefArgument
+from pricetree_service.cli.arguments import Columns, Decimal, Encoding, FileArgument, Ignore, Json, Query, RefArgument
 from pricetree_service.cli.input_files import read_options
 from pricetree_service.cli.output_files import atomic_write
 from pricetree_service.cli.progress_display import progress
 from pricetree_service.cli.registry_access import open_version
 from pricetree_service.cli.terminal import show, show_result, table
+from pricetree_service.file_arguments import locate
 
 app = typer.Typer()
 
@@ -21,6 +22,7 @@ app = typer.Typer()
 def evaluate(
     ref: RefArgument,
     file: FileArgument,
+    query: Query = None,
     ignore: Ignore = None,
     column: Columns = None,
     encoding: Encoding = "utf-8",
@@ -33,7 +35,7 @@ def evaluate(
 
     options = read_options(encoding, decimal, column, ignore)
     with progress() as advance:
-        result = check_up(served.version, file, options, advance)
+        result = check_up(served.version, locate(file, query), options, advance)
 
     scores = {
         "all": result.overall,

@@ -9,17 +9,22 @@ from pricetree_models.errors import BadOption, shown
 
 RefArgument = Annotated[str, typer.Argument(metavar="REF", help="NAME for its live version, NAME:3 or NAME:staging.")]
 NameArgument = Annotated[str, typer.Argument(metavar="NAME", help="A model's name.")]
-FileArgument = Annotated[str, typer.Argument(metavar="FILE", help="A path or an http(s) URL.")]
+FileArgument = Annotated[
+    str, typer.Argument(metavar="FILE", help="A path, an http(s) URL, - for standard input, or a database's URL.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Answer in JSON.")]
 
 # How a file is read.
+Query = Annotated[str | None, typer.Option(metavar="SQL", help="The SELECT to run, where FILE is a database's URL.")]
 Encoding = Annotated[str, typer.Option(metavar="NAME", help="Of text files, such as cp1252.")]
 Decimal = Annotated[Literal[".", ","] | None, typer.Option(help="The decimal mark, where a column leaves it open.")]
 Columns = Annotated[list[str] | None, typer.Option("--column", metavar="THEIRS=OURS", help="Read a column as a field.")]
 Ignore = Annotated[list[str] | None, typer.Option("--ignore", metavar="COLUMN", help="Pass a column over.")]
 
 # What is learnt from files.
-Files = Annotated[list[str], typer.Argument(metavar="FILE...", help="Paths or http(s) URLs.")]
+Files = Annotated[
+    list[str], typer.Argument(metavar="FILE...", help="Paths, http(s) URLs, - for standard input, or databases' URLs.")
+]
 Currency = Annotated[str | None, typer.Option(metavar="CODE", help="The prices' currency, such as EUR.")]
 Target = Annotated[str | None, typer.Option(metavar="COLUMN", help="Predict this column of any table.")]
 Features = Annotated[

@@ -1,5 +1,6 @@
 """Reading the files that a command is given."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from pricetree_service.cli.arguments import parse_pairs
@@ -7,6 +8,7 @@ from pricetree_service.cli.progress_display import progress
 
 if TYPE_CHECKING:
     from pricetree_models.read.dataset import Dataset
+    from pricetree_models.read.locations import Location
     from pricetree_models.read.options import ReadOptions
 
 
@@ -24,7 +26,7 @@ def read_options(
 
 
 def read_files(
-    files: list[str],
+    files: "Sequence[Location]",
     target: str | None,
     features: list[str] | None,
     currency: str | None,

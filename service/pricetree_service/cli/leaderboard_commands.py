@@ -17,6 +17,7 @@ from pricetree_service.cli.arguments import (
     Files,
     Ignore,
     Json,
+    Query,
     Seed,
     Target,
     Types,
@@ -25,6 +26,7 @@ from pricetree_service.cli.arguments import (
 from pricetree_service.cli.input_files import read_files, read_options
 from pricetree_service.cli.progress_display import progress
 from pricetree_service.cli.terminal import say, show_result, table
+from pricetree_service.file_arguments import locate_all
 
 if TYPE_CHECKING:
     from pricetree_models.compare.leaderboard import Leaderboard, Timed
@@ -44,6 +46,7 @@ def leaderboard(
     target: Target = None,
     feature: Features = None,
     types: Types = None,
+    query: Query = None,
     ignore: Ignore = None,
     column: Columns = None,
     encoding: Encoding = "utf-8",
@@ -53,7 +56,7 @@ def leaderboard(
     """Run every algorithm on the same folds."""
     currency = parse_currency(currency)
     options = read_options(encoding, decimal, column, ignore)
-    dataset = read_files(files, target, feature, currency, options, types=types)
+    dataset = read_files(locate_all(files, query), target, feature, currency, options, types=types)
     say(render.read_report(dataset.report))
 
     from pricetree_models.compare.leaderboard import leaderboard
@@ -105,6 +108,7 @@ def splits(
     target: Target = None,
     feature: Features = None,
     types: Types = None,
+    query: Query = None,
     ignore: Ignore = None,
     column: Columns = None,
     encoding: Encoding = "utf-8",
@@ -114,7 +118,7 @@ def splits(
     """Rank the fields by each split criterion."""
     currency = parse_currency(currency)
     options = read_options(encoding, decimal, column, ignore)
-    dataset = read_files(files, target, feature, currency, options, types=types)
+    dataset = read_files(locate_all(files, query), target, feature, currency, options, types=types)
     say(render.read_report(dataset.report))
 
     from pricetree_models.compare.splits import rank_splits

@@ -2,10 +2,11 @@
 
 import typer
 
-from pricetree_service.cli.arguments import Columns, Decimal, Encoding, FileArgument, Ignore, RefArgument
+from pricetree_service.cli.arguments import Columns, Decimal, Encoding, FileArgument, Ignore, Query, RefArgument
 from pricetree_service.cli.file_answers import Coverage, answer_file, fetch
 from pricetree_service.cli.input_files import read_options
 from pricetree_service.cli.table_output import JsonLines, Output, output_format, refuse_to_overwrite_input
+from pricetree_service.file_arguments import locate
 
 app = typer.Typer()
 
@@ -16,6 +17,7 @@ def predict(
     file: FileArgument,
     output: Output = None,
     coverage: Coverage = 0.8,
+    query: Query = None,
     ignore: Ignore = None,
     column: Columns = None,
     encoding: Encoding = "utf-8",
@@ -34,7 +36,7 @@ def predict(
 
     writer = TableWriter(prediction_columns(version.card.bands), file_format)
     options = read_options(encoding, decimal, column, ignore)
-    with open_reader(file, version.card.fields, options, with_target=False) as reader:
+    with open_reader(locate(file, query), version.card.fields, options, with_target=False) as reader:
         pricer = BlockPricer(version.archive, reader.conventions, coverage, writer)
         totals = answer_file(reader, pricer, output, "Pricing")
     totals.summarise("priced", version.ref)

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pricetree_models.errors import BadOption, CannotTrain, listed
-from pricetree_service.cli.arguments import Columns, Decimal, Encoding, Ignore, Json
+from pricetree_service.cli.arguments import Columns, Decimal, Encoding, Ignore, Json, Query
 from pricetree_service.cli.input_files import read_files, read_options
 from pricetree_service.cli.output_files import atomic_write
 from pricetree_service.cli.progress_display import progress
 from pricetree_service.cli.terminal import say, show_result
+from pricetree_service.file_arguments import locate_all, path_behind
 
 if TYPE_CHECKING:
     from pricetree_models.fit.prior.source_market import Market
@@ -25,6 +26,7 @@ def pretrain(
     files: Annotated[list[str], typer.Argument(metavar="FILE...", help="One market each, in any currency.")],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="PRIOR", help="The file to write.")],
     per: Annotated[str | None, typer.Option(metavar="COLUMN", help="Each value of it is a market of its own.")] = None,
+    query: Query = None,
     ignore: Ignore = None,
     column: Columns = None,
     encoding: Encoding = "utf-8",
@@ -32,7 +34,7 @@ def pretrain(
     as_json: Json = False,
 ) -> None:
     """Fit a prior on several markets, for `train --prior`."""
-    if output.resolve() in [Path(file).expanduser().resolve() for file in files]:
+    if output.resolve() in [path_behind(file).resolve() for file in files]:
         raise BadOption(f"--output {output} is one of the input files. Choose another name.")
     options = read_options(encoding, decimal, column, ignore)
 
@@ -44,7 +46,7 @@ def pretrain(
         markets = []
         words = CommonWords()
         sources: list[Source] = []
-        for location in files:
+        for location in locate_all(files, query):
             dataset = read_files([location], None, None, None, options, per)
             [source] = dataset.report.files
             markets += _markets_in(dataset, _market_name(source, sources), per)

@@ -5,11 +5,12 @@ from collections import Counter
 import typer
 
 from pricetree_models.wording import percent
-from pricetree_service.cli.arguments import Columns, Decimal, Encoding, FileArgument, Ignore, RefArgument
+from pricetree_service.cli.arguments import Columns, Decimal, Encoding, FileArgument, Ignore, Query, RefArgument
 from pricetree_service.cli.file_answers import Coverage, answer_file, fetch
 from pricetree_service.cli.input_files import read_options
 from pricetree_service.cli.table_output import JsonLines, Output, output_format, refuse_to_overwrite_input
 from pricetree_service.cli.terminal import say
+from pricetree_service.file_arguments import locate
 
 app = typer.Typer()
 
@@ -20,6 +21,7 @@ def review(
     file: FileArgument,
     output: Output = None,
     coverage: Coverage = 0.8,
+    query: Query = None,
     ignore: Ignore = None,
     column: Columns = None,
     encoding: Encoding = "utf-8",
@@ -39,7 +41,7 @@ def review(
     require_price_model(version.card)
     writer = TableWriter(REVIEW_COLUMNS, file_format)
     options = read_options(encoding, decimal, column, ignore)
-    with open_reader(file, version.card.fields, options, with_target=True) as reader:
+    with open_reader(locate(file, query), version.card.fields, options, with_target=True) as reader:
         reviewer = BlockReviewer(version.archive, reader.conventions, coverage, writer)
         totals = answer_file(reader, reviewer, output, "Reviewing")
     totals.summarise("reviewed", version.ref)

@@ -10,6 +10,7 @@ import typer
 
 from pricetree_models.errors import BadOption
 from pricetree_service.cli.output_files import atomic_write
+from pricetree_service.file_arguments import path_behind
 
 if TYPE_CHECKING:
     from pricetree_models.score.table_writer import OutputFormat, TableWriter, Write
@@ -45,7 +46,7 @@ def output_format(output: Path | None, as_json: bool) -> "OutputFormat":
 
 
 def refuse_to_overwrite_input(file: str, output: Path | None) -> None:
-    source = Path(file).expanduser()
+    source = path_behind(file)
     if output and output.is_file() and source.exists() and output.samefile(source):
         raise BadOption(f"--output {output} is the input file. Choose another name.")
 

@@ -20,6 +20,7 @@ from pricetree_service.cli.arguments import (
     Files,
     Ignore,
     Json,
+    Query,
     Seed,
     Target,
     Types,
@@ -31,6 +32,7 @@ from pricetree_service.cli.interrupts import finishing_commit
 from pricetree_service.cli.progress_display import progress
 from pricetree_service.cli.registry_access import current_user, open_registry
 from pricetree_service.cli.terminal import say, show_result
+from pricetree_service.file_arguments import locate_all
 from pricetree_service.refs import require_name
 
 if TYPE_CHECKING:
@@ -72,6 +74,7 @@ def train(
     target: Target = None,
     feature: Features = None,
     types: Types = None,
+    query: Query = None,
     ignore: Ignore = None,
     column: Columns = None,
     encoding: Encoding = "utf-8",
@@ -87,7 +90,8 @@ def train(
     registry = open_registry()
     if not per:
         registry.versions.check_name(name)
-    dataset = read_files(files, target, feature, currency, read_options(encoding, decimal, column, ignore), per, types)
+    reading = read_options(encoding, decimal, column, ignore)
+    dataset = read_files(locate_all(files, query), target, feature, currency, reading, per, types)
 
     # Imported only now, so that a bad file fails without the wait.
     from pricetree_models.fit.cluster import on_cluster

@@ -1,4 +1,4 @@
-"""Reading PRICETREE_DATABASE_URL. No error repeats it: in a malformed one, a password can be in any part."""
+"""Reading a database's URL. No error repeats it: in a malformed one, a password can be in any part."""
 
 import re
 
@@ -7,7 +7,6 @@ import sqlalchemy as sa
 from pricetree_models.errors import BadOption
 
 _EXAMPLES = "such as sqlite:////data/registry.db or postgresql://user:password@host/database"
-_NOT_A_URL = f"PRICETREE_DATABASE_URL is not a database URL, {_EXAMPLES}."
 
 # libpq's list of servers, which SQLAlchemy's parser does not know: postgresql://user@one:5432,two:5433/database
 _SERVER = r"(\[[\w:.%]+\]|[\w.-]+)(?::(\d+))?"
@@ -18,21 +17,26 @@ _HOST = re.compile(r"[\w.:%-]*")
 _DEFAULT_PORT = "5432"
 
 
-def parse_url(text: str) -> sa.URL:
+def parse_url(text: str, subject: str = "PRICETREE_DATABASE_URL") -> sa.URL:
+    """`subject` is what errors call it."""
+    not_a_url = f"{subject} is not a database URL, {_EXAMPLES}."
     text = text.strip()
-    url = _parse_with_server_list(text)
+    try:
+        url = _parse_with_server_list(text)
+    except (sa.exc.ArgumentError, ValueError):
+        raise BadOption(not_a_url) from None
     if is_sqlite(url):
         if url.host or url.username or url.password or url.port:
             raise BadOption(f"An SQLite URL has no host, so a path follows three slashes, {_EXAMPLES}.")
         if url.database in (None, "", ":memory:"):
-            raise BadOption(f"PRICETREE_DATABASE_URL names no file, so nothing would be kept. Use one {_EXAMPLES}.")
+            raise BadOption(f"{subject} names no file, so it holds nothing. Use one {_EXAMPLES}.")
         return url
     if url.get_backend_name() not in ("postgres", "postgresql"):
-        raise BadOption(f"PRICETREE_DATABASE_URL must name SQLite or PostgreSQL, {_EXAMPLES}.")
+        raise BadOption(f"{subject} must name SQLite or PostgreSQL, {_EXAMPLES}.")
     if "@" in (url.host or "") or _STRAY_AT.match(text):
-        raise BadOption("PRICETREE_DATABASE_URL has a stray @. In a password, write it as %40.")
+        raise BadOption(f"{subject} has a stray @. In a password, write it as %40.")
     if not _HOST.fullmatch(url.host or ""):
-        raise BadOption(_NOT_A_URL)
+        raise BadOption(not_a_url)
     return url
 
 
@@ -54,17 +58,10 @@ def _parse_with_server_list(text: str) -> sa.URL:
     """A list of servers moves into the options `host` and `port`, which mean the same to libpq."""
     match = _WITH_SERVER_LIST.fullmatch(text)
     if match is None:
-        return _make_url(text)
+        return sa.make_url(text)
     servers = re.findall(_SERVER, match["servers"])
     options = {
         "host": ",".join(host.strip("[]") for host, _ in servers),
         "port": ",".join(port or _DEFAULT_PORT for _, port in servers),
     }
-    return _make_url(match["start"] + (match["end"] or "")).update_query_dict(options)
-
-
-def _make_url(text: str) -> sa.URL:
-    try:
-        return sa.make_url(text)
-    except (sa.exc.ArgumentError, ValueError):
-        raise BadOption(_NOT_A_URL) from None
+    return sa.make_url(match["start"] + (match["end"] or "")).update_query_dict(options)

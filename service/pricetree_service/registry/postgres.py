@@ -68,9 +68,8 @@ class _Connection(psycopg.Connection[Any]):
 class Postgres:
     def __init__(self, url: sa.URL, deadlines: Deadlines, on_stall: Callable[[str], None]) -> None:
         self._deadlines = deadlines
-        options = {"connect_timeout": str(deadlines.connect), **_TCP_OPTIONS, **url.query}
         self.engine = sa.create_engine(
-            url.set(drivername="postgresql+psycopg", query=options),
+            with_driver(url, deadlines),
             isolation_level="READ COMMITTED",  # Writers lock a name's row, and then must see the last writer's work.
             connect_args={"prepare_threshold": None},  # Connection poolers lose prepared statements.
             pool_pre_ping=True,
@@ -129,13 +128,9 @@ class Postgres:
         )
 
     def describe_error(self, error: BaseException) -> str:
-        """What errors quote is left out: a malformed URL puts a password into a user, a database or an option."""
         if isinstance(error, sa.exc.TimeoutError):
             return f"none of its connections came free in {self._deadlines.connect} seconds"
-        first_line = str(error).partition("\n")[0]
-        if getattr(error, "sqlstate", None):  # The answer to a query, which knows nothing of the URL.
-            return first_line
-        return _QUOTED.sub('"..."', _SERVER_PREFIX.sub("", first_line))
+        return describe_driver_error(error)
 
     def _allow_more_silence(self, connection: sa.Connection, seconds: float) -> None:
         """Until the connection goes back to the pool."""
@@ -155,6 +150,20 @@ class Postgres:
                     return status
             time.sleep(_TICK_SECONDS)
         return None
+
+
+def with_driver(url: sa.URL, deadlines: Deadlines) -> sa.URL:
+    """Whichever driver the URL names, psycopg is the one that is installed."""
+    options = {"connect_timeout": str(deadlines.connect), **_TCP_OPTIONS, **url.query}
+    return url.set(drivername="postgresql+psycopg", query=options)
+
+
+def describe_driver_error(error: BaseException) -> str:
+    """What errors quote is left out: a malformed URL puts a password into a user, a database or an option."""
+    first_line = str(error).partition("\n")[0]
+    if getattr(error, "sqlstate", None):  # The answer to a query, which knows nothing of the URL.
+        return first_line
+    return _QUOTED.sub('"..."', _SERVER_PREFIX.sub("", first_line))
 
 
 def _set_limit(connection: sa.Connection, name: str, seconds: float) -> None:

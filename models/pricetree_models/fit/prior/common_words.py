@@ -5,6 +5,7 @@ from collections import Counter
 from itertools import pairwise
 from unicodedata import normalize
 
+from pricetree_models.read.locations import Location
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.reader import open_reader
 from pricetree_models.schema.fields import Field, Schema
@@ -22,7 +23,7 @@ class CommonWords:
         self._spellings: Counter[str] = Counter()
         self._pairs: Counter[tuple[str, str]] = Counter()
 
-    def count(self, location: str, schema: Schema, options: ReadOptions) -> None:
+    def count(self, location: Location, schema: Schema, options: ReadOptions) -> None:
         texts = [field for field in schema.fields if field.kind == "text" and field.lexicon]
         ignored = {field.name: set(field.lexicon.ignored_words.split()) for field in texts if field.lexicon}
         with open_reader(location, schema, options, with_target=False) as reader:

@@ -1,0 +1,258 @@
+"""A query's rows, or standard input, give what the same rows give as a file."""
+
+import csv
+import gzip
+import io
+import json
+import os
+import signal
+import sqlite3
+import subprocess
+import sys
+import tempfile
+from contextlib import closing
+
+import polars as pl
+import psycopg
+import pytest
+
+from pricetree_models.errors import BadFile
+from pricetree_models.read.files import open_file
+from pricetree_models.read.options import ReadOptions
+from pricetree_service.file_arguments import locate
+from pricetree_service.registry import Registry
+from pricetree_service.sql import batches
+from support import PRICETREE, eventually, running, store
+
+ALL = "SELECT * FROM listings"
+LARGE_ID = 2**53 + 1
+LISTINGS = f"""\
+id,room_type,bedrooms,latitude,longitude,amenities,host_is_superhost,price
+{LARGE_ID},Entire home/apt,2,40.001,-29.998,"[""Wifi"", ""Pool""]",t,1200.5
+{LARGE_ID + 2},Private room,,40.012,-29.991,"[""Cable TV""]",f,45
+7,Entire home/apt,1,,,,,80.125
+"""
+
+
+@pytest.fixture(autouse=True)
+def demo(sqlite_url):
+    store(Registry(sqlite_url), algorithm="ridge")
+
+
+@pytest.fixture
+def listings_file(tmp_path):
+    path = tmp_path / "listings.csv"
+    path.write_text(LISTINGS)
+    return path
+
+
+def sqlite_copy(file):
+    """As the sqlite3 program's .import leaves it: numbers where a cell holds one, and '' for a gap."""
+    header, *rows = csv.reader(io.StringIO(file.read_text()))
+    path = file.with_suffix(".db")
+    with closing(sqlite3.connect(path)) as connection, connection:
+        connection.execute(f"CREATE TABLE listings ({', '.join(f'{name} NUMERIC' for name in header)})")
+        connection.executemany(f"INSERT INTO listings VALUES ({', '.join('?' for _ in header)})", rows)
+    return f"sqlite:///{path}"
+
+
+@pytest.fixture
+def postgres_url(postgres):
+    url = postgres.new_database()
+    with psycopg.connect(url) as connection:
+        connection.execute(
+            "CREATE TABLE listings (id bigint, room_type text, bedrooms smallint, latitude real, "
+            "longitude numeric(9, 6), amenities jsonb, host_is_superhost boolean, price numeric)"
+        )
+        with connection.cursor().copy("COPY listings FROM STDIN (FORMAT csv, HEADER)") as copy:
+            copy.write(LISTINGS)
+    return url
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def url(request, listings_file):
+    return sqlite_copy(listings_file) if request.param == "sqlite" else request.getfixturevalue("postgres_url")
+
+
+@pytest.fixture
+def pipe(monkeypatch):
+    return lambda content: monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
+
+
+def cells(location, **options):
+    with open_file(location, ReadOptions(**options), is_known=bool) as file:
+        return [list(row) for row in file.table.rows()]
+
+
+@pytest.mark.parametrize("command", ["predict", "review"])
+def test_a_query_gives_what_the_file_does(cli, url, listings_file, command, monkeypatch):
+    monkeypatch.setattr(batches, "BATCH_ROWS", 1)  # So each column's type differs from batch to batch.
+    expected = cli(command, "demo", listings_file, "--decimal", ".").out
+    assert f"\n{LARGE_ID}," in expected
+    assert cli(command, "demo", url, "--query", f"{ALL};").out == expected
+
+
+def test_training_from_a_query_or_a_pipe_equals_training_from_the_file(cli, market_file, pipe):
+    def train(*source):
+        return cli("train", *source, "--name", "town", "--algorithm", "ridge", "--json").json()
+
+    from_file = train(market_file)
+    from_query = train(sqlite_copy(market_file), "--query", ALL)
+    pipe(market_file.read_bytes())
+    from_pipe = train("-")
+    assert from_query["evaluation"] == from_pipe["evaluation"] == from_file["evaluation"]
+    assert from_query["data"]["files"][0]["name"] == "query"
+    assert from_pipe["data"]["files"] == [from_file["data"]["files"][0] | {"name": "stdin"}]
+
+
+@pytest.mark.parametrize("command", [["evaluate", "demo"], ["splits"]])
+def test_other_commands_take_a_query(cli, market_file, command):
+    expected = cli(*command, market_file, "--json").json()
+    found = cli(*command, sqlite_copy(market_file), "--query", ALL, "--json").json()
+    assert found | {"data": None} == expected | {"data": None}
+
+
+def test_postgresqls_types_read_properly(postgres_url):
+    expected = {
+        "ARRAY['Wifi', NULL, 'TV, 55\"']": json.dumps(["Wifi", 'TV, 55"']),
+        """'{"Pool": true}'::jsonb""": '{"Pool": true}',
+        """'{"name": "Loft"}'::jsonb -> 'name'""": "Loft",
+        "1.250::numeric": 1.25,
+        "'NaN'::numeric": None,
+        f"{LARGE_ID}::numeric(20)": LARGE_ID,
+        f"{2**64 + 1}::numeric": str(2**64 + 1),
+        "1200.5::money": 1200.5,
+        "(-3)::money": -3.0,
+        "42.35::real": 42.35,
+        "'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11'::uuid": "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11",
+        "'2025-01-31'::date": "2025-01-31",
+        "'infinity'::timestamptz": "infinity",
+        "NULL": None,
+    }
+    url = f"{postgres_url}?options=-c%20DateStyle%3DGerman"
+    assert cells(locate(url, f"SELECT {', '.join(expected)}")) == [list(expected.values())]
+
+
+@pytest.mark.parametrize("scheme", ["postgres", "postgresql+psycopg2"])
+def test_other_spellings_of_the_scheme(postgres_url, scheme):
+    assert cells(locate(postgres_url.replace("postgresql", scheme), "SELECT 1")) == [[1]]
+
+
+def test_percent_signs_and_colons_are_plain_sql(url):
+    assert cells(locate(url, "SELECT '%s :name 5%' FROM listings WHERE room_type LIKE 'Priv%'")) == [["%s :name 5%"]]
+
+
+def test_a_query_runs_once_and_leaves_no_file(url, tmp_path, monkeypatch):
+    scratch = tmp_path / "scratch"
+    scratch.mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    location = locate(url, "SELECT random() FROM listings")
+    assert cells(location) == cells(location)
+    del location
+    assert list(scratch.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "DELETE FROM listings RETURNING *",
+        "DROP TABLE listings",
+        "SELECT 1; COMMIT; DELETE FROM listings",
+        "WITH gone AS (DELETE FROM listings RETURNING *) SELECT * FROM gone",
+        "VACUUM INTO '{folder}/copy.db'",
+    ],
+)
+def test_a_query_that_writes_is_refused(cli, url, query, tmp_path):
+    assert " says: " in cli("predict", "demo", url, "--query", query.format(folder=tmp_path), code=1).err
+    assert cells(locate(url, "SELECT count(*) FROM listings")) == [[3]]
+    assert not (tmp_path / "copy.db").exists()
+
+
+def test_a_function_that_writes_is_refused(postgres_url):
+    with psycopg.connect(postgres_url) as connection:
+        connection.execute("CREATE SEQUENCE counter")  # No rollback would undo its step.
+    with pytest.raises(BadFile, match="may change nothing"):
+        cells(locate(postgres_url, "SELECT nextval('counter')"))
+
+
+def test_a_repeated_column_is_refused_only_if_it_is_used(cli, url):
+    cli("predict", "demo", url, "--query", "SELECT bedrooms, latitude, longitude, 1 AS a, 2 AS a FROM listings")
+    assert "both give id" in cli("predict", "demo", url, "--query", "SELECT *, 5 AS id FROM listings", code=1).err
+
+
+def test_no_rows_give_only_the_header(cli, url):
+    assert cli("predict", "demo", url, "--query", f"{ALL} WHERE id < 0").out.count("\n") == 1
+
+
+def test_an_endless_query_stops_at_the_limit(url):
+    endless = "WITH RECURSIVE n(id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM n) SELECT id FROM n"
+    with pytest.raises(BadFile, match="over the limit of 50,000 bytes"):
+        cells(locate(url, endless), max_file_bytes=50_000)
+
+
+def test_a_missing_sqlite_file_is_not_created(cli, tmp_path):
+    path = tmp_path / "typo.db"
+    assert f"no database at {path}" in cli("predict", "demo", f"sqlite:///{path}", "--query", ALL, code=1).err
+    assert not path.exists()
+
+
+def test_the_output_never_replaces_the_database(cli, listings_file):
+    url = sqlite_copy(listings_file)
+    output = listings_file.with_suffix(".db")
+    assert "is the input" in cli("predict", "demo", url, "--query", ALL, "--output", output, code=1).err
+    assert "one of the input" in cli("pretrain", url, "--query", ALL, "--output", output, code=1).err
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "postgresql://nobody:hunter2@{server}/test",
+        "postgresql://{server}/test?user=nobody&password=hunter2",
+        "postgresql://{server}/test?pasword=hunter2",
+        "postgresql://{server}/test?sslmode=hunter2",
+        "postgresql://{server}/test&password=hunter2?user=postgres",
+        "postgresql://postgres:x@hunter2@{server}/test",
+        "postgresql://postgres:hunter2/test",
+        "mysql://root:hunter2@{server}/test",
+    ],
+)
+def test_no_error_repeats_a_password(cli, postgres_url, template):
+    server = postgres_url.split("@")[1].split("/")[0]
+    assert "hunter2" not in cli("predict", "demo", template.format(server=server), "--query", ALL, code=1).err
+
+
+def test_a_query_and_a_database_need_each_other(cli, listings_file):
+    assert "such as --query 'SELECT" in cli("predict", "demo", sqlite_copy(listings_file), code=1).err
+    assert "sqlite:///my.db" in cli("predict", "demo", listings_file, "--query", ALL, code=1).err
+
+
+def test_ctrl_c_stops_a_slow_query_and_leaves_no_file(url, tmp_path):
+    """The first batch comes at once, and the second never."""
+    numbers = "WITH RECURSIVE n(id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM n) SELECT id FROM n"
+    command = [*PRICETREE, "splits", url, "--query", f"{numbers} WHERE id < {1.5 * batches.BATCH_ROWS}"]
+    with running(command, env=os.environ | {"TMPDIR": str(tmp_path)}, stderr=subprocess.PIPE) as process:
+        eventually(lambda: list(tmp_path.glob("pricetree-*/part-0")))
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 130
+        assert b"Traceback" not in process.stderr.read()
+    assert list(tmp_path.glob("pricetree-*")) == []
+
+
+def as_parquet(content):
+    buffer = io.BytesIO()
+    pl.read_csv(content).write_parquet(buffer)
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, as_parquet])
+def test_any_format_can_be_piped_in(cli, listings_file, pipe, pack):
+    pipe(pack(listings_file.read_bytes()))
+    assert cli("predict", "demo", "-").out == cli("predict", "demo", listings_file).out
+
+
+def test_mistakes_with_standard_input_are_named(cli, pipe, monkeypatch):
+    pipe(b"")
+    assert "stdin: The file is empty" in cli("predict", "demo", "-", code=1).err
+    assert "given twice" in cli("splits", "-", "-", code=1).err
+    monkeypatch.setattr(sys.stdin, "isatty", lambda: True)
+    assert "nothing is piped in" in cli("predict", "demo", "-", code=1).err
