@@ -1,6 +1,10 @@
-"""Whether a freshly trained version may replace the live one without a person looking."""
+"""Whether a freshly trained version may replace the live one without a person looking.
+
+These rules need only the two cards. `replacement` adds those that need the versions themselves.
+"""
 
 import math
+from typing import NamedTuple
 
 from pricetree_models.store.card import Card
 from pricetree_models.store.evaluation import CategoryMetrics, Scores
@@ -15,6 +19,16 @@ _CATEGORY_SLACK = 0.05  # The share of wrong categories can be near 0, where any
 # A model must take this share off its baseline's error. Luck alone takes off more where rows are few.
 _LEAST_GAIN = 0.02
 _LUCK_AT_ONE_ROW = 0.8
+
+_FORMAT_1_PLACEHOLDERS = "only evaluated on"  # How the read report of such a version begins their tally.
+
+
+class _Errors(NamedTuple):
+    """One measure of error, as two versions stored it."""
+
+    name: str
+    before: float
+    now: float
 
 
 def objections(live: Card | None, new: Card) -> list[str]:
@@ -61,12 +75,24 @@ def _no_better_than_commonest(category: CategoryMetrics, error_allowed: float) -
     )
 
 
+def have_one_target(live: Card, new: Card) -> bool:
+    return (live.fields.target.name, live.fields.target.kind) == (new.fields.target.name, new.fields.target.kind)
+
+
+def stored_error(card: Card) -> float:
+    """Without placeholders, where the card has that."""
+    return _ordinary_scores(card).error
+
+
+def _ordinary_scores(card: Card) -> Scores:
+    return card.evaluation.without_placeholders or card.evaluation.overall
+
+
 def _against_live(live: Card, new: Card) -> list[str]:
-    target = new.fields.target
-    live_target = live.fields.target
-    if target.name != live_target.name or target.kind != live_target.kind:
-        return [f"It predicts the {target.kind} {target.name}, and the live version {live_target.name}."]
-    return _changes_in_data(live, new) + _rises_in_error(live.evaluation.overall, new.evaluation.overall)
+    if not have_one_target(live, new):
+        target = new.fields.target
+        return [f"It predicts the {target.kind} {target.name}, and the live version {live.fields.target.name}."]
+    return _changes_in_data(live, new) + _rise_in_error(live, new) + _rise_in_wrong_categories(live, new)
 
 
 def _changes_in_data(live: Card, new: Card) -> list[str]:
@@ -81,26 +107,65 @@ def _changes_in_data(live: Card, new: Card) -> list[str]:
         reasons.append(f"The median {name} jumped from {amount(live.median)} to {amount(new.median)}.")
     if _jumped(live.data.rows_used, new.data.rows_used, ROWS_JUMP):
         reasons.append(f"The number of rows jumped from {live.data.rows_used:,} to {new.data.rows_used:,}.")
+    if new.evaluation.optimistic and not live.evaluation.optimistic and live.fields.policy.expects_hosts:
+        reasons.append("The data lost host_id, so its error is optimistic, and hosts' prices reach their estimates.")
     return reasons
 
 
-def _rises_in_error(live: Scores, new: Scores) -> list[str]:
-    reasons = []
-    if live.price and new.price:
-        if _both_positive(live, new):
-            reasons += _rise("error", live.price.error, new.price.error)
-        else:
-            reasons += _rise("error", live.price.mae, new.price.mae)
-    wrong_before = 1 - live.category.accuracy
-    wrong_now = 1 - new.category.accuracy
-    return reasons + _rise("share of wrong categories", wrong_before, wrong_now, _CATEGORY_SLACK)
+def _rise_in_error(live: Card, new: Card) -> list[str]:
+    """Data that went bad spoils both versions alike on the new rows, so only the stored errors show it."""
+    errors = _comparable_errors(live, new)
+    if errors is None or errors.now <= errors.before * max(WORSE_ERROR, 1 + _relative_noise(live, new)):
+        return []
+    reason = f"The out-of-fold {errors.name} rose from {figure(errors.before)} to {figure(errors.now)}."
+    if live.evaluation.optimistic and not new.evaluation.optimistic:
+        reason += " The first figure is optimistic, as its file named no hosts."
+    return [reason]
 
 
-def _rise(name: str, before: float, now: float, slack: float = 0) -> list[str]:
-    """One objection, or none."""
-    if now > WORSE_ERROR * before + slack:
-        return [f"The out-of-fold {name} rose from {figure(before)} to {figure(now)}."]
-    return []
+def _comparable_errors(live: Card, new: Card) -> _Errors | None:
+    if _cannot_leave_out_placeholders(live) or _cannot_leave_out_placeholders(new):
+        # Format 1 does hold the median miss, which a few placeholders hardly move.
+        before = live.evaluation.overall.price
+        now = new.evaluation.overall.price
+        if before and now and before.median_percentage_error and now.median_percentage_error:
+            return _Errors("median miss", before.median_percentage_error, now.median_percentage_error)
+    before = _ordinary_scores(live).price
+    now = _ordinary_scores(new).price
+    if before is None or now is None:
+        return None
+    if before.log_error is None or now.log_error is None:
+        return _Errors("error", before.mae, now.mae)
+    has_placeholders = live.evaluation.without_placeholders or new.evaluation.without_placeholders
+    return _Errors("error without placeholders" if has_placeholders else "error", before.log_error, now.log_error)
+
+
+def _cannot_leave_out_placeholders(card: Card) -> bool:
+    has_some = any(tally.reason.startswith(_FORMAT_1_PLACEHOLDERS) for tally in card.data.rows_discounted)
+    return has_some and card.evaluation.without_placeholders is None
+
+
+def _relative_noise(live: Card, new: Card) -> float:
+    """The share by which the errors of two files may differ by chance, with 95% confidence."""
+    if live.provenance.data_hash == new.provenance.data_hash:
+        return 0
+    before = _relative_margin(live)
+    now = _relative_margin(new)
+    return math.hypot(before or now, now or before)  # Format 1 has none, and is taken to be as sure as the other.
+
+
+def _relative_margin(card: Card) -> float:
+    margin = card.evaluation.margin_without_placeholders or card.evaluation.error_margin
+    error = stored_error(card)
+    return margin / error if margin and error else 0
+
+
+def _rise_in_wrong_categories(live: Card, new: Card) -> list[str]:
+    before = 1 - live.evaluation.overall.category.accuracy
+    now = 1 - new.evaluation.overall.category.accuracy
+    if now <= WORSE_ERROR * before + _CATEGORY_SLACK:
+        return []
+    return [f"The out-of-fold share of wrong categories rose from {figure(before)} to {figure(now)}."]
 
 
 def _both_positive(live: Scores, new: Scores) -> bool:

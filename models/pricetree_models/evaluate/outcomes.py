@@ -29,6 +29,10 @@ class Outcomes:
     def take(self, rows: Array) -> "Outcomes":
         return Outcomes(self.target, self.actual[rows], self.scored.take(rows), self.baselines.take(rows))
 
+    def errors(self) -> Array:
+        """(rows,): how far each estimate is off, on the price model's scale."""
+        return np.asarray(np.abs(self.target.to_scale(self.scored.estimates) - self.target.to_scale(self.actual)))
+
     def coverage(self) -> float:
         """The share of actual prices inside their range, ends included."""
         is_inside = (self.scored.lows <= self.actual) & (self.actual <= self.scored.highs)

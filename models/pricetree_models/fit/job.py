@@ -1,7 +1,9 @@
 """The training job: a dataset in, a complete version out."""
 
 import time
+from typing import NamedTuple
 
+from pricetree_models.evaluate.held_out import HeldOut
 from pricetree_models.fit.parallel import single_threaded
 from pricetree_models.fit.reports.build_card import build_card
 from pricetree_models.fit.reports.build_comparables import build_comparables
@@ -19,12 +21,22 @@ from pricetree_models.progress import Progress, no_progress
 from pricetree_models.read.dataset import Dataset
 from pricetree_models.store.version import Version
 
-__all__ = ["Options", "train"]
+__all__ = ["Options", "run_job", "train"]
 
 _FINISHING = "Calibrating and explaining"
 
 
+class JobResult(NamedTuple):
+    version: Version
+    held_out: HeldOut | None
+    """For the promotion gate."""
+
+
 def train(dataset: Dataset, name: str, options: Options, progress: Progress = no_progress, jobs: int = -1) -> Version:
+    return run_job(dataset, name, options, progress, jobs).version
+
+
+def run_job(dataset: Dataset, name: str, options: Options, progress: Progress, jobs: int) -> JobResult:
     started = time.monotonic()
     plan = prepare(dataset, options.bands, options.seed, options.prior_for(dataset.schema))
     specs = options.specs(plan.target.numeric)
@@ -50,7 +62,7 @@ def train(dataset: Dataset, name: str, options: Options, progress: Progress = no
     card = build_card(name, options, specs, plan, final, evaluation, surrogates, prior, seconds)
     progress(_FINISHING, 3, 3)
 
-    return Version(
+    version = Version(
         card=card,
         insights=insights,
         encoder=final.encoder,
@@ -60,3 +72,5 @@ def train(dataset: Dataset, name: str, options: Options, progress: Progress = no
         market=market_outline(plan.dataset),
         comparables=comparables,
     )
+    held_out = HeldOut.sample(plan.dataset, calibrated.outcomes(), plan.hosts, plan.training_rows(None))
+    return JobResult(version, held_out)

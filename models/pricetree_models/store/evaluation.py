@@ -67,6 +67,17 @@ class Scores(Record):
         return self.price.error if self.price else 1 - self.category.accuracy
 
 
+class PairedErrors(Record):
+    """Two versions on the same rows. An error is of the logarithm, in the target's units, or the share of misses."""
+
+    rows: int
+    hosts: int
+    first: float
+    second: float
+    margin: float | None
+    """Of their difference, with 95% confidence. Null where the hosts are too few to tell."""
+
+
 class Curve(Record):
     label: str
     x: list[float]
@@ -104,6 +115,10 @@ class Evaluation(Record):
     overall: Scores
     error_margin: float | None = None
     """The price's overall error is within so much of what these folds found, with 95% confidence."""
+    without_placeholders: Scores | None = None
+    """The same without prices far from all others. Null where there are none, and for a version of 0.1.0."""
+    margin_without_placeholders: float | None = None
+    """The 95% margin of that error."""
     short_request: Scores | None
     """With only position, room type, guests, bedrooms and bathrooms given."""
     segments: dict[str, dict[str, Scores]]

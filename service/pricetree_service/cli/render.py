@@ -60,8 +60,15 @@ def columns_passed_over(columns: list[str]) -> str:
 def stored(name: str, added: "AddResult") -> str:
     ref = f"{name}:{added.version}"
     if added.live:
-        return f"Stored {ref}, which is now live."
-    return f"Stored {ref}. It goes live with `pricetree promote {ref}`."
+        text = f"Stored {ref}, which is now live."
+    else:
+        text = f"Stored {ref}. It goes live with `pricetree promote {ref}`."
+    if errors := added.same_rows:
+        text += (
+            f" On the same {errors.rows:,} rows, each host as if unseen, its error is {figure(errors.second)}, "
+            f"and that of the version that was live {figure(errors.first)}."
+        )
+    return text
 
 
 def scores(scores_by_title: "Mapping[str, Scores | None]", with_baselines: bool = True) -> str:
@@ -106,16 +113,19 @@ def _baseline_cells(name: str, baseline: "Baseline") -> dict[str, object]:
     }
 
 
+def stored_scores(card: "Card") -> "dict[str, Scores | None]":
+    return {
+        "full request": card.evaluation.overall,
+        "without placeholders": card.evaluation.without_placeholders,
+        "short request": card.evaluation.short_request,
+    }
+
+
 def evaluation(card: "Card") -> str:
     from pricetree_models.evaluate.gate import no_better_than_baseline
 
     result = card.evaluation
-    lines = [
-        f"Evaluation: {result.method}",
-        scores({"full request": result.overall, "short request": result.short_request}),
-        "",
-        f"Categories: {_bands(card)}.",
-    ]
+    lines = [f"Evaluation: {result.method}", scores(stored_scores(card)), "", f"Categories: {_bands(card)}."]
     if result.overall.price and result.error_margin is not None:
         error = figure(result.overall.price.error)
         lines.append(f"The error of {error} is known to within {figure(result.error_margin)}, with 95% confidence.")

@@ -47,7 +47,7 @@ def _train_demo(registry: "Registry") -> None:
     with tempfile.TemporaryDirectory() as folder:
         file = write_sample(Path(folder, "made-up-market.csv"), sample_market())
         dataset = read_dataset([str(file)], DatasetSpec(), ReadOptions())
-    train_one(registry, dataset.noting(NOTE), DEMO, Options(currency="EUR"), gate=None, as_json=False)
+    train_one(registry, dataset.noting(NOTE), DEMO, Options(currency="EUR"), promotion="if first", as_json=False)
 
 
 @app.command()

@@ -40,8 +40,9 @@ if TYPE_CHECKING:
     from pricetree_models.fit.packing import Trained
     from pricetree_models.read.dataset import Dataset
     from pricetree_models.store.prior import Prior
+    from pricetree_service.promotion import Promotion
     from pricetree_service.registry import Registry
-    from pricetree_service.registry.versions import AddResult, Gate
+    from pricetree_service.registry.versions import AddResult
 
 app = typer.Typer()
 
@@ -102,12 +103,12 @@ def train(
     )
     options.specs(dataset.schema.target.kind == "number")  # A wrong setting is one error, not one for each market.
     options.prior_for(dataset.schema)
-    gate = _promotion_gate(promote, force)
+    promotion = _promotion(promote, force)
     with on_cluster(scheduler, announce=say):
         if per:
-            succeeded = _train_markets(registry, dataset, name, per, options, gate, as_json)
+            succeeded = _train_markets(registry, dataset, name, per, options, promotion, as_json)
         else:
-            succeeded = train_one(registry, dataset, name, options, gate, as_json)
+            succeeded = train_one(registry, dataset, name, options, promotion, as_json)
     if not succeeded:
         raise typer.Exit(1)
 
@@ -122,18 +123,14 @@ def _read_prior(prior: str | None) -> "Prior | Literal['shipped', 'none']":
     return unpack_prior(Path(prior).expanduser().read_bytes())
 
 
-def _promotion_gate(promote: bool, force: bool) -> "Gate | None":
-    from pricetree_models.evaluate.gate import objections
-
+def _promotion(promote: bool, force: bool) -> "Promotion":
     if not promote:
-        return None
-    if force:
-        return lambda live, new: []
-    return objections
+        return "if first"
+    return "forced" if force else "gated"
 
 
 def train_one(
-    registry: "Registry", dataset: "Dataset", name: str, options: "Options", gate: "Gate | None", as_json: bool
+    registry: "Registry", dataset: "Dataset", name: str, options: "Options", promotion: "Promotion", as_json: bool
 ) -> bool:
     """Trains, stores and prints one version. Returns False if the gate objected to it."""
     from pricetree_models.fit.packing import train_and_pack
@@ -143,7 +140,7 @@ def train_one(
 
     card = trained.card
     with finishing_commit(registry):
-        added = _store(registry, trained, gate)
+        added = _store(registry, trained, promotion)
         outcome = _outcome(trained, added) | {"data": card.data, "evaluation": card.evaluation}
         sections = [render.read_report(card.data), render.evaluation(card), render.stored(name, added)]
         show_result(outcome, as_json, "\n\n".join(sections))
@@ -156,7 +153,7 @@ def _train_markets(
     name: str,
     per: str,
     options: "Options",
-    gate: "Gate | None",
+    promotion: "Promotion",
     as_json: bool,
 ) -> bool:
     """One version for each value of the column `per`. Returns False if any failed, or the gate objected to it."""
@@ -177,7 +174,7 @@ def _train_markets(
                 if isinstance(result, Failed):
                     raise CannotTrain(result.error)
                 with finishing_commit(registry):
-                    added = _store(registry, result, gate)
+                    added = _store(registry, result, promotion)
                     outcomes.append(_outcome(result, added))
                     lines.append(_market_line(result, added))
             except PricetreeError as error:  # One market's failure does not stop the others.
@@ -203,8 +200,10 @@ def _reporting_if_stopped(lines: list[str]) -> Iterator[None]:
         raise
 
 
-def _store(registry: "Registry", trained: "Trained", gate: "Gate | None") -> "AddResult":
-    added = registry.versions.add(trained.name, trained.card, trained.archive, current_user(), gate)
+def _store(registry: "Registry", trained: "Trained", promotion: "Promotion") -> "AddResult":
+    from pricetree_service.promotion import add_version
+
+    added = add_version(registry, trained, current_user(), promotion)
     if added.objections:
         say(f"Error: {trained.name}:{added.version} was stored, but not promoted. {' '.join(added.objections)}")
     return added
@@ -216,6 +215,7 @@ def _outcome(trained: "Trained", added: "AddResult") -> dict[str, Any]:
         "version": added.version,
         "live": added.live,
         "objections": added.objections,
+        "same_rows": added.same_rows,
         "warnings": _warnings(trained),
     }
 

@@ -29,7 +29,7 @@ def list_versions(
     versions = open_registry().versions
     summaries = versions.summaries(name)
     models = [model for model in versions.models() if name is None or model.name == name]
-    header = ["version", "aliases", "algorithm", "rows", "error", "accuracy", "currency", "stored"]
+    header = ["version", "aliases", "algorithm", "rows", "error", "no placeholders", "accuracy", "currency", "stored"]
     text = table(header, map(_summary_row, summaries)) or "The registry is empty. Try `pricetree demo`."
     show_result({"models": models, "versions": summaries}, as_json, text)
 
@@ -42,6 +42,7 @@ def _summary_row(summary: "VersionSummary") -> list[object]:
         "/".join(distinct_algorithms),
         summary.rows,
         figure(summary.error),
+        figure(summary.error_without_placeholders),
         percent(summary.accuracy),
         summary.currency,
         summary.created_at.strftime(render.TIME_FORMAT),

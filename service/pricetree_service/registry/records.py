@@ -19,16 +19,20 @@ class Headline(Record):
     rows: int
     error: float | None
     """The price's error on held-out hosts: of the logarithm, or else in the target's units."""
+    error_without_placeholders: float | None = None
+    """The same without prices far from all others. Null where there are none, and for a version of 0.1.0."""
     accuracy: float
 
     @staticmethod
     def of(card: Card) -> "Headline":
         scores = card.evaluation.overall
+        ordinary = card.evaluation.without_placeholders
         return Headline(
             algorithms=card.algorithms,
             currency=card.currency,
             rows=card.data.rows_used,
             error=scores.price.error if scores.price else None,
+            error_without_placeholders=ordinary.error if ordinary else None,
             accuracy=scores.category.accuracy,
         )
 

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from pricetree_models.errors import listed
 from pricetree_models.store.card import Card
+from pricetree_models.store.evaluation import PairedErrors
 from pricetree_service.errors import Conflict
 from pricetree_service.refs import LIVE, Ref, require_name, require_own_spelling
 from pricetree_service.registry import archives
@@ -44,6 +45,8 @@ class AddResult:
     live: bool
     objections: list[str]
     """The gate's reasons not to promote it."""
+    same_rows: PairedErrors | None = None
+    """The live version's error and this one's, where the gate could try both on the same rows."""
 
 
 class Fingerprint(NamedTuple):

@@ -1,6 +1,5 @@
 """The cross-validation plan: a dataset's target, its hosts, its folds, and the prices that are set aside."""
 
-import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,6 +8,7 @@ from sklearn.model_selection import train_test_split
 
 from pricetree_models.arrays import Array
 from pricetree_models.errors import CannotTrain
+from pricetree_models.evaluate.placeholders import are_ordinary
 from pricetree_models.fit.bands import define_target
 from pricetree_models.fit.features.design import Design, lay_out
 from pricetree_models.fit.features.fit_encoder import Start
@@ -25,9 +25,6 @@ _LEAST_HOSTS = 10  # Two for each fold.
 _LEAST_ROWS_WITH_PRIOR = 10
 _LEAST_HOSTS_WITH_PRIOR = 3
 _NEVER_HELD_OUT = -1
-
-# A placeholder also lies this many median deviations out, so that a market with a wide spread keeps its real prices.
-_PLACEHOLDER_DEVIATIONS = 7
 
 _TEXTBOOK_TEST_SHARE = 0.3
 _LEAST_ROWS_PER_STRATUM = 4  # With fewer on average, the test rows could not hold every class.
@@ -86,12 +83,7 @@ class CrossValidationPlan:
     def training_rows(self, fold: int | None) -> Array:
         """The rows that a fold's models learn from, or with None the final models. Placeholder prices are left out."""
         rows = np.flatnonzero(self.folds != fold)
-        ratio = self.dataset.schema.policy.placeholder_ratio
-        if ratio is None:
-            return rows
-        deviations = np.abs(self.scaled[rows] - np.median(self.scaled[rows]))
-        limit = max(math.log(ratio), _PLACEHOLDER_DEVIATIONS * np.median(deviations))
-        return np.asarray(rows[deviations <= limit])
+        return np.asarray(rows[are_ordinary(self.scaled[rows], self.dataset.schema.policy)])
 
     def as_textbook_split(self) -> "CrossValidationPlan":
         """One stratified 70/30 split that takes no notice of hosts."""

@@ -1,0 +1,80 @@
+"""The whole gate: the rules of `gate`, which need only cards, and those that need both versions loaded."""
+
+import numpy as np
+
+from pricetree_models.encode.earth import in_space, kilometres
+from pricetree_models.errors import listed
+from pricetree_models.evaluate import gate
+from pricetree_models.schema.fields import LOCATION
+from pricetree_models.schema.task import Task
+from pricetree_models.score.domain_check import REFUSED_KM
+from pricetree_models.store.evaluation import PairedErrors
+from pricetree_models.store.version import Version
+from pricetree_models.wording import figure, percent
+
+# On the same rows, a smaller rise is let through even where it is certain. A candidate's folds learn from four fifths
+# of the hosts, which alone costs about 2% against a live version's final model.
+LEAST_RISE = 0.05
+
+_LOST_SHARE = 0.5  # Of a field's values. A smaller loss may be the market's own doing.
+_LEAST_IMPORTANCE = 0.02  # Of the live version's error. Below this, permutation importance is mostly noise.
+_MOST_PLACES = 200  # Enough to say where most of a market is.
+
+
+def objections(live: Version, new: Version, same_rows: PairedErrors | None = None) -> list[str]:
+    """The reasons not to replace `live` with `new`. `same_rows` has their errors, each host as if unseen."""
+    reasons = gate.objections(live.card, new.card)
+    if not gate.have_one_target(live.card, new.card):
+        return reasons
+    findings = [_worse_on_same_rows(same_rows), _moved_market(live, new), _lost_fields(live, new)]
+    return reasons + [finding for finding in findings if finding]
+
+
+def _worse_on_same_rows(errors: PairedErrors | None) -> str | None:
+    if errors is None or errors.margin is None:
+        return None
+    rise = errors.second - errors.first
+    if rise <= max(errors.margin, LEAST_RISE * errors.first):
+        return None
+    return (
+        f"On the same {errors.rows:,} rows, each host as if unseen, the error rose from {figure(errors.first)} to "
+        f"{figure(errors.second)}. Noise explains up to {figure(errors.margin)} of that."
+    )
+
+
+def _moved_market(live: Version, new: Version) -> str | None:
+    """Another city can have as many rows, the same currency and the same median."""
+    if not (live.card.fields.policy.one_market and len(live.market) and len(new.market)):
+        return None
+    step = len(live.market) // _MOST_PLACES + 1
+    new_points = in_space(new.market)
+    distances = [kilometres(new_points, point[None]).min() for point in in_space(live.market[::step])]
+    distance = np.median(distances)
+    if distance <= REFUSED_KM:
+        return None
+    return f"The market moved by {distance:,.0f} km, so most of the live version's listings would be refused."
+
+
+def _lost_fields(live: Version, new: Version) -> str | None:
+    """The same rows cannot show this loss, since the live version then has to do without the fields too."""
+    task: Task = "price" if live.predictor.target.numeric else "category"
+    importances = {
+        one.field: one.importance
+        for one in live.insights.importances[task]["permutation"]
+        if one.importance > 0 and _share_given(new, one.field) < _LOST_SHARE * _share_given(live, one.field)
+    }
+    if sum(importances.values()) <= _LEAST_IMPORTANCE * gate.stored_error(live.card):
+        return None
+    losses = (
+        f"{name} (in {percent(_share_given(new, name), 0)} of rows, down from {percent(_share_given(live, name), 0)})"
+        for name in importances
+    )
+    return f"The data lost what the live version relies on: {listed(losses)}."
+
+
+def _share_given(version: Version, group: str) -> float:
+    """The share of training rows that had a field, or a position. It is 0 for one that the version did not learn."""
+    latitude = version.card.fields.roles.get("latitude")
+    name = latitude.name if latitude and group == LOCATION else group
+    profile = version.insights.profiles.get(name)
+    return 1 - profile.shares[-1] if profile else 0.0
