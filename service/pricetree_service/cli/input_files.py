@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from pricetree_models.read.dataset import Dataset
     from pricetree_models.read.locations import Location
     from pricetree_models.read.options import ReadOptions
+    from pricetree_models.read.training_set import DatasetSpec
 
 
 def read_options(
@@ -25,6 +26,15 @@ def read_options(
     return ReadOptions(encoding, decimal, renames, ignored, settings.max_file_bytes, settings.max_download_seconds)
 
 
+def dataset_spec(
+    target: str | None, features: list[str] | None, currency: str | None, per: str | None, types: list[str] | None
+) -> "DatasetSpec":
+    from pricetree_models.read.training_set import DatasetSpec
+
+    kinds = parse_pairs("--type", types, "zipcode=label")
+    return DatasetSpec(target, tuple(features or ()), per, bool(currency), kinds)
+
+
 def read_files(
     files: "Sequence[Location]",
     target: str | None,
@@ -34,10 +44,8 @@ def read_files(
     per: str | None = None,
     types: list[str] | None = None,
 ) -> "Dataset":
-    from pricetree_models.read.training_set import DatasetSpec, read_dataset
+    from pricetree_models.read.training_set import read_dataset
 
-    spec = DatasetSpec(
-        target, tuple(features or ()), per, bool(currency), parse_pairs("--type", types, "zipcode=label")
-    )
+    spec = dataset_spec(target, features, currency, per, types)
     with progress() as advance:
         return read_dataset(files, spec, options, advance)

@@ -8,9 +8,10 @@ import typer
 
 from pricetree_models.errors import BadOption
 from pricetree_service.cli.output_files import atomic_write
-from pricetree_service.cli.registry_access import open_registry
+from pricetree_service.cli.registry_access import current_user, open_registry
 from pricetree_service.cli.terminal import show
-from pricetree_service.cli.train_command import train_one
+from pricetree_service.cli.training_display import VersionDisplay
+from pricetree_service.training import Trainer
 
 if TYPE_CHECKING:
     from pricetree_service.registry import Registry
@@ -47,7 +48,8 @@ def _train_demo(registry: "Registry") -> None:
     with tempfile.TemporaryDirectory() as folder:
         file = write_sample(Path(folder, "made-up-market.csv"), sample_market())
         dataset = read_dataset([str(file)], DatasetSpec(), ReadOptions())
-    train_one(registry, dataset.noting(NOTE), DEMO, Options(currency="EUR"), promotion="if first", as_json=False)
+    trainer = Trainer(registry, current_user(), VersionDisplay(as_json=False))
+    trainer.train_one(dataset.noting(NOTE), DEMO, Options(currency="EUR"), promotion="if first")
 
 
 @app.command()

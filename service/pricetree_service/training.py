@@ -1,0 +1,199 @@
+"""From files to stored versions: all that `pricetree train` and `pricetree.train` do, but for parsing and printing."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from pricetree_models.errors import BadOption, CannotTrain, PricetreeError
+from pricetree_models.progress import Progress, no_progress
+from pricetree_service.refs import require_name
+
+if TYPE_CHECKING:
+    from pricetree_models.fit.job import Options
+    from pricetree_models.fit.packing import Trained
+    from pricetree_models.read.dataset import Dataset
+    from pricetree_models.read.locations import Location
+    from pricetree_models.read.options import ReadOptions
+    from pricetree_models.read.read_report import ReadReport
+    from pricetree_models.read.training_set import DatasetSpec
+    from pricetree_models.store.prior import Prior
+    from pricetree_service.promotion import Promotion
+    from pricetree_service.registry import Registry
+    from pricetree_service.registry.versions import AddResult
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingRequest:
+    """The options of `train`."""
+
+    name: str
+    files: "Sequence[Location]"
+    reading: "ReadOptions"
+    spec: "DatasetSpec"
+    currency: str | None
+    bands: str | None
+    seed: int
+    algorithm: str
+    price_algorithm: str | None
+    category_algorithm: str | None
+    params: dict[str, str]
+    comparables: bool
+    prior: str | None
+    """A path, `none`, or None for the shipped one."""
+    promote: bool
+    force: bool
+    scheduler: str | None
+
+
+@dataclass(frozen=True)
+class Stored:
+    trained: "Trained"
+    added: "AddResult"
+
+    @property
+    def warnings(self) -> list[str]:
+        from pricetree_models.evaluate.gate import no_better_than_baseline
+
+        finding = no_better_than_baseline(self.trained.card.evaluation.overall)
+        return [finding] if finding else []
+
+    def outcome(self) -> dict[str, Any]:
+        return {
+            "model": self.trained.name,
+            "version": self.added.version,
+            "live": self.added.live,
+            "objections": self.added.objections,
+            "same_rows": self.added.same_rows,
+            "warnings": self.warnings,
+        }
+
+
+class Watcher:
+    """Is told how training goes. This one shows nothing."""
+
+    def progress(self) -> AbstractContextManager[Progress]:
+        return nullcontext(no_progress)
+
+    def committing(self, registry: "Registry") -> AbstractContextManager[None]:
+        """Surrounds the storing of a version and the call of `stored`."""
+        return nullcontext()
+
+    def announce(self, message: str) -> None:
+        """Something that the user should know, though training goes on."""
+
+    def split(self, report: "ReadReport", rows_without_market: int) -> None:
+        """The rows have been parted into markets."""
+
+    def stored(self, stored: Stored) -> None:
+        """Once for each version."""
+
+    def failed(self, name: str, error: PricetreeError) -> None:
+        """One market's failure, which does not stop the others."""
+
+
+@dataclass(frozen=True)
+class Trainer:
+    registry: "Registry"
+    actor: str
+    """Who the history says promoted a version."""
+    watcher: Watcher
+
+    def run(self, request: TrainingRequest) -> list[Stored]:
+        """Stores one version, or one for each market that can be trained."""
+        from pricetree_models.read.training_set import read_dataset
+
+        require_name(request.name)
+        promotion = _promotion(request.promote, request.force)
+        per = request.spec.per
+        if not per:
+            self.registry.versions.check_name(request.name)
+        with self.watcher.progress() as advance:
+            dataset = read_dataset(request.files, request.spec, request.reading, advance)
+
+        # Imported only now, so that a bad file fails without the wait.
+        from pricetree_models.fit.cluster import on_cluster
+
+        options = _fit_options(request, dataset)
+        with on_cluster(request.scheduler, self.watcher.announce):
+            if per:
+                return self._train_markets(dataset, request.name, per, options, promotion)
+            return [self.train_one(dataset, request.name, options, promotion)]
+
+    def train_one(self, dataset: "Dataset", name: str, options: "Options", promotion: "Promotion") -> Stored:
+        from pricetree_models.fit.packing import train_and_pack
+
+        with self.watcher.progress() as advance:
+            trained = train_and_pack(dataset, name, options, advance)
+        return self._store(trained, promotion)
+
+    def _train_markets(
+        self, dataset: "Dataset", name: str, per: str, options: "Options", promotion: "Promotion"
+    ) -> list[Stored]:
+        """One version for each value of the column `per`, in the order in which they finish."""
+        from pricetree_models.fit.per_market import Failed, split_markets, train_markets
+
+        markets, rows_without_market = split_markets(dataset, name, per)
+        for market_name in markets:
+            self.registry.versions.check_name(market_name)
+        self.watcher.split(dataset.report, rows_without_market)
+        if rows_without_market:
+            self.watcher.announce(f"{rows_without_market:,} rows have no {per}, and are in no market.")
+
+        versions = []
+        with self.watcher.progress() as advance:
+            for result in train_markets(markets, options, advance):
+                try:
+                    if isinstance(result, Failed):
+                        raise CannotTrain(result.error)
+                    versions.append(self._store(result, promotion))
+                except PricetreeError as error:
+                    self.watcher.failed(result.name, error)
+        return versions
+
+    def _store(self, trained: "Trained", promotion: "Promotion") -> Stored:
+        from pricetree_service.promotion import add_version
+
+        with self.watcher.committing(self.registry):
+            stored = Stored(trained, add_version(self.registry, trained, self.actor, promotion))
+            self.watcher.stored(stored)
+        return stored
+
+
+def _promotion(promote: bool, force: bool) -> "Promotion":
+    if force and not promote:
+        raise BadOption("--force only overrides the checks of --promote. Give both, or neither.")
+    if not promote:
+        return "if first"
+    return "forced" if force else "gated"
+
+
+def _fit_options(request: TrainingRequest, dataset: "Dataset") -> "Options":
+    """They are checked here, so that a wrong setting is one error, and not one for each market."""
+    from pricetree_models.fit.job import Options
+
+    options = Options(
+        currency=request.currency,
+        bands=request.bands,
+        seed=request.seed,
+        algorithm=request.algorithm,
+        price_algorithm=request.price_algorithm,
+        category_algorithm=request.category_algorithm,
+        params=request.params,
+        comparables=request.comparables,
+        prior=_read_prior(request.prior),
+    )
+    options.specs(dataset.schema.target.kind == "number")
+    options.prior_for(dataset.schema)
+    return options
+
+
+def _read_prior(prior: str | None) -> "Prior | Literal['shipped', 'none']":
+    from pricetree_models.store.prior_file import unpack_prior
+
+    if prior is None:
+        return "shipped"
+    if prior.lower() == "none":
+        return "none"
+    return unpack_prior(Path(prior).expanduser().read_bytes())
