@@ -41,3 +41,7 @@ class NoMetrics(PricetreeError):
 
 class Busy(PricetreeError):
     """The worker has no room for this request now."""
+
+
+class NotReady(PricetreeError):
+    """A live model cannot be served."""

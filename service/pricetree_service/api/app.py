@@ -16,6 +16,7 @@ from pricetree_models.errors import PricetreeError
 from pricetree_models.garbage import collect_rarely
 from pricetree_service.api import description_routes, health_routes, registry_routes, scoring_routes
 from pricetree_service.api.direct_route import DirectRoute
+from pricetree_service.api.inference import routes as inference_routes
 from pricetree_service.api.logs import process_log
 from pricetree_service.api.middleware import RequestMiddleware
 from pricetree_service.api.openapi import customise_spec
@@ -27,8 +28,8 @@ from pricetree_service.settings import load_settings
 
 _ABOUT = """What a short-term rental should cost per night, how sure that is, and why.
 
-The examples work on the made-up market that `pricetree demo` trains. Errors are RFC 9457 problem documents.
-Once a key has been created, press **Authorize** to enter it."""
+The examples work on the made-up market that `pricetree demo` trains. Errors are RFC 9457 problem documents,
+except under `/v2`, the Open Inference Protocol. Once a key has been created, press **Authorize** to enter it."""
 _HANDLED_ERRORS = (PricetreeError, HTTPException, RequestValidationError, Exception)
 
 
@@ -100,8 +101,9 @@ def _add_routes(api: FastAPI) -> None:
             responses=documented(404, 408, 413, 422),
             route_class_override=route_class,
         )
-    for router in (description_routes.router, registry_routes.router, health_routes.router, web.router):
-        api.include_router(router)
+    inference_routes.add_infer_routes(api.router)
+    for module in (description_routes, registry_routes, inference_routes, health_routes, web):
+        api.include_router(module.router)
 
 
 async def _handle_error(request: Request, error: Exception) -> Response:

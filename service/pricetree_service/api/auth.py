@@ -15,7 +15,9 @@ from pricetree_service.registry.records import Key
 Headers = dict[bytes, bytes]
 
 # These hold no data. Every other request is checked, also one for a route that is added later or does not exist.
-_OPEN_PATHS = frozenset({"/", "/docs", "/openapi.json", "/health/live", "/health/ready"})
+_OPEN_PATHS = frozenset(
+    {"/", "/docs", "/openapi.json", "/health/live", "/health/ready", "/v2/health/live", "/v2/health/ready"}
+)
 _OPEN_FOLDERS = ("/static/", "/static-offline-docs/")
 _OPEN_METHODS = frozenset({"GET", "HEAD"})
 _READ_METHODS = frozenset({"GET", "HEAD", "POST", "OPTIONS"})  # No POST route changes anything.

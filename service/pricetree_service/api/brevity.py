@@ -16,6 +16,13 @@ SEND_IT_ALONE = "Send it alone for details."
 _PREDICTION_BYTES = 200  # About what a listing's answer takes without any warning.
 
 
+def first_of_each_code(warnings: list[Caution]) -> list[Caution]:
+    by_code: dict[str, Caution] = {}
+    for warning in warnings:
+        by_code.setdefault(warning["code"], warning)
+    return [{**warning, "message": SEND_IT_ALONE} for warning in by_code.values()]
+
+
 class Brevity:
     """One answer's allowance. Each listing has its own, by its size, and draws on a shared one for what goes beyond."""
 
@@ -34,10 +41,7 @@ class Brevity:
         """In full, or else only the field of the first with each code."""
         if not warnings or self._allows(warnings, raw):
             return warnings
-        by_code: dict[str, Caution] = {}
-        for warning in warnings:
-            by_code.setdefault(warning["code"], warning)
-        return [{**warning, "message": SEND_IT_ALONE} for warning in by_code.values()]
+        return first_of_each_code(warnings)
 
     def _allows(self, details: Problem | Sequence[Caution], raw: Any) -> bool:
         own_bytes = max(0, ANSWER_BYTES_PER_REQUEST_BYTE * len(to_json(raw)) - _PREDICTION_BYTES)

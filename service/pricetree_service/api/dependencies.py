@@ -24,10 +24,10 @@ async def _get_service(request: Request) -> Service:
 ServiceDep = Annotated[Service, Depends(_get_service)]
 
 
-async def _get_model(ref: RefPath, request: Request, service: ServiceDep) -> LoadedModel:
+async def get_model(ref: RefPath, request: Request, service: ServiceDep) -> LoadedModel:
     model = service.model_cache.get(ref) or await service.load_model(ref)
     request.scope["model"] = model  # For the metrics and the log.
     return model
 
 
-ModelDep = Annotated[LoadedModel, Depends(_get_model)]
+ModelDep = Annotated[LoadedModel, Depends(get_model)]

@@ -29,6 +29,7 @@ class ModelCache:
         self._by_ref: dict[Ref, LoadedModel] = {}  # Each model by its number, and by each alias that is served.
         self._by_text: dict[str, LoadedModel] = {}  # The same, as requests write them, which saves parsing.
         self._last_checksums: dict[Ref, str] = {}  # What the registry held at the last refresh.
+        self.unloadable: set[Ref] = set()  # The live refs for which no version loads.
         self._lock = threading.RLock()  # For changes. `get` does not take it.
 
     def __len__(self) -> int:
@@ -66,6 +67,7 @@ class ModelCache:
         with self._lock:
             stored = self._registry.versions.fingerprints(self._numbered_refs())
             self._drop_deleted(stored)
+            self.unloadable.intersection_update(stored)
             for ref, fingerprint in stored.items():
                 self._follow(ref, fingerprint)
             self._drop_discarded()
@@ -94,7 +96,7 @@ class ModelCache:
         model = self._by_ref.get(ref)
         if _matches(model, fingerprint):
             return
-        if model or self._should_preload(ref, fingerprint):
+        if model or ref in self.unloadable or self._should_preload(ref, fingerprint):
             with suppress(BadArchive, NotFound):
                 self._serve(ref, fingerprint)
         elif ref.which == LIVE:
@@ -112,8 +114,11 @@ class ModelCache:
         except BadArchive:
             fallback = self._fallback(ref)
             if not fallback:
+                if ref.which == LIVE:
+                    self.unloadable.add(ref)
                 raise
             model = fallback
+        self.unloadable.discard(ref)
         if self._by_ref.get(ref) is not model:
             self._put(ref, model)
             self._log.write("info", "serving", model=ref.name, alias=ref.which, version=model.version)

@@ -21,6 +21,7 @@ from pricetree_service.errors import (
     HeadTooLarge,
     NoMetrics,
     NotFound,
+    NotReady,
     TooLarge,
     TooSlow,
     Unauthorized,
@@ -42,6 +43,7 @@ _STATUS: dict[type[Exception], int] = {
     BadArchive: 503,
     Busy: 503,
     NoMetrics: 503,
+    NotReady: 503,
 }
 _DESCRIPTIONS = {
     401: "A key is needed, or this one is unknown.",
@@ -68,6 +70,12 @@ class Problem(TypedDict):
     detail: str
     """What is wrong, and the way out."""
     errors: NotRequired[list[Fault]]
+
+
+@answer
+class InferenceError(TypedDict):
+    error: str
+    """What is wrong, and the way out."""
 
 
 def problem(error: Exception) -> Problem:
@@ -129,3 +137,9 @@ def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
     content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
     all_statuses = sorted({401, 503, *statuses})
     return {status: {"description": _DESCRIPTIONS[status], "content": content} for status in all_statuses}
+
+
+def documented_for_v2(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    """The `responses` of a route of the Open Inference Protocol."""
+    descriptions = _DESCRIPTIONS | {422: "A bad body, tensor or parameter."}
+    return {status: {"description": descriptions[status], "model": InferenceError} for status in statuses}

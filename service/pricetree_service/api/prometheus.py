@@ -1,12 +1,16 @@
 """Prometheus metrics. Labels are stored models, route templates and fixed codes, so callers cannot add any."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
+import numpy as np
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest, values
 from prometheus_client.multiprocess import MultiProcessCollector
 
+from pricetree_models.schema.columns import MISSING_CODE
+from pricetree_models.score.predictions import Predictions
 from pricetree_service.api import shared_metrics
 from pricetree_service.errors import NoMetrics
 
@@ -68,6 +72,26 @@ class Metrics:
                 estimate_ratio.observe(price["estimate"] / training_median)
             for warning in answer["warnings"]:
                 self._warnings(model, route, warning["code"]).inc()
+
+    def record_predictions(
+        self, model: str, route: str, training_median: float | None, predictions: Predictions
+    ) -> None:
+        """The same for answers that are held by column."""
+        if predictions.errors:
+            self._refused_listings(model).inc(len(predictions.errors))
+        if training_median and predictions.scored.prices.shape[1]:
+            estimate_ratio = self._estimate_ratio(model)
+            sample = predictions.scored.estimates[:: len(predictions) // _MAX_SAMPLED_ESTIMATES + 1]
+            for ratio in (sample[~np.isnan(sample)] / training_median).tolist():
+                estimate_ratio.observe(ratio)
+        warnings = predictions.warnings
+        row_counts = np.bincount(warnings.codes[warnings.codes != MISSING_CODE], minlength=len(warnings.values))
+        by_code: defaultdict[str, int] = defaultdict(int)
+        for cautions, rows in zip(warnings.values, row_counts.tolist(), strict=True):
+            for caution in cautions:
+                by_code[caution["code"]] += rows
+        for code, count in by_code.items():
+            self._warnings(model, route, code).inc(count)
 
     def render(self) -> bytes:
         """In Prometheus's text format, summed over the workers."""

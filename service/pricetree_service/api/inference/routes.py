@@ -1,0 +1,142 @@
+"""The protocol's routes. A model's own exist twice: for a ref, and for a name with a version."""
+
+from contextlib import suppress
+from importlib.metadata import version as package_version
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Body, Depends, Path, Query, Request
+from starlette.concurrency import run_in_threadpool
+
+from pricetree_service.api.dependencies import ModelDep, ServiceDep, get_model
+from pricetree_service.api.inference.infer_route import Inference, InferRoute, run_inference
+from pricetree_service.api.inference.inputs import input_metadata
+from pricetree_service.api.inference.messages import (
+    InferenceRequest,
+    InferenceResponse,
+    ModelMetadata,
+    ModelReady,
+    ServerLive,
+    ServerMetadata,
+    ServerReady,
+)
+from pricetree_service.api.inference.outputs import output_metadata
+from pricetree_service.api.model_loader import LoadedModel
+from pricetree_service.api.problems import documented_for_v2
+from pricetree_service.api.registry_routes import NamePath
+from pricetree_service.api.request_schemas import SHORT_EXAMPLE, PredictParams
+from pricetree_service.errors import NotReady, Unavailable
+
+_TAGS: list[Any] = ["open inference protocol"]
+_MODEL = "/v2/models/{ref}"
+_VERSION = "/v2/models/{name}/versions/{version}"
+_MODEL_ERRORS = documented_for_v2(401, 404, 422, 503)
+_EXAMPLE = {
+    "inputs": [
+        {"name": name, "shape": [1], "datatype": "BYTES" if isinstance(value, str) else "FP64", "data": [value]}
+        for name, value in SHORT_EXAMPLE.items()
+    ]
+}
+_BINARY = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+_BINARY_ANSWER = {
+    "description": "Where binary data was asked for, it follows the JSON, whose length is in the header "
+    "`Inference-Header-Content-Length`.",
+    "content": _BINARY,
+}
+
+router = APIRouter(tags=_TAGS)
+
+VersionPath = Annotated[
+    str, Path(description="A version's number, or an alias.", openapi_examples={"first": {"value": "1"}})
+]
+InferenceBody = Annotated[
+    InferenceRequest, Body(openapi_examples={"demo": {"summary": "For the demo model", "value": _EXAMPLE}})
+]
+
+
+async def _get_version(name: NamePath, version: VersionPath, request: Request, service: ServiceDep) -> LoadedModel:
+    return await get_model(f"{name}:{version}", request, service)
+
+
+VersionDep = Annotated[LoadedModel, Depends(_get_version)]
+
+
+@router.get("/v2", responses=documented_for_v2(401))
+async def server_metadata() -> ServerMetadata:
+    """The server's name and version, and the protocol's extensions that it has."""
+    return {"name": "pricetree", "version": package_version("pricetree"), "extensions": ["binary_tensor_data"]}
+
+
+@router.get("/v2/health/live")
+async def server_live() -> ServerLive:
+    """The process answers."""
+    return {"live": True}
+
+
+@router.get("/v2/health/ready", responses=documented_for_v2(503))
+async def server_ready(service: ServiceDep) -> ServerReady:
+    """As the protocol has it, all models must be ready. `/health/ready` stays ready while one will not load."""
+    if service.model_cache.unloadable:  # Anyone may ask this, so no model is named.
+        raise NotReady("A live model has no version that loads. The log's load_failed line names it.")
+    return {"live": True, "ready": True}
+
+
+@router.get(_MODEL, responses=_MODEL_ERRORS)
+async def model_metadata(model: ModelDep, service: ServiceDep) -> ModelMetadata:
+    """The model's stored versions, and the input and output tensors of the one that answers."""
+    metadata: ModelMetadata = {
+        "name": model.name,
+        "platform": "pricetree",
+        "inputs": input_metadata(model.served),
+        "outputs": output_metadata(model.served),
+    }
+    with suppress(Unavailable):
+        service.database_health.require_up()
+        summaries = await run_in_threadpool(service.registry.versions.summaries, model.name)
+        metadata["versions"] = [str(summary.version) for summary in summaries]
+    return metadata
+
+
+@router.get(_VERSION, responses=_MODEL_ERRORS)
+async def version_metadata(model: VersionDep, service: ServiceDep) -> ModelMetadata:
+    """The same for one version."""
+    return await model_metadata(model, service)
+
+
+@router.get(f"{_MODEL}/ready", responses=_MODEL_ERRORS)
+async def model_ready(model: ModelDep) -> ModelReady:
+    """Loads the model if need be. One that does not exist gets 404, and one with no version that loads gets 503."""
+    return {"name": model.name, "ready": True}
+
+
+@router.get(f"{_VERSION}/ready", responses=_MODEL_ERRORS)
+async def version_ready(model: VersionDep) -> ModelReady:
+    """The same for one version."""
+    return await model_ready(model)
+
+
+def infer(model: ModelDep, body: InferenceBody, params: Annotated[PredictParams, Query()]) -> Inference:
+    """Prices listings that come as a tensor for each field. A bad one has its reason in `error`, and fails no other.
+
+    Inputs may be binary data after the JSON, whose length is then in the header `Inference-Header-Content-Length`.
+    The body may be in gzip or deflate, with `Content-Encoding`.
+    """
+    return run_inference(model, body, params)
+
+
+def infer_version(model: VersionDep, body: InferenceBody, params: Annotated[PredictParams, Query()]) -> Inference:
+    """The same with one version."""
+    return run_inference(model, body, params)
+
+
+def add_infer_routes(app_router: APIRouter) -> None:
+    """Straight to the app's own router, where the request middleware finds them."""
+    for path, endpoint in {_MODEL: infer, _VERSION: infer_version}.items():
+        app_router.add_api_route(
+            f"{path}/infer",
+            endpoint,
+            methods=["POST"],
+            tags=_TAGS,
+            response_model=InferenceResponse,
+            responses={200: _BINARY_ANSWER} | _MODEL_ERRORS | documented_for_v2(408, 413),
+            route_class_override=InferRoute,
+        )
