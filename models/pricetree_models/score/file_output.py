@@ -10,7 +10,6 @@ from pricetree_models.forms.scored import ESTIMATE, FIRST_PERCENTILE, HIGH, LOW
 from pricetree_models.schema.columns import MISSING_CODE, Cells, Coded, as_list
 from pricetree_models.score.answers import Caution, Prediction
 from pricetree_models.score.predictions import Predictions
-from pricetree_models.score.table_writer import Row
 
 Result = Prediction | BadListing
 
@@ -46,7 +45,7 @@ def prediction_table(predictions: Predictions) -> dict[str, Cells]:
 
 def prediction_rows(
     ids: Sequence[Any], results: Sequence[Result], bands: list[str], currency: str | None
-) -> Iterator[Row]:
+) -> Iterator[Sequence[Any]]:
     """Under `prediction_columns`."""
     no_answer = [None for name in prediction_columns(bands) if name not in ("id", "error")]
     for id_, result in zip(ids, results, strict=True):
