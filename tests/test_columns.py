@@ -1,14 +1,21 @@
 """Pricing by column gives what the single route gives."""
 
-import numpy as np
+import math
+from random import Random
+from types import NoneType
 
+import numpy as np
+import pytest
+
+from pricetree_models.errors import BadListing
 from pricetree_models.schema.columns import Coded, as_list
 from pricetree_models.score.file_output import prediction_table
-from support import advisor
+from pricetree_models.score.warning_groups import group_rows
+from support import SHORT, advisor
 
 
 def test_each_form_of_column_is_priced_and_a_bad_row_fails_no_other():
-    model = advisor("ridge")
+    model = advisor()
     columns = {
         "guests": np.array([2, 0, 4], np.uint8),
         "bedrooms": np.array([1, 1, np.nan], np.float32),
@@ -24,3 +31,108 @@ def test_each_form_of_column_is_priced_and_a_bad_row_fails_no_other():
     assert table["id"] == [str(2**60 + 1), "b", None]
     assert table["currency"] == ["EUR", None, "EUR"]
     assert table["error"] == [None, "accommodates must be a whole number from 1 to 200, not 0.", None]
+
+
+GAPS = [None, "", " N/A ", "null"]
+JUNK = [True, False, 0, 1, -1, 2.5, 7.0, 2**70, 10**400, math.inf, math.nan, "many", [], {}, ["x"], "\ud800"]
+VALUES = {
+    "id": [1, 2**60, "a", " 7.0", "x" * 501],
+    "host_id": [3, "3", 14, 15.0],
+    "latitude": [40.001, 40.01, 40.06, 40.3, 12, "40.0", 91],
+    "longitude": [-29.998, -30.01, -30],
+    "room_type": ["Entire home/apt", "Private room", "private", "Hotel room", "tent"],
+    "accommodates": [2, 4, 4.0, "3", 150, 199, 2.0000000001],
+    "bedrooms": [0, 1, 2, 40],
+    "bathrooms": [1, 1.5, 30],
+    "bathrooms_text": ["1 bath", "2.5 shared baths", "40 baths", "an outhouse"],
+    "property_type": ["Entire loft", "Private room in home", "Entire yurt", "House"],
+    "neighbourhood": ["Old Town", "old town.", "Old Twon", "Atlantis", 12],
+    "city": ["Atlantis"],
+    "beds": [1, 2],
+    "amenities": [["Wifi"], ["Moat"], ["Keep", "Moat"], ["Wifi", "Pool"] * 9, "TV, Pool", {"Pool": "no"}, '["cut'],
+    "name": ["Luxury loft", "Café ﬁve ΟΔΟΣ", 5, "x" * 20_001],
+    "instant_bookable": [True, False, "yes", 1.0],
+    "review_scores_rating": [4.5, 0, "0", 5, 6],
+    "host_response_time": ["N/A", "within an hour"],
+}
+OTHER_NAMES = {
+    "guests": "accommodates",
+    "Room Type": "room_type",
+    "neighbourhood_cleansed": "neighbourhood",
+    "bedroms": "bedrooms",
+    "colour": "city",
+    "price": "beds",
+}
+
+
+def dirty_listings(random, count=60):
+    """They share a few fields and names, so that some columns are clean and some hold one type."""
+    fields = random.sample(list(VALUES), random.choice([1, 2, 4, 8, len(VALUES)]))
+    names = {name: name for name in fields}
+    names |= random.sample(list(OTHER_NAMES.items()), random.choice([0, 0, 1, 2]))
+    choices = {}
+    for name, field in names.items():
+        choices[name] = random.sample(VALUES[field], random.randint(1, len(VALUES[field]))) * 4
+        choices[name] += random.sample(GAPS + JUNK, random.choice([0, 0, 1, 3]))
+
+    listings = []
+    for _ in range(count):
+        listing = {name: random.choice(values) for name, values in choices.items() if random.random() < 0.8}
+        if "latitude" in listing and random.random() < 0.9:
+            listing["longitude"] = random.choice(VALUES["longitude"])
+        listings.append(dict(random.sample(list(listing.items()), len(listing))))
+    return listings
+
+
+def in_any_form(random, cells):
+    types = {type(cell) for cell in cells}
+    if random.random() < 0.3:
+        values = [None, *cells[::-1], "unused"]
+        return Coded(np.arange(len(cells), 0, -1, dtype=np.int8), values)
+    if types in ({int}, {bool}, {float}) or types == {float, NoneType}:
+        array = np.array(cells, float if NoneType in types else None)
+        return array if array.dtype != object else cells
+    return cells
+
+
+def alone(model, listing, **options):
+    try:
+        return model.predict(listing, **options)
+    except BadListing as error:
+        return error
+
+
+def comparable(results):
+    """As text, in which 1 and 1.0 differ, and so do two orders."""
+    return [repr(result.faults if isinstance(result, BadListing) else result) for result in results]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_many_listings_get_what_each_gets_alone(seed):
+    model = advisor()
+    random = Random(seed)
+    for _ in range(40):
+        options = {"ignore_unknown": random.random() < 0.5, "percentiles": random.random() < 0.5}
+        listings = dirty_listings(random)
+        raws = [*listings, *random.sample([None, [], "loft", SHORT], random.choice([0, 0, 2]))]
+        expected = [alone(model, raw, **options) for raw in raws]
+        assert comparable(model.predict_many(raws, **options)) == comparable(expected)
+
+        names = sorted(set().union(*listings))
+        columns = {name: in_any_form(random, [listing.get(name) for listing in listings]) for name in names}
+        rows = zip(*map(as_list, columns.values()), strict=True)
+        raws = [{name: cell for name, cell in zip(names, row, strict=True) if cell is not None} for row in rows]
+        expected = [alone(model, raw, **options) for raw in raws]
+        assert comparable(model.predict_columns(columns, **options).answers()) == comparable(expected)
+
+
+def test_no_rows_get_no_predictions():
+    assert advisor().predict_many([]) == []
+    assert advisor().predict_columns({"bedrooms": np.empty(0), "name": []}).answers() == []
+
+
+def test_rows_stay_apart_under_more_marks_than_a_number_has_bits():
+    marks = np.eye(70, dtype=bool)
+    groups = group_rows([np.append(mark, mark[0]) for mark in marks], 71)
+    assert len(groups.first_rows) == 70
+    assert groups.of_row[0] == groups.of_row[70]

@@ -1,8 +1,9 @@
 """Listings as arrays. Nothing here is fitted, so a row comes out the same alone and in any batch."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any
 from unicodedata import normalize
 
@@ -10,12 +11,15 @@ import numpy as np
 
 from pricetree_models.arrays import Array
 from pricetree_models.encode.tokens import ABSENT_MARK, TAG_END, TAG_LIST, hash_bags, ignored_table
+from pricetree_models.schema.columns import Column
 from pricetree_models.schema.fields import Field, Listing, Schema
 from pricetree_models.schema.spelling import fingerprint
 
 _NO_TOKENS = np.empty(0, np.uint32)
 _NO_BOUNDS = np.empty(0, np.int64)
 _NO_BAG = -1
+_CHARACTERS_AT_A_TIME = 250_000  # Normalising and hashing a text takes up to 300 bytes for each of its characters.
+_CHARACTERS_FOR_A_ROW = 60  # So a batch without texts has about 4,000 rows, whose arrays stay in the cache.
 
 
 @dataclass(slots=True)
@@ -105,6 +109,18 @@ def _paired_words(field: Field) -> int:
     return field.lexicon.paired_words if field.lexicon else 0
 
 
+def _characters(bag: str | list[str] | dict[str, bool]) -> int:
+    return len(bag if isinstance(bag, str) else "".join(bag))
+
+
+def _parts(characters: Array) -> list[slice]:
+    """Runs of rows, each with a bounded amount of text. There is always one. `characters` is (rows,)."""
+    sizes = characters + _CHARACTERS_FOR_A_ROW
+    part_of_row = (sizes.cumsum() - sizes) // _CHARACTERS_AT_A_TIME
+    starts = np.flatnonzero(np.diff(part_of_row)) + 1
+    return [slice(start, stop) for start, stop in pairwise([0, *starts.tolist(), len(sizes)])]
+
+
 class Tabulator:
     """Turns validated listings of one schema into a batch."""
 
@@ -114,7 +130,8 @@ class Tabulator:
         self._paired_words = np.array([_paired_words(field) for field in schema.bags], np.int64)
         self._ignored = ignored_table(tuple(bag.lexicon.ignored_words if bag.lexicon else "" for bag in schema.bags))
         self._blank_row = np.full((1, self._width), np.nan)
-        bag_of = {field.name: bag for bag, field in enumerate(schema.bags)}
+        self._bag_names = [field.name for field in schema.bags]
+        bag_of = {name: bag for bag, name in enumerate(self._bag_names)}
         self._destinations = {
             field.name: (slot, _conversion(field), bag_of.get(field.name, _NO_BAG))
             for slot, field in enumerate(schema.fields)
@@ -137,6 +154,42 @@ class Tabulator:
                     bags = bags or [b""] * (len(listings) * self._bags)
                     bags[row * self._bags + bag] = convert(value)
                     cells[first_cell + slot] = stated_length(value)
+        return self._batch(values, bags)
+
+    def in_parts(self, listings: Sequence[Listing]) -> Iterator[Batch]:
+        characters = [sum(_characters(listing.get(name, "")) for name in self._bag_names) for listing in listings]
+        return (self(listings[part]) for part in _parts(np.array(characters, int)))
+
+    def of_columns(self, columns: Mapping[str, Column], rows: int) -> Iterator[Batch]:
+        """The rows of `Listings.complete`, in parts."""
+        slot_values: dict[int, Array] = {}
+        bag_values: dict[str, Array] = {}
+        characters = np.zeros(rows, int)
+        for name, column in columns.items():
+            slot, convert, bag = self._destinations[name]
+            if isinstance(column, np.ndarray):
+                slot_values[slot] = column
+            elif bag == _NO_BAG:
+                assert convert is not None
+                slot_values[slot] = column.spread(map(convert, column.values), np.nan, float)
+            else:
+                slot_values[slot] = column.spread(map(stated_length, column.values), np.nan, float)
+                bag_values[name] = column.spread(column.values, None, object)
+                characters += column.spread(map(_characters, column.values), 0, int)
+
+        for part in _parts(characters):
+            count = part.stop - part.start
+            values = self._blank_row.repeat(count, axis=0)
+            for slot, numbers in slot_values.items():
+                values[:, slot] = numbers[part]
+            bags = [b""] * (count * self._bags) if bag_values else []
+            for name, cells in bag_values.items():
+                _, convert, bag = self._destinations[name]
+                assert convert is not None
+                bags[bag :: self._bags] = [b"" if cell is None else convert(cell) for cell in cells[part]]
+            yield self._batch(values, bags)
+
+    def _batch(self, values: Array, bags: list[bytes]) -> Batch:
         if not bags:
             return Batch(values, _NO_TOKENS, _NO_BOUNDS, self._bags)
         tokens, bounds = hash_bags(bags, self._paired_words, self._ignored)

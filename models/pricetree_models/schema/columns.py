@@ -1,7 +1,9 @@
 """The three forms in which a column holds one value for each row."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,7 @@ import numpy as np
 from pricetree_models.arrays import Array
 
 MISSING_CODE = -1
+NUMERIC_KINDS = "biuf"  # Of NumPy's dtypes.
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,24 +21,54 @@ class Coded:
     codes: Array
     """(rows,): signed whole numbers. Each is an index into `values`, or MISSING_CODE."""
     values: Sequence[Any]
+    """They need not be distinct, nor all in use."""
 
     def __len__(self) -> int:
         return len(self.codes)
 
     def tolist(self) -> list[Any]:
         """Each row's value, or None."""
-        choices = np.fromiter([*self.values, None], object)  # MISSING_CODE picks the last.
-        cells: list[Any] = choices[self.codes].tolist()
+        cells: list[Any] = self.spread(self.values, None, object).tolist()
         return cells
+
+    def items(self) -> Iterator[tuple[int, Any]]:
+        """Each row that has a value, with it."""
+        rows = np.flatnonzero(self.codes != MISSING_CODE)
+        return zip(rows.tolist(), take(self.values, self.codes[rows]), strict=True)
+
+    def spread(self, results: Iterable[Any], missing: Any, dtype: type) -> Array:
+        """(rows,), from one result for each of the values."""
+        choices: Array = np.fromiter([*results, missing], dtype)  # MISSING_CODE picks the last.
+        return np.asarray(choices[self.codes])
 
     def map(self, function: Callable[[Any], Any]) -> "Coded":
         return Coded(self.codes, list(map(function, self.values)))
+
+    def without_none(self) -> "Coded":
+        """Rows whose value is None get MISSING_CODE instead."""
+        is_kept = [value is not None for value in self.values]
+        if all(is_kept):
+            return self
+        new_codes = np.where(is_kept, np.cumsum(is_kept) - 1, MISSING_CODE)
+        codes = np.append(new_codes, MISSING_CODE)[self.codes]
+        return Coded(codes, list(compress(self.values, is_kept)))
 
 
 Cells = Array | Sequence[Any] | Coded
 """An array of numbers or flags, where NaN is missing; Python values, where None is; or codes and their values."""
 Columns = Mapping[str, Cells]
 """By name, and all of one length."""
+Column = Array | Coded
+"""Cells whose gaps show in an array alone: float64 with NaN, or codes with no None among their values."""
+
+
+class _Codes(dict[Any, int]):
+    """Numbers values as they first come."""
+
+    def __missing__(self, value: Any) -> int:
+        code = len(self)
+        self[value] = code
+        return code
 
 
 def as_list(cells: Cells) -> list[Any]:
@@ -51,8 +84,69 @@ def as_list(cells: Cells) -> list[Any]:
     return values
 
 
+def as_coded(cells: Cells, repeats: bool = True) -> Coded:
+    """`repeats` says whether looking for equal values is worth it. It is not among ids or descriptions."""
+    if isinstance(cells, Coded):
+        return Coded(cells.codes, as_list(cells.values))
+    if repeats and isinstance(cells, np.ndarray) and cells.dtype.kind in NUMERIC_KINDS:
+        distinct, codes = np.unique(cells, return_inverse=True)
+        return Coded(codes, as_list(distinct))
+    values = as_list(cells)
+    # Only values of one type are compared, because Python holds 1, 1.0 and True to be equal.
+    if repeats and set(map(type, values)) - {NoneType} in ({str}, {bool}, {int}, set()):
+        code_of = _Codes()
+        codes = np.fromiter(map(code_of.__getitem__, values), np.intp, len(values))
+        return Coded(codes, list(code_of))
+    return Coded(np.arange(len(values)), values)
+
+
+def is_given(column: Column) -> Array:
+    """(rows,): whether each has a value."""
+    if isinstance(column, Coded):
+        return np.asarray(column.codes != MISSING_CODE)
+    return np.asarray(~np.isnan(column))
+
+
+def only_where(column: Column, is_kept: Array) -> Column:
+    """The other rows become missing."""
+    if isinstance(column, Coded):
+        return Coded(np.where(is_kept, column.codes, MISSING_CODE), column.values)
+    return np.where(is_kept, column, np.nan)
+
+
+def or_else(first: Column, second: Column) -> Column:
+    """The first column, with its gaps filled from the second."""
+    is_first = is_given(first)
+    if isinstance(first, np.ndarray) and isinstance(second, np.ndarray):
+        return np.where(is_first, first, second)
+    first = as_coded(first).without_none()
+    second = as_coded(second).without_none()
+    second_codes = np.where(is_given(second), second.codes.astype(np.intp) + len(first.values), MISSING_CODE)
+    return Coded(np.where(is_first, first.codes, second_codes), [*first.values, *second.values])
+
+
+def take(cells: Cells, rows: Array) -> Any:
+    """These rows, in the same form. A `Coded` keeps only the values that they use."""
+    if isinstance(cells, Coded):
+        used, codes = np.unique(np.append(MISSING_CODE, cells.codes[rows]), return_inverse=True)
+        return Coded(codes[1:] - 1, take(cells.values, used[1:]))
+    if isinstance(cells, np.ndarray):
+        return cells[rows]
+    return list(map(cells.__getitem__, rows.tolist()))
+
+
 def count_rows(columns: Columns) -> int:
     lengths = set(map(len, columns.values()))
     if len(lengths) != 1:
         raise ValueError(f"There must be columns, all of one length, not of {sorted(lengths)}.")
     return lengths.pop()
+
+
+def records_at(columns: Columns, rows: Array) -> list[dict[str, Any]]:
+    """Each of these rows' values by name, without the missing ones."""
+    records: list[dict[str, Any]] = [{} for _ in range(len(rows))]
+    for name, cells in columns.items():
+        for record, value in zip(records, as_list(take(cells, rows)), strict=True):
+            if value is not None:
+                record[name] = value
+    return records

@@ -69,6 +69,11 @@ class Field:
         """The line that explanations show this field on."""
         return LOCATION if self.role in ("latitude", "longitude") else self.name
 
+    @property
+    def repeats(self) -> bool:
+        """Whether many listings share a value, as they do not an id, a text or a list."""
+        return self.kind in ("number", "label", "flag")
+
     def key(self, label: str) -> str:
         """The one form that all spellings of a label or tag share."""
         key = KEYS[self.spelling](label)

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Collection
 from functools import lru_cache, partial
 from itertools import islice
 from typing import Annotated, Any
@@ -114,14 +115,21 @@ class Validator:
         self._has_position = "latitude" in schema.roles
 
     def check(self, raw: object, ignore_unknown: bool = False) -> Listing:
-        """The listing under the schema's own names and types, without its missing values.
-
-        Every request passes here, so the steps that a clean listing takes are not split into calls.
-        """
+        """The listing under the schema's own names and types, without its missing values."""
         if not isinstance(raw, dict):
             raise BadListing(_not_an_object(raw))
         if not self._names.issuperset(raw):
             raw = self.rename(raw, ignore_unknown)
+        listing = self.check_values(raw)
+        if self._has_position and ("latitude" in listing) != ("longitude" in listing):
+            raise BadListing(_half_a_position(listing))
+        return listing
+
+    def check_values(self, raw: dict[str, Any]) -> Listing:
+        """The part of `check` that takes each value on its own. The names are the schema's.
+
+        Every request passes here, so the steps that a clean listing takes are not split into calls.
+        """
         try:
             listing: Listing = self._validate(raw)
         except pydantic.ValidationError:
@@ -137,8 +145,6 @@ class Validator:
                     del listing[name]
             elif name in self._choices and value not in self._choices[name]:
                 listing[name] = _matching_choice(self.schema.by_name[name], value)
-        if self._has_position and ("latitude" in listing) != ("longitude" in listing):
-            raise BadListing(_half_a_position(listing))
         return listing
 
     def complete(self, listing: Listing) -> Listing:
@@ -177,6 +183,19 @@ class Validator:
         if faults:
             raise BadListing(*faults[:MAX_FAULTS])
         return values
+
+    def own_names(self, names: Collection[str], ignore_unknown: bool) -> dict[str, str] | None:
+        """The field for each name that is read, if that settles it: none is refused, misspelt or another's rival."""
+        if len(names) > len(self._names) + _MAX_TYPO_CHECKS:
+            return None
+        fields = {}
+        for name in names:
+            match = self._find(name[:MAX_LABEL])
+            if match and match.field is not self.schema.target:
+                fields[name] = match.field.name
+            elif not ignore_unknown or self.slips({name: None}, {}):
+                return None
+        return fields if len(set(fields.values())) == len(fields) else None
 
     def slips(self, raw: dict[str, Any], listing: Listing) -> list[tuple[str, str]]:
         """The unknown names that look like typos of a field that is missing or came by an alias, each with it."""

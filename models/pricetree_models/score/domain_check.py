@@ -1,18 +1,23 @@
 """The domain check: whether a valid listing lies within what one version saw in training."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import product
+from typing import Any
 
 import numpy as np
 
+from pricetree_models.arrays import Array
 from pricetree_models.encode.batch import spelt, stated_length
 from pricetree_models.encode.earth import in_space, kilometres
 from pricetree_models.errors import BadListing, Fault, listed, nearest, shown
+from pricetree_models.schema.column_validator import Listings
+from pricetree_models.schema.columns import Coded, Column, as_coded, is_given, take
 from pricetree_models.schema.fields import LOCATION, Field, Listing
 from pricetree_models.score.answers import Caution
+from pricetree_models.score.warning_groups import set_apart
 from pricetree_models.store.version import Version
 
 FAR_KM = 5
@@ -38,6 +43,9 @@ class _Limits:
 
     low: float
     high: float
+
+
+_NO_LIMITS = _Limits(-math.inf, math.inf)
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,6 +128,52 @@ class DomainCheck:
             raise self._no_usable_field(warnings)
         return warnings
 
+    def marks(self, listings: Listings) -> Iterator[Array]:
+        """For `group_rows`: all that `review` goes by. Listings that agree in every mark get the same from it."""
+        is_usable = np.zeros(listings.rows, bool)
+        for name, column in (*listings.given.items(), *listings.implied.items()):
+            has_value = is_given(column)
+            if self._unused.get(name) or name in self._from_prior:
+                yield has_value
+            if name in self._unused:
+                continue
+            is_odd = self._is_odd(name, column)
+            if is_odd.any():  # Its warning quotes the value.
+                mark = np.zeros(listings.rows, np.int64)
+                mark[is_odd] = 1 + as_coded(take(column, np.flatnonzero(is_odd))).codes
+                yield mark
+            if name in self._tags and isinstance(column, Coded):
+                lengths = column.spread(map(stated_length, column.values), 0, int)
+                yield (lengths > 0) & (lengths < self._whole_from[name])
+            is_usable |= has_value & ~is_odd
+        yield is_usable
+
+        latitudes = listings.given.get("latitude")
+        longitudes = listings.given.get("longitude")
+        if self._cells and isinstance(latitudes, np.ndarray) and isinstance(longitudes, np.ndarray):
+            yield set_apart(self._is_off_the_grid(latitudes, longitudes))
+
+    def _is_odd(self, name: str, column: Column) -> Array:
+        """(rows,): whether the value is outside what training saw."""
+        if isinstance(column, np.ndarray):
+            limits = self._numbers.get(name, _NO_LIMITS)
+            return (column < limits.low) | (column > limits.high)
+        if labels := self._labels.get(name):
+            return column.spread((labels.key(label) not in labels.keys for label in column.values), False, bool)
+        if tags := self._tags.get(name):
+            return column.spread((tags.keys.isdisjoint(map(tags.key, value)) for value in column.values), False, bool)
+        return np.zeros(len(column), bool)
+
+    def _is_off_the_grid(self, latitudes: Array, longitudes: Array) -> Array:
+        """(rows,): whether a position is neither in nor beside a cell of the market."""
+        cells = _cell(latitudes, longitudes, np.rint)
+        places = np.searchsorted(self._near_cells, cells)
+        return np.asarray((self._near_cells.take(places, mode="clip") != cells) & ~np.isnan(cells))
+
+    @cached_property
+    def _near_cells(self) -> Array:
+        return np.unique(np.add.outer(list(self._cells), _NEIGHBOURS)).astype(np.float64)
+
     def known_keys(self, name: str) -> set[str]:
         return self._known_keys.get(name, set())
 
@@ -134,10 +188,10 @@ class DomainCheck:
 
     def _limits(self, field: Field) -> _Limits:
         if field.group == LOCATION:  # A position is checked as a whole, by its distance.
-            return _Limits(-math.inf, math.inf)
+            return _NO_LIMITS
         profile = self._profiles.get(field.name)
         if profile is None:  # Only the prior knows the field.
-            return _Limits(-math.inf, math.inf)
+            return _NO_LIMITS
         margin = _SPAN_MARGIN * (profile.high - profile.low)
         return _Limits(profile.low - margin, profile.high + margin)
 
@@ -204,9 +258,9 @@ def _unused_fields(version: Version) -> dict[str, Caution | None]:
     return unused
 
 
-def _cell(latitude: float, longitude: float) -> int:
-    """As one number, which takes a third of a pair's memory. A country has thousands."""
-    return _CELLS_PER_ROW * round(_CELLS_PER_DEGREE * latitude) + round(_CELLS_PER_DEGREE * longitude)
+def _cell(latitude: Any, longitude: Any, rounded: Callable[[Any], Any] = round) -> Any:
+    """As one number, which takes a third of a pair's memory. A country has thousands. Arrays need `np.rint`."""
+    return _CELLS_PER_ROW * rounded(_CELLS_PER_DEGREE * latitude) + rounded(_CELLS_PER_DEGREE * longitude)
 
 
 @lru_cache(_CACHED_GUESSES)

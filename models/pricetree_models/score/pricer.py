@@ -1,25 +1,29 @@
 """The stages of a prediction: validate, check the domain, encode, score."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from pricetree_models.arrays import Array
 from pricetree_models.encode.batch import Tabulator, stated_length
 from pricetree_models.encode.encoder import Encoded
 from pricetree_models.errors import BadListing, shown
-from pricetree_models.forms.ranges import COVERAGE, PERCENTILES
-from pricetree_models.forms.scored import ESTIMATE, FIRST_PERCENTILE, HIGH, LOW, Scored
-from pricetree_models.schema.columns import MISSING_CODE, Coded, Columns, as_list, count_rows
+from pricetree_models.forms.ranges import COVERAGE
+from pricetree_models.forms.scored import Scored
+from pricetree_models.schema.column_validator import Listings, check_columns
+from pricetree_models.schema.columns import MISSING_CODE, Coded, Columns, as_coded, only_where, or_else
 from pricetree_models.schema.fields import Listing
 from pricetree_models.schema.validate import Validator
-from pricetree_models.score.answers import Caution, Prediction, Price
+from pricetree_models.score.answers import Caution, Prediction
 from pricetree_models.score.domain_check import DomainCheck
-from pricetree_models.score.predictions import Predictions
+from pricetree_models.score.predictions import Predictions, answers_of, with_gaps
+from pricetree_models.score.requests import Requests, from_columns, from_records
+from pricetree_models.score.warning_groups import group_rows, set_apart
 from pricetree_models.store.version import Version
 
-_PERCENTILE_KEYS = tuple(map(str, PERCENTILES))
-_CHARACTERS_AT_A_TIME = 250_000  # Normalising and hashing a text takes up to 300 bytes for each of its characters.
+_LEAST_FOR_COLUMNS = 40  # Setting up the columns takes as long as validating so many listings one by one.
 
 
 class Accepted(NamedTuple):
@@ -57,49 +61,66 @@ class Pricer:
     def predict_many(
         self, raws: Sequence[Any], ignore_unknown: bool = False, coverage: float = COVERAGE, percentiles: bool = False
     ) -> list[Prediction | BadListing]:
-        """In order. A bad listing's error stands in its place."""
-        accepted = []
-        refused = {}
-        for index, raw in enumerate(raws):
-            try:
-                accepted.append(self.accept(raw, ignore_unknown))
-            except BadListing as error:
-                refused[index] = BadListing(*error.faults)  # Without the traceback, which holds on to frames.
-        encoded = self.encode(accepted)
-        predictions = iter(self.answer(accepted, encoded, coverage, percentiles))
-        return [refused[index] if index in refused else next(predictions) for index in range(len(raws))]
+        """In order, what `predict` gives for each. A bad listing's error stands in its place."""
+        if len(raws) >= _LEAST_FOR_COLUMNS:
+            return self._price(from_records(self.validator, raws, ignore_unknown), coverage, percentiles).answers()
+        verdicts = [self._verdict(raw, ignore_unknown) for raw in raws]
+        accepted = [verdict for verdict in verdicts if isinstance(verdict, Accepted)]
+        predictions = iter(self.answer(accepted, self.encode(accepted), coverage, percentiles))
+        return [verdict if isinstance(verdict, BadListing) else next(predictions) for verdict in verdicts]
 
     def predict_columns(
         self, columns: Columns, ignore_unknown: bool = False, coverage: float = COVERAGE, percentiles: bool = False
     ) -> Predictions:
         """Each row gets what `predict` gives for its cells that are not missing. A bad row fails no other."""
-        rows = count_rows(columns)
-        cells = {name: as_list(column) for name, column in columns.items()}
-        accepted = {}
-        errors = {}
-        ids: list[Any] = [None] * rows
-        for row in range(rows):
-            raw = {name: column[row] for name, column in cells.items() if column[row] is not None}
-            try:
-                accepted[row] = self.accept(raw, ignore_unknown)
-                ids[row] = accepted[row].given.get(self._id_field or "")
-            except BadListing as error:
-                errors[row] = BadListing(*error.faults)
-                ids[row] = raw.get(self._id_field or "")
-        encoded = self.encode(list(accepted.values()))
-        sound = self.version.predictor.score(encoded.rows, coverage, percentiles, encoded.folds)
-        scored = Scored(
-            prices=np.full((rows, sound.prices.shape[1]), np.nan),
-            labels=np.full(rows, MISSING_CODE),
-            probabilities=np.full((rows, len(self._labels)), np.nan),
-        )
-        for whole, part in zip(scored, sound, strict=True):
-            whole[list(accepted)] = part
-        warned = {row: one.warnings for row, one in accepted.items() if one.warnings}
-        codes = np.full(rows, MISSING_CODE)
-        codes[list(warned)] = np.arange(len(warned))
-        warnings = Coded(codes, list(warned.values()))
+        return self._price(from_columns(self.validator, columns, ignore_unknown), coverage, percentiles)
+
+    def _price(self, requests: Requests, coverage: float, percentiles: bool) -> Predictions:
+        listings, is_faulty = check_columns(self.validator, requests.columns, requests.rows)
+        warnings, errors = self._review(requests, listings, is_faulty)
+        is_priced = np.ones(requests.rows, bool)
+        is_priced[list(errors)] = False
+        ids = self._ids(requests, listings, is_priced)
+        if errors:
+            scored = self._score(listings.take(np.flatnonzero(is_priced)), coverage, percentiles)
+            scored = with_gaps(scored, is_priced)
+        else:
+            scored = self._score(listings, coverage, percentiles)
         return Predictions(scored, warnings, errors, ids, self._labels, coverage, self._currency)
+
+    def _review(self, requests: Requests, listings: Listings, is_faulty: Array) -> tuple[Coded, dict[int, BadListing]]:
+        """The warnings and the errors. All are from `accept`, which sees one row for each group of like ones."""
+        marks = chain([set_apart(is_faulty | requests.has_odd_names)], self.domain_check.marks(listings))
+        groups = group_rows(marks, requests.rows)
+        verdicts = [self._verdict(raw, requests.ignore_unknown) for raw in requests.raws_at(groups.first_rows)]
+        warnings = [one.warnings if isinstance(one, Accepted) and one.warnings else None for one in verdicts]
+        errors = [one if isinstance(one, BadListing) else None for one in verdicts]
+        errors_by_row = dict(Coded(groups.of_row, errors).without_none().items())
+        return Coded(groups.of_row, warnings).without_none(), errors_by_row
+
+    def _verdict(self, raw: Any, ignore_unknown: bool) -> Accepted | BadListing:
+        try:
+            return self.accept(raw, ignore_unknown)
+        except BadListing as error:
+            return BadListing(*error.faults)  # Without the traceback, which holds on to frames.
+
+    def _ids(self, requests: Requests, listings: Listings, is_priced: Array) -> Coded:
+        """A refused row keeps its id as it came, since that may be what is wrong with it."""
+        no_ids = Coded(np.full(requests.rows, MISSING_CODE), [])
+        if self._id_field is None or self._id_field not in requests.columns:
+            return no_ids
+        ids = as_coded(listings.given.get(self._id_field, no_ids))
+        if is_priced.all():
+            return ids
+        as_given = as_coded(requests.columns[self._id_field], repeats=False).without_none()
+        return as_coded(or_else(ids, only_where(as_given, ~is_priced)))
+
+    def _score(self, listings: Listings, coverage: float, percentiles: bool) -> Scored:
+        parts = []
+        for batch in self.tabulate.of_columns(listings.complete(), listings.rows):
+            encoded = self.version.encoder.encode_requests(batch)
+            parts.append(self.version.predictor.score(encoded.rows, coverage, percentiles, encoded.folds))
+        return Scored.concatenate(parts)
 
     def accept(self, raw: Any, ignore_unknown: bool = False) -> Accepted:
         """Raises BadListing."""
@@ -121,51 +142,16 @@ class Pricer:
         listings = [one.listing for one in accepted]
         if len(listings) <= 1:
             return encode(self.tabulate(listings))
-        parts = [encode(self.tabulate(part)) for part in self._parts(listings)]
+        parts = list(map(encode, self.tabulate.in_parts(listings)))
         return Encoded(np.concatenate([part.rows for part in parts]), np.concatenate([part.folds for part in parts]))
-
-    def _parts(self, listings: list[Listing]) -> Iterator[list[Listing]]:
-        """Runs of listings, each with a bounded amount of text."""
-        bag_names = [field.name for field in self.version.card.fields.bags]
-        start = 0
-        characters = 0
-        for index, listing in enumerate(listings):
-            if characters > _CHARACTERS_AT_A_TIME:
-                yield listings[start:index]
-                start = index
-                characters = 0
-            for name in bag_names:
-                bag = listing.get(name, "")
-                characters += len(bag if isinstance(bag, str) else "".join(bag))
-        yield listings[start:]
 
     def answer(
         self, accepted: Sequence[Accepted], encoded: Encoded, coverage: float = COVERAGE, percentiles: bool = False
     ) -> list[Prediction]:
-        """The loop calls no helper, since a batch runs it thousands of times."""
         scored = self.version.predictor.score(encoded.rows, coverage, percentiles, encoded.folds)
-        labels = self._labels
-        predictions = []
-        for one, prices, label, probabilities in zip(
-            accepted, scored.prices.tolist(), scored.labels.tolist(), scored.probabilities.tolist(), strict=True
-        ):
-            price: Price | None = None
-            if prices:
-                price = {
-                    "estimate": prices[ESTIMATE],
-                    "low": prices[LOW],
-                    "high": prices[HIGH],
-                    "coverage": coverage,
-                    "currency": self._currency,
-                }
-                if percentiles:
-                    price["percentiles"] = dict(zip(_PERCENTILE_KEYS, prices[FIRST_PERCENTILE:], strict=True))
-            prediction: Prediction = {
-                "price": price,
-                "category": {"label": labels[label], "probabilities": dict(zip(labels, probabilities, strict=True))},
-                "warnings": one.warnings,
-            }
+        predictions = answers_of(scored, self._labels, coverage, self._currency)
+        for one, prediction in zip(accepted, predictions, strict=True):
+            prediction["warnings"] = one.warnings
             if self._id_field in one.given:
                 prediction["id"] = one.given[self._id_field]
-            predictions.append(prediction)
         return predictions

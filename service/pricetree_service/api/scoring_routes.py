@@ -28,7 +28,7 @@ from pricetree_service.api.request_schemas import (
     WhatIfParams,
 )
 
-_LISTINGS_AT_A_TIME = 500  # Bounds the memory of a batch's validated listings and faults.
+_LISTINGS_AT_A_TIME = 1_000  # Bounds the memory of a batch's validated listings and faults.
 
 
 def _with_example(value: object) -> Any:
@@ -101,9 +101,10 @@ def predict_batch(model: ModelDep, body: BatchBody, params: Annotated[PredictPar
         for listing, result in zip(listings, model.served.predict_many(listings, **vars(params)), strict=True):
             if isinstance(result, BadListing):
                 predictions.append({"error": brevity.error(result, listing)})
-            else:
+                continue
+            if result["warnings"]:
                 result["warnings"] = brevity.warnings(result["warnings"], listing)
-                predictions.append(result)
+            predictions.append(result)
     return {**name_and_version(model), "predictions": predictions}
 
 
