@@ -4,9 +4,10 @@ import numpy as np
 from scipy.stats import chi2_contingency
 
 from pricetree_models.arrays import Array
+from pricetree_models.encode.batch import Batch
 from pricetree_models.read.dataset import Dataset
 from pricetree_models.record import Record
-from pricetree_models.schema.fields import Field
+from pricetree_models.schema.fields import Field, Schema
 from pricetree_models.store.insights import Profile
 
 _NUMBER_BINS = 10
@@ -23,37 +24,78 @@ class Drift(Record):
     psi: float
     """The population stability index over the field's bins, with missing as one of them."""
     level: str
+    p_value: float
+    """How likely two samples of one market are to differ so much, by a chi-square test."""
     missing_in_training: float
     missing_now: float
+
+    def exceeds(self, psi: float) -> bool:
+        """By more than chance explains."""
+        return self.psi > psi and self.p_value <= _SIGNIFICANCE
 
 
 def profiles(dataset: Dataset, features: list[str]) -> dict[str, Profile]:
     """How the target and each of the `features` are spread in training."""
     found = {}
-    for field, values in _measured(dataset, features):
+    schema = dataset.schema
+    for field, values in [(schema.target, dataset.target), *_measured(schema, dataset.batch, features)]:
         given = values[~np.isnan(values)]
         edges = _edges(field, given)
-        is_target = field is dataset.schema.target  # Its extremes are single listings' prices, so they are not kept.
+        is_target = field is schema.target  # Its extremes are single listings' prices, so they are not kept.
         found[field.name] = Profile(
             edges=edges.tolist(),
-            shares=_shares(field, values, edges).tolist(),
+            shares=(_counts(field, values, edges) / len(values)).tolist(),
             low=0 if is_target else given.min(),
             high=0 if is_target else given.max(),
         )
     return found
 
 
+class Histograms:
+    """Counts newer rows into the bins of a version's profiles, a batch at a time."""
+
+    def __init__(self, schema: Schema, stored: dict[str, Profile]) -> None:
+        self._schema = schema
+        self._stored = stored
+        self._counts: dict[str, Array] = {}
+
+    def add(self, batch: Batch) -> None:
+        for field, values in _measured(self._schema, batch, list(self._stored)):
+            self.add_values(field, values)
+
+    def add_values(self, field: Field, values: Array) -> None:
+        counts = _counts(field, values, np.array(self._stored[field.name].edges))
+        self._counts[field.name] = self._counts.get(field.name, 0) + counts
+
+    def drift(self, training_rows: int, given_only: bool = False) -> list[Drift]:
+        """The largest first. With `given_only`, gaps do not count, and a field that no row gives is left out."""
+        bins = slice(-1) if given_only else slice(None)  # The last bin holds the gaps.
+        found = []
+        for name, now in self._counts.items():
+            before = np.array(self._stored[name].shares) * training_rows
+            if not now[bins].any():
+                continue
+            psi = population_stability_index(before[bins] / before[bins].sum(), now[bins] / now[bins].sum())
+            counts = np.array([before[bins], now[bins]])
+            p_value = chi2_contingency(counts[:, counts.any(axis=0)]).pvalue
+            field_drift = Drift(
+                field=name,
+                psi=psi,
+                level=_level(psi, p_value),
+                p_value=p_value,
+                missing_in_training=self._stored[name].shares[-1],
+                missing_now=now[-1] / now.sum(),
+            )
+            found.append(field_drift)
+        return sorted(found, key=lambda one: -one.psi)
+
+
 def drift(dataset: Dataset, stored: dict[str, Profile], training_rows: int) -> list[Drift]:
-    """The largest first."""
-    found = []
-    for field, values in _measured(dataset, list(stored)):
-        profile = stored[field.name]
-        before = np.array(profile.shares)
-        now = _shares(field, values, np.array(profile.edges))
-        psi = population_stability_index(before, now)
-        level = _level(psi, counts=np.array([before * training_rows, now * len(values)]))
-        found.append(Drift(field=field.name, psi=psi, level=level, missing_in_training=before[-1], missing_now=now[-1]))
-    return sorted(found, key=lambda one: -one.psi)
+    """Of the target and of each field, the largest first."""
+    histograms = Histograms(dataset.schema, stored)
+    histograms.add_values(dataset.schema.target, dataset.target)
+    histograms.add(dataset.batch)
+    return histograms.drift(training_rows)
 
 
 def population_stability_index(before: Array, now: Array) -> float:
@@ -62,23 +104,22 @@ def population_stability_index(before: Array, now: Array) -> float:
     return float(((now - before) * log_ratios).sum())
 
 
-def _level(psi: float, counts: Array) -> str:
-    """`counts` is (2, bins). Between two small samples of one market, chance alone gives a large index."""
+def _level(psi: float, p_value: float) -> str:
+    """Between two small samples of one market, chance alone gives a large index."""
     if psi <= _MODERATE_PSI:
         return "small"
-    if chi2_contingency(counts[:, counts.any(axis=0)]).pvalue > _SIGNIFICANCE:
+    if p_value > _SIGNIFICANCE:
         return "unclear"
     return "large" if psi > _LARGE_PSI else "moderate"
 
 
-def _measured(dataset: Dataset, names: list[str]) -> list[tuple[Field, Array]]:
-    """The target and the named fields, each with its values, `(rows,)`. A text or a list is measured by its length."""
-    schema = dataset.schema
-    values = {field: dataset.values(field.name) for field in schema.fields if field.name in names}
-    for field, lengths in zip(schema.bags, dataset.batch.sizes().T, strict=True):
+def _measured(schema: Schema, batch: Batch, names: list[str]) -> list[tuple[Field, Array]]:
+    """The named fields, each with its values, `(rows,)`. A text or a list is measured by its length."""
+    values = {field: batch.values[:, schema.slots[field.name]] for field in schema.fields if field.name in names}
+    for field, lengths in zip(schema.bags, batch.sizes().T, strict=True):
         if field in values:
             values[field] = np.where(np.isnan(values[field]), np.nan, lengths)
-    return [(schema.target, dataset.target), *values.items()]
+    return list(values.items())
 
 
 def _edges(field: Field, given: Array) -> Array:
@@ -90,12 +131,12 @@ def _edges(field: Field, given: Array) -> Array:
     return np.unique(np.quantile(given, np.arange(1, _NUMBER_BINS) / _NUMBER_BINS))
 
 
-def _shares(field: Field, values: Array, edges: Array) -> Array:
-    """The share of rows in each edge's bin, then of the rest, then of missing values."""
+def _counts(field: Field, values: Array, edges: Array) -> Array:
+    """The number of rows in each edge's bin, then of the rest, then of missing values."""
     rest_bin = len(edges)
     missing_bin = rest_bin + 1
     bins = np.searchsorted(edges, values)
     if field.kind == "label":
         bins[~np.isin(values, edges)] = rest_bin
     bins[np.isnan(values)] = missing_bin
-    return np.bincount(bins, minlength=missing_bin + 1) / len(values)
+    return np.bincount(bins, minlength=missing_bin + 1)

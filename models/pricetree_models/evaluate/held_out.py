@@ -7,7 +7,7 @@ import numpy as np
 from pricetree_models.arrays import Array
 from pricetree_models.encode.batch import Batch
 from pricetree_models.evaluate.outcomes import Outcomes
-from pricetree_models.evaluate.paired import are_as_if_unseen, are_recognised, paired_errors
+from pricetree_models.evaluate.paired import are_as_if_unseen, are_held_out_alike, are_recognised, paired_errors
 from pricetree_models.read.dataset import Dataset
 from pricetree_models.schema.fields import Field, Schema
 from pricetree_models.store.card import Card
@@ -38,8 +38,8 @@ class HeldOut:
 
     def against(self, live: Version, candidate: Card) -> PairedErrors | None:
         """The live version's error and then the candidate's, on those rows where neither has an advantage."""
-        if live.card.evaluation.optimistic != candidate.evaluation.optimistic:
-            return None  # One was kept from a host's listings, and the other only from the listing itself.
+        if not are_held_out_alike(live.card, candidate):
+            return None
         batch = _laid_out_for(live.card.fields, self.batch, candidate.fields)
         if batch is None or not are_recognised(live, batch.values).any():
             return None  # With no id in common, the ids have probably been renumbered, and not all hosts replaced.

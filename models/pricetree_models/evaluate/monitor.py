@@ -1,60 +1,144 @@
 """A stored version against newer listings."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from pricetree_models.arrays import Array
 from pricetree_models.encode.batch import label_code
-from pricetree_models.errors import BadFile, listed
+from pricetree_models.errors import BadFile, BadOption, listed
 from pricetree_models.evaluate.baselines import BaselineAnswers, Baselines
-from pricetree_models.evaluate.drift import Drift, drift
+from pricetree_models.evaluate.drift import Drift, Histograms, drift
 from pricetree_models.evaluate.outcomes import Outcomes
+from pricetree_models.evaluate.paired import are_recognised
+from pricetree_models.evaluate.placeholders import are_ordinary
 from pricetree_models.progress import Progress, no_progress
 from pricetree_models.read.collector import Collector
 from pricetree_models.read.currencies import stated_currency
 from pricetree_models.read.dataset import Dataset
 from pricetree_models.read.locations import Location
+from pricetree_models.read.optional_target import no_target_note, reader_with_any_target, reads_target
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.read_report import ReadReport
-from pricetree_models.read.reader import open_reader
+from pricetree_models.read.reader import Reader, open_reader
 from pricetree_models.record import Record
+from pricetree_models.schema.policy import Policy
 from pricetree_models.score.domain_check import DomainCheck
 from pricetree_models.store.evaluation import Scores
 from pricetree_models.store.version import Version
+from pricetree_models.wording import figure
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """Past either, a version is due for retraining."""
+
+    error: float | None = None
+    """Without placeholders: the log error, or else the mean absolute error, or the share of wrong labels."""
+    drift: float | None = None
+    """The population stability index of any field."""
+
+    def __post_init__(self) -> None:
+        for name, limit in vars(self).items():
+            if limit is not None and not 0 <= limit < math.inf:
+                raise BadOption(f"The most {name} must be a number from 0 up, such as 0.25, and not {limit}.")
+
+
+NO_THRESHOLDS = Thresholds()
 
 
 class DriftReport(Record):
     data: ReadReport
-    overall: Scores
-    seen_hosts: Scores | None
+    overall: Scores | None = None
+    """Null for a file without prices, as are the next three."""
+    without_placeholders: Scores | None = None
+    """Null where there are none."""
+    seen_hosts: Scores | None = None
     """Listings whose host or id was in training."""
-    unseen_hosts: Scores | None
+    unseen_hosts: Scores | None = None
     at_training: Scores
     """The stored evaluation, to set beside `unseen_hosts`."""
+    at_training_without_placeholders: Scores | None
     drift: list[Drift]
+    exceeded: list[str] = []
+    """A sentence for each threshold that was exceeded."""
 
 
 def check_up(
-    version: Version, location: Location, options: ReadOptions, progress: Progress = no_progress
+    version: Version,
+    location: Location,
+    options: ReadOptions,
+    progress: Progress = no_progress,
+    thresholds: Thresholds = NO_THRESHOLDS,
 ) -> DriftReport:
-    """Scores the version on a file with prices, and measures how far each field has drifted."""
+    """Measures how far each field has drifted, and scores the version if the file has prices."""
+    schema = version.card.fields
+    # A limit on the error must not pass for want of prices. Reading such a file then fails, and says why.
+    needs_target = thresholds.error is not None
+    with open_reader(location, schema, options, with_target=needs_target) as opened:
+        reader = opened if needs_target else reader_with_any_target(opened.file, schema)
+        check = _check_priced if reads_target(reader, schema) else _check_requests
+        report = check(version, reader, progress)
+    return report.model_copy(update={"exceeded": _exceeded(report, thresholds)})
+
+
+def _check_priced(version: Version, reader: Reader, progress: Progress) -> DriftReport:
     card = version.card
     collector = Collector(card.fields, progress, DomainCheck(version).review)
-    with open_reader(location, card.fields, options, with_target=True) as reader:
-        collector.add(reader)
+    collector.add(reader)
     dataset = collector.dataset([])
     stated_currency(dataset, card.currency)
     outcomes = _outcomes(version, dataset)
-    seen = version.encoder.hosts.recognise(dataset.batch.values)[:, 0] >= 0
+    seen = are_recognised(version, dataset.batch.values)
     return DriftReport(
         data=dataset.report,
         overall=outcomes.scores(),
+        without_placeholders=_without_placeholders(outcomes, card.fields.policy),
         seen_hosts=outcomes.take(seen).scores() if seen.any() else None,
         unseen_hosts=None if seen.all() else outcomes.take(~seen).scores(),
         at_training=card.evaluation.overall,
+        at_training_without_placeholders=card.evaluation.without_placeholders,
         drift=drift(dataset, version.insights.profiles, card.data.rows_used),
     )
+
+
+def _without_placeholders(outcomes: Outcomes, policy: Policy) -> Scores | None:
+    if policy.placeholder_ratio is None:
+        return None
+    is_ordinary = are_ordinary(np.log(outcomes.actual), policy)
+    return None if is_ordinary.all() else outcomes.take(is_ordinary).scores()
+
+
+def _check_requests(version: Version, reader: Reader, progress: Progress) -> DriftReport:
+    """In bounded memory, since a log may be far longer than any training file."""
+    card = version.card
+    histograms = Histograms(card.fields, version.insights.profiles)
+    collector = Collector(card.fields, progress, DomainCheck(version).review, consume=histograms.add)
+    collector.add(reader)
+    notes = [no_target_note(card.fields)]
+    given_only = card.fields.policy.partial_requests
+    if given_only:
+        notes.append("A request may leave any field out, so drift is that of the values given.")
+    return DriftReport(
+        data=collector.report(notes),
+        at_training=card.evaluation.overall,
+        at_training_without_placeholders=card.evaluation.without_placeholders,
+        drift=histograms.drift(card.data.rows_used, given_only),
+    )
+
+
+def _exceeded(report: DriftReport, thresholds: Thresholds) -> list[str]:
+    sentences = []
+    scores = report.without_placeholders or report.overall
+    if thresholds.error is not None and scores and scores.error > thresholds.error:
+        sentences.append(f"The error of {figure(scores.error)} is over the limit of {thresholds.error:g}.")
+    if thresholds.drift is not None:
+        drifted = [f"{one.field} ({one.psi:.3f})" for one in report.drift if one.exceeds(thresholds.drift)]
+        if drifted:
+            sentences.append(f"Drift is over the limit of {thresholds.drift:g} for {listed(drifted)}.")
+    return sentences
 
 
 def _outcomes(version: Version, dataset: Dataset) -> Outcomes:

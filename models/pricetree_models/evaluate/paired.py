@@ -5,6 +5,7 @@ from scipy.special import stdtrit
 
 from pricetree_models.arrays import Array
 from pricetree_models.encode.hosts import HOST, HOST_SLOT, UNKNOWN_HOST
+from pricetree_models.store.card import Card
 from pricetree_models.store.evaluation import PairedErrors
 from pricetree_models.store.version import Version
 
@@ -24,13 +25,27 @@ def margin_of_mean(values: Array, hosts: Array) -> float:
     return float(stdtrit(count - 1, (1 + _CONFIDENCE) / 2) * standard_error)
 
 
-def paired_errors(first: Array, second: Array, hosts: Array) -> PairedErrors | None:
-    """From each row's error under either version, and its host. None if there are no rows."""
-    if not len(hosts):
-        return None
-    host_count = len(np.unique(hosts))
-    margin = margin_of_mean(second - first, hosts) if host_count >= _LEAST_HOSTS else None
-    return PairedErrors(rows=len(hosts), hosts=host_count, first=first.mean(), second=second.mean(), margin=margin)
+def paired_errors(first: Array, second: Array, hosts: Array) -> PairedErrors:
+    """From each row's error under either version, and its host.
+
+    The margin is that of a paired t-test over hosts. Over rows, one host of hundreds would drown any difference.
+    """
+    _, host_numbers = np.unique(hosts, return_inverse=True)
+    by_host = np.bincount(host_numbers, second - first) / np.bincount(host_numbers)
+    count = len(by_host)
+    return PairedErrors(
+        rows=len(hosts),
+        hosts=count,
+        first=first.mean(),
+        second=second.mean(),
+        host_difference=by_host.mean(),
+        margin=margin_of_mean(by_host, np.arange(count)) if count >= _LEAST_HOSTS else None,
+    )
+
+
+def are_held_out_alike(first: Card, second: Card) -> bool:
+    """False if one version's folds kept whole hosts out, and the other's only single listings."""
+    return first.evaluation.optimistic == second.evaluation.optimistic
 
 
 def are_recognised(version: Version, values: Array) -> Array:

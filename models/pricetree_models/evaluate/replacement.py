@@ -14,7 +14,7 @@ from pricetree_models.wording import figure, percent
 
 # On the same rows, a smaller rise is let through even where it is certain. A candidate's folds learn from four fifths
 # of the hosts, which alone costs about 2% against a live version's final model.
-LEAST_RISE = 0.05
+_LEAST_RISE = 0.05
 
 _LOST_SHARE = 0.5  # Of a field's values. A smaller loss may be the market's own doing.
 _LEAST_IMPORTANCE = 0.02  # Of the live version's error. Below this, permutation importance is mostly noise.
@@ -33,12 +33,14 @@ def objections(live: Version, new: Version, same_rows: PairedErrors | None = Non
 def _worse_on_same_rows(errors: PairedErrors | None) -> str | None:
     if errors is None or errors.margin is None:
         return None
-    rise = errors.second - errors.first
-    if rise <= max(errors.margin, LEAST_RISE * errors.first):
+    is_large = errors.second > (1 + _LEAST_RISE) * errors.first
+    is_certain = errors.host_difference > errors.margin
+    if not (is_large and is_certain):
         return None
     return (
         f"On the same {errors.rows:,} rows, each host as if unseen, the error rose from {figure(errors.first)} to "
-        f"{figure(errors.second)}. Noise explains up to {figure(errors.margin)} of that."
+        f"{figure(errors.second)}. For the average host it rose by {figure(errors.host_difference)}, "
+        f"and noise explains up to {figure(errors.margin)}."
     )
 
 

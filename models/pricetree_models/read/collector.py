@@ -61,8 +61,18 @@ class Collector:
     A row without a usable target is left out. Any other bad value only counts as missing.
     """
 
-    def __init__(self, schema: Schema, progress: Progress, review: Callable[[Listing], object] | None = None) -> None:
-        """`review` may refuse a listing, as a stored version does with one outside its market."""
+    def __init__(
+        self,
+        schema: Schema,
+        progress: Progress,
+        review: Callable[[Listing], object] | None = None,
+        consume: Callable[[Batch], None] | None = None,
+    ) -> None:
+        """`review` may refuse a listing, as a stored version does with one outside its market.
+
+        With `consume`, rows need no target and are handed over instead of kept, so there is a report but no dataset.
+        """
+        self._consume = consume
         self._schema = schema
         self._progress = progress
         self._review = review or self._require_a_feature
@@ -75,15 +85,12 @@ class Collector:
         self._currencies: list[str] = []
         self._spellings: dict[str, Counter[str]] = defaultdict(Counter)  # Of labels and tags, by field.
         # For the report.
+        self.rows_used = 0
         self._readers: list[Reader] = []
         self._sources: list[Source] = []
         self._rows_left_out = Tallies()
         self._values_left_out = Tallies()
         self._fields_with_values: set[str] = set()
-
-    @property
-    def rows_used(self) -> int:
-        return len(self._targets)
 
     def add(self, reader: Reader) -> None:
         counts = _FileCounts(reader.file.name)
@@ -115,11 +122,11 @@ class Collector:
             target=np.array(targets, float),
             ids=np.array(self._ids, object),
             names=names,
-            report=self._report(notes),
+            report=self.report(notes),
             currencies=np.array(self._currencies, object) if any(self._currencies) else None,
         )
 
-    def _report(self, notes: list[str]) -> ReadReport:
+    def report(self, notes: list[str]) -> ReadReport:
         readers = self._readers
         fields_with_columns = {field.name for reader in readers for field in reader.fields.values()}
         empty = fields_with_columns - self._fields_with_values
@@ -139,9 +146,10 @@ class Collector:
         )
 
     def _add_chunk(self, chunk: Chunk, counts: _FileCounts) -> list[int]:
-        """Returns the places in the chunk of the rows that were used."""
+        """Returns the places in the chunk of the rows that were kept."""
         used = []
         listings = []
+        targets = []
         for place, record in enumerate(chunk.records):
             where = f"{counts.name} row {chunk.numbers[place]}"
             if place in chunk.broken:
@@ -150,18 +158,23 @@ class Collector:
                 counts.faults[_WHOLE_ROW].append(message)
                 continue
             target = record.pop(self._schema.target.name, None)
-            if not self._accept_target(target, where, counts):
+            if not self._consume and not self._accept_target(target, where, counts):
                 continue
             listing = self._without_bad_values(record, where, counts)
             listing = self._validator.complete(listing)
             if not self._accept_listing(listing, where):
                 continue
-            self._targets.append(target)
+            targets.append(target)
             used.append(place)
             listings.append(listing)
             counts.values_used.update(listing.keys())
         counts.rows_read += len(chunk.records)
         counts.rows_used += len(listings)
+        self.rows_used += len(listings)
+        if self._consume:
+            self._consume(self._tabulate(listings))
+            return []
+        self._targets += targets
         self._keep(listings)
         return used
 

@@ -74,8 +74,10 @@ class PairedErrors(Record):
     hosts: int
     first: float
     second: float
+    host_difference: float
+    """The second error less the first, where each host counts once."""
     margin: float | None
-    """Of their difference, with 95% confidence. Null where the hosts are too few to tell."""
+    """Of that difference, with 95% confidence. Null where the hosts are too few to tell."""
 
 
 class Curve(Record):

@@ -1,4 +1,4 @@
-"""The commands that analyse a stored version: evaluate, rules and report."""
+"""The commands that analyse a stored version: rules and report."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -6,53 +6,12 @@ from typing import Annotated, Literal
 import typer
 
 from pricetree_models.wording import percent
-from pricetree_service.cli import render
-from pricetree_service.cli.arguments import Columns, Decimal, Encoding, FileArgument, Ignore, Json, Query, RefArgument
-from pricetree_service.cli.input_files import read_options
+from pricetree_service.cli.arguments import Json, RefArgument
 from pricetree_service.cli.output_files import atomic_write
-from pricetree_service.cli.progress_display import progress
 from pricetree_service.cli.registry_access import open_version
-from pricetree_service.cli.terminal import show, show_result, table
-from pricetree_service.file_arguments import locate
+from pricetree_service.cli.terminal import show, show_result
 
 app = typer.Typer()
-
-
-@app.command()
-def evaluate(
-    ref: RefArgument,
-    file: FileArgument,
-    query: Query = None,
-    ignore: Ignore = None,
-    column: Columns = None,
-    encoding: Encoding = "utf-8",
-    decimal: Decimal = None,
-    as_json: Json = False,
-) -> None:
-    """Measure a version's error, and each field's drift, on other listings."""
-    name, version, served = open_version(ref)
-    from pricetree_models.evaluate.monitor import check_up
-
-    options = read_options(encoding, decimal, column, ignore)
-    with progress() as advance:
-        result = check_up(served.version, locate(file, query), options, advance)
-
-    scores = {
-        "all": result.overall,
-        "hosts seen in training": result.seen_hosts,
-        "unseen hosts": result.unseen_hosts,
-        "unseen hosts, at training": result.at_training,
-    }
-    drift_rows = (
-        [drift.field, f"{drift.psi:.3f}", drift.level, percent(drift.missing_in_training), percent(drift.missing_now)]
-        for drift in result.drift
-    )
-    sections = [
-        render.read_report(result.data),
-        render.scores(scores),
-        table(["field", "PSI", "drift", "missing then", "missing now"], drift_rows),
-    ]
-    show_result({"model": name, "version": version, **dict(result)}, as_json, "\n\n".join(sections))
 
 
 @app.command()

@@ -12,10 +12,13 @@ if TYPE_CHECKING:
     from pricetree_models.read.read_report import ReadReport, Tally
     from pricetree_models.store.card import Card
     from pricetree_models.store.evaluation import Baseline, Diagnostics, Scores
+    from pricetree_service.registry.records import VersionDetails
     from pricetree_service.registry.versions import AddResult
 
 TIME_FORMAT = "%Y-%m-%d %H:%M UTC"
 MAX_LISTED_COLUMNS = 200  # In effect all of them, since any may be the one that a reader is looking for.
+_MAX_LISTED_FILES = 4
+_SHOWN_HASH_DIGITS = 16
 _SCORE_COLUMNS = (
     "",
     "rows",
@@ -55,6 +58,19 @@ def _tally(tally: "Tally", counted: str) -> str:
 
 def columns_passed_over(columns: list[str]) -> str:
     return f"Columns passed over: {listed(columns, MAX_LISTED_COLUMNS)}."
+
+
+def facts(details: "VersionDetails") -> dict[str, str]:
+    provenance = details.provenance
+    trained_at = provenance.trained_at.strftime(TIME_FORMAT)
+    return {
+        "Aliases": ", ".join(details.aliases),
+        "Algorithms": ", ".join(f"{algorithm} ({task})" for task, algorithm in details.algorithms.items()),
+        "Trained": f"{trained_at}, in {provenance.seconds:g} s, with seed {provenance.seed}",
+        "Files": listed((file.name for file in details.data.files), _MAX_LISTED_FILES),
+        "Data hash": provenance.data_hash[:_SHOWN_HASH_DIGITS],
+        "Median": "" if details.median is None else amount(details.median, details.currency),
+    }
 
 
 def stored(name: str, added: "AddResult") -> str:

@@ -1,11 +1,11 @@
-"""The commands that look at stored versions: list, show and compare."""
+"""The commands that look at stored versions: list and show."""
 
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from pricetree_models.errors import listed
-from pricetree_models.wording import amount, figure, percent
+from pricetree_models.wording import figure, percent
 from pricetree_service.cli import render
 from pricetree_service.cli.arguments import Json, RefArgument
 from pricetree_service.cli.registry_access import open_registry
@@ -13,12 +13,9 @@ from pricetree_service.cli.terminal import show_result, table
 from pricetree_service.refs import Ref
 
 if TYPE_CHECKING:
-    from pricetree_service.registry.records import VersionDetails, VersionSummary
+    from pricetree_service.registry.records import VersionSummary
 
 app = typer.Typer()
-
-_MAX_LISTED_FILES = 4
-_SHOWN_HASH_DIGITS = 16
 
 
 @app.command("list")
@@ -54,7 +51,7 @@ def show(ref: RefArgument, as_json: Json = False) -> None:
     """Show a version's data, evaluation and provenance."""
     details = open_registry().versions.details(Ref.parse(ref))
     heading = [f"{details.model}:{details.version}"]
-    heading += [f"{title}: {value}" for title, value in _facts(details).items() if value]
+    heading += [f"{title}: {value}" for title, value in render.facts(details).items() if value]
     heading.append(f"Fields: {listed(details.features, render.MAX_LISTED_COLUMNS)}")
 
     sections = ["\n".join(heading), render.read_report(details.data), render.evaluation(details)]
@@ -64,44 +61,3 @@ def show(ref: RefArgument, as_json: Json = False) -> None:
         if diagnostics.pruning:
             sections.append(f"Pruning of the {task} tree:\n{render.pruning(diagnostics)}")
     show_result(details, as_json, "\n\n".join(sections))
-
-
-@app.command()
-def compare(first: RefArgument, second: RefArgument, as_json: Json = False) -> None:
-    """Set two versions side by side, and say whether the second could replace the first."""
-    from pricetree_models.evaluate.gate import objections
-
-    versions = open_registry().versions
-    old = versions.details(Ref.parse(first))
-    new = versions.details(Ref.parse(second))
-    old_name = f"{old.model}:{old.version}"
-    new_name = f"{new.model}:{new.version}"
-
-    new_facts = _facts(new)
-    fact_rows = [[title, old_fact, new_facts[title]] for title, old_fact in _facts(old).items()]
-    scores = {
-        f"{old_name} full request": old.evaluation.overall,
-        f"{new_name} full request": new.evaluation.overall,
-        f"{old_name} short request": old.evaluation.short_request,
-        f"{new_name} short request": new.evaluation.short_request,
-    }
-    reasons = objections(old, new)
-    sections = [
-        table(["", old_name, new_name], fact_rows),
-        render.scores(scores, with_baselines=False),
-        " ".join(reasons) or f"Nothing speaks against {new_name} replacing {old_name}.",
-    ]
-    show_result({"versions": [old, new], "objections": reasons}, as_json, "\n\n".join(sections))
-
-
-def _facts(details: "VersionDetails") -> dict[str, str]:
-    provenance = details.provenance
-    trained_at = provenance.trained_at.strftime(render.TIME_FORMAT)
-    return {
-        "Aliases": ", ".join(details.aliases),
-        "Algorithms": ", ".join(f"{algorithm} ({task})" for task, algorithm in details.algorithms.items()),
-        "Trained": f"{trained_at}, in {provenance.seconds:g} s, with seed {provenance.seed}",
-        "Files": listed((file.name for file in details.data.files), _MAX_LISTED_FILES),
-        "Data hash": provenance.data_hash[:_SHOWN_HASH_DIGITS],
-        "Median": "" if details.median is None else amount(details.median, details.currency),
-    }
