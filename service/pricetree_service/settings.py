@@ -34,6 +34,12 @@ class Settings(BaseSettings):
     max_file_bytes: PositiveInt = ReadOptions.max_file_bytes
     max_download_seconds: PositiveFloat = ReadOptions.max_download_seconds
 
+    def read_options(
+        self, encoding: str, decimal: str | None, columns: dict[str, str], ignore: tuple[str, ...]
+    ) -> ReadOptions:
+        """What a user said of a file, within these limits."""
+        return ReadOptions(encoding, decimal, columns, ignore, self.max_file_bytes, self.max_download_seconds)
+
     @field_validator("root_path")
     @classmethod
     def _check_root_path(cls, given: str) -> str:

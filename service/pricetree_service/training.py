@@ -53,6 +53,16 @@ class Stored:
     added: "AddResult"
 
     @property
+    def ref(self) -> str:
+        return f"{self.trained.name}:{self.added.version}"
+
+    @property
+    def refusal(self) -> str | None:
+        """What the gate said, if it objected."""
+        objections = " ".join(self.added.objections)
+        return f"{self.ref} was stored, but not promoted. {objections}" if objections else None
+
+    @property
     def warnings(self) -> list[str]:
         from pricetree_models.evaluate.gate import no_better_than_baseline
 

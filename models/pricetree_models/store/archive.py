@@ -1,12 +1,14 @@
 """A version's archive: the bytes that the registry holds and `export` writes."""
 
+from pathlib import Path
+
 from pricetree_models.errors import BadArchive
 from pricetree_models.store import container
 from pricetree_models.store.container import MAX_UNPACKED_BYTES, seal, unpacked_size
 from pricetree_models.store.upgrades import UPGRADES
 from pricetree_models.store.version import Version
 
-__all__ = ["FORMAT", "MAX_UNPACKED_BYTES", "pack", "seal", "unpack", "unpacked_size"]
+__all__ = ["FORMAT", "MAX_UNPACKED_BYTES", "pack", "read_archive", "seal", "unpack", "unpacked_size"]
 
 FORMAT = 2
 _DOCUMENT = "version.json"
@@ -14,6 +16,12 @@ _DOCUMENT = "version.json"
 
 def pack(version: Version) -> bytes:
     return container.write(version, Version, FORMAT, _DOCUMENT)
+
+
+def read_archive(file: Path) -> bytes:
+    if file.stat().st_size > MAX_UNPACKED_BYTES:
+        raise BadArchive(f"{file} is over the limit of {MAX_UNPACKED_BYTES:,} bytes, so it is no Pricetree archive.")
+    return file.read_bytes()
 
 
 def unpack(data: bytes) -> Version:

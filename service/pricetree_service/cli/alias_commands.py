@@ -8,9 +8,9 @@ from pricetree_models.errors import BadOption
 from pricetree_service.cli import render
 from pricetree_service.cli.arguments import Json, NameArgument, RefArgument
 from pricetree_service.cli.interrupts import finishing_commit
-from pricetree_service.cli.registry_access import current_user, open_registry
 from pricetree_service.cli.terminal import show_result, table
 from pricetree_service.refs import LIVE, Ref
+from pricetree_service.registry_access import current_user, open_registry
 
 if TYPE_CHECKING:
     from pricetree_service.registry.records import Move

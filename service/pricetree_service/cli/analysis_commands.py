@@ -8,8 +8,8 @@ import typer
 from pricetree_models.wording import percent
 from pricetree_service.cli.arguments import Json, RefArgument
 from pricetree_service.cli.output_files import atomic_write
-from pricetree_service.cli.registry_access import open_version
 from pricetree_service.cli.terminal import show, show_result
+from pricetree_service.registry_access import open_version
 
 app = typer.Typer()
 

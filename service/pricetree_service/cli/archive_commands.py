@@ -10,9 +10,9 @@ from pricetree_service.cli import render
 from pricetree_service.cli.arguments import Json, RefArgument
 from pricetree_service.cli.interrupts import finishing_commit
 from pricetree_service.cli.output_files import atomic_write
-from pricetree_service.cli.registry_access import current_user, open_registry
 from pricetree_service.cli.terminal import show_result
 from pricetree_service.refs import Ref
+from pricetree_service.registry_access import current_user, open_registry
 
 app = typer.Typer()
 
@@ -36,11 +36,9 @@ def import_version(
 ) -> None:
     """Check an exported version, and store it under the next number."""
     from pricetree_models.served import ServedModel
-    from pricetree_models.store.archive import MAX_UNPACKED_BYTES, unpack
+    from pricetree_models.store.archive import read_archive, unpack
 
-    if file.stat().st_size > MAX_UNPACKED_BYTES:
-        raise BadArchive(f"{file} is over the limit of {MAX_UNPACKED_BYTES:,} bytes, so it is no Pricetree archive.")
-    archive = file.read_bytes()
+    archive = read_archive(file)
     version = unpack(archive)
     try:
         failures = ServedModel(version).warm()

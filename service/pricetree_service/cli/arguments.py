@@ -1,11 +1,11 @@
 """The arguments and options that several commands share."""
 
-import re
 from typing import Annotated, Literal
 
 import typer
 
 from pricetree_models.errors import BadOption, shown
+from pricetree_service.option_values import MAX_SEED
 
 RefArgument = Annotated[str, typer.Argument(metavar="REF", help="NAME for its live version, NAME:3 or NAME:staging.")]
 NameArgument = Annotated[str, typer.Argument(metavar="NAME", help="A model's name.")]
@@ -40,7 +40,7 @@ Types = Annotated[
 Bands = Annotated[
     str | None, typer.Option(metavar="SPEC", help="A number of equal bands, or budget:80,mid:200,luxury.")
 ]
-Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="The same seed and data give the same model.")]
+Seed = Annotated[int, typer.Option(min=0, max=MAX_SEED, help="The same seed and data give the same model.")]
 
 
 def parse_pairs(option: str, texts: list[str] | None, example: str) -> dict[str, str]:
@@ -54,11 +54,3 @@ def parse_pairs(option: str, texts: list[str] | None, example: str) -> dict[str,
             raise BadOption(f"{option} {shown(text)} needs two sides, as in {option} {example}.")
         pairs[key] = value
     return pairs
-
-
-def parse_currency(code: str | None) -> str | None:
-    if code is None:
-        return None
-    if not re.fullmatch("[A-Za-z]{3}", code):
-        raise BadOption(f"--currency {shown(code)} must be a three-letter code, such as USD or EUR.")
-    return code.upper()

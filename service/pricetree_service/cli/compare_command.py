@@ -10,10 +10,10 @@ from pricetree_service.cli import render
 from pricetree_service.cli.arguments import Columns, Decimal, Encoding, Ignore, Json, Query, RefArgument
 from pricetree_service.cli.input_files import read_options
 from pricetree_service.cli.progress_display import progress
-from pricetree_service.cli.registry_access import open_registry
 from pricetree_service.cli.terminal import say, show_result, table
 from pricetree_service.file_arguments import locate
 from pricetree_service.refs import Ref
+from pricetree_service.registry_access import open_registry
 
 if TYPE_CHECKING:
     from pricetree_models.evaluate.comparison import Comparison, FileErrors, Moves

@@ -7,9 +7,9 @@ import typer
 from pricetree_models.errors import listed
 from pricetree_service.cli.arguments import Json, NameArgument, RefArgument
 from pricetree_service.cli.interrupts import finishing_commit
-from pricetree_service.cli.registry_access import open_registry
 from pricetree_service.cli.terminal import show_result
 from pricetree_service.refs import Ref
+from pricetree_service.registry_access import open_registry
 
 app = typer.Typer()
 

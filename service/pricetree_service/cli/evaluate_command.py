@@ -9,9 +9,9 @@ from pricetree_service.cli import render
 from pricetree_service.cli.arguments import Columns, Decimal, Encoding, FileArgument, Ignore, Json, Query, RefArgument
 from pricetree_service.cli.input_files import read_options
 from pricetree_service.cli.progress_display import progress
-from pricetree_service.cli.registry_access import open_version
 from pricetree_service.cli.terminal import say, show_result, table
 from pricetree_service.file_arguments import locate
+from pricetree_service.registry_access import open_version
 
 if TYPE_CHECKING:
     from pricetree_models.evaluate.monitor import DriftReport

@@ -10,17 +10,20 @@ import typer
 from pricetree_models.errors import BadFile
 from pricetree_service.cli import render
 from pricetree_service.cli.progress_display import progress
-from pricetree_service.cli.registry_access import open_registry
 from pricetree_service.cli.table_output import open_output
 from pricetree_service.cli.terminal import say
+from pricetree_service.option_values import LEAST_COVERAGE, MOST_COVERAGE
 from pricetree_service.refs import Ref
+from pricetree_service.registry_access import open_registry
 
 if TYPE_CHECKING:
     from pricetree_models.read.reader import Reader
     from pricetree_models.score.file_pricing import BlockPricer, PricedBlock
     from pricetree_models.store.card import Card
 
-Coverage = Annotated[float, typer.Option(min=0.01, max=0.99, help="The share of such listings that the range holds.")]
+Coverage = Annotated[
+    float, typer.Option(min=LEAST_COVERAGE, max=MOST_COVERAGE, help="The share of such listings that the range holds.")
+]
 
 
 class Fetched(NamedTuple):

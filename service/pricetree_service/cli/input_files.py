@@ -17,13 +17,10 @@ def read_options(
     encoding: str, decimal: str | None, columns: list[str] | None, ignore: list[str] | None
 ) -> "ReadOptions":
     """From a command's options, with the limits from the settings."""
-    from pricetree_models.read.options import ReadOptions
     from pricetree_service.settings import load_settings
 
-    settings = load_settings()
     renames = parse_pairs("--column", columns, "nightly_rate=price")
-    ignored = tuple(ignore or ())
-    return ReadOptions(encoding, decimal, renames, ignored, settings.max_file_bytes, settings.max_download_seconds)
+    return load_settings().read_options(encoding, decimal, renames, tuple(ignore or ()))
 
 
 def dataset_spec(

@@ -6,8 +6,8 @@ import typer
 
 from pricetree_service.cli.arguments import Json
 from pricetree_service.cli.interrupts import finishing_commit
-from pricetree_service.cli.registry_access import open_registry
 from pricetree_service.cli.terminal import say, show_result, table
+from pricetree_service.registry_access import open_registry
 
 app = typer.Typer(help="Create, list and revoke API keys.", no_args_is_help=True)
 

@@ -21,12 +21,12 @@ from pricetree_service.cli.arguments import (
     Seed,
     Target,
     Types,
-    parse_currency,
 )
 from pricetree_service.cli.input_files import read_files, read_options
 from pricetree_service.cli.progress_display import progress
 from pricetree_service.cli.terminal import say, show_result, table
 from pricetree_service.file_arguments import locate_all
+from pricetree_service.option_values import parse_currency
 
 if TYPE_CHECKING:
     from pricetree_models.compare.leaderboard import Leaderboard, Timed

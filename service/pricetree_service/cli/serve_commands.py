@@ -8,9 +8,9 @@ import typer
 
 from pricetree_models.errors import BadOption
 from pricetree_service.cli.output_files import atomic_write
-from pricetree_service.cli.registry_access import current_user, open_registry
 from pricetree_service.cli.terminal import show
 from pricetree_service.cli.training_display import VersionDisplay
+from pricetree_service.registry_access import current_user, open_registry
 from pricetree_service.training import Trainer
 
 if TYPE_CHECKING:

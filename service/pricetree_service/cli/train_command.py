@@ -18,13 +18,13 @@ from pricetree_service.cli.arguments import (
     Seed,
     Target,
     Types,
-    parse_currency,
     parse_pairs,
 )
 from pricetree_service.cli.input_files import dataset_spec, read_options
-from pricetree_service.cli.registry_access import current_user, open_registry
 from pricetree_service.cli.training_display import MarketsDisplay, VersionDisplay
 from pricetree_service.file_arguments import locate_all
+from pricetree_service.option_values import parse_currency
+from pricetree_service.registry_access import current_user, open_registry
 from pricetree_service.training import Trainer, TrainingRequest
 
 app = typer.Typer()

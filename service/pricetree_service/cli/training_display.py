@@ -33,10 +33,9 @@ class _Display(Watcher):
         say(message)
 
     def stored(self, stored: Stored) -> None:
-        if objections := stored.added.objections:
+        if stored.refusal:
             self.succeeded = False
-            ref = f"{stored.trained.name}:{stored.added.version}"
-            say(f"Error: {ref} was stored, but not promoted. {' '.join(objections)}")
+            say(f"Error: {stored.refusal}")
 
 
 class VersionDisplay(_Display):

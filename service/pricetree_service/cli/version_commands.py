@@ -8,9 +8,9 @@ from pricetree_models.errors import listed
 from pricetree_models.wording import figure, percent
 from pricetree_service.cli import render
 from pricetree_service.cli.arguments import Json, RefArgument
-from pricetree_service.cli.registry_access import open_registry
 from pricetree_service.cli.terminal import show_result, table
 from pricetree_service.refs import Ref
+from pricetree_service.registry_access import open_registry
 
 if TYPE_CHECKING:
     from pricetree_service.registry.records import VersionSummary

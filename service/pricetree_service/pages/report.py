@@ -20,7 +20,8 @@ _MAX_LISTED_SEGMENTS = 6
 _FEW_ROWS = 500
 
 
-def render_report(served: ServedModel, name: str, number: int) -> str:
+def render_report(served: ServedModel, name: str, number: int | None) -> str:
+    """A version that is in no registry has no `number`."""
     version = served.version
     card = version.card
     is_log_scale = version.predictor.target.log

@@ -1,4 +1,4 @@
-"""How commands reach the registry."""
+"""How commands and Python callers reach the registry."""
 
 import getpass
 import os

@@ -1,0 +1,65 @@
+"""A table through a version, in this process: the command's rows, gathered into one frame."""
+
+import io
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from pricetree._messages import note
+from pricetree._tables import Table
+from pricetree_models.errors import BadFile, listed
+from pricetree_models.explain.review import require_price_model
+from pricetree_models.file_review import REVIEW_COLUMNS, BlockReviewer
+from pricetree_models.read.options import ReadOptions
+from pricetree_models.read.reader import Reader, open_reader
+from pricetree_models.score.file_output import prediction_columns
+from pricetree_models.score.file_pricing import BlockPricer
+from pricetree_models.score.table_writer import TableWriter
+from pricetree_models.served import ServedModel
+
+_TOTALS = "The row was passed over as totals."
+
+
+def predict_table(served: ServedModel, archive: bytes, table: Table, options: ReadOptions, coverage: float) -> Any:
+    card = served.version.card
+    writer = TableWriter(prediction_columns(card.bands), "parquet")
+    with open_reader(table.location, card.fields, options, with_target=False) as reader:
+        return _answer(table, reader, BlockPricer(archive, reader.conventions, coverage, writer), "priced")
+
+
+def review_table(served: ServedModel, archive: bytes, table: Table, options: ReadOptions, coverage: float) -> Any:
+    card = served.version.card
+    require_price_model(card)
+    writer = TableWriter(REVIEW_COLUMNS, "parquet")
+    with open_reader(table.location, card.fields, options, with_target=True) as reader:
+        return _answer(table, reader, BlockReviewer(archive, reader.conventions, coverage, writer), "reviewed")
+
+
+def _answer(table: Table, reader: Reader, pricer: BlockPricer, done: str) -> Any:
+    """`done` is what becomes of a good row."""
+    if reader.passed_over:
+        note(f"Columns passed over: {listed(reader.passed_over)}.")
+    for message in reader.notes:
+        note(message)
+    buffer = io.BytesIO()
+    numbers = [np.empty(0, int)]
+    with pricer.writer.writing(buffer) as write:
+        for block in reader.blocks():
+            write(pricer.price(block).rendered)
+            numbers.append(np.asarray(block.numbers))
+    answer = pl.read_parquet(buffer.getvalue())
+    if answer.height and not answer["error"].has_nulls():
+        raise BadFile(f"No listing could be {done}. The first: {answer['error'][0]}")
+    if table.in_memory and reader.file.totals_notes():
+        answer = _with_totals_rows(answer, np.concatenate(numbers) - reader.file.table.first_row, reader)
+    return table.give_back(answer)
+
+
+def _with_totals_rows(answer: pl.DataFrame, places: np.typing.NDArray[Any], reader: Reader) -> pl.DataFrame:
+    """The reader leaves those out, but an answer must line up with the caller's frame."""
+    rows = pl.scan_parquet(reader.file.path, glob=False).select(pl.len()).collect().item()
+    totals = pl.DataFrame({"error": [_TOTALS]})
+    taken = np.full(rows, answer.height)  # (rows,): the row of the answer for each, or else that of `totals`.
+    taken[places] = np.arange(answer.height)
+    return pl.concat([answer, totals], how="diagonal")[taken]

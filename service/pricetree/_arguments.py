@@ -1,0 +1,39 @@
+"""Python's arguments, to what the command makes of its options."""
+
+from collections.abc import Iterable, Mapping
+from numbers import Real
+from typing import Literal
+
+from pricetree_models.errors import BadOption, shown
+from pricetree_models.read.numbers import MARKS
+from pricetree_models.read.options import ReadOptions
+from pricetree_service.settings import load_settings
+
+DecimalMark = Literal[".", ","]
+
+
+def read_options(
+    columns: Mapping[str, str] | None, ignore: Iterable[str], encoding: str, decimal: DecimalMark | None
+) -> ReadOptions:
+    if decimal not in (None, *MARKS):
+        raise BadOption(f"decimal must be '.' or ',', not {shown(decimal)}.")
+    return load_settings().read_options(encoding, decimal, as_texts("columns", columns), as_names(ignore))
+
+
+def as_names(names: Iterable[str]) -> tuple[str, ...]:
+    """A single name is not taken for a list of letters."""
+    return (names,) if isinstance(names, str) else tuple(map(str, names))
+
+
+def as_texts(argument: str, pairs: Mapping[str, object] | None) -> dict[str, str]:
+    """As they would be typed on a command line."""
+    if pairs is None:
+        return {}
+    if not isinstance(pairs, Mapping):
+        raise BadOption(f"{argument} must be a dict, not {shown(pairs)}.")
+    return {str(key): str(value) for key, value in pairs.items()}
+
+
+def require_between(argument: str, value: object, least: float, most: float) -> None:
+    if not isinstance(value, Real) or not least <= float(value) <= most:
+        raise BadOption(f"{argument} must be a number from {least} to {most}, not {shown(value)}.")

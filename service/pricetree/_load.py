@@ -1,0 +1,43 @@
+"""Loading a version."""
+
+import os
+from contextlib import closing
+from pathlib import Path
+
+from pricetree._messages import python_errors
+from pricetree._model import Model
+from pricetree._tables import FilePath
+from pricetree_models.errors import BadArchive
+from pricetree_models.read.locations import may_be_url
+from pricetree_models.store.archive import read_archive
+from pricetree_service.refs import NAME, Ref
+from pricetree_service.registry_access import open_registry
+
+
+@python_errors()
+def load(ref: FilePath) -> Model:
+    """A version from the registry, or from a file that `pricetree export` wrote.
+
+    `ref` is `"paris"` for the live version, `"paris:3"`, `"paris:staging"`, or a path. The model stays that version,
+    whatever is promoted later. A file needs no registry.
+    """
+    if isinstance(ref, str) and _is_ref(ref):
+        parsed = Ref.parse(ref)
+        registry = open_registry()
+        with closing(registry.database):
+            stored = registry.versions.fetch(parsed)
+        return Model(stored.archive, parsed.name, stored.version)
+    if may_be_url(os.fspath(ref)):
+        raise BadArchive("There is no such file. Download an archive first, and give its path.")
+    try:
+        return Model(read_archive(Path(ref).expanduser()))
+    except OSError as error:
+        raise BadArchive(f"{error.strerror}: {ref}") from error
+
+
+def _is_ref(text: str) -> bool:
+    """A name may have a dot in it too. Then it is a file's name if it ends as an archive does, or the file exists."""
+    path = Path(text)
+    if path.suffix == ".zip" or (path.suffix and path.is_file()):
+        return False
+    return NAME.fullmatch(Ref.parse(text).name) is not None and path.name == text

@@ -1,0 +1,204 @@
+"""One loaded version."""
+
+import html
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypedDict, TypeVar, Unpack, get_args, overload
+
+import orjson
+import polars as pl
+from narwhals.dependencies import is_pandas_series
+
+from pricetree._answers import predict_table, review_table
+from pricetree._arguments import DecimalMark, as_names, as_texts, read_options, require_between
+from pricetree._messages import python_errors
+from pricetree._tables import FilePath, as_table, is_column
+from pricetree_models.errors import BadOption, shown
+from pricetree_models.evaluate.monitor import Thresholds, check_up
+from pricetree_models.forms.ranges import COVERAGE
+from pricetree_models.read.python_values import plain_value
+from pricetree_models.schema.task import Task
+from pricetree_models.served import ServedModel
+from pricetree_models.store.archive import unpack
+from pricetree_service.option_values import LEAST_COVERAGE, MOST_COVERAGE
+
+Frame = TypeVar("Frame")
+Answer = dict[str, Any]
+
+_REPORT_STYLE = "width: 100%; height: 720px; border: 0; resize: vertical"
+
+
+class PredictOptions(TypedDict, total=False):
+    coverage: float
+    ignore_unknown: bool
+    query: str | None
+    columns: Mapping[str, str] | None
+    ignore: Iterable[str]
+    encoding: str
+    decimal: DecimalMark | None
+
+
+class Model:
+    """A version, as `pricetree.train` and `pricetree.load` return it.
+
+    One listing is a dict of fields or a pandas row, and gets the keys of the HTTP route. A table is a frame, an Arrow
+    table, a dict of columns, a list of dicts, a path or a URL, and gets the columns of the command, in order and as the
+    same kind of table. A path or a URL gets a Polars frame. A bad listing raises `BadListing`, while a table's bad row
+    has its reason in `error`.
+
+    `query`, `columns`, `ignore`, `encoding` and `decimal` say how a table is read, as the commands' options do.
+    `ignore_unknown` lets one listing have names that are not fields. A table always may.
+    """
+
+    def __init__(self, archive: bytes, name: str | None = None, version: int | None = None) -> None:
+        self._archive = archive
+        self._served = ServedModel(unpack(archive))
+        self.name: str = name or self._served.version.card.name
+        self.version: int | None = version
+        """Its number in the registry. One that was loaded from a file has none."""
+
+    @property
+    def card(self) -> Answer:
+        """What the version says of itself: its `schema`, the `data` that it read, its `evaluation`, and more."""
+        card: Answer = orjson.loads(self._served.version.card.published_json())
+        return card
+
+    @overload
+    def predict(self, data: FilePath, **options: Unpack[PredictOptions]) -> pl.DataFrame: ...
+    @overload
+    def predict(self, data: Mapping[str, Any], **options: Unpack[PredictOptions]) -> Answer: ...
+    @overload
+    def predict(self, data: Sequence[Mapping[str, Any]], **options: Unpack[PredictOptions]) -> list[Answer]: ...
+    @overload
+    def predict(self, data: Frame, **options: Unpack[PredictOptions]) -> Frame: ...
+    @python_errors()
+    def predict(
+        self,
+        data: Any,
+        *,
+        coverage: float = COVERAGE,
+        ignore_unknown: bool = False,
+        query: str | None = None,
+        columns: Mapping[str, str] | None = None,
+        ignore: Iterable[str] = (),
+        encoding: str = "utf-8",
+        decimal: DecimalMark | None = None,
+    ) -> Any:
+        """The nightly price, the range that holds the share `coverage` of such listings, and the category."""
+        coverage = _checked_coverage(coverage)
+        if self._is_listing(data):
+            listing = _as_listing(data, columns, ignore)
+            return self._named(self._served.predict(listing, ignore_unknown, coverage))
+        options = read_options(columns, ignore, encoding, decimal)
+        return predict_table(self._served, self._archive, as_table(data, query), options, coverage)
+
+    @python_errors()
+    def explain(
+        self,
+        listing: Any,
+        *,
+        target: Task | None = None,
+        coverage: float = COVERAGE,
+        percentiles: bool = False,
+        ignore_unknown: bool = False,
+    ) -> Answer:
+        """One listing's prediction, with each field's part in its `contributions`, and a `sentence` for the host."""
+        if not self._is_listing(listing):
+            raise BadOption("explain takes one listing: a dict of its fields, or a row such as frame.iloc[0].")
+        if target not in (None, *get_args(Task)):
+            raise BadOption(f"target must be 'price' or 'category', not {shown(target)}.")
+        coverage = _checked_coverage(coverage)
+        return self._named(self._served.explain(_as_listing(listing), target, ignore_unknown, coverage, percentiles))
+
+    @overload
+    def review(self, data: FilePath, **options: Unpack[PredictOptions]) -> pl.DataFrame: ...
+    @overload
+    def review(self, data: Mapping[str, Any], **options: Unpack[PredictOptions]) -> Answer: ...
+    @overload
+    def review(self, data: Sequence[Mapping[str, Any]], **options: Unpack[PredictOptions]) -> list[Answer]: ...
+    @overload
+    def review(self, data: Frame, **options: Unpack[PredictOptions]) -> Frame: ...
+    @python_errors()
+    def review(
+        self,
+        data: Any,
+        *,
+        coverage: float = COVERAGE,
+        ignore_unknown: bool = False,
+        query: str | None = None,
+        columns: Mapping[str, str] | None = None,
+        ignore: Iterable[str] = (),
+        encoding: str = "utf-8",
+        decimal: DecimalMark | None = None,
+    ) -> Any:
+        """Whether each listing's own `price` is `under`, `fair` or `over` its range, and why."""
+        coverage = _checked_coverage(coverage)
+        if self._is_listing(data):
+            listing = _as_listing(data, columns, ignore)
+            price = listing.pop(self._served.version.card.fields.target.name, None)
+            return self._named(self._served.review(listing, price, ignore_unknown, coverage))
+        options = read_options(columns, ignore, encoding, decimal)
+        return review_table(self._served, self._archive, as_table(data, query), options, coverage)
+
+    @python_errors()
+    def evaluate(
+        self,
+        data: Any,
+        *,
+        max_error: float | None = None,
+        max_drift: float | None = None,
+        query: str | None = None,
+        columns: Mapping[str, str] | None = None,
+        ignore: Iterable[str] = (),
+        encoding: str = "utf-8",
+        decimal: DecimalMark | None = None,
+    ) -> Answer:
+        """A table's `drift` from training and, if it has prices, the errors: the keys of `pricetree evaluate --json`.
+
+        `exceeded` has a sentence for each of the two limits that is passed.
+        """
+        options = read_options(columns, ignore, encoding, decimal)
+        location = as_table(data, query).location
+        report = check_up(self._served.version, location, options, thresholds=Thresholds(max_error, max_drift))
+        return self._named(report.model_dump(mode="json"))
+
+    def __repr__(self) -> str:
+        ref = self.name if self.version is None else f"{self.name}:{self.version}"
+        return f"<pricetree.Model {ref}, from {self._served.version.card.data.rows_used:,} rows>"
+
+    def _repr_html_(self) -> str:
+        """The report. A sandboxed frame keeps its styles from the notebook, and can run no script."""
+        from pricetree_service.pages.report import render_report
+
+        report = html.escape(render_report(self._served, self.name, self.version))
+        return f'<iframe sandbox title="Pricetree report" style="{_REPORT_STYLE}" srcdoc="{report}"></iframe>'
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """So that it can be sent to other processes, as Dask and Spark do."""
+        return Model, (self._archive, self.name, self.version)
+
+    def _named(self, answer: Mapping[str, Any]) -> Answer:
+        return {"model": self.name, "version": self.version, **answer}
+
+    def _is_listing(self, data: Any) -> bool:
+        """A dict whose every value is a list is a table, unless those are the listing's own lists, its amenities."""
+        if not isinstance(data, Mapping):
+            return is_pandas_series(data)
+        if not all(map(is_column, data.values())):
+            return True
+        return all(self._is_own_list(name, values) for name, values in data.items())
+
+    def _is_own_list(self, name: object, values: Iterable[object]) -> bool:
+        match = self._served.version.card.fields.find(str(name))
+        return match is not None and match.field.kind == "tags" and all(isinstance(tag, str) for tag in values)
+
+
+def _as_listing(data: Any, columns: Mapping[str, str] | None = None, ignore: Iterable[str] = ()) -> dict[str, Any]:
+    renames = as_texts("columns", columns)
+    ignored = as_names(ignore)
+    values = {str(name): plain_value(value) for name, value in data.items()}
+    return {renames.get(name, name): value for name, value in values.items() if name not in ignored}
+
+
+def _checked_coverage(coverage: float) -> float:
+    require_between("coverage", coverage, LEAST_COVERAGE, MOST_COVERAGE)
+    return float(coverage)

@@ -1,0 +1,43 @@
+"""What is particular to pandas: its index, its columns of mixed objects, and that pyarrow may not be installed."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from pricetree_models.read.python_values import distinct_names, typed_column
+
+_NUMBER_KINDS = "biuf"  # NumPy's letters for flags, whole numbers and floats.
+
+
+def from_pandas(frame: Any) -> pl.DataFrame:
+    """An index with a name counts as a column: without its `id`, a listing would get another estimate."""
+    index_names = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    columns = [frame.index.get_level_values(name).to_series() for name in index_names]
+    columns += [column for _, column in frame.items()]
+    names = distinct_names([*index_names, *frame.columns])
+    return pl.DataFrame(dict(zip(names, map(from_pandas_column, columns), strict=True)))
+
+
+def from_pandas_column(column: Any) -> pl.Series:
+    dtype = column.dtype
+    if dtype.name == "category":
+        categories = from_pandas_column(dtype.categories.to_series())
+        codes = pl.Series(column.cat.codes.to_numpy())
+        return categories.gather(codes.replace(-1, None))
+    if getattr(dtype, "storage", None) in ("pyarrow", "pyarrow_numpy"):
+        return pl.Series(column.array.__arrow_array__())
+    if isinstance(dtype, np.dtype):
+        return from_array(column.to_numpy())
+    if dtype.kind in _NUMBER_KINDS and hasattr(dtype, "numpy_dtype"):  # Nullable. As floats, large ids would change.
+        values = pl.Series(column.to_numpy(dtype.numpy_dtype, na_value=0))
+        return values.set(pl.Series(column.isna().to_numpy()), None)
+    return typed_column(column.to_numpy(object, na_value=None).tolist())
+
+
+def from_array(values: np.typing.NDArray[Any]) -> pl.Series:
+    if values.ndim == 1 and values.dtype.kind in _NUMBER_KINDS:
+        return pl.Series(values)
+    if values.dtype.kind == "M":  # Polars has no dates in days or seconds.
+        return pl.Series(values.astype("datetime64[us]"))
+    return typed_column(list(values))

@@ -1,0 +1,17 @@
+"""Checks of the values that both a command and a Python caller may give."""
+
+import re
+
+from pricetree_models.errors import BadOption, shown
+
+MAX_SEED = 2**31 - 1  # The largest that every training library takes.
+LEAST_COVERAGE = 0.01
+MOST_COVERAGE = 0.99
+
+
+def parse_currency(code: str | None) -> str | None:
+    if code is None:
+        return None
+    if not re.fullmatch("[A-Za-z]{3}", code):
+        raise BadOption(f"--currency {shown(code)} must be a three-letter code, such as USD or EUR.")
+    return code.upper()

@@ -1,0 +1,239 @@
+"""`import pricetree` gives what the commands and the routes give."""
+
+import html
+import pickle
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+import pricetree
+from pricetree._messages import for_python
+from pricetree_models.sample import sample_market, write_sample
+from support import FULL, ROOT, SHORT, trained
+
+LARGE_ID = 2**53 + 1
+QUICK = {"algorithm": "ridge", "currency": "eur"}
+
+
+@pytest.fixture
+def model(local):
+    return pricetree.load("demo")
+
+
+@pytest.fixture
+def rows():
+    """With prices such as $1,200.00, old ratings out of 100, large ids, gaps and one bad row."""
+    rows = sample_market(30)
+    for place, row in enumerate(rows):
+        row["id"] = LARGE_ID + 2 * place
+        row["review_scores_rating"] = None if place % 4 == 0 else 70 + place
+    rows[1] |= {"price": "$1,200.00", "room_type": None, "bedrooms": None, "amenities": None}
+    rows[2]["accommodates"] = -3
+    return rows
+
+
+def command_output(cli, command, file):
+    output = file.with_suffix(".parquet")
+    cli(command, "demo", file, "--output", output)
+    return pl.read_parquet(output)
+
+
+def as_polars(answer):
+    return answer.collect() if isinstance(answer, pl.LazyFrame) else pl.DataFrame(answer)
+
+
+TABLES = {
+    "path": lambda rows, file: file,
+    "pandas": lambda rows, file: pd.read_csv(file),
+    "pandas with lists": lambda rows, file: pd.DataFrame(rows),
+    "pandas objects": lambda rows, file: pd.DataFrame(rows, dtype=object),
+    "pandas nullable": lambda rows, file: pd.read_csv(file, dtype_backend="numpy_nullable"),
+    "pandas on Arrow": lambda rows, file: pa.Table.from_pylist(rows).to_pandas(types_mapper=pd.ArrowDtype),
+    "pandas with arrays": lambda rows, file: pa.Table.from_pylist(rows).to_pandas(),
+    "pandas categories": lambda rows, file: pd.read_csv(file).astype("category"),
+    "pandas float32": lambda rows, file: pd.read_csv(file, dtype={"bathrooms": "float32", "latitude": "float32"}),
+    "polars": lambda rows, file: pl.DataFrame(rows).cast({"room_type": pl.Categorical}),
+    "polars lazy": lambda rows, file: pl.scan_csv(file),
+    "arrow": lambda rows, file: pa.Table.from_pylist(rows),
+    "dicts": lambda rows, file: rows,
+    "columns": lambda rows, file: pl.DataFrame(rows).to_dict(as_series=False),
+    "arrays": lambda rows, file: {name: column.to_numpy() for name, column in pd.read_csv(file).items()},
+}
+
+
+def test_every_kind_of_table_gets_the_commands_answer(cli, model, rows, tmp_path):
+    file = write_sample(tmp_path / "listings.csv", rows)
+    predictions = command_output(cli, "predict", file)
+    reviews = command_output(cli, "review", file)
+    assert predictions["id"][0] == str(LARGE_ID)
+    assert reviews["price"][1] == 1200
+    assert predictions["error"].is_not_null().arg_true().to_list() == [2]
+    for kind, make in TABLES.items():
+        table = make(rows, file)
+        for answer, expected in [(model.predict(table), predictions), (model.review(table), reviews)]:
+            assert type(answer) is (pl.DataFrame if kind == "path" else type(table)), kind
+            assert as_polars(answer).to_dicts() == expected.to_dicts(), kind
+
+
+def test_a_pandas_index_comes_back_and_a_named_one_is_read(model):
+    frame = pd.DataFrame(sample_market(8))
+    expected = model.predict(frame)
+    shuffled = frame.iloc[[5, 2, 2, 7]]
+    pd.testing.assert_frame_equal(model.predict(shuffled), expected.iloc[[5, 2, 2, 7]])
+    indexed = frame.set_index(["host_id", "id"])
+    pd.testing.assert_frame_equal(model.predict(indexed), expected.set_index(indexed.index))
+
+
+def test_empty_rows_and_totals_keep_their_place(model):
+    frame = pd.DataFrame({"id": [1, 2, None, "Total", *range(3, 20)], "bedrooms": [1, 2, None, 3, *[1] * 17]})
+    answer = model.predict(frame)
+    assert answer["error"][3] == "The row was passed over as totals."
+    assert list(answer["id"][4:]) == list(map(str, range(3, 20)))
+    assert model.predict(frame[:0]).shape == (0, answer.shape[1])
+
+
+@pytest.mark.parametrize("gap", [None, float("nan"), np.float32("nan"), pd.NA, pd.NaT, np.datetime64("NaT")])
+def test_every_kind_of_gap_is_missing(model, gap):
+    gaps = dict.fromkeys(["beds", "name", "amenities", "host_is_superhost", "id"], gap)
+    expected = model.predict(SHORT)
+    assert model.predict(SHORT | gaps) == expected
+    records = [SHORT | gaps, FULL | {"beds": 2, "host_is_superhost": True, "id": LARGE_ID}]
+    for table in (records, pd.DataFrame(records, dtype=object)):
+        first, second = pd.DataFrame(model.predict(table)).itertuples()
+        assert first.estimate == expected["price"]["estimate"]
+        assert second.id == str(LARGE_ID)
+
+
+def test_a_nullable_id_stays_exact_and_a_float_one_is_refused(model):
+    frame = pd.DataFrame([SHORT, SHORT]).assign(id=pd.array([LARGE_ID, None], "Int64"))
+    assert model.predict(frame)["id"][0] == str(LARGE_ID)
+    assert "id must be" in model.predict(frame.astype({"id": float}))["error"][0]
+
+
+def test_one_listing_gets_the_routes_answer(model, client):
+    def route(name, body):
+        return client.post(f"/v1/models/demo/{name}?coverage=0.5", json=body).json()
+
+    listing = FULL | {"bedrooms": np.int64(2), "amenities": np.array(FULL["amenities"])}
+    assert model.predict(listing, coverage=0.5) == route("predict", FULL)
+    assert model.explain(pd.Series(listing), coverage=0.5) == route("explain", FULL)
+    assert model.review(listing | {"price": 90}, coverage=0.5) == route("review", {"listing": FULL, "price": 90})
+    assert "price" in model.predict({"amenities": ["Wifi", "Pool"]})
+    assert len(model.predict({"bedrooms": [1, 2]})["estimate"]) == 2
+
+
+def test_evaluate_gives_the_commands_json(cli, model, market_file):
+    expected = cli("evaluate", "demo", market_file, "--json").json()
+    assert model.evaluate(market_file) == expected
+    assert model.evaluate(pd.read_csv(market_file))["overall"] == expected["overall"]
+    assert model.evaluate(market_file, max_error=0)["exceeded"]
+
+
+def test_train_stores_what_the_command_does(cli, market_file):
+    options = ["--algorithm", "ridge", "--currency", "EUR", "--ignore", "name", "--bands", 3, "--seed", 4]
+    expected = cli("train", market_file, "--name", "town", *options, "--json").json()
+    frame = pd.read_csv(market_file).rename(columns={"price": "rate"})
+    halves = [frame[:100], pl.from_pandas(frame[100:])]
+    model = pricetree.train(halves, name="town", columns={"rate": "price"}, ignore="name", bands=3, seed=4, **QUICK)
+    assert model.card["evaluation"] == expected["evaluation"]
+    assert (model.version, model.card["currency"]) == (2, "EUR")
+    assert pricetree.load("town").version == 1
+    assert pricetree.load("town:2").predict(SHORT) == model.predict(SHORT)
+
+
+def test_a_version_that_the_gate_stops_is_stored_and_raises(market_file):
+    pricetree.train(market_file, name="town", **QUICK)
+    with pytest.raises(pricetree.Conflict, match="town:2 was stored, but not promoted"):
+        pricetree.train(market_file, name="town", algorithm="ridge", currency="USD", promote=True)
+    assert pricetree.load("town:2").card["currency"] == "USD"
+
+
+def test_one_markets_failure_leaves_the_others_stored(market_file):
+    from joblib import parallel_config
+
+    frame = pd.read_csv(market_file).assign(city="Port")
+    with parallel_config(backend="sequential"):
+        assert list(pricetree.train(frame, name="town", per="city", **QUICK)) == ["town-port"]
+        frame.loc[0, "city"] = "Hamlet"
+        with pytest.raises(pricetree.CannotTrain, match=r"town-hamlet failed.*Stored: town-port:2"):
+            pricetree.train(frame, name="town", per="city", **QUICK)
+
+
+def test_an_archive_loads_without_a_registry(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "demo.zip").write_bytes(trained().archive)
+    model = pricetree.load("demo.zip")
+    assert pickle.loads(pickle.dumps(model)).predict(SHORT) == model.predict(SHORT)
+    assert (model.name, model.version) == ("demo", None)
+    with pytest.raises(pricetree.BadArchive, match="No such file"):
+        pricetree.load("other.zip")
+    assert not (tmp_path / "data").exists()
+
+
+def test_the_report_is_shut_in_a_sandbox(cli, model, tmp_path):
+    cli("report", "demo", "--output", tmp_path / "report.html")
+    match = re.fullmatch(r'<iframe sandbox [^<>]* srcdoc="([^"<>]*)"></iframe>', model._repr_html_())
+    assert html.unescape(match[1]) == (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "words"),
+    [
+        (lambda model: pricetree.load("nowhere"), pricetree.NotFound, "nowhere"),
+        (lambda model: model.predict({"bedroms": 2}), pricetree.BadListing, "add ignore_unknown=True."),
+        (lambda model: model.predict([{"bedroms": 2}]), pricetree.BadFile, "columns={'bedroms': 'bedrooms'}"),
+        (lambda model: model.predict([{"bedrooms": -1}]), pricetree.BadFile, "No listing could be priced"),
+        (lambda model: model.review([SHORT]), pricetree.BadFile, "The frame has no price column"),
+        (lambda model: model.predict(SHORT, coverage=80), pricetree.BadOption, "from 0.01 to 0.99, not 80"),
+        (lambda model: model.predict(np.ones((2, 2))), pricetree.BadOption, "no table with named columns"),
+        (lambda model: model.predict({"beds": [1], "bedrooms": [1, 2]}), pricetree.BadOption, "bedrooms has 2"),
+        (lambda model: model.predict(pd.DataFrame([[1, 2]], columns=["beds"] * 2)), pricetree.BadFile, "both give"),
+        (lambda model: model.explain([SHORT]), pricetree.BadOption, "one listing"),
+        (lambda model: pricetree.train([SHORT], name="a", force=True), pricetree.BadOption, "force=True only"),
+    ],
+)
+def test_errors_are_named_and_speak_python(model, call, error, words):
+    with pytest.raises(error, match=re.escape(words)) as raised:
+        call(model)
+    assert "--" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("command", "python"),
+    [
+        ("Mend them, or add --ignore beds.", "Mend them, or add ignore=['beds']."),
+        ("Pass one to --ignore.", "Pass one to `ignore`."),
+        ("--bands needs a numeric target", "`bands` needs a numeric target"),
+        ("--bands 1 must be", "bands=1 must be"),
+        ("Name it with --decimal . or --decimal ,", "Name it with decimal='.' or decimal=','"),
+        ("such as --encoding utf-16-le.", "such as encoding='utf-16-le'."),
+        ("with --ignore 'a b' --ignore 'c' --ignore 'd'.", "with ignore=['a b', 'c', 'd']."),
+        ("with --column 'a=b' --column 'c=d', or", "with columns={'a': 'b', 'c': 'd'}, or"),
+        ("Use --category-algorithm.", "Use `category_algorithm`."),
+        ("'--unknown' is no number", "'--unknown' is no number"),
+    ],
+)
+def test_options_are_reworded(command, python):
+    assert for_python(command) == python
+
+
+def test_importing_loads_no_large_library():
+    code = "import sys, pricetree; print({'numpy', 'polars', 'pandas', 'sqlalchemy', 'pydantic'} & set(sys.modules))"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
+
+
+def test_the_tutorial_runs(tmp_path, monkeypatch, cli):
+    monkeypatch.chdir(tmp_path)
+    page = (ROOT / "docs" / "python.md").read_text()
+    [command] = re.findall(r"```sh\npricetree (.*)\n```", page)
+    cli(*command.split())
+    names = {}
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
+    assert names["listings"]["estimate"].notna().all()
+    assert pricetree.load("town").version == 2
