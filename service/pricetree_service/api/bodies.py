@@ -29,6 +29,7 @@ MAX_JSON_MARKS = 2_500_000
 _JSON_MARKS = (b"[", b"{", b",", b":")
 _UTF8_BOM = b"\xef\xbb\xbf"
 
+HeaderList = list[tuple[bytes, bytes]]
 Validated = TypeVar("Validated")
 
 
@@ -92,6 +93,10 @@ def validated(validate: Callable[[Any], Validated], value: Any) -> Validated:
         return validate(value)
     except ValidationError as error:
         raise from_validation_errors(error.errors(include_url=False)) from None
+
+
+def json_headers(content: bytes) -> HeaderList:
+    return [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(content))]
 
 
 def dump_json(value: object) -> bytes:

@@ -12,10 +12,10 @@ from functools import cache
 from typing import Any, cast
 
 import httptools
-from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 
 from pricetree_service.api.bodies import ARRIVED_BYTES, KIBIBYTE, MEBIBYTE, SMALL_BODY_BYTES
 from pricetree_service.api.corking import CorkedTransport
+from pricetree_service.api.eager_protocol import EagerProtocol
 from pricetree_service.api.problems import problem_response
 from pricetree_service.errors import HeadTooLarge, TooSlow
 
@@ -52,11 +52,12 @@ class _StopParsing(Exception):
     """Raised in a callback, to have the parser drop the rest of its data."""
 
 
-class Connection(HttpToolsProtocol):
+class Connection(EagerProtocol):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(cast(asyncio.Transport, CorkedTransport(transport)))
         self._bytes_since_progress = 0  # Since the last whole head or piece of a body.
         self._takes_requests = True
+        self._heads = 0  # Whole ones, so far.
         self._state: tuple[_Phase, Any] = (_Phase.HEAD, None)
         self._state_since = time.monotonic()
         self._timer = self.loop.call_later(CHECK_SECONDS, self._check_deadline)
@@ -84,6 +85,7 @@ class Connection(HttpToolsProtocol):
                 if self._takes_requests:
                     self._refuse_as_invalid()
                 return
+        self.end_of_data()
         if self._bytes_since_progress > MAX_HEAD_BYTES or len(self.headers or ()) > MAX_HEADERS:
             self._refuse_head()
 
@@ -98,16 +100,16 @@ class Connection(HttpToolsProtocol):
             raise _StopParsing
         if not self.parser.should_upgrade():
             self._bytes_since_progress = 0
-            HttpToolsProtocol.on_headers_complete(self)  # Quicker than through `super`, here and below.
+            self._heads += 1
+            EagerProtocol.on_headers_complete(self)  # Quicker than through `super`, here and below.
 
     def on_body(self, body: bytes) -> None:
         self._bytes_since_progress = 0
-        HttpToolsProtocol.on_body(self, body)
+        EagerProtocol.on_body(self, body)
 
     def on_message_complete(self) -> None:
         if not self.parser.should_upgrade():
-            self.scope[ARRIVED_BYTES] = len(self.cycle.body)  # type: ignore[literal-required]
-            HttpToolsProtocol.on_message_complete(self)
+            EagerProtocol.on_message_complete(self)
 
     def on_response_complete(self) -> None:
         """Does without uvicorn's keep-alive timer, which it would start and cancel for every request."""
@@ -158,8 +160,7 @@ class Connection(HttpToolsProtocol):
         if self.headers:
             self.headers.clear()
         response = problem_response(error, getattr(self, "url", b"").decode("latin-1"))
-        headers = b"".join(b"%s: %s\r\n" % header for header in response.raw_headers)
-        self.transport.write(STATUS_LINE[response.status_code] + headers + b"\r\n" + response.body)
+        self.write_response(response.status_code, response.raw_headers, bytes(response.body))
         self.transport.close()
 
     def _phase(self) -> tuple[_Phase, Any]:
@@ -169,9 +170,9 @@ class Connection(HttpToolsProtocol):
         cycle = self.cycle
         if cycle and not cycle.response_complete:
             return (_Phase.BODY if cycle.more_body else _Phase.ANSWER), cycle
-        if cycle and ARRIVED_BYTES in self.scope:
-            return _Phase.NEXT_REQUEST, cycle
-        return _Phase.HEAD, cycle
+        if self.scope and ARRIVED_BYTES in self.scope:
+            return _Phase.NEXT_REQUEST, self._heads
+        return _Phase.HEAD, self._heads
 
     def _waiting(self) -> tuple[_Phase, float]:
         """The phase, and the seconds since the connection was first seen as it is now."""
@@ -192,8 +193,7 @@ class Connection(HttpToolsProtocol):
         elif phase is _Phase.NEXT_REQUEST and seconds > KEEP_ALIVE_SECONDS:
             self.transport.close()
         elif phase is _Phase.HEAD and seconds > HEAD_SECONDS:
-            answered_scope = self.cycle.scope if self.cycle else None
-            if self.scope is not answered_scope:
+            if self.scope and "method" not in self.scope:  # A head has begun, and is not whole.
                 self._refuse(TooSlow(f"The request's headers took over {HEAD_SECONDS} seconds to arrive."))
             self.transport.close()
 

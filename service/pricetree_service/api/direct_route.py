@@ -22,6 +22,7 @@ from pricetree_service.api.bodies import (
     MEBIBYTE,
     SMALL_BODY_BYTES,
     dump_json,
+    json_headers,
     parse_json,
     read_body,
     validated,
@@ -38,13 +39,14 @@ _MAX_INLINE_WORK = 20  # In listings priced.
 _MAX_SHORT_WORK = 100
 _BACK_OFF_FACTOR = 20  # So slow work that was not foreseen holds the loop for a twentieth of the time at most.
 _CACHED_QUERIES = 64
-_JSON_CONTENT_TYPE = (b"content-type", b"application/json")
 
 
 class DirectRoute(APIRoute):
     """For an endpoint `(model, body, params)`, in which `body` and `params` are `Annotated` types."""
 
     max_body_bytes = MAX_BODY_BYTES
+    answers_at_once = True
+    """Whether `answer_at_once` may stand in for `respond`."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -72,9 +74,17 @@ class DirectRoute(APIRoute):
             room.release()
         del body, model  # Sending waits for as long as the client leaves an earlier answer unread.
 
-        headers = [_JSON_CONTENT_TYPE, (b"content-length", b"%d" % len(content))]
-        await send({"type": "http.response.start", "status": 200, "headers": headers})
+        await send({"type": "http.response.start", "status": 200, "headers": json_headers(content)})
         await send({"type": "http.response.body", "body": content})
+
+    def answer_at_once(self, service: Service, ref: str, scope: Scope, body: bytes) -> bytes | None:
+        """The content that `respond` would send, unless that has to wait for a version or a thread."""
+        model = service.model_cache.get(ref)
+        if model is None:
+            return None
+        scope["model"] = model
+        content = self._answer_if_quick(service, model, body, self._cached_params(scope["query_string"]), scope)
+        return None if isinstance(content, CapacityLimiter) else content
 
     def _answer_if_quick(
         self, service: Service, model: LoadedModel, body: bytes, params: Any, scope: Scope
@@ -124,3 +134,4 @@ class DirectRoute(APIRoute):
 
 class BatchRoute(DirectRoute):
     max_body_bytes = 32 * MEBIBYTE
+    answers_at_once = False  # Most need a thread, and would only be parsed once more.

@@ -15,12 +15,14 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from pricetree_models.errors import PricetreeError
 from pricetree_service.api.auth import Headers, is_open
+from pricetree_service.api.bodies import HeaderList, json_headers
 from pricetree_service.api.direct_route import DirectRoute
 from pricetree_service.api.problems import own_path, problem_response
 from pricetree_service.api.service import Service
 from pricetree_service.errors import Unauthorized, Unavailable
 
 _REQUEST_ID = re.compile(rb"[\w.:-]{1,64}")  # A caller's id is kept only if it is safe to log and to send back.
+_ID_HEADER = b"x-request-id"
 _CACHED_PATHS = 1024
 _MAX_PATH_LENGTH = 300  # Bounds the cache's keys. No name and alias make so long a path.
 _NO_ROUTE = (None, "")
@@ -48,24 +50,19 @@ class RequestMiddleware:
 
         started = perf_counter()
         headers = dict(scope["headers"])
-        request_id = self._request_id(headers)
-        scope["request_id"] = request_id
+        request_id = self._assign_id(scope, headers)
         response_started = False
 
         def send_and_record(message: Message) -> Awaitable[None]:
             nonlocal response_started
             if not response_started:
                 response_started = True
-                message["headers"].append((b"x-request-id", request_id))
+                message["headers"].append((_ID_HEADER, request_id))
                 self._record(scope, message["status"], perf_counter() - started, request_id)
             return send(message)
 
         try:
-            root_path = self._root_path or scope.get("root_path")
-            path = _put_under_root(scope, root_path) if root_path else scope["path"]
-            route, ref = self._cached_match(path[:_MAX_PATH_LENGTH]) if scope["method"] == "POST" else _NO_ROUTE
-            scope["route"] = route
-
+            path, route, ref = self._find_route(scope)
             if route or not is_open(scope["method"], path):
                 try:
                     scope["key"] = self._service.auth.authorize(scope, headers)
@@ -85,11 +82,42 @@ class RequestMiddleware:
                 response = problem_response(error, own_path(scope))
                 await response(scope, receive, send_and_record)
 
-    def _request_id(self, headers: Headers) -> bytes:
-        given = headers.get(b"x-request-id")
-        if given and _REQUEST_ID.fullmatch(given):
-            return given
-        return b"%s-%x" % (self._id_prefix, next(self._id_counter))
+    def answer_at_once(self, scope: Scope, body: bytes) -> tuple[HeaderList, bytes] | None:
+        """The headers and content of a scoring request that succeeds without waiting. `EagerProtocol` asks this.
+
+        Otherwise None, and nothing is recorded: the request is then to come through `__call__`, which has the errors.
+        """
+        started = perf_counter()
+        _, route, ref = self._find_route(scope)
+        if not (route and route.answers_at_once):
+            return None
+        headers = dict(scope["headers"])
+        request_id = self._assign_id(scope, headers)
+        try:
+            scope["key"] = self._service.auth.authorize(scope, headers)
+            content = route.answer_at_once(self._service, ref, scope, body)
+        except Exception:
+            content = None
+        if content is None:
+            scope.pop("model", None)
+            return None
+        self._record(scope, 200, perf_counter() - started, request_id)
+        return [*json_headers(content), (_ID_HEADER, request_id)], content
+
+    def _assign_id(self, scope: Scope, headers: Headers) -> bytes:
+        request_id = headers.get(_ID_HEADER)
+        if not (request_id and _REQUEST_ID.fullmatch(request_id)):
+            request_id = b"%s-%x" % (self._id_prefix, next(self._id_counter))
+        scope["request_id"] = request_id
+        return request_id
+
+    def _find_route(self, scope: Scope) -> tuple[str, DirectRoute | None, str]:
+        """The path within the service and, for a scoring request, its route and the model's ref."""
+        root_path = self._root_path or scope.get("root_path")
+        path = _put_under_root(scope, root_path) if root_path else scope["path"]
+        route, ref = self._cached_match(path[:_MAX_PATH_LENGTH]) if scope["method"] == "POST" else _NO_ROUTE
+        scope["route"] = route
+        return path, route, ref
 
     def _match_direct_route(self, path: str) -> tuple[DirectRoute | None, str]:
         """The route, and the model's ref in the path."""
