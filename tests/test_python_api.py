@@ -237,3 +237,14 @@ def test_the_tutorial_runs(tmp_path, monkeypatch, cli):
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
     assert names["listings"]["estimate"].notna().all()
     assert pricetree.load("town").version == 2
+
+
+def test_the_command_reads_a_file_with_all_that_the_archive_knows(cli, tmp_path):
+    """The registry's copy of the card lacks the lexicons, one of which says that N/A is a label here."""
+    rows = sample_market(200)
+    for row in rows:
+        row["host_response_time"] = "N/A" if row["bedrooms"] > 1 else "within an hour"
+    model = pricetree.train(rows, name="town", features=["host_response_time", "room_type"], **QUICK)
+    listing = {"room_type": "Private room", "host_response_time": "N/A"}
+    pl.DataFrame([listing]).write_csv(tmp_path / "one.csv")
+    assert cli("predict", "town", tmp_path / "one.csv", "--json").json()["price"] == model.predict(listing)["price"]

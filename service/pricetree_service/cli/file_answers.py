@@ -34,10 +34,14 @@ class Fetched(NamedTuple):
 
 
 def fetch(ref: str) -> Fetched:
-    versions = open_registry().versions
-    details = versions.details(Ref.parse(ref))
-    numbered_ref = Ref(details.model, details.version)  # An alias could move between the two queries.
-    return Fetched(numbered_ref, details, versions.fetch(numbered_ref).archive)
+    parsed = Ref.parse(ref)
+    stored = open_registry().versions.fetch(parsed)
+
+    from pricetree_models.store.archive import unpack
+
+    # Not the registry's copy of the card, which lacks the lexicons that say how some cells are read.
+    card = unpack(stored.archive).card
+    return Fetched(Ref(parsed.name, stored.version), card, stored.archive)
 
 
 @dataclass
