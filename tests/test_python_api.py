@@ -116,6 +116,19 @@ def test_a_nullable_id_stays_exact_and_a_float_one_is_refused(model):
     assert "id must be" in model.predict(frame.astype({"id": float}))["error"][0]
 
 
+def test_unused_columns_may_hold_anything(model):
+    expected = model.predict(SHORT)["price"]["estimate"]
+    odd = {"cut": "\ud83d", "thing": object(), "span": pd.Period("2025"), "time": pd.Timestamp(0, tz="+05:30")}
+    assert (
+        model.predict(
+            pd.DataFrame([SHORT]).assign(**{name: pd.Series([one], dtype=object) for name, one in odd.items()})
+        )["estimate"][0]
+        == expected
+    )
+    wide_decimals = pa.Table.from_pylist([SHORT]).append_column("big", pa.array([1], pa.decimal256(50, 2)))
+    assert model.predict(wide_decimals)["estimate"].to_pylist() == [expected]
+
+
 def test_one_listing_gets_the_routes_answer(model, client):
     def route(name, body):
         return client.post(f"/v1/models/demo/{name}?coverage=0.5", json=body).json()
@@ -124,6 +137,7 @@ def test_one_listing_gets_the_routes_answer(model, client):
     assert model.predict(listing, coverage=0.5) == route("predict", FULL)
     assert model.explain(pd.Series(listing), coverage=0.5) == route("explain", FULL)
     assert model.review(listing | {"price": 90}, coverage=0.5) == route("review", {"listing": FULL, "price": 90})
+    assert model.review(pd.Series(FULL | {"Price": "€1,200.00", "url": "x"}))["asking_price"] == 1200
     assert "price" in model.predict({"amenities": ["Wifi", "Pool"]})
     assert len(model.predict({"bedrooms": [1, 2]})["estimate"]) == 2
 
@@ -194,6 +208,8 @@ def test_the_report_is_shut_in_a_sandbox(cli, model, tmp_path):
         (lambda model: model.predict(np.ones((2, 2))), pricetree.BadOption, "no table with named columns"),
         (lambda model: model.predict({"beds": [1], "bedrooms": [1, 2]}), pricetree.BadOption, "bedrooms has 2"),
         (lambda model: model.predict(pd.DataFrame([[1, 2]], columns=["beds"] * 2)), pricetree.BadFile, "both give"),
+        (lambda model: model.review(SHORT | {"price": "£90"}), pricetree.BadListing, "not '£90'"),
+        (lambda model: model.review(SHORT | {"price": "1,200"}), pricetree.BadListing, "not '1,200'"),
         (lambda model: model.explain([SHORT]), pricetree.BadOption, "one listing"),
         (lambda model: pricetree.train([SHORT], name="a", force=True), pricetree.BadOption, "force=True only"),
     ],

@@ -32,7 +32,7 @@ _OPTION = re.compile(
     (?P<lead> \b (?i: add | as | in | or | use | with ) [ ] )?    # After such a word, a bare word is the value.
     -- (?P<option> {"|".join([*_LISTS, *_MAPPINGS])} | {_OTHERS} ) (?![\w-])
     (?: [ ] (?P<value>
-        '[^']*' | "[^"]*" | [.,] (?= [ ] | $ ) | \d+ \b | [^\s=]+ = [\w-]+ | (?(lead) [\w-]+ | (?!) )
+        '[^']*' | "[^"]*" | [.,] (?= [ ] | $ ) | \d+ \b | [^\s=]+ = [\w.-]* \w | (?(lead) [\w-]+ | (?!) )
     ) )?
     """,
     re.VERBOSE,

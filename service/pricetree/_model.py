@@ -6,16 +6,15 @@ from typing import Any, TypedDict, TypeVar, Unpack, get_args, overload
 
 import orjson
 import polars as pl
-from narwhals.dependencies import is_pandas_series
 
 from pricetree._answers import predict_table, review_table
-from pricetree._arguments import DecimalMark, as_names, as_texts, read_options, require_between
+from pricetree._arguments import DecimalMark, read_options, require_between
+from pricetree._listings import as_listing, is_listing, take_price
 from pricetree._messages import python_errors
-from pricetree._tables import FilePath, as_table, is_column
+from pricetree._tables import FilePath, as_table
 from pricetree_models.errors import BadOption, shown
 from pricetree_models.evaluate.monitor import Thresholds, check_up
 from pricetree_models.forms.ranges import COVERAGE
-from pricetree_models.read.python_values import plain_value
 from pricetree_models.schema.task import Task
 from pricetree_models.served import ServedModel
 from pricetree_models.store.archive import unpack
@@ -46,20 +45,21 @@ class Model:
     has its reason in `error`.
 
     `query`, `columns`, `ignore`, `encoding` and `decimal` say how a table is read, as the commands' options do.
-    `ignore_unknown` lets one listing have names that are not fields. A table always may.
+    `ignore_unknown` lets a dict have names that are not fields. A table or its row always may.
     """
 
     def __init__(self, archive: bytes, name: str | None = None, version: int | None = None) -> None:
         self._archive = archive
         self._served = ServedModel(unpack(archive))
-        self.name: str = name or self._served.version.card.name
+        self._card = self._served.version.card
+        self.name: str = name or self._card.name
         self.version: int | None = version
         """Its number in the registry. One that was loaded from a file has none."""
 
     @property
     def card(self) -> Answer:
         """What the version says of itself: its `schema`, the `data` that it read, its `evaluation`, and more."""
-        card: Answer = orjson.loads(self._served.version.card.published_json())
+        card: Answer = orjson.loads(self._card.published_json())
         return card
 
     @overload
@@ -85,9 +85,9 @@ class Model:
     ) -> Any:
         """The nightly price, the range that holds the share `coverage` of such listings, and the category."""
         coverage = _checked_coverage(coverage)
-        if self._is_listing(data):
-            listing = _as_listing(data, columns, ignore)
-            return self._named(self._served.predict(listing, ignore_unknown, coverage))
+        if is_listing(data, self._card.fields):
+            listing = as_listing(data, ignore_unknown, columns, ignore)
+            return self._named(self._served.predict(listing.values, listing.ignore_unknown, coverage))
         options = read_options(columns, ignore, encoding, decimal)
         return predict_table(self._served, self._archive, as_table(data, query), options, coverage)
 
@@ -102,12 +102,13 @@ class Model:
         ignore_unknown: bool = False,
     ) -> Answer:
         """One listing's prediction, with each field's part in its `contributions`, and a `sentence` for the host."""
-        if not self._is_listing(listing):
+        if not is_listing(listing, self._card.fields):
             raise BadOption("explain takes one listing: a dict of its fields, or a row such as frame.iloc[0].")
         if target not in (None, *get_args(Task)):
             raise BadOption(f"target must be 'price' or 'category', not {shown(target)}.")
         coverage = _checked_coverage(coverage)
-        return self._named(self._served.explain(_as_listing(listing), target, ignore_unknown, coverage, percentiles))
+        given = as_listing(listing, ignore_unknown)
+        return self._named(self._served.explain(given.values, target, given.ignore_unknown, coverage, percentiles))
 
     @overload
     def review(self, data: FilePath, **options: Unpack[PredictOptions]) -> pl.DataFrame: ...
@@ -132,10 +133,10 @@ class Model:
     ) -> Any:
         """Whether each listing's own `price` is `under`, `fair` or `over` its range, and why."""
         coverage = _checked_coverage(coverage)
-        if self._is_listing(data):
-            listing = _as_listing(data, columns, ignore)
-            price = listing.pop(self._served.version.card.fields.target.name, None)
-            return self._named(self._served.review(listing, price, ignore_unknown, coverage))
+        if is_listing(data, self._card.fields):
+            listing = as_listing(data, ignore_unknown, columns, ignore)
+            price = take_price(listing.values, self._card)
+            return self._named(self._served.review(listing.values, price, listing.ignore_unknown, coverage))
         options = read_options(columns, ignore, encoding, decimal)
         return review_table(self._served, self._archive, as_table(data, query), options, coverage)
 
@@ -163,7 +164,7 @@ class Model:
 
     def __repr__(self) -> str:
         ref = self.name if self.version is None else f"{self.name}:{self.version}"
-        return f"<pricetree.Model {ref}, from {self._served.version.card.data.rows_used:,} rows>"
+        return f"<pricetree.Model {ref}, from {self._card.data.rows_used:,} rows>"
 
     def _repr_html_(self) -> str:
         """The report. A sandboxed frame keeps its styles from the notebook, and can run no script."""
@@ -178,25 +179,6 @@ class Model:
 
     def _named(self, answer: Mapping[str, Any]) -> Answer:
         return {"model": self.name, "version": self.version, **answer}
-
-    def _is_listing(self, data: Any) -> bool:
-        """A dict whose every value is a list is a table, unless those are the listing's own lists, its amenities."""
-        if not isinstance(data, Mapping):
-            return is_pandas_series(data)
-        if not all(map(is_column, data.values())):
-            return True
-        return all(self._is_own_list(name, values) for name, values in data.items())
-
-    def _is_own_list(self, name: object, values: Iterable[object]) -> bool:
-        match = self._served.version.card.fields.find(str(name))
-        return match is not None and match.field.kind == "tags" and all(isinstance(tag, str) for tag in values)
-
-
-def _as_listing(data: Any, columns: Mapping[str, str] | None = None, ignore: Iterable[str] = ()) -> dict[str, Any]:
-    renames = as_texts("columns", columns)
-    ignored = as_names(ignore)
-    values = {str(name): plain_value(value) for name, value in data.items()}
-    return {renames.get(name, name): value for name, value in values.items() if name not in ignored}
 
 
 def _checked_coverage(coverage: float) -> float:

@@ -57,8 +57,12 @@ def as_table(data: Any, query: str | None = None) -> Table:
         return Table(_spooled(data), pl.DataFrame.lazy)
     if is_pandas_dataframe(data):
         return Table(_spooled(from_pandas(data)), _to_pandas, data.index)
+    if isinstance(data, pl.DataFrame):
+        return Table(_spooled(data), _unchanged)
     frame = _collected(data)
-    return Table(_spooled(frame.to_polars()), lambda answer: _to_backend(answer, frame.implementation))
+    # Such a frame writes itself: Polars cannot take every type of Arrow's, and the reader skips unused columns.
+    spool = Spool(FRAME, lambda target, _options: frame.write_parquet(target))
+    return Table(spool, lambda answer: nw.from_arrow(answer, backend=frame.implementation).to_native())
 
 
 def as_locations(data: Any, query: str | None = None) -> list[Location]:
@@ -141,8 +145,6 @@ def _spooled(frame: pl.DataFrame | pl.LazyFrame) -> Spool:
 def _to_pandas(answer: pl.DataFrame) -> Any:
     """Through NumPy, which needs no pyarrow."""
     columns = {column.name: column.to_numpy() for column in answer.get_columns()}
-    return nw.from_dict(columns, backend="pandas").to_native()
-
-
-def _to_backend(answer: pl.DataFrame, backend: Any) -> Any:
-    return answer if backend.is_polars() else nw.from_arrow(answer.to_arrow(), backend=backend).to_native()
+    texts = [name for name, dtype in answer.schema.items() if dtype == pl.String]
+    frame = nw.from_dict(columns, backend="pandas")
+    return frame.with_columns(nw.col(texts).cast(nw.String)).to_native()  # Also those that are all gaps.

@@ -206,4 +206,8 @@ def _read_prior(prior: str | None) -> "Prior | Literal['shipped', 'none']":
         return "shipped"
     if prior.lower() == "none":
         return "none"
-    return unpack_prior(Path(prior).expanduser().read_bytes())
+    try:
+        packed = Path(prior).expanduser().read_bytes()
+    except OSError as error:
+        raise BadOption(f"{error.strerror}: {prior}") from error
+    return unpack_prior(packed)

@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
 from decimal import Decimal
+from enum import Enum
 from types import NoneType
 from typing import Any
 
@@ -22,6 +23,8 @@ def plain_value(value: Any) -> Any:
     """The value as JSON would hold it. Every kind of gap becomes None, and a list loses its gaps."""
     if value is None or type(value) in (str, int, bool):
         return value
+    if isinstance(value, Enum):
+        return plain_value(value.value)
     if isinstance(value, np.floating):  # Through its shortest text, or a float32 of 42.35 would become 42.349998.
         value = float(str(value))
     elif isinstance(value, np.datetime64):
@@ -61,8 +64,8 @@ def typed_column(values: Sequence[Any]) -> pl.Series:
         return pl.Series(values, dtype=pl.Float64)
     dtype = _DTYPES.get(types.pop()) if len(types) == 1 else None
     if dtype is None or (dtype == pl.Int64 and not _whole_numbers_are_under(INT64_LIMIT, values)):
-        return pl.Series(list(map(_as_text, values)), dtype=pl.String)
-    return pl.Series(values, dtype=dtype)
+        return _text_column(list(map(_as_text, values)))
+    return _text_column(values) if dtype == pl.String else pl.Series(values, dtype=dtype)
 
 
 def distinct_names(names: Iterable[object]) -> list[str]:
@@ -77,6 +80,13 @@ def distinct_names(names: Iterable[object]) -> list[str]:
 
 def _whole_numbers_are_under(limit: int, values: Sequence[Any]) -> bool:
     return all(abs(value) < limit for value in values if isinstance(value, int))
+
+
+def _text_column(texts: Sequence[str | None]) -> pl.Series:
+    try:
+        return pl.Series(texts, dtype=pl.String)
+    except UnicodeEncodeError:  # Half of an emoji, as a title that was cut short in JSON may end in.
+        return pl.Series([text and text.encode(errors="replace").decode() for text in texts], dtype=pl.String)
 
 
 def _as_text(value: Any) -> str | None:

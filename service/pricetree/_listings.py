@@ -1,0 +1,58 @@
+"""One listing, as a Python caller gives it, to a request."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+from narwhals.dependencies import is_pandas_series
+
+from pricetree._arguments import as_names, as_texts
+from pricetree._tables import is_column
+from pricetree_models.read.cells import CellParser
+from pricetree_models.read.currencies import other_currency
+from pricetree_models.read.numbers import read_unit
+from pricetree_models.read.python_values import plain_value
+from pricetree_models.schema.fields import Schema
+from pricetree_models.store.card import Card
+
+
+class Request(NamedTuple):
+    values: dict[str, Any]
+    ignore_unknown: bool
+
+
+def is_listing(data: Any, schema: Schema) -> bool:
+    """A dict whose every value is a list is a table, unless those are the listing's own lists, its amenities."""
+    if not isinstance(data, Mapping):
+        return is_pandas_series(data)
+    if not all(map(is_column, data.values())):
+        return True
+    return all(_is_own_list(name, values, schema) for name, values in data.items())
+
+
+def as_listing(
+    data: Any, ignore_unknown: bool, columns: Mapping[str, str] | None = None, ignore: Iterable[str] = ()
+) -> Request:
+    """A frame's row has its frame's other columns, so their names are no mistake."""
+    renames = as_texts("columns", columns)
+    ignored = as_names(ignore)
+    given = {str(name): plain_value(value) for name, value in data.items()}
+    values = {renames.get(name, name): value for name, value in given.items() if name not in ignored}
+    return Request(values, ignore_unknown or is_pandas_series(data))
+
+
+def take_price(values: dict[str, Any], card: Card) -> Any:
+    """Removes the asking price from the listing. One such as `$1,200.00` is read as a file's would be."""
+    target = card.fields.target
+    names = [name for name in values if (match := card.fields.find(name)) and match.field == target]
+    price = values.pop(names[0]) if names else None
+    if not isinstance(price, str):
+        return price
+    written = read_unit(price)
+    if written and other_currency(written.unit, card.currency):
+        return price  # Which the validator refuses.
+    return CellParser(target).parse_cell(price)
+
+
+def _is_own_list(name: object, values: Iterable[object], schema: Schema) -> bool:
+    match = schema.find(str(name))
+    return match is not None and match.field.kind == "tags" and all(isinstance(tag, str) for tag in values)
