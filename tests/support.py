@@ -50,6 +50,11 @@ def needs(found, what):
     return found
 
 
+def python_block(page):
+    """The first Python example on a page of the manual."""
+    return (ROOT / "docs" / page).read_text().split("```python\n")[1].split("```")[0]
+
+
 def real_data(name):
     if not (folder := os.environ.get("PRICETREE_TEST_DATA")):
         pytest.skip("needs PRICETREE_TEST_DATA")

@@ -18,7 +18,7 @@ from pricetree_models.sample import sample_market
 from pricetree_service.api.inference.tensors import shortest_decimals
 from pricetree_service.registry import Registry
 from pricetree_service.registry.tables import versions
-from support import FULL, dataset_of, eventually, serving, store
+from support import FULL, dataset_of, eventually, python_block, serving, store
 
 INFER = "/v2/models/demo/infer"
 JSON_LENGTH = "Inference-Header-Content-Length"
@@ -347,3 +347,11 @@ def test_many_errors_do_not_swell_the_answer(client):
     errors = outputs(client.post(INFER, json={"inputs": tensors}))["error"]
     assert errors[0].count("not -1") == len(names)
     assert errors[-1] == "invalid_value:accommodates Send it alone for details."
+
+
+def test_the_manuals_example_runs(server):
+    code = python_block("inference-protocol.md").replace("8000", str(server.base_url.port))
+    names = {"key": server.key}
+    exec(code.replace("room_type])", "room_type], headers=key)"), names)
+    names["client"].close()
+    assert (names["result"].as_numpy("estimate") > 0).all()

@@ -89,7 +89,7 @@ class Model:
             listing = as_listing(data, ignore_unknown, columns, ignore)
             return self._named(self._served.predict(listing.values, listing.ignore_unknown, coverage))
         options = read_options(columns, ignore, encoding, decimal)
-        return predict_table(self._served, self._archive, as_table(data, query), options, coverage)
+        return predict_table(self._served, self._archive, as_table(data, query, self.name), options, coverage)
 
     @python_errors()
     def explain(
@@ -138,7 +138,7 @@ class Model:
             price = take_price(listing.values, self._card)
             return self._named(self._served.review(listing.values, price, listing.ignore_unknown, coverage))
         options = read_options(columns, ignore, encoding, decimal)
-        return review_table(self._served, self._archive, as_table(data, query), options, coverage)
+        return review_table(self._served, self._archive, as_table(data, query, self.name), options, coverage)
 
     @python_errors()
     def evaluate(
@@ -158,7 +158,7 @@ class Model:
         `exceeded` has a sentence for each of the two limits that is passed.
         """
         options = read_options(columns, ignore, encoding, decimal)
-        location = as_table(data, query).location
+        location = as_table(data, query, self.name).location
         report = check_up(self._served.version, location, options, thresholds=Thresholds(max_error, max_drift))
         return self._named(report.model_dump(mode="json"))
 

@@ -44,9 +44,10 @@ class Table(NamedTuple):
         return result
 
 
-def as_table(data: Any, query: str | None = None) -> Table:
+def as_table(data: Any, query: str | None = None, model: str | None = None) -> Table:
+    """`model` is the name whose traffic a prediction log gives."""
     if isinstance(data, str | os.PathLike):
-        return Table(locate(os.fspath(data), query), _unchanged)
+        return Table(locate(os.fspath(data), query, model=model), _unchanged)
     if query is not None:
         raise BadOption("--query needs a database's URL in place of the frame, such as 'sqlite:///my.db'.")
     if isinstance(data, Mapping):

@@ -1,4 +1,4 @@
-"""What a FILE argument stands for: a path, an http(s) URL, `-`, or a database's URL with a query."""
+"""What a FILE argument stands for: a path, an http(s) URL, `-`, a prediction log, or a database's URL with a query."""
 
 import re
 import sys
@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pricetree_models.errors import BadOption
+from pricetree_service.prediction_log.folder import log_at
 
 if TYPE_CHECKING:
     from pricetree_models.read.locations import Location
@@ -15,11 +16,14 @@ STANDARD_INPUT = "-"
 _DATABASE_URL = re.compile(r"\s*(sqlite|postgres|postgresql)(\+\w+)?://")
 
 
-def locate(file: str, query: str | None, query_option: str = "--query") -> "Location":
-    return locate_all([file], query, query_option)[0]
+def locate(file: str, query: str | None, query_option: str = "--query", model: str | None = None) -> "Location":
+    """`model` is the name whose traffic a prediction log gives."""
+    return locate_all([file], query, query_option, model)[0]
 
 
-def locate_all(files: Sequence[str], query: str | None, query_option: str = "--query") -> "list[Location]":
+def locate_all(
+    files: Sequence[str], query: str | None, query_option: str = "--query", model: str | None = None
+) -> "list[Location]":
     """Nothing is read yet. The query goes to each database among the files."""
     require_one_standard_input(files)
     if query is not None and not any(map(_DATABASE_URL.match, files)):
@@ -27,7 +31,7 @@ def locate_all(files: Sequence[str], query: str | None, query_option: str = "--q
             f"{query_option} needs the URL of an SQLite or PostgreSQL database in place of the file, such as "
             "sqlite:///my.db or postgresql://user@host/database. From any other database, export the rows."
         )
-    return [_location(file, query, query_option) for file in files]
+    return [_location(file, query, query_option, model) for file in files]
 
 
 def require_one_standard_input(files: Sequence[str]) -> None:
@@ -47,7 +51,7 @@ def path_behind(file: str) -> Path:
     return Path(file).expanduser()
 
 
-def _location(file: str, query: str | None, query_option: str) -> "Location":
+def _location(file: str, query: str | None, query_option: str, model: str | None) -> "Location":
     if file == STANDARD_INPUT:
         from pricetree_models.read.sources import piped
 
@@ -60,4 +64,8 @@ def _location(file: str, query: str | None, query_option: str) -> "Location":
         from pricetree_service.sql import query_rows
 
         return query_rows(file, query)
+    if log := log_at(file):
+        from pricetree_service.prediction_log.reader import logged_listings
+
+        return logged_listings(log, model)
     return file

@@ -1,6 +1,8 @@
 """Settings, from variables that start with PRICETREE_."""
 
+import os
 import re
+from pathlib import Path
 
 from platformdirs import user_data_path
 from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, ValidationError, field_validator
@@ -31,6 +33,9 @@ class Settings(BaseSettings):
     """The prefix under which a proxy offers the service, such as `/prices`."""
     cache_megabytes: PositiveInt = 2048
     access_log: bool = True
+    prediction_log: Path | None = None
+    """The folder that each priced listing is written to."""
+    prediction_log_megabytes: PositiveInt = 1024
     max_file_bytes: PositiveInt = ReadOptions.max_file_bytes
     max_download_seconds: PositiveFloat = ReadOptions.max_download_seconds
 
@@ -39,6 +44,12 @@ class Settings(BaseSettings):
     ) -> ReadOptions:
         """What a user said of a file, within these limits."""
         return ReadOptions(encoding, decimal, columns, ignore, self.max_file_bytes, self.max_download_seconds)
+
+    @field_validator("prediction_log")
+    @classmethod
+    def _expand_home(cls, given: Path | None) -> Path | None:
+        """No shell has done so for a value in a unit file or in quotes."""
+        return Path(os.path.expanduser(given)) if given else None  # noqa: PTH111 `Path`'s raises for an unknown user.
 
     @field_validator("root_path")
     @classmethod

@@ -8,7 +8,7 @@ from pricetree_models.arrays import Array
 from pricetree_models.errors import BadListing
 from pricetree_models.forms.ranges import PERCENTILES
 from pricetree_models.forms.scored import ESTIMATE, FIRST_PERCENTILE, HIGH, LOW, Scored
-from pricetree_models.schema.columns import MISSING_CODE, Coded
+from pricetree_models.schema.columns import MISSING_CODE, Coded, Column
 from pricetree_models.score.answers import Category, Prediction, Price
 
 _PERCENTILE_KEYS = tuple(map(str, PERCENTILES))
@@ -26,6 +26,8 @@ class Predictions:
     """By row, for those that were refused."""
     ids: Coded
     """Each listing's own, if it gave one. A refused row has it too."""
+    given: dict[str, Column]
+    """The listings' own fields, validated. In a refused row they may be incomplete."""
     bands: list[str]
     """What the labels of `scored` stand for."""
     coverage: float

@@ -23,7 +23,7 @@ from pricetree_models.score.requests import Requests, from_columns, from_records
 from pricetree_models.score.warning_groups import group_rows, set_apart
 from pricetree_models.store.version import Version
 
-_LEAST_FOR_COLUMNS = 40  # Setting up the columns takes as long as validating so many listings one by one.
+LEAST_FOR_COLUMNS = 40  # Setting up the columns takes as long as validating so many listings one by one.
 
 
 class Accepted(NamedTuple):
@@ -62,12 +62,18 @@ class Pricer:
         self, raws: Sequence[Any], ignore_unknown: bool = False, coverage: float = COVERAGE, percentiles: bool = False
     ) -> list[Prediction | BadListing]:
         """In order, what `predict` gives for each. A bad listing's error stands in its place."""
-        if len(raws) >= _LEAST_FOR_COLUMNS:
-            return self._price(from_records(self.validator, raws, ignore_unknown), coverage, percentiles).answers()
+        if len(raws) >= LEAST_FOR_COLUMNS:
+            return self.predict_records(raws, ignore_unknown, coverage, percentiles).answers()
         verdicts = [self._verdict(raw, ignore_unknown) for raw in raws]
         accepted = [verdict for verdict in verdicts if isinstance(verdict, Accepted)]
         predictions = iter(self.answer(accepted, self.encode(accepted), coverage, percentiles))
         return [verdict if isinstance(verdict, BadListing) else next(predictions) for verdict in verdicts]
+
+    def predict_records(
+        self, raws: Sequence[Any], ignore_unknown: bool = False, coverage: float = COVERAGE, percentiles: bool = False
+    ) -> Predictions:
+        """The same by column."""
+        return self._price(from_records(self.validator, raws, ignore_unknown), coverage, percentiles)
 
     def predict_columns(
         self, columns: Columns, ignore_unknown: bool = False, coverage: float = COVERAGE, percentiles: bool = False
@@ -86,7 +92,7 @@ class Pricer:
             scored = with_gaps(scored, is_priced)
         else:
             scored = self._score(listings, coverage, percentiles)
-        return Predictions(scored, warnings, errors, ids, self._labels, coverage, self._currency)
+        return Predictions(scored, warnings, errors, ids, listings.given, self._labels, coverage, self._currency)
 
     def _review(self, requests: Requests, listings: Listings, is_faulty: Array) -> tuple[Coded, dict[int, BadListing]]:
         """The warnings and the errors. All are from `accept`, which sees one row for each group of like ones."""

@@ -28,6 +28,7 @@ from pricetree_service.api.bodies import (
     validated,
 )
 from pricetree_service.api.body_slots import Room
+from pricetree_service.api.logged_routes import LOGGERS, describe_request
 from pricetree_service.api.model_loader import LoadedModel
 from pricetree_service.api.service import Service
 
@@ -55,6 +56,8 @@ class DirectRoute(APIRoute):
         self._validate_body = getattr(hints["body"], "model_validate", None)
         self._validate_params = hints["params"].model_validate
         self._cached_params = lru_cache(_CACHED_QUERIES)(self._parse_params)
+        self._own_path = self.path.rpartition("}/")[2]  # Such as predict/batch.
+        self._logger = LOGGERS.get(self._own_path)
         self._slow_until: dict[str, float] = {}  # By the model's name.
 
     async def respond(self, service: Service, ref: str, scope: Scope, receive: Receive, send: Send) -> None:
@@ -125,7 +128,11 @@ class DirectRoute(APIRoute):
         answer = self.endpoint(model, parsed_body, params)
         predictions = answer.get("predictions", (answer,))
         service.metrics.record_answers(model.name, self.path, model.served.version.card.median, predictions)
-        return dump_json(answer)
+        content = dump_json(answer)
+        if service.prediction_log and self._logger:
+            request = describe_request(model, self._own_path, scope["request_id"], params.coverage)
+            self._logger(service.prediction_log, model, request, parsed_body, answer)
+        return content
 
     def _parse_params(self, query: bytes) -> Any:
         pairs = parse_qsl(query.decode("latin-1"), keep_blank_values=True)

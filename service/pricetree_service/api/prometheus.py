@@ -47,6 +47,12 @@ class Metrics:
         self.dropped_log_lines = Counter(
             "pricetree_dropped_log_lines", "Log lines that could not be written.", registry=self._registry
         )
+        self.logged_predictions = Counter(
+            "pricetree_logged_predictions", "Listings written to the prediction log.", registry=self._registry
+        )
+        self.dropped_predictions = Counter(
+            "pricetree_dropped_predictions", "Listings that the prediction log lacks.", registry=self._registry
+        )
         self.database_up = Gauge(
             "pricetree_database_up",
             "Whether the registry answers.",

@@ -1,17 +1,20 @@
 """The routes that take a listing."""
 
 from collections.abc import Callable
-from typing import Annotated, Any
+from dataclasses import replace
+from typing import Annotated, Any, cast
 
 from fastapi import Body, Query
 from typing_extensions import TypedDict
 
 from pricetree_models.errors import BadListing
 from pricetree_models.score.answers import Prediction, answer
+from pricetree_models.score.pricer import LEAST_FOR_COLUMNS
 from pricetree_models.served import DecisionPath, Explanation, Neighbours, Review, Scenarios
 from pricetree_service.api.brevity import Brevity
 from pricetree_service.api.dependencies import ModelDep
 from pricetree_service.api.direct_route import BatchRoute, DirectRoute
+from pricetree_service.api.logged_routes import ColumnarAnswer
 from pricetree_service.api.model_loader import LoadedModel
 from pricetree_service.api.problems import Problem
 from pricetree_service.api.request_schemas import (
@@ -95,17 +98,32 @@ def predict(model: ModelDep, body: ShortListingBody, params: Annotated[PredictPa
 def predict_batch(model: ModelDep, body: BatchBody, params: Annotated[PredictParams, Query()]) -> BatchAnswer:
     """Many listings, in order. A bad one gets an `error` in its place, and the rest are priced."""
     brevity = Brevity()
-    predictions: list[Prediction | Refusal] = []
+    if len(body.listings) < LEAST_FOR_COLUMNS:
+        results = model.served.predict_many(body.listings, **vars(params))
+        return {**name_and_version(model), "predictions": _within_allowance(brevity, body.listings, results)}
+
+    batch = ColumnarAnswer(name_and_version(model), predictions=[])
+    batch.parts = []
     for start in range(0, len(body.listings), _LISTINGS_AT_A_TIME):
         listings = body.listings[start : start + _LISTINGS_AT_A_TIME]
-        for listing, result in zip(listings, model.served.predict_many(listings, **vars(params)), strict=True):
-            if isinstance(result, BadListing):
-                predictions.append({"error": brevity.error(result, listing)})
-                continue
-            if result["warnings"]:
-                result["warnings"] = brevity.warnings(result["warnings"], listing)
-            predictions.append(result)
-    return {**name_and_version(model), "predictions": predictions}
+        part = model.served.predict_records(listings, **vars(params))
+        batch["predictions"] += _within_allowance(brevity, listings, part.answers())
+        batch.parts.append(replace(part, errors={}))  # The faults are the bulk of the memory.
+    return cast(BatchAnswer, batch)
+
+
+def _within_allowance(
+    brevity: Brevity, listings: list[Any], results: list[Prediction | BadListing]
+) -> list[Prediction | Refusal]:
+    predictions: list[Prediction | Refusal] = []
+    for listing, result in zip(listings, results, strict=True):
+        if isinstance(result, BadListing):
+            predictions.append({"error": brevity.error(result, listing)})
+            continue
+        if result["warnings"]:
+            result["warnings"] = brevity.warnings(result["warnings"], listing)
+        predictions.append(result)
+    return predictions
 
 
 def explain(model: ModelDep, body: FullListingBody, params: Annotated[ExplainParams, Query()]) -> ExplainAnswer:

@@ -17,6 +17,7 @@ from pricetree_service.api.logs import process_log
 from pricetree_service.api.shared_metrics import shared_folder
 from pricetree_service.api.supervisor import Supervisor
 from pricetree_service.api.welcome import welcome_message
+from pricetree_service.prediction_log.folder import require_writable
 from pricetree_service.registry import Registry
 from pricetree_service.settings import load_settings
 
@@ -55,6 +56,8 @@ def run(
             "`pricetree keys create NAME`, or add --allow-anonymous."
         )
     _require_free_port(host, port)
+    if folder := load_settings().prediction_log:
+        require_writable(folder)
 
     local_host = _LOOPBACK_FOR_WILDCARD.get(host, host)
     message = welcome_message(registry, _base_url(local_host, port), has_keys, featured_model)

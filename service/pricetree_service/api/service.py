@@ -15,6 +15,8 @@ from pricetree_service.api.model_cache import ModelCache
 from pricetree_service.api.model_loader import LoadedModel
 from pricetree_service.api.prometheus import NO_ROOM, Metrics
 from pricetree_service.errors import Unavailable
+from pricetree_service.prediction_log.files import LogFiles
+from pricetree_service.prediction_log.writer import PredictionLog
 from pricetree_service.registry import Registry
 from pricetree_service.settings import Settings
 
@@ -39,6 +41,10 @@ class Service:
         self.model_cache = ModelCache(registry, settings.cache_megabytes * 2**20, self.metrics, self.log)
         self.database_health = DatabaseHealth(self.log)
         registry.database.on_stall = self.database_health.record_stall
+        self.prediction_log = None
+        if settings.prediction_log:
+            files = LogFiles(settings.prediction_log, settings.prediction_log_megabytes * 2**20)
+            self.prediction_log = PredictionLog(files, self.metrics, self.log)
         self.body_slots = BodySlots(BODY_SLOTS)
         # Scoring has threads of its own, because the default pool's may all be waiting for the database.
         self.large_work = CapacityLimiter(_LARGE_WORK_THREADS)
@@ -67,10 +73,14 @@ class Service:
         stop = threading.Event()
         for job in (self._refresh_keys, self.model_cache.refresh):
             threading.Thread(target=self._poll, args=(job, stop), daemon=True).start()
+        if self.prediction_log:
+            self.prediction_log.start()
         try:
             yield
         finally:
             stop.set()
+            if self.prediction_log:
+                self.prediction_log.close()
             self.log.flush()
 
     def _poll(self, job: Callable[[], None], stop: threading.Event) -> None:

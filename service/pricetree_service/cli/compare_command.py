@@ -57,8 +57,9 @@ def compare(
         live = _load(versions, old)
         candidate = _load(versions, new)
         options = read_options(encoding, decimal, column, ignore)
+        location = locate(file, query, model=old.model if old.model == new.model else None)
         with progress() as advance:
-            found = compare_on_file(live, candidate, locate(file, query), options, advance)
+            found = compare_on_file(live, candidate, location, options, advance)
         reasons = objections(live, candidate, found.errors.as_if_unseen if found.errors else None)
         answer["file"] = found
         sections += _on_file(found, names)

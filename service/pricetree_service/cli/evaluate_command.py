@@ -45,7 +45,7 @@ def evaluate(
     thresholds = Thresholds(max_error, max_drift)
     options = read_options(encoding, decimal, column, ignore)
     with progress() as advance:
-        result = check_up(served.version, locate(file, query), options, advance, thresholds)
+        result = check_up(served.version, locate(file, query, model=name), options, advance, thresholds)
 
     show_result({"model": name, "version": version, **dict(result)}, as_json, _as_text(result))
     if result.exceeded:

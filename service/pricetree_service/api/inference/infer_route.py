@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 from starlette.types import Message, Receive, Scope, Send
 
 from pricetree_models.errors import BadListing, Fault, shown
-from pricetree_models.schema.columns import Columns
 from pricetree_models.score.predictions import Predictions
 from pricetree_service.api.direct_route import BatchRoute
 from pricetree_service.api.inference.compression import decompressing
 from pricetree_service.api.inference.inputs import read_columns
 from pricetree_service.api.inference.messages import InferenceRequest
 from pricetree_service.api.inference.outputs import Body, choose_outputs, write_response
+from pricetree_service.api.logged_routes import describe_request, log_columns
 from pricetree_service.api.model_loader import LoadedModel
 from pricetree_service.api.request_schemas import PredictParams
 from pricetree_service.api.service import Service
@@ -23,7 +23,6 @@ _ANSWER_JSON_LENGTH = "answer_json_length"  # A key of the scope.
 
 
 class Inference(NamedTuple):
-    columns: Columns
     predictions: Predictions
     body: Body
 
@@ -35,7 +34,7 @@ def run_inference(model: LoadedModel, request: InferenceRequest, query: PredictP
     outputs = choose_outputs(model.served, request, options["percentiles"])
     columns = read_columns(model.served, request, options["ignore_unknown"])
     predictions = model.served.predict_columns(columns, **options)
-    return Inference(columns, predictions, write_response(model, request, predictions, outputs))
+    return Inference(predictions, write_response(model, request, predictions, outputs))
 
 
 class InferRoute(BatchRoute):
@@ -72,6 +71,11 @@ class InferRoute(BatchRoute):
         inference: Inference = self.endpoint(model, parsed_body, params)
         median = model.served.version.card.median
         service.metrics.record_predictions(model.name, self.path, median, inference.predictions)
+        if service.prediction_log:
+            request = describe_request(model, self._own_path, scope["request_id"], inference.predictions.coverage)
+            if parsed_body.id is not None:
+                request["inference_id"] = parsed_body.id
+            log_columns(service.prediction_log, model, request, [inference.predictions])
         scope[_ANSWER_JSON_LENGTH] = inference.body.json_length
         return inference.body.content
 
