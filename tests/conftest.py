@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import signal
 import sys
 from contextlib import ExitStack
@@ -15,7 +16,7 @@ from pricetree_service.api.service import Service
 from pricetree_service.cli import main
 from pricetree_service.registry import Registry
 from pricetree_service.settings import Settings
-from support import Postgres, store
+from support import Postgres, needs, store
 
 settings.register_profile(
     "quick", derandomize=True, max_examples=60, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -98,6 +99,27 @@ def cli(capsys, monkeypatch):
         return SimpleNamespace(out=out, err=err, json=lambda: json.loads(out))
 
     return run
+
+
+@pytest.fixture
+def page():
+    """In Chromium. A script's error, a dialog or a request to the outside fails the test."""
+    from playwright.sync_api import sync_playwright
+
+    program = needs(shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium")
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=program).new_page()
+        faults = []
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("dialog", lambda dialog: faults.append(dialog))
+
+        def note_outside_request(request):
+            if not request.url.startswith(("http://127.0.0.1", "data:", "blob:")):
+                faults.append(request.url)
+
+        page.on("request", note_outside_request)
+        yield page
+        assert faults == []
 
 
 @pytest.fixture

@@ -1,38 +1,19 @@
 """The web page, the API's docs and the report, in a real browser."""
 
 import json
-import shutil
 import xml.etree.ElementTree as ET
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from pricetree_models.fit.job import Options
 from pricetree_models.fit.packing import train_and_pack
 from pricetree_models.sample import sample_market
 from pricetree_service.pages.tree import draw_tree
-from support import advisor, dataset_of, needs, serving, store
+from support import advisor, dataset_of, serving, store
 
 MARKUP = "<img src=x onerror=alert(1)>&</svg>"
 expect.set_options(timeout=60_000)
-
-
-@pytest.fixture
-def page():
-    program = needs(shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium")
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=program).new_page()
-        faults = []
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("dialog", lambda dialog: faults.append(dialog))
-
-        def note_outside_request(request):
-            if not request.url.startswith(("http://127.0.0.1", "data:", "blob:")):
-                faults.append(request.url)
-
-        page.on("request", note_outside_request)
-        yield page
-        assert faults == []
 
 
 def test_the_page_prices_explains_and_shows_errors_beside_fields(page, local, sqlite_url):
@@ -68,7 +49,7 @@ def test_the_page_prices_explains_and_shows_errors_beside_fields(page, local, sq
             before = latitude.input_value()
             move()
             expect(latitude).not_to_have_value(before)
-        page.get_by_label("bedrooms", exact=True).fill("-3")
+        page.get_by_label("Bedrooms", exact=True).fill("-3")
         expect(page.locator("div:has(> [name=bedrooms]) .error")).to_contain_text("from 0 to 200")
 
         page.set_viewport_size({"width": 375, "height": 700})

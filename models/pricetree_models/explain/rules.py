@@ -94,9 +94,10 @@ class TreeRules:
     @property
     def caption(self) -> str:
         fidelity = self.source["fidelity"]
+        subject = self._card.fields.target.name if self._task == "price" else self._task
         if not fidelity:
-            return f"This tree is the {self._task} model itself."
-        return f"A summary of the {self._task} model, not the model itself. It follows it with {fidelity}."
+            return f"This tree is the {subject} model itself."
+        return f"A summary of the {subject} model, not the model itself. It follows it with {fidelity}."
 
     def outcome(self, node: int) -> Outcome:
         target = self._target

@@ -123,6 +123,19 @@ class Schema:
     def policy(self) -> Policy:
         return LISTING_POLICY if self.listings else TABLE_POLICY
 
+    @pydantic.computed_field  # type: ignore[prop-decorator]
+    @property
+    def titles(self) -> dict[str, str]:
+        """A plain name for each field, for the target, and for each line of an explanation that is no field."""
+        return {name: self.title(name) for name in (LOCATION, NOT_GIVEN, *self.by_name, self.target.name)}
+
+    def title(self, name: str) -> str:
+        """Worked out and not read from the archive, so that every stored version has today's."""
+        spaced = name.replace("_", " ").strip() or name
+        if not self.policy.curated:  # A table's columns keep the case that their owner gave them.
+            return spaced
+        return self.policy.titles.get(name) or spaced[:1].upper() + spaced[1:]
+
     @cached_property
     def by_name(self) -> dict[str, Field]:
         return {field.name: field for field in self.fields}

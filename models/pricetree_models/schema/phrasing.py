@@ -67,6 +67,28 @@ _RATINGS = {
 }
 _AVAILABILITIES = {f"availability_{days}": f"in the next {days} days" for days in (30, 60, 90, 365)}
 
+TITLES = {
+    "accommodates": "Guests",
+    "bathrooms_text": "Bathrooms, in words",
+    "name": "Title",
+    "neighbourhood_group": "District",
+    "minimum_nights": "Minimum stay",
+    "maximum_nights": "Maximum stay",
+    "instant_bookable": "Instant booking",
+    "number_of_reviews": "Reviews",
+    "number_of_reviews_ltm": "Reviews in the last year",
+    "reviews_per_month": "Reviews a month",
+    "host_is_superhost": "Superhost",
+    "host_response_time": "Host's response time",
+    "host_total_listings_count": "Host's listings anywhere",
+    "calculated_host_listings_count": "Host's listings in this market",
+    "id": "Listing ID",
+    "host_id": "Host ID",
+    **{field: name.capitalize() for field, (_, name) in _RATINGS.items()},
+    **{field: f"Free nights {period}" for field, period in _AVAILABILITIES.items()},
+}
+"""For the fields whose own name would not do as the label of a form or a table."""
+
 PHRASES = {
     "accommodates": "the number of guests",
     "bedrooms": "the number of bedrooms",

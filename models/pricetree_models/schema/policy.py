@@ -9,6 +9,7 @@ from pricetree_models.schema.phrasing import (
     PHRASES,
     QUANTITIES,
     REASONS,
+    TITLES,
     TOPICS,
     Quantity,
     ReasonWords,
@@ -100,6 +101,8 @@ class Policy:
     subject: str = "{target}"
     """What the model learns."""
     estimate_sentence: str = "The estimated {target} is {estimate}"
+    titles: Mapping[str, str] = field(default_factory=dict)
+    """What a form or a table calls a field."""
     phrases: Mapping[str, str] = field(default_factory=dict)
     """What a rule or a sentence calls a field."""
     topics: Mapping[str, str] = field(default_factory=dict)
@@ -161,6 +164,7 @@ LISTING_POLICY = Policy(
     row_noun="listing",
     subject="nightly asking prices",
     estimate_sentence="Listings like this one ask about {estimate} a night",
+    titles=TITLES,
     phrases=PHRASES,
     topics=TOPICS,
     phrase_fallback=lambda name: f"the {name.replace('_', ' ')}",

@@ -38,6 +38,14 @@ class Cell(Record):
     """The median of estimate over actual, less 1, on held-out hosts."""
 
 
+class Place(Record):
+    """The middle of a neighbourhood, to name it on a map."""
+
+    name: str
+    latitude: float
+    longitude: float
+
+
 class Profile(Record):
     """How a field was spread in training."""
 
@@ -61,5 +69,7 @@ class Insights(Record):
     fit_edges: list[float]
     fit_counts: list[list[int]]
     """Listings by actual price (rows) and estimate (columns), between `fit_edges`."""
+    places: list[Place] = []
+    """The largest first. Format 1 has none."""
     steps: dict[str, float | None] = {}
     """By field that takes fractions: what all its training values are multiples of, such as 0.5. Format 1 has none."""

@@ -1,19 +1,18 @@
 """The report's charts. Its template calls these."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-import numpy as np
 from markupsafe import Markup
 
-from pricetree_models.encode.meridian import unwrapped, wrapped
 from pricetree_models.store.evaluation import Curve, PruningStep
 from pricetree_models.store.insights import Insights
 from pricetree_models.wording import amount
-from pricetree_service.pages.colours import DIVERGING, ORANGE, SEQUENTIAL, TEAL, colour_at
+from pricetree_service.pages.classes import ClassResult
+from pricetree_service.pages.colours import ORANGE, SEQUENTIAL, TEAL, colour_at
 from pricetree_service.pages.plot import Axis, Rectangle, plot
 
-FULL_BIAS = 0.25  # On the map of residuals, this bias has the full colour.
+MOST_CURVES = 6  # More cannot be told apart.
 _PALEST_SHADE = 0.06  # So that a single row still shows.
 _MIN_SPLITS_SHOWN = 5  # So that the ticks are whole numbers.
 _BAR_HALF_WIDTH = 0.045  # The margins' bins are 0.1 wide, so this leaves a gap.
@@ -27,7 +26,14 @@ def shares(x_title: str, y_title: str, curves: Sequence[Curve], low: float = 0) 
     return plot(Axis(x_title, low, 1), Axis(y_title, low, 1), curves, diagonal=True)
 
 
-def predicted_against_actual(insights: Insights, log: bool) -> Markup:
+def of_commonest(curves: Sequence[Curve], classes: Sequence[ClassResult]) -> list[Curve]:
+    """The curves of the largest classes, in their own order."""
+    rows = {one.label: one.rows for one in classes}
+    largest = sorted(curves, key=lambda curve: -rows[curve.label])[:MOST_CURVES]
+    return [curve for curve in curves if curve in largest]
+
+
+def predicted_against_actual(insights: Insights, log: bool, currency: str | None) -> Markup:
     edges = insights.fit_edges  # (bins + 1,)
     counts = insights.fit_counts  # (bins of the actual value, bins of the estimate)
     largest_count = max(map(max, counts))
@@ -46,44 +52,10 @@ def predicted_against_actual(insights: Insights, log: bool) -> Markup:
                 tooltip=f"{count:,} rows",
             )
             rectangles.append(rectangle)
-    x_axis = Axis("actual", edges[0], edges[-1], amount, log)
-    y_axis = Axis("estimate", edges[0], edges[-1], amount, log)
+    unit = f", {currency}" if currency else ""
+    x_axis = Axis(f"actual{unit}", edges[0], edges[-1], amount, log)
+    y_axis = Axis(f"estimate{unit}", edges[0], edges[-1], amount, log)
     return plot(x_axis, y_axis, rectangles=rectangles, diagonal=True)
-
-
-def residual_map(insights: Insights) -> Markup:
-    cell_height, cell_width = insights.cell_degrees
-    latitudes = [cell.latitude for cell in insights.cells]
-    longitudes = unwrapped(np.array([cell.longitude for cell in insights.cells])).tolist()
-
-    # Both axes span as many cells, so that the cells are square. One more on each side is the margin.
-    cells_high = (max(latitudes) - min(latitudes)) / cell_height
-    cells_wide = (max(longitudes) - min(longitudes)) / cell_width
-    cells_from_middle = max(cells_high, cells_wide) / 2 + 1
-    x_axis = _degrees_axis("longitude", longitudes, cells_from_middle * cell_width, _longitude_label)
-    y_axis = _degrees_axis("latitude", latitudes, cells_from_middle * cell_height, "{:g}°".format)
-
-    rectangles = [
-        Rectangle(
-            left=longitude - cell_width / 2,
-            bottom=cell.latitude - cell_height / 2,
-            right=longitude + cell_width / 2,
-            top=cell.latitude + cell_height / 2,
-            colour=colour_at(DIVERGING, 0.5 + cell.bias / FULL_BIAS / 2),
-            tooltip=f"{cell.bias:+.0%} over {cell.listings:,} listings",
-        )
-        for cell, longitude in zip(insights.cells, longitudes, strict=True)
-    ]
-    return plot(x_axis, y_axis, rectangles=rectangles)
-
-
-def _degrees_axis(title: str, degrees: list[float], half_span: float, label: Callable[[float], str]) -> Axis:
-    middle = (max(degrees) + min(degrees)) / 2
-    return Axis(title, middle - half_span, middle + half_span, label)
-
-
-def _longitude_label(longitude: float) -> str:
-    return f"{wrapped(np.array(longitude)).item():g}°"
 
 
 def pruning(steps: list[PruningStep]) -> Markup:

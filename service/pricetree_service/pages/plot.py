@@ -17,7 +17,9 @@ _ROUND_STEPS = (1, 2, 2.5, 5, 10)  # Times a power of ten.
 _STEP_TOLERANCE = 0.999  # So that a rounding error does not pass over a step that fits exactly.
 _TICK_DECIMALS = 12  # Turns 0.30000000000000004 into 0.3.
 _MIN_RATIO_FOR_LOG_TICKS = 8  # A narrower axis would have too few of them.
-_MAX_DECADES_WITH_MINOR_TICKS = 4
+_LOG_TICKS = ((1.8, (1, 2, 5)), (2.8, (1, 3)), (math.inf, (1,)))  # Up to so many decades, their labels stay apart.
+_LABEL_HEIGHT = 18  # In pixels, with the space that it keeps clear.
+_LABEL_CHARACTER_WIDTH = 7
 
 
 class Rectangle(NamedTuple):
@@ -29,6 +31,14 @@ class Rectangle(NamedTuple):
     top: float
     colour: str
     tooltip: str
+
+
+class Label(NamedTuple):
+    """Centred on a point, in the units of the axes."""
+
+    text: str
+    x: float
+    y: float
 
 
 @dataclass(frozen=True)
@@ -56,7 +66,8 @@ class Axis:
 
     def _log_ticks(self) -> list[float]:
         powers = range(math.floor(math.log10(self.low)), math.ceil(math.log10(self.high)))
-        multiples = (1, 2, 5) if len(powers) <= _MAX_DECADES_WITH_MINOR_TICKS else (1,)
+        decades = math.log10(self.high / self.low)
+        multiples = next(steps for most_decades, steps in _LOG_TICKS if decades <= most_decades)
         return [multiple * 10.0**power for power in powers for multiple in multiples]
 
     def _even_ticks(self) -> list[float]:
@@ -75,8 +86,9 @@ def plot(
     curves: Sequence[Curve] = (),
     rectangles: Sequence[Rectangle] = (),
     diagonal: bool = False,
+    labels: Sequence[Label] = (),
 ) -> Markup:
-    """Draws only as many curves as there are colours."""
+    """Draws only as many curves as there are colours, and only the labels that have room."""
     return render(
         "plot.svg",
         x=x_axis,
@@ -84,6 +96,27 @@ def plot(
         curves=curves[: len(CATEGORICAL)],
         rectangles=rectangles,
         diagonal=diagonal,
+        labels=_with_room(labels, x_axis, y_axis),
         size=SIZE,
         colours=CATEGORICAL,
     )
+
+
+def _with_room(labels: Sequence[Label], x_axis: Axis, y_axis: Axis) -> list[Label]:
+    """Those that lie inside the plot, and cover no earlier one."""
+
+    def half_width(label: Label) -> float:
+        return _LABEL_CHARACTER_WIDTH * len(label.text) / 2
+
+    def overlap(one: Label, other: Label) -> bool:
+        across = abs(x_axis.at(one.x) - x_axis.at(other.x))
+        upwards = abs(y_axis.at(one.y) - y_axis.at(other.y))
+        return across < half_width(one) + half_width(other) and upwards < _LABEL_HEIGHT
+
+    kept: list[Label] = []
+    for label in labels:
+        fits_across = half_width(label) <= x_axis.at(label.x) <= SIZE - half_width(label)
+        fits_upwards = _LABEL_HEIGHT / 2 <= y_axis.at(label.y) <= SIZE - _LABEL_HEIGHT / 2
+        if fits_across and fits_upwards and not any(overlap(label, other) for other in kept):
+            kept.append(label)
+    return kept

@@ -1,4 +1,4 @@
-"""A tree as SVG. It grows from left to right, so that a deep one gets taller and stays readable."""
+"""A tree as SVG, and as HTML for the report. It grows from left to right, and no rule is ever cut short."""
 
 from dataclasses import dataclass
 from textwrap import wrap
@@ -12,18 +12,18 @@ from pricetree_service.pages.colours import CATEGORICAL, SEQUENTIAL, colour_at
 from pricetree_service.pages.templating import render
 
 # In pixels.
-_BOX_WIDTH = 204
-_BOX_HEIGHT = 60
-_ROOT_WIDTH = 132
+_BOX_WIDTH = 232
+_ROOT_WIDTH = 176
+_LINE_HEIGHT = 15
+_BOX_PADDING = 14
 _COLUMN_GAP = 26
-_ROW_HEIGHT = 68
+_ROW_GAP = 8
 _CAPTION_HEIGHT = 52
-_CAPTION_WIDTH = 820  # The longest caption, in a wide font.
+_CAPTION_WIDTH = 860  # The longest caption, in a wide font.
 _MARGIN = 10
-
-# In characters, as fits a box.
-_LINE_LENGTH = 33
-_MAX_LABEL_LENGTH = 9
+_TEXT_INSET = 18
+_CHARACTER_WIDTH = 6.8  # The mean, in a wide font.
+_BOLD_CHARACTER_WIDTH = 7.6
 
 _PALEST_SHADE = 0.15  # So that the cheapest box's colour still shows.
 
@@ -31,70 +31,85 @@ _PALEST_SHADE = 0.15  # So that the cheapest box's colour still shows.
 @dataclass
 class _Box:
     node: Node
-    x: float
-    y: float
-    width: int
-    lines: list[str]
-    """The node's rule, wrapped."""
+    rule: str
     prediction: str
+    depth: int
     children: list["_Box"]
     colour: str = ""
+    y: float = 0
+
+    @property
+    def width(self) -> int:
+        return _BOX_WIDTH if self.depth else _ROOT_WIDTH
+
+    @property
+    def x(self) -> int:
+        if not self.depth:
+            return _MARGIN
+        return _MARGIN + _ROOT_WIDTH + _COLUMN_GAP + (self.depth - 1) * (_BOX_WIDTH + _COLUMN_GAP)
+
+    @property
+    def rule_lines(self) -> list[str]:
+        return wrap(self.rule, int((self.width - _TEXT_INSET) / _CHARACTER_WIDTH))
+
+    @property
+    def prediction_lines(self) -> list[str]:
+        return wrap(self.prediction, int((self.width - _TEXT_INSET) / _BOLD_CHARACTER_WIDTH))
+
+    @property
+    def height(self) -> int:
+        """A last line gives the share of rows."""
+        return _BOX_PADDING + _LINE_HEIGHT * (len(self.rule_lines) + len(self.prediction_lines) + 1)
+
+    def subtree(self) -> list["_Box"]:
+        return [self, *(box for child in self.children for box in child.subtree())]
 
 
 def draw_tree(tree: TreeRules, card: Card) -> Markup:
-    layout = _Layout(card)
-    layout.place(tree.root, depth=0)
-    boxes = layout.boxes
-
-    if "estimate" in tree.root:
-        _colour_by_estimate(boxes)
-    else:
-        _colour_by_label(boxes, card.bands)
-
+    root = _coloured_boxes(tree, card)
+    height = _place(root, _CAPTION_HEIGHT)
+    boxes = root.subtree()
     right_edge = max(box.x + box.width for box in boxes)
     width = max(_CAPTION_WIDTH, right_edge + _MARGIN)
-    height = layout.next_leaf_y
-    return render("tree.svg", boxes=boxes, width=width, height=height, box_height=_BOX_HEIGHT, caption=tree.caption)
+    return render("tree.svg", boxes=boxes, width=width, height=height, line_height=_LINE_HEIGHT, caption=tree.caption)
 
 
-class _Layout:
-    """Gives each leaf a row of its own, and centres each parent beside its children."""
+def tree_as_lists(tree: TreeRules, card: Card) -> Markup:
+    """Nested lists, which unlike a picture wrap on a phone and break between printed pages."""
+    root = _coloured_boxes(tree, card)
+    return render("tree_lists.html", root=root, depth=max(box.depth for box in root.subtree()))
 
-    def __init__(self, card: Card) -> None:
-        self._card = card
-        self.boxes: list[_Box] = []
-        self.next_leaf_y = _CAPTION_HEIGHT
 
-    def place(self, node: Node, depth: int) -> _Box:
-        children = [self.place(child, depth + 1) for child in node["children"]]
-        if children:
-            y = (children[0].y + children[-1].y) / 2
-        else:
-            y = self.next_leaf_y
-            self.next_leaf_y += _ROW_HEIGHT
+def _coloured_boxes(tree: TreeRules, card: Card) -> _Box:
+    root = _box(tree.root, card, depth=0)
+    if "estimate" in tree.root:
+        _colour_by_estimate(root.subtree())
+    else:
+        _colour_by_label(root.subtree(), card.bands)
+    return root
 
-        if depth == 0:
-            x = _MARGIN
-            width = _ROOT_WIDTH
-        else:
-            x = _MARGIN + _ROOT_WIDTH + _COLUMN_GAP + (depth - 1) * (_BOX_WIDTH + _COLUMN_GAP)
-            width = _BOX_WIDTH
 
-        rule = node["rule"] or f"all {node['rows']:,} rows"
-        lines = wrap(rule, _LINE_LENGTH, max_lines=2, placeholder=" …")
-        box = _Box(node, x, y, width, lines, _prediction_text(node, self._card), children)
-        self.boxes.append(box)
-        return box
+def _box(node: Node, card: Card, depth: int) -> _Box:
+    children = [_box(child, card, depth + 1) for child in node["children"]]
+    rule = node["rule"] or f"all {node['rows']:,} rows"
+    return _Box(node, rule, _prediction_text(node, card), depth, children)
+
+
+def _place(box: _Box, top: float) -> float:
+    """Gives a subtree a strip of its own from `top` down, and returns where that ends."""
+    bottom = top
+    for child in box.children:
+        bottom = _place(child, bottom)
+    bottom = max(bottom, top + box.height + _ROW_GAP)
+    box.y = (top + bottom - _ROW_GAP - box.height) / 2
+    return bottom
 
 
 def _prediction_text(node: Node, card: Card) -> str:
     if "estimate" in node:
         return amount(node["estimate"], card.currency)
     label = node["label"]
-    probability = node["probabilities"][label]
-    if len(label) > _MAX_LABEL_LENGTH:
-        label = label[: _MAX_LABEL_LENGTH - 1] + "…"
-    return f"{label} {probability:.0%}"
+    return f"{card.fields.target.name} is {label} ({node['probabilities'][label]:.0%})"
 
 
 def _colour_by_estimate(boxes: list[_Box]) -> None:

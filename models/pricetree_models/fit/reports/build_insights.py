@@ -9,7 +9,7 @@ from pricetree_models.evaluate.outcomes import Outcomes
 from pricetree_models.fit.algorithms.decision_tree import LEAST_PRIVATE_ROWS
 from pricetree_models.fit.reports.field_effects import field_effects
 from pricetree_models.fit.reports.importances import rank_fields, shap_samples
-from pricetree_models.fit.reports.price_map import NO_MAP, price_map
+from pricetree_models.fit.reports.price_map import NO_MAP, named_places, price_map
 from pricetree_models.fit.reports.value_steps import value_steps
 from pricetree_models.fit.validation.cross_validation import Fits
 from pricetree_models.fit.validation.out_of_fold import Calibrated
@@ -57,6 +57,7 @@ def build_insights(
         cell_degrees=cells.cell_degrees,
         fit_edges=fit_edges,
         fit_counts=fit_counts,
+        places=named_places(plan.dataset),
         steps=value_steps(plan.dataset),
     )
 

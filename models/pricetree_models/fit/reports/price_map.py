@@ -10,13 +10,15 @@ from pricetree_models.fit.algorithms.decision_tree import LEAST_PRIVATE_ROWS
 from pricetree_models.fit.validation.plan import CrossValidationPlan
 from pricetree_models.read.dataset import Dataset
 from pricetree_models.store.comparables import GRID_DEGREES
-from pricetree_models.store.insights import Cell
+from pricetree_models.store.insights import Cell, Place
 
 _COARSE_DECIMALS = 2  # About a kilometre.
 _EXTENT_QUANTILES = (0.01, 0.99)  # A stray position must not set the map's extent.
 _MOST_CELLS_ACROSS = 48
 _CELLS_ACROSS_PER_ROOT_ROW = 0.45  # Evenly spread listings then come five to a cell.
 _LEAST_LONGITUDE_SCALE = 0.05  # Keeps a cell's width finite at the poles.
+_MOST_PLACES = 60
+_PLACE_DECIMALS = 3  # About 100 metres.
 
 
 class PriceMap(NamedTuple):
@@ -59,6 +61,26 @@ def price_map(plan: CrossValidationPlan, estimates: Array) -> PriceMap:
     ]
     height, width = cell_degrees
     return PriceMap(cells, (height, width))
+
+
+def named_places(dataset: Dataset) -> list[Place]:
+    """The neighbourhoods with enough listings that their middle is no single one's position, the largest first."""
+    if "neighbourhood" not in dataset.schema.policy.places:
+        return []
+    positions = dataset.positions()
+    located = _located(positions)
+    codes = dataset.values("neighbourhood")[located]
+    names = dataset.labels(dataset.schema.by_name["neighbourhood"])
+    distinct, counts = np.unique(codes[~np.isnan(codes)], return_counts=True)
+    places = []
+    for index in np.argsort(-counts, kind="stable")[:_MOST_PLACES]:
+        code = distinct[index]
+        if counts[index] >= LEAST_PRIVATE_ROWS and code in names:
+            latitudes, longitudes = positions[located[codes == code]].T
+            middle = np.array([[np.median(latitudes), np.median(unwrapped(longitudes))]])
+            latitude, longitude = on_earth(middle)[0].round(_PLACE_DECIMALS)
+            places.append(Place(name=names[code], latitude=latitude, longitude=longitude))
+    return places
 
 
 def _located(positions: Array) -> Array:

@@ -19,4 +19,7 @@ export const amount = (value) =>
   value.toLocaleString("en", Math.abs(value) >= 100 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 3 });
 export const percent = (share) => `${Math.round(100 * share)}%`;
 export const signed = (value, words) => (value < 0 ? "−" : "+") + words(Math.abs(value));
-export const spaced = (name) => name.replaceAll("_", " ");
+
+// The plain names of the version on show, from its schema.
+export const titles = new Map();
+export const titleOf = (name) => titles.get(name) ?? name;

@@ -1,6 +1,6 @@
 // The listing form, built from a version's schema.
 
-import { $, html, spaced } from "./dom.js";
+import { $, html, titleOf, titles } from "./dom.js";
 
 const controls = new Map();
 
@@ -9,6 +9,8 @@ export function buildForm(card) {
   const basic = (field) => field.short || !card.schema.listings;
   const tagsFirst = (a, b) => (b.kind === "tags") - (a.kind === "tags");
   controls.clear();
+  titles.clear();
+  for (const [name, title] of Object.entries(card.schema.titles)) titles.set(name, title);
   $("basics").replaceChildren(...fields.filter(basic).map((field) => row(field, card)));
   $("others").replaceChildren(...fields.filter((field) => !basic(field)).sort(tagsFirst).map((field) => row(field, card)));
   $("more").hidden = $("clear").hidden = !$("others").children.length;
@@ -26,14 +28,14 @@ function row(field, card) {
   if (field.kind === "tags") {
     const tags = new Set([...(example ?? []), ...(card.labels[field.name] ?? []).slice(0, 30)]);
     const box = (tag) => html("label", {}, html("input", { type: "checkbox", value: tag, checked: example?.includes(tag) }), tag);
-    control = html("fieldset", { ...shared, class: "tags", "aria-label": field.name }, [...tags].map(box));
+    control = html("fieldset", { ...shared, class: "tags", "aria-label": titleOf(field.name) }, [...tags].map(box));
   } else if (field.kind === "label") control = html("select", shared, options([...card.labels[field.name]].sort()));
   else if (field.kind === "flag") control = html("select", shared, options(["true", "false"]));
   else if (field.kind === "text") control = html("textarea", { ...shared, rows: 2 }, example);
   else control = html("input", { ...shared, value: example, autocomplete: "off", inputmode: field.minimum >= 0 && "decimal" });
   controls.set(field.name, { field, control, error });
   const wide = ["tags", "text"].includes(field.kind);
-  return html("div", { class: wide && "wide" }, html("label", { for: id }, spaced(field.name)), control, error);
+  return html("div", { class: wide && "wide" }, html("label", { for: id }, titleOf(field.name)), control, error);
 }
 
 // What is no number goes as typed, so that the service says what is wrong with it.

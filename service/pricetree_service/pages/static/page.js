@@ -1,6 +1,6 @@
 // Ties the form to the API. The key is held in memory only.
 
-import { $, html, spaced } from "./dom.js";
+import { $, html, titleOf } from "./dom.js";
 import { buildForm, clearDetails, readForm, setValue, showErrors, typed } from "./form.js";
 import { drawMap } from "./map.js";
 import * as results from "./results.js";
@@ -54,7 +54,7 @@ async function choose() {
   buildForm(card);
   $("target").value = card.algorithms.price ? "price" : "category";
   $("target-box").hidden = !card.algorithms.price;
-  $("change-field").replaceChildren(...changeable().map(({ name }) => html("option", { value: name, selected: name === "bedrooms" }, spaced(name))));
+  $("change-field").replaceChildren(...changeable().map(({ name }) => html("option", { value: name, selected: name === "bedrooms" }, titleOf(name))));
   moveMarker = drawMap(await ask(route("market")), (latitude, longitude) => {
     setValue("latitude", latitude.toFixed(4));
     setValue("longitude", longitude.toFixed(4));

@@ -1,6 +1,6 @@
 // Draws the service's answers.
 
-import { $, amount, html, percent, signed, spaced } from "./dom.js";
+import { $, amount, html, percent, signed, titleOf } from "./dom.js";
 
 const MAIN_LINES = 9;
 const sum = (lines) => lines.reduce((total, line) => total + line.amount, 0);
@@ -32,7 +32,7 @@ function valueText({ field, value, fields, items }) {
 export function showWaterfall({ baseline, contributions, sentence, target }) {
   const words = target === "price" ? alike(baseline) : (share) => `${(100 * share).toFixed(1)}%`;
   const [lines, rest] = [contributions.slice(0, MAIN_LINES), contributions.slice(MAIN_LINES)];
-  if (rest.length) lines.push({ field: "all others", fields: rest, amount: sum(rest) });
+  if (rest.length) lines.push({ field: "All others", fields: rest, amount: sum(rest) });
   const levels = [baseline, ...lines.map((_, at) => baseline + sum(lines.slice(0, at + 1)))];
   const [low, high] = [Math.min(...levels), Math.max(...levels)];
   const place = (level) => 0.01 + (0.98 * (level - low)) / (high - low || 1);
@@ -40,14 +40,14 @@ export function showWaterfall({ baseline, contributions, sentence, target }) {
     html("tr", { class: kind }, html("th", { scope: "row" }, name, html("small", {}, value)), html("td", { class: "lane" }, html("i", { style: span(place(from), place(to)) })), html("td", {}, figure));
   $("sentence").textContent = sentence;
   $("waterfall").replaceChildren(
-    row("typical", "", "total", baseline, baseline, words(baseline)),
-    ...lines.map((line, at) => row(spaced(line.field), valueText(line), direction(line.amount), levels[at], levels[at + 1], signed(line.amount, words))),
-    row(target === "price" ? "estimate" : "probability", "", "total", levels.at(-1), levels.at(-1), words(levels.at(-1))),
+    row("Typical", "", "total", baseline, baseline, words(baseline)),
+    ...lines.map((line, at) => row(titleOf(line.field), valueText(line), direction(line.amount), levels[at], levels[at + 1], signed(line.amount, words))),
+    row(target === "price" ? "Estimate" : "Probability", "", "total", levels.at(-1), levels.at(-1), words(levels.at(-1))),
   );
 }
 
 export function showScenarios({ scenarios }) {
-  const describe = (change) => Object.entries(change).map(([name, value]) => (name === "add_amenities" ? `with ${value}` : `${spaced(name)}: ${value}`)).join(", ");
+  const describe = (change) => Object.entries(change).map(([name, value]) => (name === "add_amenities" ? `with ${value}` : `${titleOf(name)}: ${value}`)).join(", ");
   const row = ({ change, estimate, difference, category }) =>
     html("tr", { class: direction(difference) }, html("th", { scope: "row" }, describe(change)), html("td", { class: "plain" }, estimate === null ? category.label : amount(estimate)), html("td", {}, signed(difference, estimate === null ? percent : alike(estimate))));
   const added = scenarios.filter(({ change }) => change.add_amenities).sort((a, b) => b.difference - a.difference);
@@ -56,9 +56,9 @@ export function showScenarios({ scenarios }) {
 
 export function showComparables({ comparables, warnings }) {
   const row = ({ traits, price, distance_km: distance, shared }) => {
-    const [first, ...others] = Object.entries(traits).slice(0, 3).map(([name, value]) => (typeof value === "string" ? value : `${spaced(name)} ${value}`));
+    const [first, ...others] = Object.entries(traits).slice(0, 3).map(([name, value]) => (typeof value === "string" ? value : `${titleOf(name).toLowerCase()} ${value}`));
     if (traits.minimum_nights) others.push(`minimum stay ${traits.minimum_nights} night${traits.minimum_nights > 1 ? "s" : ""}`);
-    return html("tr", { title: `The same ${shared.map(spaced).join(", ")}` },
+    return html("tr", { title: `The same ${shared.map(titleOf).join(", ").toLowerCase()}` },
       html("th", { scope: "row" }, first, html("small", {}, others.join(", "))),
       html("td", { class: "plain" }, distance === null ? "" : `${distance.toFixed(1)} km`),
       html("td", {}, typeof price === "number" ? amount(price) : price));
@@ -88,7 +88,9 @@ export function showPath({ paths: [{ steps, leaf }] }) {
   for (const part of $("tree").querySelectorAll("[data-node]")) part.classList.toggle("lit", lit.has(Number(part.dataset.node)));
   $("steps").replaceChildren(...steps.map((step) => html("li", {}, step.rule)), html("li", { class: "leaf" }, leafText(leaf)));
   const end = $("tree").querySelector(`g[data-node="${leaf.node}"]`)?.getBoundingClientRect();
-  if (end) $("tree").scrollTop += end.top - $("tree").getBoundingClientRect().top - $("tree").clientHeight / 2;
+  if (!end) return;
+  const frame = $("tree").getBoundingClientRect();
+  $("tree").scrollBy(end.right - frame.right + 24, end.top - frame.top - frame.height / 2);
 }
 
 export function showCurl(url, listing, keyed) {

@@ -1,0 +1,86 @@
+"""The report's "Where not to trust it"."""
+
+from pricetree_models.errors import listed
+from pricetree_models.store.card import Card
+from pricetree_models.wording import joined, percent
+from pricetree_service.pages.classes import class_results
+
+_WEAK_SEGMENT_RATIO = 1.3  # A segment gets a caution if its error is this many times the overall one.
+_WEAK_SHORT_REQUEST_RATIO = 1.05  # The same, for the short request.
+_WEAK_RECALL = 0.5
+_MAX_LISTED_SEGMENTS = 6
+_MAX_LISTED_CLASSES = 30
+_FEW_ROWS = 500
+
+
+def cautions(card: Card) -> list[str]:
+    evaluation = card.evaluation
+    overall = evaluation.overall
+    short = evaluation.short_request
+
+    texts = list(card.fields.policy.caveats)
+    if evaluation.optimistic:
+        texts.append("The file names no hosts, so the errors here are lower than they will be for new hosts.")
+    if overall.price and short and short.price and short.error > _WEAK_SHORT_REQUEST_RATIO * overall.error:
+        miss = percent(short.price.median_percentage_error, 0)
+        texts.append(f"With only {short_fields(card)}, the typical miss is {miss}.")
+    texts += _weak_classes(card)
+    texts += _weak_segments(card)
+    if room_types := _unevaluated_room_types(card):
+        texts.append(f"There were too few listings to judge it on: {listed(room_types)}.")
+    if overall.rows < _FEW_ROWS:
+        texts.append(f"It rests on only {overall.rows:,} rows, so the figures here are themselves uncertain.")
+    prior = card.provenance.prior
+    if prior and prior.fields:
+        fields = _titles(card, prior.fields)
+        texts.append(f"The file lacked these, which count as they do in other markets, untested here: {fields}.")
+    if unused := [name for name in card.data.empty_fields if name not in card.features]:
+        texts.append(f"The file had no values for these, so they make no difference: {_titles(card, unused)}.")
+    texts.append("It has not seen anything far outside its training data, and warns when asked about it.")
+    return texts
+
+
+def short_fields(card: Card) -> str:
+    """Those of the short request that the version uses, as words in a sentence."""
+    fields = [field for field in card.fields.fields if field.short and field.name in card.features]
+    titles = dict.fromkeys(card.fields.title(field.group).lower() for field in fields)
+    return joined(list(titles)) if titles else "no field"
+
+
+def _titles(card: Card, names: list[str]) -> str:
+    return listed(map(card.fields.title, names), len(names))
+
+
+def _weak_classes(card: Card) -> list[str]:
+    recalls = {one.label: one.recall for one in class_results(card) if one.recall is not None}
+    missed = [label for label, recall in recalls.items() if recall == 0]
+    weak = [label for label, recall in recalls.items() if 0 < recall < _WEAK_RECALL]
+    target = card.fields.target.name
+    texts = []
+    if missed:
+        texts.append(f"It was never right where {target} is: {listed(missed, _MAX_LISTED_CLASSES)}.")
+    if weak:
+        texts.append(f"It was wrong more often than right where {target} is: {listed(weak, _MAX_LISTED_CLASSES)}.")
+    return texts
+
+
+def _weak_segments(card: Card) -> list[str]:
+    threshold = _WEAK_SEGMENT_RATIO * card.evaluation.overall.error
+    texts = []
+    for field, scores_by_label in card.evaluation.segments.items():
+        if field == "band":  # A caller cannot know a listing's true band.
+            continue
+        errors = {label: scores.error for label, scores in scores_by_label.items() if scores.error > threshold}
+        if errors:
+            worst_first = sorted(errors, key=errors.__getitem__, reverse=True)
+            labels = listed(worst_first, _MAX_LISTED_SEGMENTS)
+            subject = card.fields.policy.phrase(field)
+            texts.append(f"The error is at least {_WEAK_SEGMENT_RATIO - 1:.0%} higher where {subject} is: {labels}.")
+    return texts
+
+
+def _unevaluated_room_types(card: Card) -> list[str]:
+    evaluated = card.evaluation.segments.get("room_type")
+    if evaluated is None:
+        return []
+    return [room_type for room_type in card.labels.get("room_type", []) if room_type not in evaluated]
