@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numba
 import numpy as np
 import pytest
 from scipy import sparse
@@ -86,8 +87,9 @@ def test_the_hash_table_finds_what_a_dictionary_does():
     codes = np.random.default_rng(0).integers(-300, 300, 400)
     table = hash_table.build(hash_table.keys_of(codes, 7), np.arange(400, dtype=np.int32))
     first = {code: index for index, code in reversed(list(enumerate(codes.tolist())))}
-    assert all(hash_table.find(table, code, 7) == first.get(code, -1) for code in range(-310, 310))
-    assert all(hash_table.find(table, code, 8) == -1 for code in first)
+    find = numba.njit(lambda table, code, salt: hash_table.find(table, code, salt))
+    assert all(find(table, code, 7) == first.get(code, -1) for code in range(-310, 310))
+    assert all(find(table, code, 8) == -1 for code in first)
 
 
 @pytest.mark.parametrize(

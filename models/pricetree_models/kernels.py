@@ -12,15 +12,20 @@ import numba
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _PACKAGE = Path(__file__).parent
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 _IMPORTED_MODULE = re.compile(rb"^from pricetree_models\.([\w.]+) import", re.MULTILINE)
 
 
 def kernel(function: Function) -> Function:
-    """Kernels release the GIL, so that a large batch does not stall the server's other requests."""
+    """Kernels release the GIL, so that a large batch does not stall the server's other requests.
+
+    A kernel is given the arrays that it fills, and calls few of NumPy's functions. Numba compiles each of those anew,
+    `np.empty` included, which would double the time that a first training waits.
+    """
     # Numba names a cache file after the function, and checks only the function's own source file for changes.
     # But the compiled code also holds other files' constants and inlined functions.
     function.__qualname__ = f"{function.__qualname__}_{_sources_digest()}"
-    compile_ = partial(numba.njit, nogil=True, error_model="numpy")
+    compile_ = partial(numba.njit, nogil=True, **_OPTIONS)
     try:
         return cast(Function, compile_(cache=True)(function))
     except RuntimeError:  # Neither the install nor the home folder can be written to.
@@ -28,8 +33,9 @@ def kernel(function: Function) -> Function:
 
 
 def inline(function: Function) -> Function:
-    """A step of a kernel, compiled into each of its callers."""
-    return cast(Function, numba.njit(inline="always")(function))
+    """A step of a kernel, compiled into each of its callers. Python cannot call it."""
+    options: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
+    return cast(Function, numba.njit(forceinline=True, **options)(function))
 
 
 @cache

@@ -10,9 +10,9 @@ RADIUS_KM = 6371.0
 
 def in_space(positions: Array) -> Array:
     """From (rows, latitude and longitude) to (rows, x y z)."""
-    latitudes = positions[:, 0].astype(np.float64)
-    longitudes = positions[:, 1].astype(np.float64)
-    return _in_space(latitudes, longitudes)
+    points = np.empty((len(positions), 3))
+    _write_points(np.array(positions, np.float64, order="C"), points)
+    return points
 
 
 def kilometres(here: Array, there: Array) -> Array:
@@ -23,13 +23,11 @@ def kilometres(here: Array, there: Array) -> Array:
 
 
 @kernel
-def _in_space(latitudes: Array, longitudes: Array) -> Array:
-    points = np.empty((len(latitudes), 3))
+def _write_points(positions: Array, points: Array) -> None:
     for row in range(len(points)):
-        north = np.radians(latitudes[row])
-        east = np.radians(longitudes[row])
+        north = np.radians(positions[row, 0])
+        east = np.radians(positions[row, 1])
         parallel_radius = RADIUS_KM * np.cos(north)
         points[row, 0] = parallel_radius * np.cos(east)
         points[row, 1] = parallel_radius * np.sin(east)
         points[row, 2] = RADIUS_KM * np.sin(north)
-    return points

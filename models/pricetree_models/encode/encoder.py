@@ -87,18 +87,21 @@ class Encoder:
         """(rows, columns). `known` is each row's host and fold, for training, which need not recognise them."""
         if known is None:
             known = self.hosts.recognise(batch.values)
-        rows = ops.run(batch.values, batch.tokens, batch.bounds, batch.bags, known, len(self.columns), *self._stored)
+        rows = np.empty((len(batch.values), len(self.columns)), np.float32)
+        ops.run(batch.values, batch.tokens, batch.bounds, batch.bags, known, rows, *self._stored)
         if self.nearby:
             self.nearby.write(batch.values, self.hosts.slots, known, self.grids.origin, rows)
         return rows
 
     def encode_requests(self, batch: Batch) -> Encoded:
         known = self.hosts.recognise(batch.values)
-        return Encoded(self.encode(batch, known), np.ascontiguousarray(known[:, FOLD]))
+        return Encoded(self.encode(batch, known), known[:, FOLD].copy())
 
     def tag_terms(self, column: int, tokens: Array, present: Array, fold: int) -> Array:
         """What having, or lacking, each tag adds to a list's effect."""
-        return ops.tag_terms(self._table, self.weights, self.program[column, ops.SLOT], tokens, present, fold)
+        terms = np.zeros(len(tokens))
+        ops.write_tag_terms(self._table, self.weights, self.program[column, ops.SLOT], tokens, present, fold, terms)
+        return terms
 
     @cached_property
     def _table(self) -> Array:

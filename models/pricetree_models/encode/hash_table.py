@@ -25,13 +25,16 @@ def salts_of(keys: Array) -> Array:
     return keys % _SALTS
 
 
-@inline
-def empty_table(least_slots: int, columns: int) -> Array:
-    """One column makes a set. The size is a power of two, so that a mask wraps a slot's number."""
-    slots = 2
-    while slots < least_slots:
-        slots *= 2
-    return np.full((slots, columns), EMPTY, np.int64)
+def table_size(entries: int) -> int:
+    """A power of two, so that a mask wraps a slot's number. At least half of the slots stay empty."""
+    return 2 << max(entries - 1, 0).bit_length()
+
+
+def build(keys: Array, values: Array) -> Array:
+    """Of equal keys, the first is found."""
+    table = np.full((table_size(len(keys)), 2), EMPTY, np.int64)
+    _insert_all(table, keys, values)
+    return table
 
 
 @inline
@@ -46,18 +49,15 @@ def slot_for(table: Array, key: Any) -> Any:
 
 
 @kernel
-def build(keys: Array, values: Array) -> Array:
-    """Of equal keys, the first is found."""
-    table = empty_table(2 * len(keys), 2)
+def _insert_all(table: Array, keys: Array, values: Array) -> None:
     for index in range(len(keys)):
         slot = slot_for(table, keys[index])
         if table[slot, KEY] == EMPTY:
             table[slot, KEY] = keys[index]
             table[slot, VALUE] = values[index]
-    return table
 
 
-@kernel
+@inline
 def find(table: Array, code: Any, salt: int) -> Any:
     """The value, or EMPTY."""
     key = np.int64(code) * _SALTS + salt

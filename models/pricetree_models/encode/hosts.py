@@ -44,7 +44,9 @@ class Hosts:
 
     def recognise(self, values: Array) -> Array:
         """(rows, HOST and FOLD). An unknown host gets the fold after the last, whose weights saw every host."""
-        return _recognise(values, self.slots, self._table, self.folds, self.fold_count)
+        found = np.empty((len(values), 2), np.int32)
+        _recognise(values, self.slots, self._table, self.folds, self.fold_count, found)
+        return found
 
     @cached_property
     def _table(self) -> Array:
@@ -52,8 +54,7 @@ class Hosts:
 
 
 @kernel
-def _recognise(values: Array, slots: Array, table: Array, folds: Array, fold_count: int) -> Array:
-    found = np.empty((len(values), 2), np.int32)
+def _recognise(values: Array, slots: Array, table: Array, folds: Array, fold_count: int, found: Array) -> None:
     for row in range(len(values)):
         found[row, HOST] = UNKNOWN_HOST
         found[row, FOLD] = fold_count
@@ -65,4 +66,3 @@ def _recognise(values: Array, slots: Array, table: Array, folds: Array, fold_cou
                 found[row, HOST] = host
                 found[row, FOLD] = folds[host]
                 break
-    return found

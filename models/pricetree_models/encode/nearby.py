@@ -8,7 +8,7 @@ import numpy as np
 from pricetree_models.arrays import Array, Doubles, FloatTable, Ints, IntTable, finite, require, within
 from pricetree_models.encode.hosts import HOST, LATITUDE_SLOT, LONGITUDE_SLOT
 from pricetree_models.encode.surface import on_map
-from pricetree_models.kernels import kernel
+from pricetree_models.kernels import inline, kernel
 
 # The columns of `points`, after which come the other traits.
 X = 0
@@ -69,7 +69,8 @@ class Nearby:
 
     def write(self, values: Array, slots: Array, known: Array, origin: Doubles, rows: Array) -> None:
         """Fills the last `width` columns of `rows`. `known` is each row's host and fold."""
-        _write(values, slots, known, origin, rows, *self._stored)
+        pooled = np.empty(len(self.close_weights), np.uint32)  # Unsigned indices spare Numba a test for negative ones.
+        _write(values, slots, known, origin, rows, pooled, np.empty(len(pooled)), *self._stored)
 
     @cached_property
     def _stored(self) -> tuple[Array, Array, Array, Array, Array, Array]:
@@ -78,7 +79,7 @@ class Nearby:
         return self.points, self.hosts, self.anchors, self.neighbours, pool_weights, scales
 
 
-@kernel
+@inline
 def _nearest_anchor(anchors: Array, x: float, y: float) -> tuple[int, float]:
     """Its index and distance. Sweeps north and then south, until the latitude alone rules out the rest."""
     start = int(np.searchsorted(anchors[:, Y], y))
@@ -103,6 +104,8 @@ def _write(
     known: Array,
     origin: Array,
     rows: Array,
+    pooled: Array,
+    wide_shares: Array,
     points: Array,
     hosts: Array,
     anchors: Array,
@@ -110,11 +113,10 @@ def _write(
     pool_weights: Array,
     scales: Array,
 ) -> None:
+    """`pooled` and `wide_shares` are working space."""
     shrinkage, margin_km, remoteness_km = scales
     traits = points.shape[1] - LEVEL
     first = rows.shape[1] - _FIRST_WIDE_POOL - traits
-    pooled = np.empty(pool_weights.shape[1], np.uint32)  # Unsigned indices spare Numba a test for negative ones.
-    wide_shares = np.empty(len(pooled))
     for row in range(len(values)):
         x, y = on_map(values[row, slots[LATITUDE_SLOT]], values[row, slots[LONGITUDE_SLOT]], origin)
         if np.isnan(x) or np.isnan(y):

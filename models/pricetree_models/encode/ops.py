@@ -105,13 +105,16 @@ def _effect_of_stated_tags(bag: Array, table: Array, weights: Array, slot: int, 
 
 @inline
 def _has_tag(bag: Array, tag: Any, is_whole: bool) -> float:
-    has = 0.0 if is_whole else np.nan
-    for token in bag:
-        if token == tag:
-            has = 1.0
-        elif token == opposite(tag):
-            has = 0.0
-    return has
+    """A bag never holds both a tag and its opposite. The loop has no early exit, so that it is vectorised."""
+    lacking = np.uint32(opposite(tag))
+    has = False
+    lacks = is_whole
+    for index in range(len(bag)):
+        has |= bag[index] == tag
+        lacks |= bag[index] == lacking
+    if has:
+        return 1.0
+    return 0.0 if lacks else np.nan
 
 
 @kernel
@@ -121,7 +124,7 @@ def run(
     bounds: Array,
     bags: int,
     known: Array,
-    width: int,
+    rows: Array,
     program: Array,
     centres: Array,
     table: Array,
@@ -134,20 +137,21 @@ def run(
     shifts: Array,
     radius_km: float,
     slots: Array,
-) -> Array:
-    """(rows, width). The first four arguments are a `Batch`, and those from `program` on an `Encoder`."""
-    rows = np.full((len(values), width), np.nan, np.float32)
+) -> None:
+    """Fills `rows`. The first four arguments are a `Batch`, and those from `program` on an `Encoder`."""
     for row in range(len(values)):
+        for column in range(rows.shape[1]):
+            rows[row, column] = np.nan
         fold = known[row, FOLD]
         measure = 0.0
         for column in range(len(program)):
-            op = program[column, OP]
             slot = program[column, SLOT]
-            first = program[column, FIRST_ARGUMENT]
-            second = program[column, SECOND_ARGUMENT]
-            value = values[row, slot]
+            value = values[row, np.uint32(slot)]  # Unsigned, so that Numba adds no test for a negative index.
             if np.isnan(value):
                 continue
+            op = program[column, OP]
+            first = program[column, FIRST_ARGUMENT]
+            second = program[column, SECOND_ARGUMENT]
             result = 0.0
             if op == COPY:
                 result = value
@@ -197,15 +201,14 @@ def run(
                     rows[row, column] = _effect_of_stated_tags(bag, table, weights, slot, fold)
                     continue
             rows[row, column] = result - centres[column, fold]
-    return rows
 
 
 @kernel
-def tag_terms(table: Array, weights: Array, slot: int, tokens: Array, present: Array, fold: int) -> Array:
-    """(tags,): each tag's weight, times how far its presence is from the market's share of it."""
-    terms = np.zeros(len(tokens))
+def write_tag_terms(
+    table: Array, weights: Array, slot: int, tokens: Array, present: Array, fold: int, terms: Array
+) -> None:
+    """For each tag that has a weight: that, times how far its presence is from the market's share of it."""
     for tag in range(len(tokens)):
         entry = find(table, tokens[tag], slot)
         if entry != EMPTY:
             terms[tag] = weights[entry, fold] * (np.float32(present[tag]) - weights[entry, EXTRA])
-    return terms

@@ -36,11 +36,16 @@ class Grids:
 
     def project(self, positions: Array) -> Array:
         """From (rows, latitude and longitude) to (rows, kilometres east and north of the origin)."""
-        return _project(positions, self.origin)
+        points = np.empty((len(positions), 2))
+        _project(np.ascontiguousarray(positions), self.origin, points)
+        return points
 
     def corners(self, positions: Array) -> tuple[Array, Array]:
         """(rows, grids * CORNERS) twice: the codes of the corners around each position, and their weights."""
-        return _corners(self.project(positions), self.cell_km, self.shifts)
+        codes = np.empty((len(positions), len(self.cell_km) * CORNERS))
+        weights = np.empty_like(codes)
+        _write_corners(self.project(positions), self.cell_km, self.shifts, codes, weights)
+        return codes, weights
 
     def grid_of(self, corners: Array) -> Array:
         """The grid that each corner's code belongs to."""
@@ -80,21 +85,16 @@ def corner(x: Any, y: Any, cell_km: Array, shifts: Array, grid: int, number: int
 
 
 @kernel
-def _project(positions: Array, origin: Array) -> Array:
-    points = np.empty((len(positions), 2))
+def _project(positions: Array, origin: Array, points: Array) -> None:
     for row in range(len(positions)):
         points[row, 0], points[row, 1] = on_map(positions[row, 0], positions[row, 1], origin)
-    return points
 
 
 @kernel
-def _corners(points: Array, cell_km: Array, shifts: Array) -> tuple[Array, Array]:
-    codes = np.empty((len(points), len(cell_km) * CORNERS))
-    weights = np.empty_like(codes)
+def _write_corners(points: Array, cell_km: Array, shifts: Array, codes: Array, weights: Array) -> None:
     for row in range(len(points)):
         for grid in range(len(cell_km)):
             for number in range(CORNERS):
                 code, weight = corner(points[row, 0], points[row, 1], cell_km, shifts, grid, number)
                 codes[row, grid * CORNERS + number] = code
                 weights[row, grid * CORNERS + number] = weight
-    return codes, weights

@@ -1,11 +1,12 @@
 """Texts and tag lists, as sets of 32-bit hashes (FNV-1a). Each such set is a bag."""
 
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
 from pricetree_models.arrays import Array
-from pricetree_models.encode.hash_table import EMPTY, KEY, build, empty_table, find, keys_of, slot_for
+from pricetree_models.encode.hash_table import EMPTY, KEY, build, find, keys_of, slot_for, table_size
 from pricetree_models.kernels import inline, kernel
 
 TAG_END = "\n"  # No tag's key holds one.
@@ -16,6 +17,8 @@ TAG_LIST = -1
 _FNV_OFFSET = 0x811C9DC5
 _FNV_PRIME = 0x01000193
 _LOW_32_BITS = 0xFFFFFFFF
+_MOST_TOKENS_PER_BYTE = 2  # A word, and its pair with the one before.
+_SLOTS_PER_TOKEN = 4  # Of the set of seen tokens. Fewer would collide more, and more take longer to empty.
 
 # What a byte is part of. A token ends where that changes.
 _GAP = 0
@@ -36,9 +39,15 @@ def hash_bags(bags: list[bytes], paired_words: Array, ignored: Array = _NONE_IGN
 
     A tag list gives one hash for each tag. A text gives one for each word, and for each pair among its first words.
     """
-    lengths = np.fromiter(map(len, bags), np.int64, len(bags))
+    lengths = list(map(len, bags))
     padded = b"".join([*bags, b"\0\0"])  # The kernel looks two bytes past the end.
-    return _hash_bags(np.frombuffer(padded, np.uint8), lengths, paired_words, ignored)
+    tokens = np.empty(_MOST_TOKENS_PER_BYTE * len(padded), np.uint32)
+    bounds = np.zeros(len(bags) + 1, np.int64)
+    seen = np.empty((table_size(_MOST_TOKENS_PER_BYTE * max(lengths, default=0)), 1), np.int64)
+    count = _hash_bags(
+        np.frombuffer(padded, np.uint8), np.array(lengths, np.int64), paired_words, ignored, seen, tokens, bounds
+    )
+    return tokens[:count].copy(), bounds
 
 
 @lru_cache(8)
@@ -92,9 +101,10 @@ def _kind_in_text(byte: int, next_byte: int, previous_kind: int) -> int:
 
 
 @kernel
-def _hash_bags(data: Array, lengths: Array, paired_words: Array, ignored: Array) -> tuple[Array, Array]:
-    tokens = np.empty(2 * len(data), np.uint32)
-    bounds = np.zeros(len(lengths) + 1, np.int64)
+def _hash_bags(
+    data: Array, lengths: Array, paired_words: Array, ignored: Array, seen: Array, tokens: Array, bounds: Array
+) -> Any:
+    """Fills the last two, and counts the tokens. `seen` is working space."""
     start = 0
     for bag in range(len(lengths)):
         own = tokens[bounds[bag] :]
@@ -103,12 +113,12 @@ def _hash_bags(data: Array, lengths: Array, paired_words: Array, ignored: Array)
             count = _hash_tag_list(data[start:], lengths[bag], own)
         else:
             count = _hash_text(data[start:], lengths[bag], paired_words[place], ignored, place, own)
-        bounds[bag + 1] = bounds[bag] + _keep_distinct(own[:count])
+        bounds[bag + 1] = bounds[bag] + _keep_distinct(own[:count], seen)
         start += lengths[bag]
-    return tokens[: bounds[-1]].copy(), bounds
+    return bounds[-1]
 
 
-@kernel
+@inline
 def _hash_tag_list(text: Array, length: int, tokens: Array) -> int:
     """Writes the hashes of `text[:length]` to `tokens`, and counts them."""
     count = 0
@@ -129,7 +139,7 @@ def _hash_tag_list(text: Array, length: int, tokens: Array) -> int:
     return count
 
 
-@kernel
+@inline
 def _hash_text(text: Array, length: int, paired_words: int, ignored: Array, bag: int, tokens: Array) -> int:
     """Writes the hashes of `text[:length]` to `tokens`, and counts them."""
     count = 0
@@ -155,10 +165,15 @@ def _hash_text(text: Array, length: int, paired_words: int, ignored: Array, bag:
     return count
 
 
-@kernel
-def _keep_distinct(tokens: Array) -> int:
+@inline
+def _keep_distinct(tokens: Array, space: Array) -> int:
     """Moves the first of each to the front, and counts them."""
-    seen = empty_table(4 * len(tokens), 1)
+    slots = 2
+    while slots < _SLOTS_PER_TOKEN * len(tokens):
+        slots *= 2
+    seen = space[:slots]  # A hash table of keys alone.
+    for slot in range(len(seen)):
+        seen[slot, KEY] = EMPTY
     count = 0
     for token in tokens:
         slot = slot_for(seen, np.int64(token))

@@ -18,9 +18,9 @@ import numpy as np
 
 from pricetree_models.arrays import Array
 from pricetree_models.explain.lanes import WIDTH, load, store
-from pricetree_models.forms.tree_packing import write_cells
+from pricetree_models.forms.tree_packing import cell_count, write_cells
 from pricetree_models.forms.trees import LEAF, NO_PARENT, Trees
-from pricetree_models.kernels import kernel
+from pricetree_models.kernels import inline, kernel
 
 # A tree's splits have slots from 1, parents first. Slot 0 stands for every leaf.
 # The left branch of a split is numbered 2 * slot, and the right one 2 * slot + 1. Branch 0 stands for none.
@@ -37,6 +37,7 @@ _SPLIT = np.dtype(
         ("threshold", "u4"),  # As in the packed node.
     ]
 )
+_TREE_TABLES = 4  # Those that `_add_credits` works in.
 
 
 class TreeShap:
@@ -53,15 +54,21 @@ class TreeShap:
         shares = _branch_shares(trees)
 
         self._tree_bounds = np.append(0, np.cumsum(split_counts))
-        self._splits, most_columns = _describe_splits(
-            trees.ends, self._tree_bounds, trees.column, trees.left, trees.parent, trees.nodes, shares, leaf_values
+        split_nodes = np.flatnonzero(is_used_split)
+        slots = np.zeros(len(is_leaf), np.int64)
+        slots[split_nodes] = np.arange(len(split_nodes)) - np.repeat(self._tree_bounds[:-1], split_counts) + 1
+        self._splits = _describe_splits(trees, split_nodes, slots, shares, leaf_values)
+        reach = np.ones(len(is_leaf))
+        columns_above = np.zeros(len(is_leaf), np.int64)
+        _follow_paths(
+            split_nodes, slots, trees.column, trees.left, trees.parent, shares, self._splits, reach, columns_above
         )
-        self._slots = int(split_counts.max()) + 1
-        self._points, self._point_weights = _quadrature(most_columns)
+        self._slots = max(int(split_counts.max()), 1) + 1
+        self._points, self._point_weights = _quadrature(int(columns_above.max()))
         self._additive_weights = trees.weights[:, output].copy()
 
         self._of_fold = trees.of_fold
-        mean_leaves = np.add.reduceat(_reach(trees.parent, shares) * leaf_values, trees.roots)  # (trees,)
+        mean_leaves = np.add.reduceat(reach * leaf_values, trees.roots)  # (trees,)
         by_fold = [mean_leaves[trees.of_fold(fold)].sum() for fold in range(trees.last_fold + 1)]
         self._expected: list[float] = (by_fold + trees.intercept[output]).tolist()
         self.leaf_scale = float(largest_leaves.sum(dtype=float))
@@ -74,16 +81,23 @@ class TreeShap:
 
     def values(self, rows: Array, fold: int | None = None) -> Array:
         """(rows, columns). With `expected`, each row adds up to the model's raw output."""
-        return _shap_values(
+        values = np.zeros(rows.shape)
+        columns = rows.shape[1]
+        _write_values(
             rows,
             self._of_fold(fold),
             self._splits,
             self._tree_bounds,
-            self._slots,
             self._points,
             self._point_weights,
             self._additive_weights,
+            np.empty(cell_count(columns), np.uint32),
+            np.empty((columns, WIDTH), np.float32),
+            np.empty((_TREE_TABLES, self._slots, WIDTH), np.float32),
+            np.empty(2 * self._slots, np.float32),
+            values,
         )
+        return values
 
 
 def _quadrature(most_columns: int) -> tuple[Array, Array]:
@@ -105,71 +119,57 @@ def _branch_shares(trees: Trees) -> Array:
     return shares
 
 
-@kernel
-def _reach(parent: Array, shares: Array) -> Array:
-    """(nodes,): the share of the training rows that reach each."""
-    reach = np.ones(len(parent))
-    for node in range(len(parent)):
-        if parent[node] != NO_PARENT:
-            reach[node] = reach[parent[node]] * shares[node]
-    return reach
+def _describe_splits(trees: Trees, split_nodes: Array, slots: Array, shares: Array, leaf_values: Array) -> Array:
+    """What does not depend on the row, nor on the path to a split. `slots` is (nodes,)."""
+    lefts = trees.left[split_nodes]
+    rights = lefts + 1
+    splits = np.zeros(len(split_nodes), _SPLIT)
+    splits["cell"] = trees.nodes["cell"][split_nodes]
+    splits["threshold"] = trees.nodes["threshold"][split_nodes]
+    splits["left"] = slots[lefts]
+    splits["right"] = slots[rights]
+    splits["left_share"] = shares[lefts]
+    splits["left_value"] = leaf_values[lefts]
+    splits["right_value"] = leaf_values[rights]
+    return splits
 
 
 @kernel
-def _describe_splits(
-    node_bounds: Array,
-    tree_bounds: Array,
+def _follow_paths(
+    split_nodes: Array,
+    slots: Array,
     column: Array,
     left: Array,
     parent: Array,
-    nodes: Array,
     shares: Array,
-    leaf_values: Array,
-) -> tuple[Array, int]:
-    """All that does not depend on the row: the splits, and the most different columns that any path tests.
+    splits: Array,
+    reach: Array,
+    columns_above: Array,
+) -> None:
+    """Fills in what each split has from earlier tests of its column, and the last two arguments.
 
-    Both bounds are (trees + 1,): where each tree starts among the nodes, and among the splits.
+    Those are (nodes,): the share of the training rows that reach each, and how many different columns its path tests.
     """
-    splits = np.zeros(tree_bounds[-1], _SPLIT)
-    slots = np.zeros(len(column), np.int64)
-    columns_above = np.zeros(len(column), np.int64)
-    for tree in range(len(tree_bounds) - 1):
-        tree_splits = splits[tree_bounds[tree] : tree_bounds[tree + 1]]
-        if len(tree_splits) == 0:
-            continue
-        root = node_bounds[tree]
-        split_nodes = root + np.flatnonzero(column[root : node_bounds[tree + 1]] != LEAF)
-        for index, node in enumerate(split_nodes):
-            slots[node] = index + 1
-
-        for index, node in enumerate(split_nodes):
-            left_child = left[node]
-            right_child = left_child + 1
-            split = tree_splits[index]
-            split["cell"] = nodes[node]["cell"]
-            split["threshold"] = nodes[node]["threshold"]
-            split["left"] = slots[left_child]
-            split["right"] = slots[right_child]
-            split["left_share"] = shares[left_child]
-            split["left_value"] = leaf_values[left_child]
-            split["right_value"] = leaf_values[right_child]
-
-            columns_tested = columns_above[node]
-            entered = _child_of_earlier_test(node, parent, column)
-            earlier = parent[entered]
-            if earlier == NO_PARENT:
-                split["earlier_share"] = 1
-                columns_tested += 1
-            else:
-                side = entered - left[earlier]  # 0 for left, 1 for right.
-                split["earlier_branch"] = 2 * slots[earlier] + side
-                split["earlier_share"] = tree_splits[slots[earlier] - 1]["earlier_share"] * shares[entered]
-            columns_above[left_child] = columns_tested
-            columns_above[right_child] = columns_tested
-    return splits, columns_above.max()
+    for index in range(len(split_nodes)):
+        node = split_nodes[index]
+        split = splits[index]
+        columns_tested = columns_above[node]
+        entered = _child_of_earlier_test(node, parent, column)
+        earlier = parent[entered]
+        if earlier == NO_PARENT:
+            split["earlier_share"] = 1
+            columns_tested += 1
+        else:
+            side = entered - left[earlier]  # 0 for left, 1 for right.
+            earlier_split = splits[index - slots[node] + slots[earlier]]
+            split["earlier_branch"] = 2 * slots[earlier] + side
+            split["earlier_share"] = earlier_split["earlier_share"] * shares[entered]
+        for child in range(left[node], left[node] + 2):
+            reach[child] = reach[node] * shares[child]
+            columns_above[child] = columns_tested
 
 
-@kernel
+@inline
 def _child_of_earlier_test(node: int, parent: Array, column: Array) -> int:
     """The node that this one's path entered after its last test of the same column, or the root if it had none."""
     ancestor = node
@@ -179,59 +179,63 @@ def _child_of_earlier_test(node: int, parent: Array, column: Array) -> int:
 
 
 @kernel
-def _shap_values(
+def _write_values(
     rows: Array,
     trees: Array,
     splits: Array,
     tree_bounds: Array,
-    slots: int,
     points: Array,
     point_weights: Array,
     additive_weights: Array,
-) -> Array:
-    columns = rows.shape[1]
-    values = np.zeros(rows.shape)
-    cells = np.empty(2 * columns + 1, np.uint32)
-    credits = np.empty((columns, WIDTH), np.float32)
-
+    cells: Array,
+    credits: Array,
+    tree_space: Array,
+    follows: Array,
+    values: Array,
+) -> None:
+    """Adds to `values`. The four arguments before it are working space."""
     for row in range(len(rows)):
         write_cells(rows[row], cells)
-        credits[:] = 0
+        for column in range(len(credits)):
+            for point in range(WIDTH):
+                credits[column, point] = 0
         for round_ in range(len(points)):
-            _add_credits(trees, splits, tree_bounds, slots, cells, points[round_], point_weights[round_], credits)
-        for column in range(columns):
+            _add_credits(
+                trees, splits, tree_bounds, cells, points[round_], point_weights[round_], tree_space, follows, credits
+            )
+        for column in range(len(credits)):
             for point in range(WIDTH):
                 values[row, column] += credits[column, point]
             # An unknown column adds nothing to the additive part, so a known one is credited with its whole term.
             if not np.isnan(rows[row, column]):
                 values[row, column] += additive_weights[column] * rows[row, column]
-    return values
 
 
-@kernel
+@inline
 def _add_credits(
     trees: Array,
     all_splits: Array,
     tree_bounds: Array,
-    slots: int,
     cells: Array,
     points: Array,
     point_weights: Array,
+    tree_space: Array,
+    follows: Array,
     credits: Array,
 ) -> None:
-    """Adds these trees' terms at WIDTH quadrature points to `credits`, which is (columns, WIDTH).
-
-    The two passes share a function, because a call for each tree costs a twentieth of the time.
-    """
+    """Adds these trees' terms at WIDTH quadrature points to `credits`, which is (columns, WIDTH)."""
     t = load(points, 0)
     weight = load(point_weights, 0)
-    # Working space for one tree, by slot and quadrature point.
-    reach = np.ones((slots, WIDTH), np.float32)  # The probability of reaching the split.
-    go_left = np.empty((slots, WIDTH), np.float32)  # The probability of going left from there.
-    leverage = np.empty((slots, WIDTH), np.float32)  # Its column's credit for each unit that left is worth over right.
-    worth = np.zeros((slots, WIDTH), np.float32)  # The expected value of its subtree.
+    # By slot and quadrature point.
+    reach = tree_space[0]  # The probability of reaching the split.
+    go_left = tree_space[1]  # The probability of going left from there.
+    leverage = tree_space[2]  # Its column's credit for each unit that left is worth over right.
+    worth = tree_space[3]  # The expected value of its subtree.
+    for point in range(WIDTH):
+        reach[1, point] = 1
+        worth[0, point] = 0
     # By branch: 1 if the row passes every test of the branch's column down to there, and otherwise 0.
-    follows = np.ones(2 * slots, np.float32)
+    follows[0] = 1
 
     for tree in trees:
         splits = all_splits[tree_bounds[tree] : tree_bounds[tree + 1]]

@@ -132,14 +132,16 @@ class ComparableFinder:
             candidates = index.located
             northing = RADIUS_KM * math.radians(latitude)
             start = int(index.northings[:candidates].searchsorted(northing))
-        return _cheapest_rows(
+        best_rows = np.empty(count, np.int64)
+        found = _find_cheapest(
+            best_rows,
+            np.empty(count),
             traits,
             point,
             *own,
             is_long,
             start,
             candidates,
-            count,
             self._stored.values,
             self._stored.hosts,
             index.points,
@@ -150,6 +152,7 @@ class ComparableFinder:
             index.trait_costs,
             index.trait_is_label,
         )
+        return best_rows[:found]
 
     def _amenities_of(self, listing: Listing) -> dict[int, str]:
         """The stored amenities that the listing has, by their column in `has_amenity`."""
@@ -204,7 +207,9 @@ def _none_if_nan(value: float) -> float | None:
 
 
 @kernel
-def _cheapest_rows(
+def _find_cheapest(
+    best_rows: Array,
+    best_costs: Array,
     own_traits: Array,
     own_point: Array,
     own_id: float,
@@ -213,7 +218,6 @@ def _cheapest_rows(
     wants_long_stay: bool,
     start: int,
     candidates: int,
-    count: int,
     traits: Array,
     hosts: Array,
     points: Array,
@@ -223,13 +227,15 @@ def _cheapest_rows(
     is_long_stay: Array,
     trait_costs: Array,
     trait_is_label: Array,
-) -> Array:
-    """Up to `count` of the first `candidates` rows, cheapest first: one for each host, and none of the listing's own.
+) -> int:
+    """Writes the cheapest of the first `candidates` rows to `best_rows`, in order, and counts them.
 
+    There is one for each host, and none of the listing's own.
     It sweeps north and then south from `start`, each time until the latitude alone costs too much.
     """
-    best_costs = np.full(count, np.inf)
-    best_rows = np.full(count, _NO_ROW)
+    for rank in range(len(best_rows)):
+        best_rows[rank] = _NO_ROW
+        best_costs[rank] = np.inf
     located = not np.isnan(own_point[0])
     own_northing = RADIUS_KM * np.arcsin(own_point[2] / RADIUS_KM)
     northwards = (start, candidates, 1)
@@ -255,7 +261,10 @@ def _cheapest_rows(
                 continue
             if host_codes[row] != own_host and host_codes[row] != host_of_own_id:
                 _insert(row, cost, hosts, best_rows, best_costs)
-    return best_rows[: np.count_nonzero(best_rows != _NO_ROW)]
+    found = 0
+    while found < len(best_rows) and best_rows[found] != _NO_ROW:
+        found += 1
+    return found
 
 
 @inline
@@ -267,7 +276,7 @@ def _difference(own: float, other: float, is_label: bool) -> float:
     return min(difference, 1.0) if is_label else difference
 
 
-@kernel
+@inline
 def _insert(row: int, cost: float, hosts: Array, best_rows: Array, best_costs: Array) -> None:
     """Puts a row into the sorted best. It displaces the same host's row if there is one, and otherwise the last."""
     rank = len(best_rows) - 1

@@ -51,12 +51,13 @@ class Inputs:
 
     def of(self, rows: Array) -> Array:
         """(rows, inputs), from encoded rows."""
-        return _apply_ops(rows, self.column, self.way, self.settings)
+        inputs = np.empty((len(rows), len(self.column)))
+        _apply_ops(rows, self.column, self.way, self.settings, inputs)
+        return inputs
 
 
 @kernel
-def _apply_ops(rows: Array, columns: Array, ops: Array, settings: Array) -> Array:
-    inputs = np.zeros((len(rows), len(columns)))
+def _apply_ops(rows: Array, columns: Array, ops: Array, settings: Array, inputs: Array) -> None:
     for row in range(len(rows)):
         for index in range(len(columns)):
             value = np.float64(rows[row, columns[index]])
@@ -75,4 +76,3 @@ def _apply_ops(rows: Array, columns: Array, ops: Array, settings: Array) -> Arra
                     result = np.log1p(result)
                 result -= settings[index, _CENTRE]
             inputs[row, index] = settings[index, _SCALE] * result
-    return inputs

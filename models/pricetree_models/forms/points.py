@@ -81,13 +81,17 @@ class Points:
         return _DistanceTerms(minus_twice_points=-2 * points.T, squared_norms=(points**2).sum(axis=1))
 
 
-@kernel
 def _mean_of_nearest(distances: Array, values: Array, count: int) -> Array:
     """(rows, outputs): the mean value of each row's `count` nearest points. A tie goes to the earlier point."""
     means = np.zeros((len(distances), values.shape[1]))
-    # The nearest so far, kept in order by insertion.
-    best_distances = np.empty(count)
-    best_points = np.zeros(count, np.int64)
+    _add_nearest(distances, values, np.empty(count), np.zeros(count, np.int64), means)
+    return means
+
+
+@kernel
+def _add_nearest(distances: Array, values: Array, best_distances: Array, best_points: Array, means: Array) -> None:
+    """The two `best` arrays are working space: the nearest so far, kept in order by insertion."""
+    count = len(best_points)
     for row in range(len(distances)):
         best_distances[:] = np.inf
         for point in range(distances.shape[1]):
@@ -103,4 +107,3 @@ def _mean_of_nearest(distances: Array, values: Array, count: int) -> Array:
         for neighbour in best_points:
             for output in range(values.shape[1]):
                 means[row, output] += values[neighbour, output] / count
-    return means

@@ -67,7 +67,13 @@ class Ranges:
         """Prices in the target's own units, from two arrays of (rows, 1). The label is the estimate's band."""
         price_errors = self._cached_price_errors(coverage, percentiles)
         cents_per_unit = 10.0**target.decimals
-        prices, labels, probabilities = _read_distributions(
+        prices = np.empty((len(centres), len(price_errors)))
+        labels = np.empty(len(centres), np.int64)
+        probabilities = np.empty((len(centres), len(target.cuts) + 1))
+        _read_distributions(
+            prices,
+            labels,
+            probabilities,
             centres,
             log_spreads,
             price_errors,
@@ -126,11 +132,17 @@ def _price_errors(errors: Array, hosts: int, coverage: float, percentiles: bool)
     return np.asarray(np.interp(levels, stored_levels, errors))
 
 
-@kernel
 def spread_inputs(rows: Array, centres: Array) -> Array:
     """(rows, columns + 2): the encoded row, then its centre, then how many of its columns are missing."""
     count, columns = rows.shape
     inputs = np.empty((count, columns + 2), np.float32)
+    _write_spread_inputs(rows, centres, inputs)
+    return inputs
+
+
+@kernel
+def _write_spread_inputs(rows: Array, centres: Array, inputs: Array) -> None:
+    count, columns = rows.shape
     for row in range(count):
         missing = 0
         for column in range(columns):
@@ -139,11 +151,13 @@ def spread_inputs(rows: Array, centres: Array) -> Array:
                 missing += 1
         inputs[row, columns] = centres[row, 0]
         inputs[row, columns + 1] = missing
-    return inputs
 
 
 @kernel
 def _read_distributions(
+    prices: Array,
+    labels: Array,
+    probabilities: Array,
     centres: Array,
     log_spreads: Array,
     price_errors: Array,
@@ -153,11 +167,8 @@ def _read_distributions(
     cents_per_unit: float,
     floor: float,
     ceiling: float,
-) -> tuple[Array, Array, Array]:
-    """The three arrays of a `Scored`. They share one kernel, as each call from Python costs more than a row does."""
-    prices = np.empty((len(centres), len(price_errors)))
-    labels = np.empty(len(centres), np.int64)
-    probabilities = np.empty((len(centres), len(cuts) + 1))
+) -> None:
+    """Fills the three arrays of a `Scored`. They share one kernel, as a call from Python costs more than a row does."""
     for row in range(len(centres)):
         centre = centres[row, 0]
         spread = np.exp(log_spreads[row, 0])
@@ -178,7 +189,6 @@ def _read_distributions(
             probabilities[row, band] = (ticks - ticks_below) / _TICKS
             ticks_below = ticks
         probabilities[row, -1] = (_TICKS - ticks_below) / _TICKS
-    return prices, labels, probabilities
 
 
 @inline
@@ -202,9 +212,15 @@ def _band_of(price: float, cuts: Array) -> int:
 def _cumulative_ticks(errors: Array, error: float) -> float:
     """The probability of an error of at most `error`, in whole ticks. It is linear between the stored quantiles."""
     intervals = len(errors) - 1
-    upper = int(np.searchsorted(errors, error, side="right"))
-    upper = min(max(upper, 1), intervals)
-    lower = upper - 1
+    # Bisects for the interval that holds the error, or else the first or the last.
+    lower = 0
+    upper = intervals
+    while upper - lower > 1:
+        middle = (lower + upper) // 2
+        if error < errors[middle]:
+            upper = middle
+        else:
+            lower = middle
     width = errors[upper] - errors[lower]
     if width > 0:
         fraction = (error - errors[lower]) / width

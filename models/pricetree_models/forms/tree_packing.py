@@ -44,8 +44,8 @@ class PackedTrees(NamedTuple):
     """(nodes + 1,). The last is an empty tree, which fills up the last group."""
     groups: Array
     """(groups, GROUP_SIZE + 2): the roots of a group of trees, the depth of its deepest, and its fold."""
-    other_outputs: Array | None
-    """(nodes + 1, outputs - 1): the values that do not fit in a node. None for a single output."""
+    other_outputs: Array
+    """(nodes + 1, outputs - 1): the values that do not fit in a node."""
     additive: Array
     """(columns + 1, outputs): the weights, and then the intercept."""
 
@@ -59,9 +59,11 @@ def pack_nodes(trees: "Trees", is_leaf: Array) -> Array:
     split_cells = np.where(trees.missing_left, 2 * trees.column, 2 * trees.column + 1)
     value_bits = trees.value[:, 0].view(np.uint32)
     to_left = trees.left - np.arange(len(is_leaf))
+    keys = np.empty(len(is_leaf), np.uint32)
+    _write_sort_keys(trees.threshold, keys)
 
     nodes = np.zeros(len(is_leaf) + 1, _NODE)
-    nodes["threshold"][:-1] = np.where(is_leaf, value_bits, _sort_keys(trees.threshold))
+    nodes["threshold"][:-1] = np.where(is_leaf, value_bits, keys)
     nodes["cell"][:-1] = np.where(is_leaf, leaf_cell, split_cells)
     nodes["to_left"][:-1] = np.where(is_leaf, 0, to_left)
     nodes["cell"][-1] = leaf_cell
@@ -79,9 +81,7 @@ def pack_trees(trees: "Trees") -> PackedTrees:
         depths = np.pad(tree_depths[folds == fold], padding).reshape(-1, GROUP_SIZE).max(axis=1)
         groups.append(np.column_stack([roots, depths, np.full(len(roots), fold)]))
 
-    other_outputs = None
-    if trees.outputs > 1:
-        other_outputs = np.pad(trees.value[:, 1:], ((0, 1), (0, 0)))
+    other_outputs = np.pad(trees.value[:, 1:], ((0, 1), (0, 0)))
     additive = np.vstack([trees.weights, trees.intercept])
     # Unsigned, so that Numba adds no test for a negative index.
     return PackedTrees(trees.nodes, np.vstack(groups).astype(np.uint64), other_outputs, additive)
@@ -115,8 +115,6 @@ def _sort_key(value: Any) -> Any:
 
 
 @kernel
-def _sort_keys(values: Array) -> Array:
-    keys = np.empty(len(values), np.uint32)
+def _write_sort_keys(values: Array, keys: Array) -> None:
     for index in range(len(values)):
         keys[index] = _sort_key(values[index])
-    return keys

@@ -5,51 +5,69 @@ from typing import Any
 import numpy as np
 
 from pricetree_models.arrays import Array
-from pricetree_models.forms.tree_packing import EVERY_FOLD, GROUP_DEPTH, GROUP_FOLD, leaf_value, write_cells
+from pricetree_models.forms.tree_packing import (
+    EVERY_FOLD,
+    GROUP_DEPTH,
+    GROUP_FOLD,
+    PackedTrees,
+    cell_count,
+    leaf_value,
+    write_cells,
+)
 from pricetree_models.kernels import inline, kernel
 
 _BLOCK_ROWS = 64  # Rows that go through a group of trees while it is in the processor's cache.
 
 
-@kernel
-def score_rows(
-    rows: Array, folds: Array, last_fold: int, nodes: Array, groups: Array, other_outputs: Array | None, additive: Array
-) -> Array:
-    """(rows, outputs): the additive part, plus a leaf of each tree. From `nodes` on comes a `PackedTrees`."""
+def walk_rows(rows: Array, folds: Array, last_fold: int, packed: PackedTrees) -> Array:
+    """(rows, outputs): the additive part, plus a leaf of each tree. Rows beyond `folds` are of the last."""
     count, columns = rows.shape
-    outputs = additive.shape[1]
-    scores = np.empty((count, outputs))
-    block_cells = np.empty((min(count, _BLOCK_ROWS), 2 * columns + 1), np.uint32)
-    block_folds = np.full(len(block_cells), last_fold)
-    for start in range(0, count, _BLOCK_ROWS):
-        block = rows[start : start + _BLOCK_ROWS]
-        block_scores = scores[start : start + _BLOCK_ROWS]
-        for row in range(len(block)):
-            write_cells(block[row], block_cells[row])
-            if start + row < len(folds):
-                block_folds[row] = min(folds[start + row], last_fold)
-            for output in range(outputs):
-                block_scores[row, output] = _additive_part(block[row], additive, output)
-        for group in groups:
-            fold = np.int64(group[GROUP_FOLD])
-            for row in range(len(block_scores)):
-                if fold != EVERY_FOLD and fold != block_folds[row]:
-                    continue
-                leaves = _walk_group(nodes, block_cells[row], group)
-                # Two short chains of additions, which the processor overlaps.
-                block_scores[row, 0] += _sum_of_five(nodes, leaves, 0) + _sum_of_five(nodes, leaves, 5)
-                if other_outputs is not None:  # Numba compiles this away for a single output.
-                    for leaf in leaves:
-                        for output in range(other_outputs.shape[1]):
-                            block_scores[row, output + 1] += other_outputs[leaf, output]
+    scores = np.empty((count, packed.additive.shape[1]))
+    block_cells = np.empty((min(count, _BLOCK_ROWS), cell_count(columns)), np.uint32)
+    _walk_blocks(rows, folds, last_fold, block_cells, scores, *packed)
     return scores
 
 
-@kernel
 def find_leaves(rows: Array, nodes: Array, roots: Array) -> Array:
     """(rows, trees)."""
-    cells = np.empty(2 * rows.shape[1] + 1, np.uint32)
     leaves = np.empty((len(rows), len(roots)), np.int32)
+    _walk_to_leaves(rows, nodes, roots, np.empty(cell_count(rows.shape[1]), np.uint32), leaves)
+    return leaves
+
+
+@kernel
+def _walk_blocks(
+    rows: Array,
+    folds: Array,
+    last_fold: int,
+    block_cells: Array,
+    scores: Array,
+    nodes: Array,
+    groups: Array,
+    other_outputs: Array,
+    additive: Array,
+) -> None:
+    for start in range(0, len(rows), _BLOCK_ROWS):
+        block_scores = scores[start : start + _BLOCK_ROWS]
+        for row in range(len(block_scores)):
+            write_cells(rows[start + row], block_cells[row])
+            for output in range(scores.shape[1]):
+                block_scores[row, output] = _additive_part(rows[start + row], additive, output)
+        for group in groups:
+            fold = np.int64(group[GROUP_FOLD])
+            for row in range(len(block_scores)):
+                if fold != EVERY_FOLD and fold != _fold_of(start + row, folds, last_fold):
+                    continue
+                leaves = _walk_group(nodes, block_cells[row], group)
+                # Two short chains of additions, which the processor overlaps.
+                block_scores[row, 0] += _sum_of_five(nodes, leaves[:5]) + _sum_of_five(nodes, leaves[5:])
+                for output in range(other_outputs.shape[1]):
+                    for leaf in leaves:
+                        block_scores[row, output + 1] += other_outputs[leaf, output]
+
+
+@kernel
+def _walk_to_leaves(rows: Array, nodes: Array, roots: Array, cells: Array, leaves: Array) -> None:
     for row in range(len(rows)):
         write_cells(rows[row], cells)
         for tree in range(len(roots)):
@@ -57,7 +75,11 @@ def find_leaves(rows: Array, nodes: Array, roots: Array) -> Array:
             while nodes[node]["to_left"] > 0:
                 node = _child(nodes, cells, node)
             leaves[row, tree] = node
-    return leaves
+
+
+@inline
+def _fold_of(row: int, folds: Array, last_fold: int) -> Any:
+    return folds[row] if row < len(folds) and folds[row] < last_fold else last_fold
 
 
 @inline
@@ -107,10 +129,10 @@ def _child(nodes: Array, cells: Array, node: Any) -> Any:
 
 
 @inline
-def _sum_of_five(nodes: Array, leaves: Any, first: int) -> Any:
-    total = leaf_value(nodes, leaves[first])
-    total += leaf_value(nodes, leaves[first + 1])
-    total += leaf_value(nodes, leaves[first + 2])
-    total += leaf_value(nodes, leaves[first + 3])
-    total += leaf_value(nodes, leaves[first + 4])
+def _sum_of_five(nodes: Array, leaves: Any) -> Any:
+    total = leaf_value(nodes, leaves[0])
+    total += leaf_value(nodes, leaves[1])
+    total += leaf_value(nodes, leaves[2])
+    total += leaf_value(nodes, leaves[3])
+    total += leaf_value(nodes, leaves[4])
     return total

@@ -19,7 +19,7 @@ from pricetree_models.arrays import (
     within,
 )
 from pricetree_models.forms.tree_packing import EVERY_FOLD, MAX_OFFSET, PackedTrees, cell_count, pack_nodes, pack_trees
-from pricetree_models.forms.tree_scoring import find_leaves, score_rows
+from pricetree_models.forms.tree_scoring import find_leaves, walk_rows
 from pricetree_models.forms.tree_sweeping import MIN_SWEPT_ROWS, sweep_rows
 
 Link = Literal["identity", "softmax"]
@@ -162,7 +162,7 @@ class Trees:
     def raw(self, rows: Array, folds: Array = NEW_HOSTS) -> Array:
         """(rows, outputs), before the link. `folds` is (rows,)."""
         if len(rows) < MIN_SWEPT_ROWS or self.outputs > 1:
-            return self._walk(rows, folds)
+            return walk_rows(rows, folds, self.last_fold, self._packed)
         if not len(folds) or folds.min() >= self.last_fold:
             return self._raw_of_fold(rows, self.last_fold)
         folds = np.minimum(folds, self.last_fold)
@@ -175,14 +175,8 @@ class Trees:
     def _raw_of_fold(self, rows: Array, fold: int) -> Array:
         swept = sweep_rows(rows, fold, self._packed)
         if swept is None:
-            return self._walk(rows, np.full(len(rows), fold, np.int32))
+            return walk_rows(rows, NEW_HOSTS, fold, self._packed)
         return swept[:, None]
-
-    def _walk(self, rows: Array, folds: Array) -> Array:
-        packed = self._packed
-        return score_rows(
-            rows, folds, self.last_fold, packed.nodes, packed.groups, packed.other_outputs, packed.additive
-        )
 
     def leaves(self, rows: Array, fold: int | None = None) -> Array:
         """(rows, trees of the fold): the node at which each row ends in each."""
