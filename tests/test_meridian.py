@@ -8,7 +8,7 @@ import pytest
 
 from pricetree_models.encode.meridian import on_earth, unwrapped
 from pricetree_models.sample import sample_market
-from pricetree_service.pages.charts import residual_map
+from pricetree_service.pages.maps import residuals
 from support import SHORT, dataset_of, fit
 
 
@@ -36,7 +36,7 @@ def test_the_map_has_cells_of_the_usual_size_on_both_sides():
 
 
 def test_the_report_draws_it_in_one_piece():
-    picture = residual_map(market_at(180).version.insights)
+    picture = residuals(market_at(180).version.insights)
     ticks = [float(degrees) for degrees in re.findall(r">(-?[\d.]+)°<", picture)]
     longitudes = [tick for tick in ticks if abs(tick - 40) > 0.2]
     assert longitudes
