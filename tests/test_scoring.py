@@ -4,7 +4,7 @@ import csv
 
 import pytest
 
-from pricetree_models.score.file_output import prediction_columns, prediction_rows
+from pricetree_models.score.file_output import prediction_columns, prediction_table
 from pricetree_models.score.table_writer import TableWriter
 from support import SHORT, advisor
 
@@ -20,9 +20,10 @@ def test_a_number_warns_a_tenth_of_its_span_beyond_training(beyond, codes):
 
 def test_each_csv_cell_stands_under_its_own_heading():
     bands = advisor().version.card.bands
-    prediction, refusal = advisor().predict_many([SHORT | {"beds": 2}, {"bedrooms": "many"}])
+    predictions = advisor().predict_columns({"id": [7, "=1+1"], "beds": [2, None], "bedrooms": [2, "many"]})
+    prediction, refusal = predictions.answers()
     writer = TableWriter(prediction_columns(bands), "csv")
-    rendered = writer.render(prediction_rows([7, "=1+1"], [prediction, refusal], bands, "EUR"))
+    rendered = writer.render_columns(prediction_table(predictions))
     priced, refused = csv.DictReader(rendered.decode().splitlines(), list(writer.columns))
 
     category = prediction["category"]

@@ -1,18 +1,20 @@
 """Reviews a whole file's asking prices, a block at a time, as `score.file_pricing` prices one."""
 
 from collections import Counter
-from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from pricetree_models.errors import BadListing
 from pricetree_models.explain.review import LOOKS_FAIRER
+from pricetree_models.read.conventions import Conventions
 from pricetree_models.read.currencies import currency_column, other_currency
 from pricetree_models.read.files import Block
+from pricetree_models.schema.columns import Columns, as_list
 from pricetree_models.score.file_output import id_text, warning_codes
-from pricetree_models.score.file_pricing import BlockPricer, PricedBlock, ids_of
+from pricetree_models.score.file_pricing import BlockPricer, PricedBlock
 from pricetree_models.served import Review, ServedModel
 from pricetree_models.store.archive import unpack
+from pricetree_models.store.card import Card
 
 REVIEW_COLUMNS: dict[str, type] = {
     "id": str,
@@ -27,9 +29,14 @@ REVIEW_COLUMNS: dict[str, type] = {
 }
 
 
-class BlockReviewer(BlockPricer):
-    """A block's `counts` are by verdict, and by the message of each warning that its listings look too fair."""
+class ReviewedBlock(NamedTuple):
+    table: Columns
+    """Under REVIEW_COLUMNS."""
+    counts: Counter[str]
+    """By verdict, and by the message of each warning that its listings look too fair."""
 
+
+class BlockReviewer(BlockPricer):
     relative_cost = 16  # Each row is explained too.
 
     @cached_property
@@ -37,43 +44,53 @@ class BlockReviewer(BlockPricer):
         return ServedModel(unpack(self.archive))
 
     def price(self, block: Block) -> PricedBlock:
-        chunk = block.parse(self.conventions)
-        ids = ids_of(chunk.records, self._model.version.card.fields)
-        currencies = self._written_currencies(block, len(ids))
-        rows = []
-        errors = []
-        counts: Counter[str] = Counter()
-        for index, record in enumerate(chunk.records):
-            result = chunk.broken.get(index) or self._review(record, currencies[index])
-            cells: dict[str, Any]
-            if isinstance(result, str):
-                errors.append(result)
-                cells = {"error": result}
-            else:
-                counts[result["verdict"]] += 1
-                counts.update(one["message"] for one in result["warnings"] if one["code"] == LOOKS_FAIRER)
-                cells = _cells(result)
-            cells["id"] = id_text(ids[index])
-            rows.append([cells.get(column) for column in REVIEW_COLUMNS])
-        return PricedBlock(self.writer.render(rows), len(rows), errors, counts)
+        table, counts = review_block(self._model, block, self.conventions, self.coverage)
+        errors = list(filter(None, as_list(table["error"])))
+        return PricedBlock(self.writer.render_columns(table), len(block.numbers), errors, counts)
 
-    def _written_currencies(self, block: Block, rows: int) -> Sequence[Any]:
-        """Each row's: from a currency column, or else from the sign beside the file's prices."""
-        if column := currency_column(self._model.version.card.fields, list(block.columns)):
-            return block.columns[column]
-        return [next(iter(self.conventions.currencies), None)] * rows
 
-    def _review(self, record: dict[str, Any], currency: Any) -> Review | str:
-        """Or what is wrong with the row."""
-        card = self._model.version.card
+def review_block(model: ServedModel, block: Block, conventions: Conventions, coverage: float) -> ReviewedBlock:
+    card = model.version.card
+    listings = block.parse(conventions).records
+    refusals = _currency_refusals(card, block, conventions) | block.broken
+
+    id_field = card.fields.roles.get("id")
+    rows = []
+    counts: Counter[str] = Counter()
+    for place, listing in enumerate(listings):
+        result = refusals.get(place) or _review(model, listing, coverage)
+        cells: dict[str, Any]
+        if isinstance(result, str):
+            cells = {"error": result}
+        else:
+            counts[result["verdict"]] += 1
+            counts.update(one["message"] for one in result["warnings"] if one["code"] == LOOKS_FAIRER)
+            cells = _cells(result)
+        cells["id"] = id_text(listing.get(id_field.name)) if id_field else None
+        rows.append(list(map(cells.get, REVIEW_COLUMNS)))
+    return ReviewedBlock(dict(zip(REVIEW_COLUMNS, zip(*rows, strict=True), strict=True)), counts)
+
+
+def _review(model: ServedModel, listing: dict[str, Any], coverage: float) -> Review | str:
+    """Or what is wrong with the row."""
+    price = listing.pop(model.version.card.fields.target.name, None)
+    try:
+        return model.review(listing, price, coverage=coverage)
+    except BadListing as error:
+        return str(error)
+
+
+def _currency_refusals(card: Card, block: Block, conventions: Conventions) -> dict[int, str]:
+    """By place. A row's currency is from a currency column, or else from the sign beside the file's prices."""
+    if column := currency_column(card.fields, list(block.columns)):
+        currencies = as_list(block.columns[column])
+    else:
+        currencies = [next(iter(conventions.currencies), None)] * len(block.numbers)
+    refusals = {}
+    for place, currency in enumerate(currencies):
         if code := other_currency(currency, card.currency):
-            return f"The price is in {code}, but the model's currency is {card.currency}. Convert it."
-        listing = dict(record)
-        price = listing.pop(card.fields.target.name, None)
-        try:
-            return self._model.review(listing, price, coverage=self.coverage)
-        except BadListing as error:
-            return str(error)
+            refusals[place] = f"The price is in {code}, but the model's currency is {card.currency}. Convert it."
+    return refusals
 
 
 def _cells(review: Review) -> dict[str, Any]:

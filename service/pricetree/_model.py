@@ -89,7 +89,7 @@ class Model:
             listing = as_listing(data, ignore_unknown, columns, ignore)
             return self._named(self._served.predict(listing.values, listing.ignore_unknown, coverage))
         options = read_options(columns, ignore, encoding, decimal)
-        return predict_table(self._served, self._archive, as_table(data, query, self.name), options, coverage)
+        return predict_table(self._served, as_table(data, query, self.name), options, coverage)
 
     @python_errors()
     def explain(
@@ -138,7 +138,7 @@ class Model:
             price = take_price(listing.values, self._card)
             return self._named(self._served.review(listing.values, price, listing.ignore_unknown, coverage))
         options = read_options(columns, ignore, encoding, decimal)
-        return review_table(self._served, self._archive, as_table(data, query, self.name), options, coverage)
+        return review_table(self._served, as_table(data, query, self.name), options, coverage)
 
     @python_errors()
     def evaluate(

@@ -13,10 +13,10 @@ from pricetree_models.progress import Progress
 from pricetree_models.read.currencies import other_currency
 from pricetree_models.read.files import Block, Chunk
 from pricetree_models.read.reader import Reader
-from pricetree_models.schema.columns import MISSING_CODE
+from pricetree_models.schema.columns import MISSING_CODE, as_coded, as_list
 from pricetree_models.schema.fields import Field
 from pricetree_models.score.file_output import id_text
-from pricetree_models.score.file_pricing import ids_of
+from pricetree_models.score.file_pricing import price_chunk
 from pricetree_models.score.pricer import Pricer
 from pricetree_models.store.version import Version
 
@@ -71,32 +71,33 @@ def _answer_chunk(pricer: Pricer, chunk: Chunk) -> tuple[AnsweredRows, list[str]
     """With the reason for each refusal."""
     version = pricer.version
     schema = version.card.fields
-    records = chunk.records
-    predictions = pricer.predict_columns({name: [record.get(name) for record in records] for name in schema.by_name})
+    predictions = price_chunk(pricer, chunk)
     labels = predictions.scored.labels
     if version.predictor.target.numeric:
         answers = predictions.scored.estimates.copy()
     else:
         answers = _target_values(schema.target, version.card.bands)[labels]
     answers[labels == MISSING_CODE] = np.nan
-    answers[list(chunk.broken)] = np.nan
 
     key_names = [schema.roles[role].name for role in ("host", "id") if role in schema.roles]
-    keys = pricer.tabulate([{name: record[name] for name in key_names if name in record} for record in records]).values
-    hosts = np.full(len(records), np.nan)
+    count = len(predictions)
+    given_keys = {name: chunk.columns[name] for name in key_names if name in chunk.columns}
+    key_columns = {name: as_coded(cells, repeats=False).without_none() for name, cells in given_keys.items()}
+    keys = np.concatenate([batch.values for batch in pricer.tabulate.of_columns(key_columns, count)])
+    hosts = np.full(count, np.nan)
     for name in key_names:
         hosts = np.where(np.isnan(hosts), keys[:, schema.slots[name]], hosts)
 
     rows = AnsweredRows(
-        numbers=np.array(chunk.numbers),
-        ids=np.array([id_text(one) or "" for one in ids_of(records, schema)], np.dtypes.StringDType()),
+        numbers=chunk.numbers,
+        ids=np.array([id_text(one) or "" for one in predictions.ids.tolist()], np.dtypes.StringDType()),
         hosts=hosts,
-        actual=_target_values(schema.target, [record.get(schema.target.name) for record in records]),
+        actual=_target_values(schema.target, as_list(chunk.columns.get(schema.target.name, [None] * count))),
         answers=answers,
         labels=labels,
         as_if_unseen=are_as_if_unseen(version, keys),
     )
-    return rows, [*chunk.broken.values(), *map(str, predictions.errors.values())]
+    return rows, list(map(str, predictions.errors.values()))
 
 
 def _target_values(target: Field, cells: Sequence[Any]) -> Array:

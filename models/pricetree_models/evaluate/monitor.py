@@ -86,7 +86,7 @@ def check_up(
 
 def _check_priced(version: Version, reader: Reader, progress: Progress) -> DriftReport:
     card = version.card
-    collector = Collector(card.fields, progress, DomainCheck(version).review)
+    collector = Collector(card.fields, progress, DomainCheck(version))
     collector.add(reader)
     dataset = collector.dataset([])
     stated_currency(dataset, card.currency)
@@ -115,7 +115,7 @@ def _check_requests(version: Version, reader: Reader, progress: Progress) -> Dri
     """In bounded memory, since a log may be far longer than any training file."""
     card = version.card
     histograms = Histograms(card.fields, version.insights.profiles)
-    collector = Collector(card.fields, progress, DomainCheck(version).review, consume=histograms.add)
+    collector = Collector(card.fields, progress, DomainCheck(version), consume=histograms.add)
     collector.add(reader)
     notes = [no_target_note(card.fields)]
     given_only = card.fields.policy.partial_requests

@@ -7,9 +7,13 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
+import numpy as np
+
+from pricetree_models.arrays import Array
 from pricetree_models.errors import shown
-from pricetree_models.read.numbers import is_number, read_number
+from pricetree_models.read.numbers import is_number, read_number, read_plain_numbers
 from pricetree_models.read.ratings import OLD_OVERALL_SCALE, OLD_PART_SCALE, TODAYS_SCALE
+from pricetree_models.schema.columns import Cells, Coded, as_coded, as_list, holds_numbers
 from pricetree_models.schema.fields import Field
 from pricetree_models.schema.spelling import FLAGS, MISSING, plain
 from pricetree_models.schema.validate import coerce
@@ -56,16 +60,39 @@ class CellParser:
     """What a rating is out of. The default leaves any number as it is."""
     zero_is_missing: bool = False
 
-    def parse(self, cells: Sequence[Any]) -> list[Any]:
-        """None stands for a missing value."""
-        all_text = set(map(type, cells)) == {str}
-        if not all_text:
-            return list(map(self.parse_cell, cells))
-        if self.field.kind in ("key", "text"):
-            return [None if is_missing(cell) else cell.strip() for cell in cells]
-        # Numbers and labels repeat, so each is parsed once.
-        parsed = {cell: self.parse_cell(cell) for cell in set(cells)}
-        return list(map(parsed.__getitem__, cells))
+    def parse(self, cells: Cells) -> Cells:
+        """What `parse_cell` gives for each."""
+        if isinstance(cells, Coded):
+            return Coded(cells.codes, self._parse_each(cells.values))
+        if isinstance(cells, np.ndarray) and (parsed := self._parse_array(cells)) is not None:
+            return parsed
+        return self.parse(as_coded(cells, self.field.repeats))
+
+    def _parse_each(self, cells: Sequence[Any] | Array) -> Sequence[Any] | Array:
+        if isinstance(cells, np.ndarray) and (parsed := self._parse_array(cells)) is not None:
+            return parsed
+        cells = as_list(cells)
+        if set(map(type, cells)) == {str}:
+            if self.field.kind in ("key", "text"):
+                return [None if is_missing(cell) else cell.strip() for cell in cells]
+            if self.field.kind == "number" and (numbers := read_plain_numbers(cells, self.mark)):
+                parsed = self._parse_array(np.array(numbers))
+                if parsed is not None:
+                    return parsed
+        return list(map(self.parse_cell, cells))
+
+    def _parse_array(self, cells: Array) -> Array | None:
+        """None unless they are numbers that need no look one by one."""
+        if self.field.kind == "key" and cells.dtype.kind in "iu":
+            return cells
+        if self.field.kind != "number" or not holds_numbers(cells):
+            return None
+        numbers = cells.astype(np.float64)
+        if (np.abs(numbers) >= _LARGEST_FLOAT).any() or np.any(self._is_on_another_scale(numbers)):
+            return None
+        if self.zero_is_missing:
+            numbers[numbers == 0] = np.nan
+        return numbers / self._rating_divisor
 
     def parse_cell(self, cell: Any) -> Any:
         if self.field.kind == "number":
@@ -90,11 +117,18 @@ class CellParser:
             if self.mark and is_number(str(cell)):
                 return Unreadable(cell, f" in a column whose decimal mark is {self.mark!r}")
             return Unreadable(cell)
-        if self.rating_scale == OLD_OVERALL_SCALE and 0 < number <= OLD_PART_SCALE:  # Likely on another scale.
+        if self._is_on_another_scale(number):
             return Unreadable(cell, f" in a column of ratings out of {OLD_OVERALL_SCALE}")
         if self.zero_is_missing and number == 0:
             return None
-        return number / (self.rating_scale / TODAYS_SCALE)
+        return number / self._rating_divisor
+
+    def _is_on_another_scale(self, ratings: float | Array) -> Any:
+        return self.rating_scale == OLD_OVERALL_SCALE and (ratings > 0) & (ratings <= OLD_PART_SCALE)
+
+    @property
+    def _rating_divisor(self) -> float:
+        return self.rating_scale / TODAYS_SCALE
 
     def _to_float(self, cell: Any) -> float | None:
         if isinstance(cell, str):

@@ -3,11 +3,13 @@
 import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
+from pricetree_models.arrays import Array
 from pricetree_models.encode.batch import Batch, Tabulator, label_code, spelt
 from pricetree_models.errors import BadFile, BadListing, Fault, shown
 from pricetree_models.progress import Progress
@@ -16,6 +18,8 @@ from pricetree_models.read.dataset import Dataset
 from pricetree_models.read.files import Chunk
 from pricetree_models.read.read_report import ReadReport, Source, Tallies
 from pricetree_models.read.reader import Reader
+from pricetree_models.schema.column_validator import Listings, check_columns
+from pricetree_models.schema.columns import Column, as_list, is_given, records_at, take
 from pricetree_models.schema.fields import Field, Listing, Schema
 from pricetree_models.schema.spelling import plain
 from pricetree_models.schema.validate import Validator
@@ -55,6 +59,34 @@ class _FileCounts:
             raise BadFile(f"{self.name}: " + "\n".join(complaints))
 
 
+class Admission(Protocol):
+    """May refuse a listing, as a stored version does with one outside its market."""
+
+    def review(self, listing: Listing) -> object:
+        """Raises BadListing."""
+
+    def may_refuse(self, listings: Listings) -> Array:
+        """(rows,). The others need no review."""
+
+
+@dataclass(frozen=True)
+class _AnyFeature:
+    schema: Schema
+
+    def review(self, listing: Listing) -> None:
+        if not any(map(self._is_feature, listing)):
+            raise BadListing(Fault(None, "no_usable_field", "It has no field to predict from."))
+
+    def may_refuse(self, listings: Listings) -> Array:
+        has_feature = np.zeros(listings.rows, bool)
+        for name in filter(self._is_feature, listings.given):
+            has_feature |= is_given(listings.given[name])
+        return ~has_feature
+
+    def _is_feature(self, name: str) -> bool:
+        return self.schema.by_name[name].kind != "key"
+
+
 class Collector:
     """Gathers the usable rows of several files, and counts all that it cannot use.
 
@@ -65,17 +97,14 @@ class Collector:
         self,
         schema: Schema,
         progress: Progress,
-        review: Callable[[Listing], object] | None = None,
+        admission: Admission | None = None,
         consume: Callable[[Batch], None] | None = None,
     ) -> None:
-        """`review` may refuse a listing, as a stored version does with one outside its market.
-
-        With `consume`, rows need no target and are handed over instead of kept, so there is a report but no dataset.
-        """
+        """With `consume`, rows need no target and are handed over, not kept. So there is a report but no dataset."""
         self._consume = consume
         self._schema = schema
         self._progress = progress
-        self._review = review or self._require_a_feature
+        self._admission = admission or _AnyFeature(schema)
         self._validator = Validator(schema)
         self._tabulate = Tabulator(schema)
         # For the dataset.
@@ -97,8 +126,10 @@ class Collector:
         step = f"Reading {counts.name}"
         for block in reader.blocks():
             used = self._add_chunk(block.parse(reader.conventions), counts)
-            cells = block.columns[reader.currency_column] if reader.currency_column else None
-            self._currencies += [currency_of(cells[place]) if cells else "" for place in used]
+            if reader.currency_column:
+                self._currencies += map(currency_of, as_list(take(block.columns[reader.currency_column], used)))
+            else:
+                self._currencies += [""] * len(used)
             self._progress(step, counts.rows_read, None)
         counts.refuse_if_unreadable(self._schema)
         if not counts.rows_used:
@@ -145,53 +176,68 @@ class Collector:
             notes=[*notes, *file_notes],
         )
 
-    def _add_chunk(self, chunk: Chunk, counts: _FileCounts) -> list[int]:
+    def _add_chunk(self, chunk: Chunk, counts: _FileCounts) -> Array:
         """Returns the places in the chunk of the rows that were kept."""
-        used = []
-        listings = []
-        targets = []
-        for place, record in enumerate(chunk.records):
+        rows = len(chunk.numbers)
+        columns = dict(chunk.columns)
+        targets = as_list(columns.pop(self._schema.target.name, [None] * rows))
+        listings, is_doubtful = check_columns(self._validator, columns, rows)
+        is_doubtful |= self._admission.may_refuse(listings)
+        is_doubtful[list(chunk.broken)] = True
+        if not self._consume:
+            is_doubtful |= [not self._is_usable_target(target) for target in targets]
+
+        is_used = np.ones(rows, bool)
+        places = np.flatnonzero(is_doubtful)
+        for place, record in zip(places.tolist(), records_at(columns, places), strict=True):
             where = f"{counts.name} row {chunk.numbers[place]}"
-            if place in chunk.broken:
-                message = f"{where}: {chunk.broken[place]}"
-                self._rows_left_out.add("cannot be split into cells", message)
-                counts.faults[_WHOLE_ROW].append(message)
-                continue
-            target = record.pop(self._schema.target.name, None)
-            if not self._consume and not self._accept_target(target, where, counts):
-                continue
-            listing = self._without_bad_values(record, where, counts)
-            listing = self._validator.complete(listing)
-            if not self._accept_listing(listing, where):
-                continue
-            targets.append(target)
-            used.append(place)
-            listings.append(listing)
-            counts.values_used.update(listing.keys())
-        counts.rows_read += len(chunk.records)
-        counts.rows_used += len(listings)
-        self.rows_used += len(listings)
+            is_used[place] = self._accept_row(record, targets[place], chunk.broken.get(place), where, counts)
+        used = np.flatnonzero(is_used)
+
+        complete = listings.take(used).complete()
+        for name, column in complete.items():
+            counts.values_used += Counter({name: int(np.count_nonzero(is_given(column)))})
+        counts.rows_read += rows
+        counts.rows_used += len(used)
+        self.rows_used += len(used)
+        batch = Batch.join(list(self._tabulate.of_columns(complete, len(used))))
         if self._consume:
-            self._consume(self._tabulate(listings))
-            return []
-        self._targets += targets
-        self._keep(listings)
+            self._consume(batch)
+            return used[:0]
+        self._targets += take(targets, used)
+        self._keep(batch, complete)
         return used
 
-    def _accept_target(self, target: object, where: str, counts: _FileCounts) -> bool:
+    def _accept_row(
+        self, record: dict[str, Any], target: object, why_broken: str | None, where: str, counts: _FileCounts
+    ) -> bool:
+        """Tallies all that is wrong with it."""
+        if why_broken is not None:
+            message = f"{where}: {why_broken}"
+            self._rows_left_out.add("cannot be split into cells", message)
+            counts.faults[_WHOLE_ROW].append(message)
+            return False
+        if not self._consume and not self._is_usable_target(target):
+            self._tally_target(target, where, counts)
+            return False
+        listing = self._without_bad_values(record, where, counts)
+        return self._accept_listing(self._validator.complete(listing), where)
+
+    def _is_usable_target(self, target: object) -> bool:
         field = self._schema.target
-        expected_type = float if field.kind == "number" else str
+        if field.kind == "number":
+            return isinstance(target, float) and field.minimum < target < field.maximum
+        return isinstance(target, str)
+
+    def _tally_target(self, target: object, where: str, counts: _FileCounts) -> None:
+        field = self._schema.target
         if target is None:
             self._rows_left_out.add(self._no_target_reason, where)
-            return False
-        if not isinstance(target, expected_type):
+        elif field.kind == "number" and isinstance(target, float):
+            self._rows_left_out.add(f"{field.name} is zero, negative or out of range", f"{where}: {target:g}")
+        else:
             self._rows_left_out.add(f"{field.name} is unreadable", f"{where}: {shown(target)}")
             counts.faults[field.name].append(f"{where}: {shown(target)} is not {field.expects()}.")
-            return False
-        if isinstance(target, float) and not field.minimum < target < field.maximum:
-            self._rows_left_out.add(f"{field.name} is zero, negative or out of range", f"{where}: {target:g}")
-            return False
-        return True
 
     def _without_bad_values(self, record: dict[str, Any], where: str, counts: _FileCounts) -> Listing:
         # Dropping one value can spoil another: without its latitude, a longitude is half a position.
@@ -209,26 +255,24 @@ class Collector:
 
     def _accept_listing(self, listing: Listing, where: str) -> bool:
         try:
-            self._review(listing)
+            self._admission.review(listing)
         except BadListing as error:
             reason = error.faults[0].code.replace("_", " ")
             self._rows_left_out.add(reason, f"{where}: {error}")
             return False
         return True
 
-    def _require_a_feature(self, listing: Listing) -> None:
-        if all(self._schema.by_name[name].kind == "key" for name in listing):
-            raise BadListing(Fault(None, "no_usable_field", "It has no field to predict from."))
-
-    def _keep(self, listings: list[Listing]) -> None:
-        self._batches.append(self._tabulate(listings))
+    def _keep(self, batch: Batch, columns: dict[str, Column]) -> None:
+        self._batches.append(batch)
         id_field = self._schema.roles.get("id")
-        self._ids += [listing.get(id_field.name) if id_field else None for listing in listings]
+        self._ids += as_list(columns[id_field.name]) if id_field and id_field.name in columns else [None] * len(batch)
         for field in self._schema.fields:
-            values = (listing[field.name] for listing in listings if field.name in listing)
+            if field.kind not in ("label", "tags"):
+                continue
+            values = [value for value in as_list(columns.get(field.name, [])) if value is not None]
             if field.kind == "label":
                 self._spellings[field.name].update(values)
-            elif field.kind == "tags":
+            else:
                 for tags in values:
                     self._spellings[field.name].update(tags)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from pricetree_models.read.cells import CellParser, is_missing
 from pricetree_models.read.numbers import MARKS
+from pricetree_models.schema.columns import as_list
 from pricetree_models.schema.fields import LOCATION, Field
 from pricetree_models.schema.listing import LISTING
 from pricetree_models.schema.spelling import name_key
@@ -40,7 +41,7 @@ def _named_like(usual: Field, fields: list[Field]) -> Field | None:
 def _holds_degrees(usual: Field, cells: Sequence[Any]) -> bool:
     given = list(islice(filterfalse(is_missing, cells), _JUDGED_CELLS))
     for mark in MARKS:
-        values = CellParser(usual, mark).parse(given)
+        values = as_list(CellParser(usual, mark).parse(given))
         degrees = [value for value in values if isinstance(value, float) and usual.minimum <= value <= usual.maximum]
         has_fractions = not all(value.is_integer() for value in degrees)
         if has_fractions and len(degrees) >= _LEAST_DEGREES_SHARE * len(values):

@@ -10,15 +10,19 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from pricetree_models.arrays import Array
 from pricetree_models.errors import BadFile, listed
 from pricetree_models.read.conventions import Conventions
 from pricetree_models.read.formats import open_table
 from pricetree_models.read.formats.header import IsKnown
-from pricetree_models.read.formats.raw_table import BrokenRow, RawTable, Row
+from pricetree_models.read.formats.raw_table import BrokenRow, Bulk, RawTable, Row
 from pricetree_models.read.locations import Location, display_name
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.sources import local_file
-from pricetree_models.read.totals import NumberedRows, TotalsFilter
+from pricetree_models.read.totals import NumberedParts, TotalsFilter
+from pricetree_models.schema.columns import Cells, as_list, or_else, records_at, take
 
 CHUNK_ROWS = 2_000  # Enough to parse by column, and few enough that memory does not grow with the file.
 SURVEY_ROWS = 20_000  # Enough to show a column's kind and conventions, without a second pass over a large file.
@@ -31,36 +35,38 @@ _LEAST_SHORT_SHARE = 0.05
 class Chunk:
     """Parsed rows, ready for the validator."""
 
-    numbers: list[int]
-    """Each row's number, as a spreadsheet shows it."""
-    records: list[dict[str, Any]]
-    """Each row's values by field name, the target's among them."""
+    numbers: Array
+    """(rows,): each one's number, as a spreadsheet shows it."""
+    columns: dict[str, Cells]
+    """By field name, the target's among them."""
     broken: dict[int, str]
     """Why a row's cells cannot be trusted, by its place in the chunk."""
+
+    @cached_property
+    def records(self) -> list[dict[str, Any]]:
+        """Each row's values by field name."""
+        return records_at(self.columns, np.arange(len(self.numbers)))
 
 
 @dataclass(frozen=True)
 class Block:
     """A chunk before it is parsed: raw cells by column."""
 
-    numbers: list[int]
-    columns: dict[str, Sequence[Any]]
+    numbers: Array
+    columns: dict[str, Cells]
     broken: dict[int, str]
 
     def parse(self, conventions: Conventions) -> Chunk:
-        records: list[dict[str, Any]] = [{} for _ in self.numbers]
-        # Backwards, so that a field's first column overwrites its others.
-        for column, parser in reversed(conventions.parsers.items()):
+        columns: dict[str, Cells] = {}
+        for column, parser in conventions.parsers.items():
             name = parser.field.name
             values = parser.parse(self.columns[column])
-            for record, value in zip(records, values, strict=True):
-                if value is not None:
-                    record[name] = value
-        return Chunk(self.numbers, records, self.broken)
+            columns[name] = or_else(columns[name], values) if name in columns else values
+        return Chunk(self.numbers, columns, self.broken)
 
-    def sound_cells(self, column: str) -> Sequence[Any]:
-        """The column without the broken rows."""
-        cells = self.columns[column]
+    def sound_cells(self, column: str, rows: int | None = None) -> list[Any]:
+        """The column, or its first rows, without the broken ones."""
+        cells = as_list(take(self.columns[column], np.arange(len(self.numbers))[:rows]))
         if not self.broken:
             return cells
         return [cell for place, cell in enumerate(cells) if place not in self.broken]
@@ -83,9 +89,20 @@ class TableFile:
 
     def blocks(self, columns: Sequence[str]) -> Iterator[Block]:
         """One pass over these columns."""
-        numbered_rows = iter(TotalsFilter(partial(self._numbered_rows, columns), self._totals_rows))
-        while batch := list(islice(numbered_rows, CHUNK_ROWS)):
-            yield self._block(batch, columns)
+        header = columns if self.table.bulks_of else self.table.header
+        parts = TotalsFilter(partial(self._numbered_parts, columns), self._totals_rows)
+        rows: list[tuple[int, Row]] = []
+        for number, part in parts:
+            if rows and (len(rows) == CHUNK_ROWS or isinstance(part, Bulk)):
+                yield self._block(rows, header, columns)
+                rows = []
+            if isinstance(part, Bulk):
+                cells = {column: part.column(header.index(column)) for column in columns}
+                yield Block(np.arange(number, number + part.count), cells, {})
+            else:
+                rows.append((number, part))
+        if rows:
+            yield self._block(rows, header, columns)
 
     def totals_notes(self) -> list[str]:
         """About the rows that have been read so far."""
@@ -96,22 +113,25 @@ class TableFile:
     def survey(self, columns: Sequence[str]) -> dict[str, Sequence[Any]]:
         """The first rows of these columns, from which their kinds and conventions are learned."""
         sample: dict[str, list[Any]] = {column: [] for column in columns}
+        wanted = SURVEY_ROWS
         with naming(self.name):
-            for block in islice(self.blocks(list(sample)), SURVEY_ROWS // CHUNK_ROWS):
+            for block in self.blocks(list(sample)):
                 for column, cells in sample.items():
-                    cells.extend(block.sound_cells(column))
+                    cells.extend(block.sound_cells(column, wanted))
+                wanted -= len(block.numbers)
+                if wanted <= 0:
+                    break
         return dict(sample)
 
-    def _numbered_rows(self, columns: Sequence[str]) -> NumberedRows:
+    def _numbered_parts(self, columns: Sequence[str]) -> NumberedParts:
         """Without empty rows, and the headers that joined files repeat."""
         table = self.table
-        if table.rows_of:  # A row that is empty in these columns may have values in others.
-            return enumerate(table.rows_of(columns), table.first_row)
+        if table.bulks_of:  # A row that is empty in these columns may have values in others.
+            return _numbered(table.bulks_of(columns), table.first_row)
         numbered_rows = enumerate(table.rows(), table.first_row)
         return ((number, row) for number, row in numbered_rows if not _is_empty(row) and row != table.header)
 
-    def _block(self, numbered_rows: Iterable[tuple[int, Row]], columns: Sequence[str]) -> Block:
-        header = columns if self.table.rows_of else self.table.header
+    def _block(self, numbered_rows: Iterable[tuple[int, Row]], header: Sequence[str], columns: Sequence[str]) -> Block:
         numbers = []
         rows: list[Row] = []
         broken = {}
@@ -126,11 +146,11 @@ class TableFile:
                 row = [*row, *padding]
             numbers.append(number)
             rows.append(row)
-        cells: dict[str, Sequence[Any]] = {}
+        cells: dict[str, Cells] = {}
         for column in columns:
             cell_of = itemgetter(header.index(column))
             cells[column] = list(map(cell_of, rows))
-        return Block(numbers, cells, broken)
+        return Block(np.array(numbers), cells, broken)
 
     @cached_property
     def _named_width(self) -> int:
@@ -162,6 +182,12 @@ class TableFile:
         often_short = len(short_rows) >= _LEAST_SHORT_ROWS and len(short_rows) / len(rows) >= _LEAST_SHORT_SHARE
         none_ends_empty = all(row[-1] for row in rows)
         return _RowHabits(usual_width, drops_empty_ends=often_short and none_ends_empty)
+
+
+def _numbered(parts: Iterable[Row | Bulk], number: int) -> NumberedParts:
+    for part in parts:
+        yield number, part
+        number += part.count if isinstance(part, Bulk) else 1
 
 
 def _is_empty(cells: Row) -> bool:

@@ -1,6 +1,8 @@
 """One number as people write it: with a currency, grouped digits, and a point or a comma as its decimal mark."""
 
+import math
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 from unicodedata import normalize
 
@@ -66,6 +68,14 @@ def read_number(text: str, mark: str) -> float | None:
     number = float("".join(digits.split()))
     sign = parts["outer_sign"] or parts["inner_sign"]
     return number if sign in ("", "+") else -number
+
+
+def read_plain_numbers(texts: Sequence[str], mark: str | None) -> list[float] | None:
+    """A short cut for a column of nothing but bare numbers and empty cells, which become NaN. Otherwise None."""
+    is_plain = _is_plain if mark == "." else str.isdecimal
+    if not all(map(is_plain, filter(None, texts))):
+        return None
+    return [float(text) if text else math.nan for text in texts]
 
 
 def is_number(text: str) -> bool:

@@ -7,11 +7,15 @@ from functools import cached_property
 from itertools import islice
 from typing import Any
 
+import numpy as np
+
 from pricetree_models.read.cells import is_missing
-from pricetree_models.read.formats.raw_table import Row
+from pricetree_models.read.formats.raw_table import Bulk, Row
 from pricetree_models.read.numbers import MARKS, is_number, read_number
 
 NumberedRows = Iterator[tuple[int, Row]]
+NumberedParts = Iterator[tuple[int, Row | Bulk]]
+"""A bulk has the number of its first row."""
 
 _CAPTION = re.compile(
     r"""
@@ -32,27 +36,49 @@ _ROUNDING = 1e-4  # Of a sum that was taken before its cells were rounded.
 class TotalsFilter:
     """A pass over a file's rows without its totals. Their row numbers are added to `found`."""
 
-    def __init__(self, rows: Callable[[], NumberedRows], found: set[int]) -> None:
-        self._rows = rows
+    def __init__(self, parts: Callable[[], NumberedParts], found: set[int]) -> None:
+        self._parts = parts
         self._found = found
         self._verdicts: dict[tuple[int, str, tuple[int, ...]], bool] = {}  # A label such as Average keeps coming.
 
-    def __iter__(self) -> NumberedRows:
-        last = None  # Each row is held back until the next shows that it is not the last.
-        for number, row in self._rows():
-            if _has_caption(row) and self._is_out_of_place(row):
-                self._found.add(number)
-                continue
+    def __iter__(self) -> NumberedParts:
+        last = None  # Each part is held back until the next shows that it is not the last.
+        for numbered in self._without_captioned_totals():
             if last:
                 yield last
-            last = (number, row)
+            last = numbered
         if last is None:
             return
-        number, row = last
-        if self._holds_a_sum(number, row):
-            self._found.add(number)
+        number, part = last
+        if not isinstance(part, Bulk):
+            last_row = (number, part)
+        else:
+            last_row = (number + part.count - 1, part.rows_at(np.array([part.count - 1]))[0])
+        if self._holds_a_sum(*last_row):
+            self._found.add(last_row[0])
+            yield from list(rows_of([last]))[:-1]
         else:
             yield last
+
+    def _without_captioned_totals(self) -> NumberedParts:
+        for numbered in self._parts():
+            part = numbered[1]
+            if not isinstance(part, Bulk):
+                if not self._is_total(*numbered):
+                    yield numbered
+            elif any(map(_has_caption, part.rows_starting(_is_gap_or_caption))):
+                yield from (one for one in rows_of([numbered]) if not self._is_total(*one))
+            else:
+                yield numbered
+
+    def _is_total(self, number: int, row: Any) -> bool:
+        is_total = _has_caption(row) and self._is_out_of_place(row)
+        if is_total:
+            self._found.add(number)
+        return is_total
+
+    def _rows(self) -> NumberedRows:
+        return rows_of(self._parts())
 
     @cached_property
     def _first_rows(self) -> list[Row]:
@@ -100,11 +126,26 @@ class TotalsFilter:
         return any(addends[key] >= least and math.isclose(sums[key], totals[key], rel_tol=_ROUNDING) for key in sums)
 
 
+def rows_of(parts: Iterable[tuple[int, Row | Bulk]]) -> NumberedRows:
+    for number, part in parts:
+        if isinstance(part, Bulk):
+            yield from enumerate(part.rows(), number)
+        else:
+            yield number, part
+
+
+def _is_caption(cell: Any) -> bool:
+    return isinstance(cell, str) and not cell.isdigit() and bool(_CAPTION.fullmatch(cell))
+
+
+def _is_gap_or_caption(cell: Any) -> bool:
+    return not cell or _is_caption(cell)
+
+
 def _has_caption(row: Row) -> bool:
     """Whether the row is a word such as Total, and then only numbers. Every row is asked, so this must be quick."""
     filled = filter(None, row)
-    first = next(filled, None)
-    return isinstance(first, str) and not first.isdigit() and bool(_CAPTION.fullmatch(first)) and _are_numbers(filled)
+    return _is_caption(next(filled, None)) and _are_numbers(filled)
 
 
 def _number(cell: Any, mark: str) -> float:

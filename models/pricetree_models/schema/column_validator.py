@@ -23,6 +23,7 @@ from pricetree_models.schema.columns import (
     Columns,
     as_coded,
     as_list,
+    holds_numbers,
     is_given,
     only_where,
     or_else,
@@ -86,9 +87,11 @@ def check_columns(validator: Validator, columns: Columns, rows: int) -> tuple[Li
 
 
 def _in_own_form(field: Field, column: Column) -> Column:
-    if isinstance(column, Coded) and field.kind in ("number", "flag"):
-        return column.spread(column.values, np.nan, float)
-    return column
+    return _as_floats(column) if field.kind in ("number", "flag") else column
+
+
+def _as_floats(column: Column) -> Array:
+    return column.spread(column.values, np.nan, float) if isinstance(column, Coded) else column
 
 
 def _drop_half_positions(given: dict[str, Column], rows: int) -> Array:
@@ -105,7 +108,7 @@ def _drop_half_positions(given: dict[str, Column], rows: int) -> Array:
 def _check_numbers(validator: Validator, field: Field, cells: Cells) -> tuple[Column, Array]:
     if isinstance(cells, Coded):
         distinct, is_invalid = _check_numbers(validator, field, cells.values)
-        return cells.spread(as_list(distinct), np.nan, float), cells.spread(is_invalid, False, bool)
+        return cells.spread(_as_floats(distinct), np.nan, float), cells.spread(is_invalid, False, bool)
     numbers = _plain_numbers(cells)
     if numbers is None:
         return _check_values(validator, field, cells)
@@ -118,13 +121,13 @@ def _check_numbers(validator: Validator, field: Field, cells: Cells) -> tuple[Co
     is_invalid = np.zeros(len(numbers), bool)
     if is_doubtful.any():
         checked, is_invalid[is_doubtful] = _check_values(validator, field, numbers[is_doubtful])
-        numbers[is_doubtful] = _in_own_form(field, checked)
+        numbers[is_doubtful] = _as_floats(checked)
     return numbers, is_invalid
 
 
 def _plain_numbers(cells: Array | Sequence[Any]) -> Array | None:
     """A new float64 array, if the cells are nothing but numbers and gaps."""
-    if isinstance(cells, np.ndarray) and cells.dtype.kind in "iuf":
+    if holds_numbers(cells):
         return cells.astype(np.float64)
     values = cells if isinstance(cells, list) else as_list(cells)
     types = set(map(type, values))

@@ -4,14 +4,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress
 from types import NoneType
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
 from pricetree_models.arrays import Array
 
 MISSING_CODE = -1
-NUMERIC_KINDS = "biuf"  # Of NumPy's dtypes.
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,7 +19,7 @@ class Coded:
 
     codes: Array
     """(rows,): signed whole numbers. Each is an index into `values`, or MISSING_CODE."""
-    values: Sequence[Any]
+    values: Sequence[Any] | Array
     """They need not be distinct, nor all in use."""
 
     def __len__(self) -> int:
@@ -28,7 +27,7 @@ class Coded:
 
     def tolist(self) -> list[Any]:
         """Each row's value, or None."""
-        cells: list[Any] = self.spread(self.values, None, object).tolist()
+        cells: list[Any] = self.spread(as_list(self.values), None, object).tolist()
         return cells
 
     def items(self) -> Iterator[tuple[int, Any]]:
@@ -38,8 +37,12 @@ class Coded:
 
     def spread(self, results: Iterable[Any], missing: Any, dtype: type) -> Array:
         """(rows,), from one result for each of the values."""
-        choices: Array = np.fromiter([*results, missing], dtype)  # MISSING_CODE picks the last.
-        return np.asarray(choices[self.codes])
+        choices: Array
+        if isinstance(results, np.ndarray):
+            choices = np.append(results, missing).astype(dtype)
+        else:
+            choices = np.fromiter([*results, missing], dtype)
+        return np.asarray(choices[self.codes])  # MISSING_CODE picks the last.
 
     def map(self, function: Callable[[Any], Any]) -> "Coded":
         return Coded(self.codes, list(map(function, self.values)))
@@ -84,11 +87,16 @@ def as_list(cells: Cells) -> list[Any]:
     return values
 
 
+def holds_numbers(cells: Cells) -> TypeGuard[Array]:
+    """Whether it is an array of numbers, and not one of flags or objects."""
+    return isinstance(cells, np.ndarray) and cells.dtype.kind in "iuf"
+
+
 def as_coded(cells: Cells, repeats: bool = True) -> Coded:
     """`repeats` says whether looking for equal values is worth it. It is not among ids or descriptions."""
     if isinstance(cells, Coded):
         return Coded(cells.codes, as_list(cells.values))
-    if repeats and isinstance(cells, np.ndarray) and cells.dtype.kind in NUMERIC_KINDS:
+    if repeats and holds_numbers(cells):
         distinct, codes = np.unique(cells, return_inverse=True)
         return Coded(codes, as_list(distinct))
     values = as_list(cells)
@@ -98,6 +106,12 @@ def as_coded(cells: Cells, repeats: bool = True) -> Coded:
         codes = np.fromiter(map(code_of.__getitem__, values), np.intp, len(values))
         return Coded(codes, list(code_of))
     return Coded(np.arange(len(values)), values)
+
+
+def as_column(cells: Cells) -> Column:
+    if holds_numbers(cells) and cells.dtype == np.float64:
+        return cells
+    return as_coded(cells, repeats=False).without_none()
 
 
 def is_given(column: Column) -> Array:
@@ -114,8 +128,10 @@ def only_where(column: Column, is_kept: Array) -> Column:
     return np.where(is_kept, column, np.nan)
 
 
-def or_else(first: Column, second: Column) -> Column:
-    """The first column, with its gaps filled from the second."""
+def or_else(cells: Cells, fallback: Cells) -> Column:
+    """The cells, with their gaps filled from the fallback."""
+    first = as_column(cells)
+    second = as_column(fallback)
     is_first = is_given(first)
     if isinstance(first, np.ndarray) and isinstance(second, np.ndarray):
         return np.where(is_first, first, second)

@@ -147,11 +147,15 @@ class DomainCheck:
                 yield (lengths > 0) & (lengths < self._whole_from[name])
             is_usable |= has_value & ~is_odd
         yield is_usable
+        yield set_apart(self._is_off_the_grid(listings))
 
-        latitudes = listings.given.get("latitude")
-        longitudes = listings.given.get("longitude")
-        if self._cells and isinstance(latitudes, np.ndarray) and isinstance(longitudes, np.ndarray):
-            yield set_apart(self._is_off_the_grid(latitudes, longitudes))
+    def may_refuse(self, listings: Listings) -> Array:
+        """(rows,). `review` refuses none of the others."""
+        is_usable = np.zeros(listings.rows, bool)
+        for name, column in listings.given.items():
+            if name not in self._unused:
+                is_usable |= is_given(column) & ~self._is_odd(name, column)
+        return np.asarray(~is_usable | self._is_off_the_grid(listings))
 
     def _is_odd(self, name: str, column: Column) -> Array:
         """(rows,): whether the value is outside what training saw."""
@@ -164,8 +168,12 @@ class DomainCheck:
             return column.spread((tags.keys.isdisjoint(map(tags.key, value)) for value in column.values), False, bool)
         return np.zeros(len(column), bool)
 
-    def _is_off_the_grid(self, latitudes: Array, longitudes: Array) -> Array:
+    def _is_off_the_grid(self, listings: Listings) -> Array:
         """(rows,): whether a position is neither in nor beside a cell of the market."""
+        latitudes = listings.given.get("latitude")
+        longitudes = listings.given.get("longitude")
+        if not self._cells or latitudes is None or longitudes is None:
+            return np.zeros(listings.rows, bool)
         cells = _cell(latitudes, longitudes, np.rint)
         places = np.searchsorted(self._near_cells, cells)
         return np.asarray((self._near_cells.take(places, mode="clip") != cells) & ~np.isnan(cells))

@@ -1,17 +1,14 @@
 """The columns and rows in which a file's predictions are written."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 
 from pricetree_models.errors import BadListing
 from pricetree_models.forms.scored import ESTIMATE, FIRST_PERCENTILE, HIGH, LOW
-from pricetree_models.schema.columns import MISSING_CODE, Cells, Coded, as_list
-from pricetree_models.score.answers import Caution, Prediction
+from pricetree_models.schema.columns import MISSING_CODE, Cells, Coded
+from pricetree_models.score.answers import Caution
 from pricetree_models.score.predictions import Predictions
-
-Result = Prediction | BadListing
 
 
 def prediction_columns(bands: list[str]) -> dict[str, type]:
@@ -21,7 +18,7 @@ def prediction_columns(bands: list[str]) -> dict[str, type]:
 
 
 def prediction_table(predictions: Predictions) -> dict[str, Cells]:
-    """The cells of `prediction_columns`. Numbers are float64 arrays, and texts are `Coded` or lists."""
+    """The cells of `prediction_columns`. Numbers are float64 arrays, and texts are `Coded`."""
     scored = predictions.scored
     rows = len(predictions)
     prices = scored.prices if scored.prices.shape[1] else np.full((rows, FIRST_PERCENTILE), np.nan)
@@ -30,7 +27,7 @@ def prediction_table(predictions: Predictions) -> dict[str, Cells]:
     error_codes = np.full(rows, MISSING_CODE)
     error_codes[list(predictions.errors)] = np.arange(len(predictions.errors))
     cells: list[Cells] = [
-        list(map(id_text, as_list(predictions.ids))),
+        predictions.ids.map(str),
         prices[:, ESTIMATE],
         prices[:, LOW],
         prices[:, HIGH],
@@ -43,25 +40,9 @@ def prediction_table(predictions: Predictions) -> dict[str, Cells]:
     return dict(zip(prediction_columns(predictions.bands), cells, strict=True))
 
 
-def prediction_rows(
-    ids: Sequence[Any], results: Sequence[Result], bands: list[str], currency: str | None
-) -> Iterator[Sequence[Any]]:
-    """Under `prediction_columns`."""
-    no_answer = [None for name in prediction_columns(bands) if name not in ("id", "error")]
-    for id_, result in zip(ids, results, strict=True):
-        if isinstance(result, BadListing):
-            yield [id_text(id_), *no_answer, str(result)]
-            continue
-        price = result["price"]
-        prices = (price["estimate"], price["low"], price["high"]) if price else (None, None, None)
-        category = result["category"]
-        warnings = warning_codes(result["warnings"]) if result["warnings"] else None
-        yield [id_text(id_), *prices, category["label"], *category["probabilities"].values(), currency, warnings, None]
-
-
-def prediction_records(ids: Sequence[Any], results: Sequence[Result]) -> Iterator[object]:
+def prediction_records(predictions: Predictions) -> Iterator[object]:
     """For JSON Lines, which holds the API's answers. A prediction has its id already."""
-    for id_, result in zip(ids, results, strict=True):
+    for id_, result in zip(predictions.ids.tolist(), predictions.answers(), strict=True):
         yield {"id": id_text(id_), "error": str(result)} if isinstance(result, BadListing) else result
 
 

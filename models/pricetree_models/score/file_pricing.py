@@ -4,14 +4,15 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from pricetree_models.errors import BadListing, Fault
+from pricetree_models.forms.ranges import COVERAGE
 from pricetree_models.read.conventions import Conventions
-from pricetree_models.read.files import Block
+from pricetree_models.read.files import Block, Chunk
 from pricetree_models.read.reader import Reader
-from pricetree_models.schema.fields import Schema
-from pricetree_models.score.file_output import prediction_records, prediction_rows
+from pricetree_models.score.file_output import prediction_records, prediction_table
+from pricetree_models.score.predictions import Predictions
 from pricetree_models.score.pricer import Pricer
 from pricetree_models.score.table_writer import TableWriter, json_lines
 from pricetree_models.score.worker_pool import map_in_workers
@@ -47,25 +48,20 @@ class BlockPricer:
         return Pricer(unpack(self.archive))
 
     def price(self, block: Block) -> PricedBlock:
-        chunk = block.parse(self.conventions)
-        results = self._pricer.predict_many(chunk.records, coverage=self.coverage)
-        for index, reason in chunk.broken.items():
-            results[index] = BadListing(Fault(None, "broken_row", reason))
-
-        card = self._pricer.version.card
-        ids = ids_of(chunk.records, card.fields)
+        predictions = price_chunk(self._pricer, block.parse(self.conventions), self.coverage)
         if self.writer.format == "jsonl":
-            rendered = json_lines(prediction_records(ids, results))
+            rendered = json_lines(prediction_records(predictions))
         else:
-            rendered = self.writer.render(prediction_rows(ids, results, card.bands, card.currency))
-        errors = [str(result) for result in results if isinstance(result, BadListing)]
-        return PricedBlock(rendered, len(results), errors)
+            rendered = self.writer.render_columns(prediction_table(predictions))
+        return PricedBlock(rendered, len(predictions), list(map(str, predictions.errors.values())))
 
 
-def ids_of(records: list[dict[str, Any]], schema: Schema) -> list[Any]:
-    """From the records, so that a row that was refused has its own too."""
-    id_field = schema.roles.get("id")
-    return [record.get(id_field.name) if id_field else None for record in records]
+def price_chunk(pricer: Pricer, chunk: Chunk, coverage: float = COVERAGE) -> Predictions:
+    """Passes over the target, if the chunk has it."""
+    target = pricer.version.card.fields.target.name
+    columns = {name: cells for name, cells in chunk.columns.items() if name != target}
+    broken = {place: BadListing(Fault(None, "broken_row", reason)) for place, reason in chunk.broken.items()}
+    return pricer.predict_columns(columns, coverage=coverage).refusing(broken)
 
 
 def price_file(block_pricer: BlockPricer, reader: Reader) -> Iterator[PricedBlock]:

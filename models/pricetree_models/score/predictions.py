@@ -1,6 +1,6 @@
 """The predictions for many listings, by column."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from pricetree_models.arrays import Array
 from pricetree_models.errors import BadListing
 from pricetree_models.forms.ranges import PERCENTILES
 from pricetree_models.forms.scored import ESTIMATE, FIRST_PERCENTILE, HIGH, LOW, Scored
-from pricetree_models.schema.columns import MISSING_CODE, Coded, Column
+from pricetree_models.schema.columns import MISSING_CODE, Coded, Column, as_coded, only_where
 from pricetree_models.score.answers import Category, Prediction, Price
 
 _PERCENTILE_KEYS = tuple(map(str, PERCENTILES))
@@ -35,6 +35,19 @@ class Predictions:
 
     def __len__(self) -> int:
         return len(self.scored.labels)
+
+    def refusing(self, errors: dict[int, BadListing]) -> "Predictions":
+        """With these errors, by row, in place of what those rows had."""
+        if not errors:
+            return self
+        is_kept = np.ones(len(self), bool)
+        is_kept[list(errors)] = False
+        return replace(
+            self,
+            scored=with_gaps(self.scored.take(is_kept), is_kept),
+            warnings=as_coded(only_where(self.warnings, is_kept)),
+            errors=dict(sorted((self.errors | errors).items())),
+        )
 
     def answers(self) -> list[Prediction | BadListing]:
         """Each row as `Pricer.predict` gives it. A refused row's error stands in its place."""

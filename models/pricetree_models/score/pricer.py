@@ -13,7 +13,7 @@ from pricetree_models.errors import BadListing, shown
 from pricetree_models.forms.ranges import COVERAGE
 from pricetree_models.forms.scored import Scored
 from pricetree_models.schema.column_validator import Listings, check_columns
-from pricetree_models.schema.columns import MISSING_CODE, Coded, Columns, as_coded, only_where, or_else
+from pricetree_models.schema.columns import MISSING_CODE, Coded, Columns, as_coded, as_column, only_where, or_else
 from pricetree_models.schema.fields import Listing
 from pricetree_models.schema.validate import Validator
 from pricetree_models.score.answers import Caution, Prediction
@@ -118,7 +118,7 @@ class Pricer:
         ids = as_coded(listings.given.get(self._id_field, no_ids))
         if is_priced.all():
             return ids
-        as_given = as_coded(requests.columns[self._id_field], repeats=False).without_none()
+        as_given = as_column(requests.columns[self._id_field])
         return as_coded(or_else(ids, only_where(as_given, ~is_priced)))
 
     def _score(self, listings: Listings, coverage: float, percentiles: bool) -> Scored:

@@ -5,16 +5,22 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date, datetime
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from pricetree_models.arrays import Array
 from pricetree_models.errors import BadFile, shown
-from pricetree_models.read.formats.raw_table import RawTable, Row
+from pricetree_models.read.formats.raw_table import Bulk, RawTable, Row
+from pricetree_models.schema.columns import MISSING_CODE, Cells, Coded
 
 if TYPE_CHECKING:
     import polars as pl
 
-_BATCH_ROWS = 10_000  # Bounds the memory that a large file takes.
+_BATCH_CELLS = 250_000  # Bounds the memory that a large file takes.
+_JUDGED_CELLS = 500  # Enough to tell labels from ids and descriptions.
 _MOST_DECIMAL_DIGITS = 38  # Polars has no decimal256.
 
 
@@ -27,14 +33,51 @@ def open_parquet(path: Path) -> RawTable:
     with _refusing_damage():
         types = frame.collect_schema()
 
-    def rows_of(columns: Sequence[str]) -> Iterator[Row]:
+    def bulks_of(columns: Sequence[str]) -> Iterator[Bulk]:
         selected = frame.select(_as_cells(name, types) for name in columns)
+        rows = max(_BATCH_CELLS // max(len(columns), 1), 1)
         with _refusing_damage():
-            for batch in selected.collect_batches(chunk_size=_BATCH_ROWS):
-                yield from batch.iter_rows()
+            for batch in selected.collect_batches(chunk_size=rows):
+                if batch.height:
+                    yield Bulk(batch.height, partial(_column, batch), partial(_rows_at, batch))
+
+    def rows() -> Iterator[Row]:
+        return chain.from_iterable(bulk.rows() for bulk in bulks_of(header))
 
     header = types.names()
-    return RawTable(header, first_row=1, rows=partial(rows_of, header), rows_of=rows_of)
+    return RawTable(header, first_row=1, rows=rows, bulks_of=bulks_of)
+
+
+def _rows_at(batch: "pl.DataFrame", places: Array) -> list[Row]:
+    with _refusing_damage():
+        return list(batch[places].rows())
+
+
+def _column(batch: "pl.DataFrame", place: int) -> Cells:
+    """Numbers stay in arrays, and a label becomes a Python value only once."""
+    import polars as pl
+
+    series = batch.to_series(place)
+    with _refusing_damage():
+        if series.dtype == pl.Float64:
+            return series.to_numpy()
+        if series.dtype.is_integer() and series.dtype not in (pl.Int128, pl.UInt128):  # NumPy has none so wide.
+            if not series.has_nulls():
+                return series.to_numpy()
+            # Not as floats with NaN, in which a large id would lose digits.
+            is_given = series.is_not_null().to_numpy()
+            return Coded(np.where(is_given, is_given.cumsum() - 1, MISSING_CODE), series.drop_nulls().to_numpy())
+        if series.dtype in (pl.String, pl.Categorical, pl.Enum) and _repeats(series):
+            texts = series.cast(pl.String)
+            labels = texts.drop_nulls().unique()
+            codes = texts.cast(pl.Enum(labels)).to_physical().cast(pl.Int32).fill_null(MISSING_CODE)
+            return Coded(codes.to_numpy(), labels.to_list())
+        return series.to_list()
+
+
+def _repeats(series: "pl.Series") -> bool:
+    top = series.head(_JUDGED_CELLS)
+    return top.n_unique() <= len(top) / 2
 
 
 def _as_cells(name: str, types: "pl.Schema") -> "pl.Expr":
