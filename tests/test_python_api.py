@@ -84,6 +84,8 @@ def test_every_kind_of_table_gets_the_commands_answer(cli, model, rows, tmp_path
 def test_a_pandas_index_comes_back_and_a_named_one_is_read(model):
     frame = pd.DataFrame(sample_market(8))
     expected = model.predict(frame)
+    assert expected["error"].isna().all()
+    assert expected["error"].dtype == expected["category"].dtype
     shuffled = frame.iloc[[5, 2, 2, 7]]
     pd.testing.assert_frame_equal(model.predict(shuffled), expected.iloc[[5, 2, 2, 7]])
     indexed = frame.set_index(["host_id", "id"])

@@ -25,7 +25,7 @@ def from_pandas_column(column: Any) -> pl.Series:
         categories = from_pandas_column(dtype.categories.to_series())
         codes = pl.Series(column.cat.codes.to_numpy())
         return categories.gather(codes.replace(-1, None))
-    if getattr(dtype, "storage", None) in ("pyarrow", "pyarrow_numpy"):
+    if _is_held_in_arrow(dtype):
         return pl.Series(column.array.__arrow_array__())
     if isinstance(dtype, np.dtype):
         return from_array(column.to_numpy())
@@ -41,3 +41,23 @@ def from_array(values: np.typing.NDArray[Any]) -> pl.Series:
     if values.dtype.kind == "M":  # Polars has no dates in days or seconds.
         return pl.Series(values.astype("datetime64[us]"))
     return typed_column(list(values))
+
+
+def to_pandas(answer: pl.DataFrame) -> Any:
+    """Texts get the type that this pandas gives them by default, even in a column that is all gaps."""
+    import pandas as pd
+
+    text_dtype = pd.Series(["text"]).dtype
+    columns = {}
+    for column in answer.get_columns():
+        if column.dtype != pl.String:
+            columns[column.name] = pd.Series(column.to_numpy(writable=True))
+        elif _is_held_in_arrow(text_dtype):
+            columns[column.name] = pd.Series(text_dtype.__from_arrow__(column.to_arrow()))
+        else:
+            columns[column.name] = pd.Series(column.to_numpy(), dtype=text_dtype)
+    return pd.DataFrame(columns, copy=False)
+
+
+def _is_held_in_arrow(dtype: Any) -> bool:
+    return getattr(dtype, "storage", None) in ("pyarrow", "pyarrow_numpy")

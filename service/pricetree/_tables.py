@@ -15,7 +15,7 @@ from narwhals.dependencies import is_pandas_dataframe, is_pandas_index, is_panda
 from narwhals.exceptions import DuplicateError
 
 from pricetree._messages import FRAME
-from pricetree._pandas_frames import from_array, from_pandas, from_pandas_column
+from pricetree._pandas_frames import from_array, from_pandas, from_pandas_column, to_pandas
 from pricetree_models.errors import BadFile, BadOption, listed, shown
 from pricetree_models.read.locations import Location
 from pricetree_models.read.options import ReadOptions
@@ -57,7 +57,7 @@ def as_table(data: Any, query: str | None = None, model: str | None = None) -> T
     if isinstance(data, pl.LazyFrame):
         return Table(_spooled(data), pl.DataFrame.lazy)
     if is_pandas_dataframe(data):
-        return Table(_spooled(from_pandas(data)), _to_pandas, data.index)
+        return Table(_spooled(from_pandas(data)), to_pandas, data.index)
     if isinstance(data, pl.DataFrame):
         return Table(_spooled(data), _unchanged)
     frame = _collected(data)
@@ -141,11 +141,3 @@ def _spooled(frame: pl.DataFrame | pl.LazyFrame) -> Spool:
         pl.DataFrame(typed).write_parquet(target)
 
     return Spool(FRAME, write)
-
-
-def _to_pandas(answer: pl.DataFrame) -> Any:
-    """Through NumPy, which needs no pyarrow."""
-    columns = {column.name: column.to_numpy() for column in answer.get_columns()}
-    texts = [name for name, dtype in answer.schema.items() if dtype == pl.String]
-    frame = nw.from_dict(columns, backend="pandas")
-    return frame.with_columns(nw.col(texts).cast(nw.String)).to_native()  # Also those that are all gaps.

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from pricetree_models.errors import BadFile
 
-BATCH_ROWS = 10_000  # Bounds the memory: as many whole listings, with their descriptions, take about 50 MB.
+BATCH_ROWS = 10_000  # Bounds the memory. Fewer would make too many parts of a calendar's millions of rows.
 ONLY_READING = "The query must be one SELECT, and may change nothing."
 
 
