@@ -97,6 +97,7 @@ def test_empty_rows_and_totals_keep_their_place(model):
     answer = model.predict(frame)
     assert answer["error"][3] == "The row was passed over as totals."
     assert list(answer["id"][4:]) == list(map(str, range(3, 20)))
+    assert model.predict([]) == []
     assert model.predict(frame[:0]).shape == (0, answer.shape[1])
 
 
@@ -110,6 +111,12 @@ def test_every_kind_of_gap_is_missing(model, gap):
         first, second = pd.DataFrame(model.predict(table)).itertuples()
         assert first.estimate == expected["price"]["estimate"]
         assert second.id == str(LARGE_ID)
+
+
+def test_a_gap_in_a_list_is_no_amenity(model):
+    expected = model.predict([SHORT | {"amenities": ["Pool"]}, SHORT])
+    rows = [SHORT | {"amenities": ["Pool", None]}, SHORT | {"amenities": [None]}]
+    assert model.predict(rows) == model.predict(pl.DataFrame(rows)).to_dicts() == expected
 
 
 def test_a_nullable_id_stays_exact_and_a_float_one_is_refused(model):

@@ -25,6 +25,8 @@ _TOTALS = "The row was passed over as totals."
 
 def predict_table(served: ServedModel, table: Table, options: ReadOptions, coverage: float) -> Any:
     card = served.version.card
+    if table.is_empty_list:
+        return []
     with open_reader(table.location, card.fields, options, with_target=False) as reader:
 
         def price(block: Block) -> Columns:
@@ -36,6 +38,8 @@ def predict_table(served: ServedModel, table: Table, options: ReadOptions, cover
 def review_table(served: ServedModel, table: Table, options: ReadOptions, coverage: float) -> Any:
     card = served.version.card
     require_price_model(card)
+    if table.is_empty_list:
+        return []
     with open_reader(table.location, card.fields, options, with_target=True) as reader:
 
         def review(block: Block) -> Columns:

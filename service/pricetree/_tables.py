@@ -31,6 +31,8 @@ class Table(NamedTuple):
     like_input: Callable[[pl.DataFrame], Any]
     """Turns an answer into the kind of table that was given."""
     pandas_index: Any = None
+    is_empty_list: bool = False
+    """That has no columns either, which the reader would refuse."""
 
     @property
     def in_memory(self) -> bool:
@@ -53,7 +55,7 @@ def as_table(data: Any, query: str | None = None, model: str | None = None) -> T
     if isinstance(data, Mapping):
         return Table(_spooled(_from_columns(data)), lambda answer: answer.to_dict(as_series=False))
     if isinstance(data, list | tuple):
-        return Table(_spooled(_from_records(data)), pl.DataFrame.to_dicts)
+        return Table(_spooled(_from_records(data)), pl.DataFrame.to_dicts, is_empty_list=not data)
     if isinstance(data, pl.LazyFrame):
         return Table(_spooled(data), pl.DataFrame.lazy)
     if is_pandas_dataframe(data):

@@ -100,8 +100,9 @@ def _as_cells(name: str, types: "pl.Schema") -> "pl.Expr":
         return pl.when(column.is_between(date.min, date.max)).then(column)
     if dtype == pl.Duration:
         return column.dt.total_seconds()
-    holds_texts = isinstance(dtype, pl.List | pl.Array) and dtype.inner in (pl.Categorical, pl.Enum)
-    if dtype.is_nested() and not holds_texts:  # Any dates inside become numbers.
+    if isinstance(dtype, pl.List | pl.Array) and dtype.inner in (pl.String, pl.Categorical, pl.Enum, pl.Null):
+        return column.cast(pl.List(pl.String)).list.drop_nulls()  # Grouping after a left join leaves [null].
+    if dtype.is_nested():  # Any dates inside become numbers.
         return column.to_physical()
     return column
 
