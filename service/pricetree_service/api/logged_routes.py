@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from pricetree_models.schema.columns import MISSING_CODE
+from pricetree_models.schema.fields import Listing
 from pricetree_models.score.predictions import Predictions
 from pricetree_service.api.model_loader import LoadedModel
-from pricetree_service.prediction_log.lines import Request, line_of_columns, line_of_one, line_of_rows
+from pricetree_service.prediction_log.lines import Request, answer_row, line_of, line_of_columns
 from pricetree_service.prediction_log.writer import PredictionLog
 
 Logger = Callable[[PredictionLog, LoadedModel, Request, Any, Any], None]
@@ -48,23 +49,36 @@ def log_columns(log: PredictionLog, model: LoadedModel, request: Request, parts:
 
 
 def _log_listing(log: PredictionLog, model: LoadedModel, request: Request, body: Any, answer: Any) -> None:
-    log.add(model.name, 1, line_of_one, request, model.served.validator.check(body, True), answer, {})
+    log.add(model.name, 1, line_of, request, [_only_fields(model, body)], [answer_row(0, answer)])
 
 
 def _log_review(log: PredictionLog, model: LoadedModel, request: Request, body: Any, answer: Any) -> None:
-    listing = model.served.validator.check(body.listing, True)
-    extras = {"asking_price": [answer["asking_price"]], "verdict": [answer["verdict"]]}
-    log.add(model.name, 1, line_of_one, request, listing, answer, extras)
+    row = answer_row(0, answer) | {"asking_price": answer["asking_price"], "verdict": answer["verdict"]}
+    log.add(model.name, 1, line_of, request, [_only_fields(model, body.listing)], [row])
 
 
 def _log_batch(log: PredictionLog, model: LoadedModel, request: Request, body: Any, answer: Any) -> None:
     if isinstance(answer, ColumnarAnswer):
         log_columns(log, model, request, answer.parts)
         return
-    results = answer["predictions"]
-    rows = [row for row, result in enumerate(results) if "error" not in result]
-    listings = [model.served.validator.check(body.listings[row], True) for row in rows]
-    log.add(model.name, len(rows), line_of_rows, request, rows, listings, [results[row] for row in rows])
+    listings = []
+    rows = []
+    for row, result in enumerate(answer["predictions"]):
+        if "error" not in result:
+            listings.append(_only_fields(model, body.listings[row]))
+            rows.append(answer_row(row, result))
+    log.add(model.name, len(rows), line_of, request, listings, rows)
+
+
+def _only_fields(model: LoadedModel, raw: dict[str, Any]) -> Listing:
+    """Of a listing that was priced, under the schema's names. A record's other keys may hold anything private.
+
+    Most listings need no change, and validating each again would double the log's cost.
+    """
+    validator = model.served.validator
+    if raw.keys() <= validator.schema.by_name.keys():
+        return raw
+    return validator.check(raw, ignore_unknown=True)
 
 
 # By the route's path under /v1/models/{ref}/.

@@ -1,17 +1,15 @@
-"""A request's line in the log: what holds for all of it, and its priced listings and their answers by column.
+"""A request's line in the log: what holds for all of it, its priced listings, and their answers.
 
-A line for each listing would take longer to write than a tensor's row takes to price. Only validated fields are
-written, so nothing else of a record that was posted with `ignore_unknown` is kept.
+Many listings are written by column. A line or an object for each would take as long as pricing it does.
 """
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import orjson
 
 from pricetree_models.schema.columns import MISSING_CODE, Coded, Column, take
-from pricetree_models.schema.fields import Listing, Schema
+from pricetree_models.schema.fields import Schema
 from pricetree_models.score.answers import Prediction
 from pricetree_models.score.file_output import warning_codes
 from pricetree_models.score.predictions import Predictions
@@ -19,38 +17,27 @@ from pricetree_models.score.predictions import Predictions
 Request = dict[str, Any]
 """What holds for all of a line's listings, such as the time."""
 
+_Table = list[dict[str, Any]] | dict[str, Any]  # By row, or by column.
 _OPTIONS = orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY
 
 
-def line_of_one(request: Request, listing: Listing, prediction: Prediction, extras: dict[str, Any]) -> bytes:
-    """`extras` are the route's own answers, each in a list."""
-    listings = {name: (value,) for name, value in listing.items()}
-    return _line(request, listings, _answer_columns(0, prediction) | extras)
+def line_of(request: Request, listings: _Table, answers: _Table) -> bytes:
+    return orjson.dumps({**request, "listings": listings, "answers": answers}, option=_OPTIONS)
 
 
-def line_of_rows(
-    request: Request, rows: Sequence[int], listings: Sequence[Listing], predictions: Sequence[Prediction]
-) -> bytes:
-    """`rows` are the listings' places in their batch."""
-    names = dict.fromkeys(name for listing in listings for name in listing)
-    listing_columns = {name: [listing.get(name) for listing in listings] for name in names}
-    each = list(map(_answer_columns, rows, predictions))
-    answer_columns = {name: [one[name][0] for one in each] for name in each[0]}
-    return _line(request, listing_columns, answer_columns)
-
-
-def _answer_columns(row: int, prediction: Prediction) -> dict[str, Any]:
-    columns: dict[str, Any] = {"row": (row,)}
+def answer_row(row: int, prediction: Prediction) -> dict[str, Any]:
+    """`row` is the listing's place in its request."""
+    answer: dict[str, Any] = {"row": row}
     if price := prediction["price"]:
-        columns["estimate"] = (price["estimate"],)
-        columns["low"] = (price["low"],)
-        columns["high"] = (price["high"],)
+        answer["estimate"] = price["estimate"]
+        answer["low"] = price["low"]
+        answer["high"] = price["high"]
     category = prediction["category"]
-    warnings = prediction["warnings"]
-    columns["category"] = (category["label"],)
-    columns["probability"] = (category["probabilities"][category["label"]],)
-    columns["warnings"] = (warning_codes(warnings) if warnings else None,)
-    return columns
+    answer["category"] = category["label"]
+    answer["probability"] = category["probabilities"][category["label"]]
+    if prediction["warnings"]:
+        answer["warnings"] = warning_codes(prediction["warnings"])
+    return answer
 
 
 def line_of_columns(request: Request, schema: Schema, predictions: Predictions, first_row: int) -> bytes:
@@ -72,8 +59,9 @@ def line_of_columns(request: Request, schema: Schema, predictions: Predictions, 
         answers["high"] = np.ascontiguousarray(scored.highs)
     answers["category"] = Coded(scored.labels, predictions.bands).tolist()
     answers["probability"] = scored.probabilities[np.arange(len(rows)), scored.labels]
-    answers["warnings"] = warnings.map(warning_codes).tolist()
-    return _line(request, listings, answers)
+    if warnings.values:
+        answers["warnings"] = warnings.map(warning_codes).tolist()
+    return line_of(request, listings, answers)
 
 
 def _values(column: Column, is_flag: bool) -> Any:
@@ -84,7 +72,3 @@ def _values(column: Column, is_flag: bool) -> Any:
         codes = np.nan_to_num(column, nan=MISSING_CODE).astype(np.intp)
         return Coded(codes, [False, True]).tolist()
     return np.ascontiguousarray(column)
-
-
-def _line(request: Request, listings: dict[str, Any], answers: dict[str, Any]) -> bytes:
-    return orjson.dumps({**request, "listings": listings, "answers": answers}, option=_OPTIONS)

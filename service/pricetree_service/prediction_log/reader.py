@@ -71,8 +71,11 @@ def _parse(line: bytes) -> Entry | None:
     return Entry(request, listings, answers) if len(listings) == len(answers) else None
 
 
-def _rows(columns: dict[str, list[Any]]) -> list[dict[str, Any]]:
-    return [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
+def _rows(table: Any) -> list[dict[str, Any]]:
+    """From objects, or from an object of columns."""
+    if isinstance(table, list):
+        return list(map(dict, table))
+    return [dict(zip(table, values, strict=True)) for values in zip(*table.values(), strict=True)]
 
 
 def _write_listings(path: Path, model: str | None, target: Path, _options: ReadOptions) -> None:

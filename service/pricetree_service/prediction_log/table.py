@@ -63,6 +63,8 @@ class FlatTable:
 
 
 def _cell(value: Any, column_type: type) -> Any:
-    if column_type is not str or value is None or isinstance(value, str):
+    if value is None or isinstance(value, str):
         return value
-    return orjson.dumps(value).decode()
+    if column_type is str:
+        return orjson.dumps(value).decode().removesuffix(".0")  # 7.0 is the same id as 7.
+    return column_type(value)
