@@ -37,6 +37,7 @@ IntTable = Annotated[Array, _from_index(np.int32, 2), _TO_INDEX]
 Longs = Annotated[Array, _from_index(np.int64, 1), _TO_INDEX]
 Floats = Annotated[Array, _from_index(np.float32, 1), _TO_INDEX]
 FloatTable = Annotated[Array, _from_index(np.float32, 2), _TO_INDEX]
+FloatCube = Annotated[Array, _from_index(np.float32, 3), _TO_INDEX]
 Doubles = Annotated[Array, _from_index(np.float64, 1), _TO_INDEX]
 DoubleTable = Annotated[Array, _from_index(np.float64, 2), _TO_INDEX]
 
@@ -50,6 +51,11 @@ def require(condition: object, otherwise: str) -> None:
 def within(indices: Array, start: int, stop: int) -> bool:
     """Whether all are at least `start` and below `stop`."""
     return bool(((indices >= start) & (indices < stop)).all())
+
+
+def count_true(flags: Array) -> int:
+    """As Python's own whole number, which JSON and pydantic take."""
+    return int(np.count_nonzero(flags))
 
 
 def finite(*arrays: Array) -> bool:

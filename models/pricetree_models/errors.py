@@ -36,6 +36,10 @@ class Private(PricetreeError):
     """The answer would show a single listing's price, and this version keeps them private."""
 
 
+class NoCalendar(PricetreeError):
+    """Prices by date were asked of a version that was trained without any."""
+
+
 @dataclass(frozen=True)
 class Fault:
     """One thing that is wrong with a request."""

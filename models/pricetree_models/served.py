@@ -17,9 +17,13 @@ from pricetree_models.explain.scenarios import Scenario, what_if
 from pricetree_models.explain.similar import Comparable, ComparableFinder
 from pricetree_models.forms.ranges import COVERAGE
 from pricetree_models.forms.tree_sweeping import MIN_SWEPT_ROWS
+from pricetree_models.schema.stay import WEEK_NIGHTS, Stay, read_stay
 from pricetree_models.schema.task import Task
 from pricetree_models.score.answers import Caution, Prediction, answer
 from pricetree_models.score.pricer import Accepted, Pricer
+from pricetree_models.stays.stay_answers import PricedStay
+from pricetree_models.stays.stay_pricer import StayArrays, StayPlan, StayPricer
+from pricetree_models.stays.stay_wording import stay_answer
 from pricetree_models.store.version import Version
 
 
@@ -166,6 +170,24 @@ class ServedModel(Pricer):
         base, scenarios = what_if(self, raw, changes, ignore_unknown, coverage, self.task(target))
         return {**base, "scenarios": scenarios}
 
+    def calendar(self, raw: Any, stay: Stay, ignore_unknown: bool = False, coverage: float = COVERAGE) -> PricedStay:
+        plan = self.stay_pricer.plan(stay)
+        return stay_answer(plan, self.stay_arrays(raw, plan, ignore_unknown, coverage))
+
+    def stay_arrays(
+        self, raw: Any, plan: StayPlan, ignore_unknown: bool = False, coverage: float = COVERAGE
+    ) -> StayArrays:
+        accepted = self.accept(raw, ignore_unknown)
+        batch = self.tabulate([accepted.listing])
+        encoded = self.version.encoder.encode_requests(batch)
+        [typical] = self.answer([accepted], encoded, coverage)
+        return self.stay_pricer.price(plan, batch.values, encoded.folds.item(), typical)
+
+    @cached_property
+    def stay_pricer(self) -> StayPricer:
+        """Raises NoCalendar."""
+        return StayPricer(self.version)
+
     def warm(self) -> list[Exception]:
         """Asks each question once, so that no caller waits for a kernel to compile or load.
 
@@ -186,6 +208,8 @@ class ServedModel(Pricer):
             partial(self.decision_path, full_example, source="model", limit=1),
             partial(self._warm_comparables, full_example),
         ]
+        if card.calendar:
+            questions.append(partial(self.calendar, card.example, read_stay(card.calendar.last_date, WEEK_NIGHTS)))
         failures = []
         for ask in questions:
             try:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from pricetree_models.evaluate.held_out import HeldOut
 from pricetree_models.fit.parallel import single_threaded
+from pricetree_models.fit.reports.build_calendar_card import build_calendar_card
 from pricetree_models.fit.reports.build_card import build_card
 from pricetree_models.fit.reports.build_comparables import build_comparables
 from pricetree_models.fit.reports.build_evaluation import build_evaluation
@@ -13,6 +14,8 @@ from pricetree_models.fit.reports.importances import shap_background
 from pricetree_models.fit.reports.price_map import market_outline
 from pricetree_models.fit.reports.prior_use import prior_use
 from pricetree_models.fit.reports.surrogate import fit_surrogates
+from pricetree_models.fit.seasons.fit_seasons import fit_seasons
+from pricetree_models.fit.seasons.panel import build_panel
 from pricetree_models.fit.train_options import Options
 from pricetree_models.fit.validation.cross_validation import cross_validate
 from pricetree_models.fit.validation.out_of_fold import calibrate
@@ -40,6 +43,7 @@ def run_job(dataset: Dataset, name: str, options: Options, progress: Progress, j
     started = time.monotonic()
     plan = prepare(dataset, options.bands, options.seed, options.prior_for(dataset.schema))
     specs = options.specs(plan.target.numeric)
+    panel = build_panel(plan, dataset.dated) if dataset.dated else None
 
     with single_threaded():
         fits = cross_validate(plan, specs, options.private, progress, jobs)
@@ -56,10 +60,16 @@ def run_job(dataset: Dataset, name: str, options: Options, progress: Progress, j
         background = shap_background(final.training)
         insights = build_insights(plan, fits, calibrated, surrogates.trees, background)
 
+        outcomes = calibrated.outcomes()
+        seasons = fit_seasons(plan, panel, progress) if panel else None
+        calendar = (
+            build_calendar_card(plan, panel, seasons, outcomes.scored, options.private) if panel and seasons else None
+        )
+
     comparables = build_comparables(plan, final.encoder, insights) if options.comparables else None
     prior = prior_use(plan, final, calibrated.predictor)
     seconds = time.monotonic() - started
-    card = build_card(name, options, specs, plan, final, evaluation, surrogates, prior, seconds)
+    card = build_card(name, options, specs, plan, final, evaluation, surrogates, prior, calendar, seconds)
     progress(_FINISHING, 3, 3)
 
     version = Version(
@@ -71,6 +81,7 @@ def run_job(dataset: Dataset, name: str, options: Options, progress: Progress, j
         background=background,
         market=market_outline(plan.dataset),
         comparables=comparables,
+        seasons=seasons,
     )
-    held_out = HeldOut.sample(plan.dataset, calibrated.outcomes(), plan.hosts, plan.training_rows(None))
+    held_out = HeldOut.sample(plan.dataset, outcomes, plan.hosts, plan.training_rows(None))
     return JobResult(version, held_out)

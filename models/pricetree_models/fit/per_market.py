@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from joblib import Parallel, delayed, parallel_config
@@ -46,10 +46,8 @@ def split_markets(dataset: Dataset, name: str, per: str) -> tuple[dict[str, Data
 def _rows_with(dataset: Dataset, field_name: str, codes: list[float]) -> Dataset:
     """The rows that have one of these labels, with the others reported as left out."""
     rows = np.flatnonzero(np.isin(dataset.values(field_name), codes))
-    market = dataset.take(rows)
-    others = Tally(reason=f"of another {field_name}, or of none", count=len(dataset) - len(market))
-    changes = {"rows_used": len(market), "rows_left_out": [others, *market.report.rows_left_out]}
-    return replace(market, report=market.report.model_copy(update=changes))
+    others = Tally(reason=f"of another {field_name}, or of none", count=len(dataset) - len(rows))
+    return dataset.keeping(rows, others)
 
 
 def slug(label: str) -> str:

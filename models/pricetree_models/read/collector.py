@@ -4,7 +4,6 @@ import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
@@ -15,7 +14,7 @@ from pricetree_models.errors import BadFile, BadListing, Fault, shown
 from pricetree_models.progress import Progress
 from pricetree_models.read.currencies import currency_of
 from pricetree_models.read.dataset import Dataset
-from pricetree_models.read.files import Chunk
+from pricetree_models.read.files import Chunk, TableFile
 from pricetree_models.read.read_report import ReadReport, Source, Tallies
 from pricetree_models.read.reader import Reader
 from pricetree_models.schema.column_validator import Listings, check_columns
@@ -99,8 +98,13 @@ class Collector:
         progress: Progress,
         admission: Admission | None = None,
         consume: Callable[[Batch], None] | None = None,
+        keeps_unpriced: bool = False,
     ) -> None:
-        """With `consume`, rows need no target and are handed over, not kept. So there is a report but no dataset."""
+        """With `consume`, rows need no target and are handed over, not kept. So there is a report but no dataset.
+
+        With `keeps_unpriced`, a row whose price is missing or 0 is kept with NaN, for a calendar to give it one.
+        """
+        self._keeps_unpriced = keeps_unpriced
         self._consume = consume
         self._schema = schema
         self._progress = progress
@@ -136,7 +140,7 @@ class Collector:
             raise BadFile(f"{counts.name}: {self._why_no_rows()}")
         self._progress(step, counts.rows_read, counts.rows_read)
         self._readers.append(reader)
-        self._sources.append(Source(name=counts.name, sha256=_sha256(reader.file.path), rows=counts.rows_read))
+        self._sources.append(source_of(reader.file, counts.rows_read))
         self._fields_with_values.update(counts.values_used)
 
     def dataset(self, notes: list[str]) -> Dataset:
@@ -181,6 +185,8 @@ class Collector:
         rows = len(chunk.numbers)
         columns = dict(chunk.columns)
         targets = as_list(columns.pop(self._schema.target.name, [None] * rows))
+        if self._keeps_unpriced:
+            targets = [np.nan if target in (None, 0) else target for target in targets]
         listings, is_doubtful = check_columns(self._validator, columns, rows)
         is_doubtful |= self._admission.may_refuse(listings)
         is_doubtful[list(chunk.broken)] = True
@@ -225,6 +231,8 @@ class Collector:
 
     def _is_usable_target(self, target: object) -> bool:
         field = self._schema.target
+        if self._keeps_unpriced and target is np.nan:
+            return True
         if field.kind == "number":
             return isinstance(target, float) and field.minimum < target < field.maximum
         return isinstance(target, str)
@@ -287,9 +295,9 @@ class Collector:
         return f"no row has a {self._schema.target.name}. Use a file that has some; `pricetree predict` needs none."
 
 
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def source_of(file: TableFile, rows: int) -> Source:
+    with file.path.open("rb") as content:
+        return Source(name=file.name, sha256=hashlib.file_digest(content, "sha256").hexdigest(), rows=rows)
 
 
 def _usual_spellings(field: Field, counts: Counter[str]) -> dict[str, str]:

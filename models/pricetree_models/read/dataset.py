@@ -6,7 +6,8 @@ import numpy as np
 
 from pricetree_models.arrays import Array
 from pricetree_models.encode.batch import Batch, label_code
-from pricetree_models.read.read_report import ReadReport
+from pricetree_models.read.calendars.dated_prices import DatedPrices
+from pricetree_models.read.read_report import ReadReport, Tally
 from pricetree_models.schema.fields import Field, Role, Schema
 
 
@@ -25,6 +26,8 @@ class Dataset:
     """The fields that no model may use, unlike those that the files merely lack."""
     currencies: Array | None = None
     """`(rows,)`: what a currency column says of each row, or an empty text. None without such a column."""
+    dated: DatedPrices | None = None
+    """With these, the target is each listing's typical night."""
 
     def __len__(self) -> int:
         return len(self.target)
@@ -37,6 +40,13 @@ class Dataset:
         """The same for the field with this role. All are NaN where no field has it."""
         field = self.schema.roles.get(role)
         return self.values(field.name) if field else np.full(len(self), np.nan)
+
+    def listing_ids(self) -> Array:
+        """`(rows,)`: fingerprints, or NaN. A spreadsheet writes long ids as 1.02E+18, which many then share."""
+        is_rounded = [isinstance(listing_id, str) and "E+" in listing_id.upper() for listing_id in self.ids]
+        ids = self.values_of_role("id").copy()
+        ids[is_rounded] = np.nan
+        return ids
 
     def tokens(self, field: Field) -> tuple[Array, Array]:
         """Every token of a text or tag field, as two `(tokens,)` arrays: its row, and its hash."""
@@ -63,7 +73,14 @@ class Dataset:
     def take(self, rows: Array) -> "Dataset":
         currencies = None if self.currencies is None else self.currencies[rows]
         batch = self.batch.take(rows)
-        return replace(self, batch=batch, target=self.target[rows], ids=self.ids[rows], currencies=currencies)
+        dated = self.dated.take(rows) if self.dated else None
+        taken = replace(self, batch=batch, target=self.target[rows], ids=self.ids[rows])
+        return replace(taken, currencies=currencies, dated=dated)
+
+    def keeping(self, rows: Array, others: Tally) -> "Dataset":
+        """These rows, with the others reported as left out."""
+        changes = {"rows_used": len(rows), "rows_left_out": [others, *self.report.rows_left_out]}
+        return replace(self.take(rows), report=self.report.model_copy(update=changes))
 
     def noting(self, *notes: str) -> "Dataset":
         """The same rows, with these notes added to the report."""

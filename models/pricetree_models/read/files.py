@@ -64,6 +64,14 @@ class Block:
             columns[name] = or_else(columns[name], values) if name in columns else values
         return Chunk(self.numbers, columns, self.broken)
 
+    def parts(self, rows: int) -> Iterator["Block"]:
+        """Of at most so many rows each."""
+        for start in range(0, len(self.numbers), rows):
+            places = np.arange(start, min(start + rows, len(self.numbers)))
+            columns = {name: take(cells, places) for name, cells in self.columns.items()}
+            broken = {place - start: why for place, why in self.broken.items() if start <= place < start + rows}
+            yield Block(self.numbers[places], columns, broken)
+
     def sound_cells(self, column: str, rows: int | None = None) -> list[Any]:
         """The column, or its first rows, without the broken ones."""
         cells = as_list(take(self.columns[column], np.arange(len(self.numbers))[:rows]))

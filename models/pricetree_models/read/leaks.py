@@ -34,7 +34,7 @@ def refuse_price_multiples(dataset: Dataset, added: set[str]) -> None:
 
 def _follows_price(values: Array, prices: Array) -> bool:
     """Both are `(rows,)`. A fee that is 0 or missing in some rows still gives the others away."""
-    charged = values > 0
+    charged = (values > 0) & ~np.isnan(prices)
     values = values[charged]
     prices = prices[charged]
     if len(values) < _LEAST_MULTIPLES:

@@ -6,7 +6,13 @@ from pricetree_models.read.files import TableFile
 from pricetree_models.schema.fields import Field, Schema
 from pricetree_models.schema.spelling import name_key
 
-_DATE_KEYS = set(map(name_key, ["date", "night", "day", "stay_date", "calendar_date"]))
+DATE_NAMES = ("date", "stay_date", "calendar_date", "night", "day")
+USE_SNAPSHOTS = (
+    "Inside Airbnb's calendars have had no prices by date since December 2023. Give listings files of different "
+    "months instead, each with its own --calendar: their last_scraped and price give the season."
+)
+
+_DATE_KEYS = set(map(name_key, DATE_NAMES))
 _CALENDAR_FIELDS = {"id", "price", "minimum_nights", "maximum_nights"}
 # A panel of monthly snapshots also repeats its ids beside a date, but has fewer rows for each.
 _LEAST_NIGHTS = 28

@@ -52,9 +52,13 @@ class Tallies:
         self._examples: dict[str, list[str]] = defaultdict(list)
 
     def add(self, reason: str, example: str) -> None:
-        self._counts[reason] += 1
-        if self._counts[reason] <= MOST_EXAMPLES:
-            self._examples[reason].append(example)
+        self.add_many(reason, 1, [example])
+
+    def add_many(self, reason: str, count: int, examples: list[str]) -> None:
+        if count:
+            self._counts[reason] += count
+            kept = self._examples[reason]
+            kept += examples[: MOST_EXAMPLES - len(kept)]
 
     def all(self) -> list[Tally]:
         """The commonest reason comes first."""

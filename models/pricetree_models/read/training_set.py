@@ -4,13 +4,16 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 
-from pricetree_models.errors import BadFile, listed
+from pricetree_models.errors import BadFile, BadOption, listed
 from pricetree_models.progress import Progress, no_progress
-from pricetree_models.read.choose import choose_schema, with_market_field
+from pricetree_models.read.calendars.calendar_schema import open_calendar, options_for_listings
+from pricetree_models.read.calendars.dates import DateOrder
+from pricetree_models.read.calendars.join import with_calendars
+from pricetree_models.read.choose import Choice, choose_schema, with_market_field
 from pricetree_models.read.collector import Collector
 from pricetree_models.read.currencies import stated_currency
 from pricetree_models.read.dataset import Dataset
-from pricetree_models.read.files import open_file
+from pricetree_models.read.files import TableFile, open_file
 from pricetree_models.read.formats.header import IsKnown
 from pricetree_models.read.geography import require_one_market, without_stray_positions
 from pricetree_models.read.leaks import refuse_price_multiples
@@ -19,6 +22,7 @@ from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.reader import Reader
 from pricetree_models.read.selection import select_features
 from pricetree_models.read.studios import with_studios
+from pricetree_models.schema.fields import Schema
 from pricetree_models.schema.listing import LISTING
 from pricetree_models.schema.spelling import name_key
 
@@ -37,6 +41,10 @@ class DatasetSpec:
     """The user has named the currency, so files from distant places may be joined."""
     types: dict[str, str] = field(default_factory=dict)
     """By column name: what it holds, where that is not to be inferred."""
+    calendars: Sequence[Location] = ()
+    """Files of dated prices."""
+    date_order: DateOrder | None = None
+    """For dates such as 03/04/2027, where no other date of their file settles it."""
 
 
 def read_dataset(
@@ -45,16 +53,28 @@ def read_dataset(
     is_known = _expected_columns(spec, options)
     with ExitStack() as stack:
         files = [stack.enter_context(open_file(location, options, is_known)) for location in locations]
+        calendars = [stack.enter_context(open_calendar(location, options)) for location in spec.calendars]
+        options = options_for_listings(options, files, calendars)
         choice = choose_schema(files, spec.target, spec.features, spec.types, options)
-        schema = choice.schema
-        if spec.per:
-            schema = with_market_field(schema, spec.per, files[0].table.header)
-        readers = [Reader(file, schema, with_target=True) for file in files]
-        collector = Collector(schema, progress)
-        file_ends = []
-        for reader in readers:
-            collector.add(reader)
-            file_ends.append(collector.rows_used)
+        dataset = _read_listings(files, choice, spec, progress)
+        if calendars:
+            dataset = with_calendars(dataset, calendars, spec.date_order, progress)
+    return select_features(dataset, spec.features, spec.per, choice.added)
+
+
+def _read_listings(files: list[TableFile], choice: Choice, spec: DatasetSpec, progress: Progress) -> Dataset:
+    """With a calendar, the listings need no prices of their own."""
+    schema = choice.schema
+    if spec.calendars and not schema.policy.target_is_price:
+        raise BadOption("--calendar gives listings their prices by date. Leave it out, or leave out --target.")
+    if spec.per:
+        schema = with_market_field(schema, spec.per, files[0].table.header)
+    readers = [Reader(file, schema, with_target=not spec.calendars or _has_prices(file, schema)) for file in files]
+    collector = Collector(schema, progress, keeps_unpriced=bool(spec.calendars))
+    file_ends = []
+    for reader in readers:
+        collector.add(reader)
+        file_ends.append(collector.rows_used)
     dataset = collector.dataset(choice.notes)
     dataset = without_stray_positions(dataset)
     dataset = with_studios(dataset, readers, file_ends)
@@ -64,7 +84,11 @@ def read_dataset(
         named_by_all = stated_currency(dataset) and all(reader.currency_column for reader in readers)
         if schema.policy.one_market and not (spec.one_currency or named_by_all):
             require_one_market(dataset, file_ends)
-    return select_features(dataset, spec.features, spec.per, choice.added)
+    return dataset
+
+
+def _has_prices(file: TableFile, schema: Schema) -> bool:
+    return any(match.field is schema.target for match in map(schema.find, file.table.header) if match)
 
 
 def _expected_columns(spec: DatasetSpec, options: ReadOptions) -> IsKnown:

@@ -47,6 +47,9 @@ class BlockPricer:
     def _pricer(self) -> Pricer:
         return Pricer(unpack(self.archive))
 
+    def blocks(self, reader: Reader) -> Iterator[Block]:
+        return reader.blocks()
+
     def price(self, block: Block) -> PricedBlock:
         predictions = price_chunk(self._pricer, block.parse(self.conventions), self.coverage)
         if self.writer.format == "jsonl":
@@ -66,6 +69,6 @@ def price_chunk(pricer: Pricer, chunk: Chunk, coverage: float = COVERAGE) -> Pre
 
 def price_file(block_pricer: BlockPricer, reader: Reader) -> Iterator[PricedBlock]:
     if reader.file.path.stat().st_size * block_pricer.relative_cost > WORTH_WORKERS_BYTES:
-        yield from map_in_workers(block_pricer.price, reader.blocks())
+        yield from map_in_workers(block_pricer.price, block_pricer.blocks(reader))
     else:
-        yield from map(block_pricer.price, reader.blocks())
+        yield from map(block_pricer.price, block_pricer.blocks(reader))

@@ -9,6 +9,7 @@ from pricetree_models.read.read_report import ReadReport
 from pricetree_models.record import Record
 from pricetree_models.schema.fields import Schema
 from pricetree_models.schema.task import Task
+from pricetree_models.store.calendar_card import CalendarCard
 from pricetree_models.store.evaluation import Evaluation
 
 
@@ -72,6 +73,8 @@ class Card(Record):
     evaluation: Evaluation
     fidelity: dict[Task, Fidelity]
     """For each summary tree. A single tree needs none."""
+    calendar: CalendarCard | None = None
+    """Null for a version that was trained without dated prices."""
     provenance: Provenance
 
     def published_json(self) -> str:

@@ -13,9 +13,11 @@ from pricetree_models.encode.nearby import Nearby
 from pricetree_models.encode.surface import Grids
 from pricetree_models.forms.dense import Dense
 from pricetree_models.forms.inputs import Inputs
+from pricetree_models.forms.landmarks import Landmarks
 from pricetree_models.forms.points import Points
 from pricetree_models.forms.predictor import Predictor
 from pricetree_models.forms.ranges import Ranges
+from pricetree_models.forms.seasons import Curves, Seasons
 from pricetree_models.forms.trees import Trees
 from pricetree_models.schema.lexicon import Lexicon
 from pricetree_models.schema.target import Target
@@ -30,7 +32,7 @@ def _keys(same: str, **renamed: str) -> dict[str, str]:
 
 
 STORED_KEYS: dict[type, dict[str, str]] = {
-    Version: _keys("card insights encoder predictor background market comparables", surrogates="readable"),
+    Version: _keys("card insights encoder predictor background market comparables seasons", surrogates="readable"),
     Encoder: _keys("columns centres keys weights knots curves whole_from grids hosts nearby", program="plan"),
     Column: _keys(
         "field group kind subject whole redundant thinness remoteness gaps local term is_label_effect offset ranks",
@@ -52,6 +54,9 @@ STORED_KEYS: dict[type, dict[str, str]] = {
     SurrogateTree: _keys("tree confidence"),
     Comparables: _keys("traits values positions prices hosts ids amenities has_amenity owners"),
     Owners: _keys("of_comparables listing_ids of_listings"),
+    Seasons: _keys("first_day priced fixed nightly landmarks by_fold"),
+    Curves: _keys("effects loadings mean_mix errors"),
+    Landmarks: _keys("slots is_number costs knots ranks values missing_costs"),
     Prior: _keys("name groups listings terms tree_inputs trees small_market_errors"),
     PriorTerm: _keys("knots names weights means"),
     Trait: _keys("field cost labels"),

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
-from pricetree_models.arrays import Doubles, DoubleTable, FloatTable, finite, require
+from pricetree_models.arrays import Doubles, DoubleTable, FloatTable, finite, require, within
 from pricetree_models.encode.encoder import Encoder
 from pricetree_models.forms.predictor import Predictor
+from pricetree_models.forms.seasons import Seasons
 from pricetree_models.forms.trees import Trees
 from pricetree_models.schema.task import Task
 from pricetree_models.store.card import Card
@@ -36,6 +37,7 @@ class Version:
     market: DoubleTable
     """(places, latitude and longitude): where the training listings are, to a hundredth of a degree."""
     comparables: Comparables | None
+    seasons: Seasons | None = None
 
     def __post_init__(self) -> None:
         columns = len(self.encoder.columns)
@@ -49,3 +51,8 @@ class Version:
         require(list(predictor.target.labels) == self.card.bands, "the bands differ")
         if self.comparables:
             self.comparables.require_fit(self.card.fields)
+        require((self.seasons is None) == (self.card.calendar is None), "the curves by date are missing")
+        if self.seasons:
+            require(predictor.target.numeric and predictor.target.log, "only prices have curves by date")
+            require(len(self.seasons.by_fold) == self.encoder.hosts.fold_count + 1, "the curves do not fit the folds")
+            require(within(self.seasons.landmarks.slots, 0, len(self.card.fields.fields)), "a curve reads no field")

@@ -12,7 +12,7 @@ from starlette.responses import Response
 from starlette.types import Scope
 from typing_extensions import TypedDict
 
-from pricetree_models.errors import BadArchive, BadListing, BadOption, Fault, PricetreeError, Private, shown
+from pricetree_models.errors import BadArchive, BadListing, BadOption, Fault, NoCalendar, PricetreeError, Private, shown
 from pricetree_models.score.answers import answer
 from pricetree_service.errors import (
     Busy,
@@ -33,6 +33,7 @@ _STATUS: dict[type[Exception], int] = {
     Unauthorized: 401,
     Forbidden: 403,
     Private: 404,
+    NoCalendar: 404,
     NotFound: 404,
     TooSlow: 408,
     Conflict: 409,
@@ -48,7 +49,7 @@ _STATUS: dict[type[Exception], int] = {
 _DESCRIPTIONS = {
     401: "A key is needed, or this one is unknown.",
     403: "The key may only read.",
-    404: "No such model, version or alias, or no comparables. The detail lists what there is.",
+    404: "No such model, version or alias, or no comparables or dated prices. The detail says what to do.",
     408: "The body took too long to arrive.",
     409: "The version will not load, so the alias was not moved.",
     413: "The body is past a limit.",

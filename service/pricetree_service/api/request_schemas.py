@@ -9,6 +9,7 @@ from typing_extensions import TypedDict
 from pricetree_models.forms.ranges import COVERAGE
 from pricetree_models.schema import fields
 from pricetree_models.schema.listing import LISTING
+from pricetree_models.schema.stay import IsoDate, Nights, Price, Rules
 from pricetree_models.schema.task import Task
 from pricetree_models.schema.validate import annotation
 from pricetree_models.store.insights import Method
@@ -57,9 +58,15 @@ _Listing = _listing_schema(
 _Change = _listing_schema(
     "Change", "Fields to replace, where null removes one.", add_amenities=_Amenities, remove_amenities=_Amenities
 )
-# These pass any value through, because each version validates listings against its own stored schema.
-ListingBody = Annotated[Any, PlainValidator(lambda listing: listing, json_schema_input_type=_Listing)]
-ChangeBody = Annotated[Any, PlainValidator(lambda change: change, json_schema_input_type=_Change)]
+
+
+def _described_as(spec_type: Any) -> PlainValidator:
+    """Passes any value through: the models validate it, as they do for the commands and for Python."""
+    return PlainValidator(lambda value: value, json_schema_input_type=spec_type)
+
+
+ListingBody = Annotated[Any, _described_as(_Listing)]
+ChangeBody = Annotated[Any, _described_as(_Change)]
 
 
 class StrictModel(BaseModel):
@@ -100,8 +107,21 @@ class WhatIf(StrictModel):
 
 class PricedListing(StrictModel):
     listing: ListingBody
-    price: Annotated[Any, PlainValidator(lambda price: price, json_schema_input_type=float)]
+    price: Annotated[Any, _described_as(float)]
     """What the host asks for a night, in the version's currency."""
+
+
+class StayRequest(StrictModel):
+    listing: ListingBody
+    """The home, as `predict` takes it."""
+    start: Annotated[Any, _described_as(IsoDate)]
+    """The first night, as YYYY-MM-DD. It may be past."""
+    nights: Annotated[Any, _described_as(Nights)]
+    """How many."""
+    base_price: Annotated[Any, _described_as(Price | None)] = None
+    """The host's own typical night, instead of the estimate. The range is then that of a night around it."""
+    rules: Annotated[Any, _described_as(Rules | None)] = None
+    """The host's own controls."""
 
 
 class AliasTarget(StrictModel):

@@ -8,9 +8,11 @@ from fastapi import Body, Query
 from typing_extensions import TypedDict
 
 from pricetree_models.errors import BadListing
+from pricetree_models.schema.stay import read_stay
 from pricetree_models.score.answers import Prediction, answer
 from pricetree_models.score.pricer import LEAST_FOR_COLUMNS
 from pricetree_models.served import DecisionPath, Explanation, Neighbours, Review, Scenarios
+from pricetree_models.stays.stay_answers import PricedStay
 from pricetree_service.api.brevity import Brevity
 from pricetree_service.api.dependencies import ModelDep
 from pricetree_service.api.direct_route import BatchRoute, DirectRoute
@@ -22,11 +24,13 @@ from pricetree_service.api.request_schemas import (
     SHORT_EXAMPLE,
     Batch,
     ComparablesParams,
+    CoverageParams,
     ExplainParams,
     ListingBody,
     PathParams,
     PredictParams,
     PricedListing,
+    StayRequest,
     WhatIf,
     WhatIfParams,
 )
@@ -43,6 +47,8 @@ ShortListingBody = Annotated[ListingBody, _with_example(SHORT_EXAMPLE)]
 FullListingBody = Annotated[ListingBody, _with_example(EXAMPLE)]
 BatchBody = Annotated[Batch, _with_example({"listings": [SHORT_EXAMPLE, EXAMPLE]})]
 ReviewBody = Annotated[PricedListing, _with_example({"listing": EXAMPLE | {"host_id": 1}, "price": 250})]
+_EXAMPLE_STAY = {"start": "2027-07-09", "nights": 7, "rules": {"weekly_discount": 0.1, "stay_fee": 60}}
+StayBody = Annotated[StayRequest, _with_example({"listing": SHORT_EXAMPLE, **_EXAMPLE_STAY})]
 WhatIfBody = Annotated[WhatIf, _with_example({"listing": EXAMPLE, "changes": _EXAMPLE_CHANGES})]
 
 
@@ -83,6 +89,10 @@ class ComparablesAnswer(FromVersion, Neighbours):
 
 
 class WhatIfAnswer(FromVersion, Scenarios):
+    pass
+
+
+class CalendarAnswer(FromVersion, PricedStay):
     pass
 
 
@@ -157,6 +167,12 @@ def what_if(model: ModelDep, body: WhatIfBody, params: Annotated[WhatIfParams, Q
     return {**name_and_version(model), **found}
 
 
+def calendar(model: ModelDep, body: StayBody, params: Annotated[CoverageParams, Query()]) -> CalendarAnswer:
+    """Each night's price, range and factors, and the stay's total. It needs a version trained with `--calendar`."""
+    stay = read_stay(body.start, body.nights, body.base_price, body.rules)
+    return {**name_and_version(model), **model.served.calendar(body.listing, stay, **vars(params))}
+
+
 # The path under /v1/models/{ref}/, the endpoint, and the route class, which sets the limit on the body.
 ROUTES: list[tuple[str, Callable[..., Any], type[DirectRoute]]] = [
     ("predict", predict, DirectRoute),
@@ -166,4 +182,5 @@ ROUTES: list[tuple[str, Callable[..., Any], type[DirectRoute]]] = [
     ("decision-path", decision_path, DirectRoute),
     ("comparables", comparables, DirectRoute),
     ("what-if", what_if, DirectRoute),
+    ("calendar", calendar, DirectRoute),
 ]

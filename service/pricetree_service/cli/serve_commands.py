@@ -44,10 +44,13 @@ def _train_demo(registry: "Registry") -> None:
     from pricetree_models.read.options import ReadOptions
     from pricetree_models.read.training_set import DatasetSpec, read_dataset
     from pricetree_models.sample import NOTE, sample_market, write_sample
+    from pricetree_models.sample_calendar import write_calendar
 
     with tempfile.TemporaryDirectory() as folder:
-        file = write_sample(Path(folder, "made-up-market.csv"), sample_market())
-        dataset = read_dataset([str(file)], DatasetSpec(), ReadOptions())
+        listings = sample_market()
+        file = write_sample(Path(folder, "made-up-market.csv"), listings)
+        calendar = write_calendar(Path(folder, "made-up-calendar.csv"), listings)
+        dataset = read_dataset([str(file)], DatasetSpec(calendars=[str(calendar)]), ReadOptions())
     trainer = Trainer(registry, current_user(), VersionDisplay(as_json=False))
     trainer.train_one(dataset.noting(NOTE), DEMO, Options(currency="EUR"), promotion="if first")
 
@@ -57,15 +60,26 @@ def sample(
     file: Path,
     rows: Annotated[int, typer.Option(min=1, max=1_000_000, help="How many listings.")] = 2_000,
     seed: Annotated[int, typer.Option(min=0, help="Another seed gives other hosts in the same town.")] = 0,
+    calendar: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a year of nightly prices too.")] = None,
 ) -> None:
     """Write the made-up sample market as CSV."""
     from pricetree_models.sample import NOTE, sample_market, write_csv
+    from pricetree_models.sample_calendar import write_calendar_csv
 
-    if file.exists():
-        raise BadOption(f"{file} exists already. Choose another name.")
+    for path in filter(None, [file, calendar]):
+        if path.exists():
+            raise BadOption(f"{path} exists already. Choose another name.")
+    if calendar and calendar.resolve() == file.resolve():
+        raise BadOption(f"--calendar {calendar} is the listings' file too. Choose another name.")
+    listings = sample_market(rows, seed)
     with atomic_write(file) as out:
-        write_csv(out, sample_market(rows, seed))
-    show(f"Wrote {rows:,} listings to {file}. {NOTE}")
+        write_csv(out, listings)
+    written = f"{rows:,} listings to {file}"
+    if calendar:
+        with atomic_write(calendar) as out:
+            write_calendar_csv(out, listings, seed)
+        written += f", and their nightly prices to {calendar}"
+    show(f"Wrote {written}. {NOTE}")
 
 
 @app.command()

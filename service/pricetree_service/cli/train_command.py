@@ -1,6 +1,7 @@
 """The train command."""
 
-from typing import Annotated
+from dataclasses import replace
+from typing import Annotated, Literal
 
 import typer
 
@@ -22,7 +23,7 @@ from pricetree_service.cli.arguments import (
 )
 from pricetree_service.cli.input_files import dataset_spec, read_options
 from pricetree_service.cli.training_display import MarketsDisplay, VersionDisplay
-from pricetree_service.file_arguments import locate_all
+from pricetree_service.file_arguments import locate_all, require_one_standard_input
 from pricetree_service.option_values import parse_currency
 from pricetree_service.registry_access import current_user, open_registry
 from pricetree_service.training import Trainer, TrainingRequest
@@ -51,6 +52,16 @@ def train(
     prior: Annotated[
         str | None, typer.Option(metavar="PRIOR|none", help="Start from this file of `pretrain`, or from nothing.")
     ] = None,
+    calendar: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FILE", help="Prices by listing and date. Repeat it for listings of different months."),
+    ] = None,
+    calendar_query: Annotated[
+        str | None, typer.Option(metavar="SQL", help="The SELECT to run, where --calendar is a database's URL.")
+    ] = None,
+    date_order: Annotated[
+        Literal["dmy", "mdy", "ymd"] | None, typer.Option(help="For a calendar whose dates leave it open.")
+    ] = None,
     per: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="One model for each value: NAME-boston, ...")
     ] = None,
@@ -67,11 +78,14 @@ def train(
 ) -> None:
     """Fit a price and a category model, and store them as a new version."""
     currency = parse_currency(currency)
+    require_one_standard_input([*files, *(calendar or [])])
+    calendars = locate_all(calendar or [], calendar_query, "--calendar-query")
+    spec = dataset_spec(target, feature, currency, per, types)
     request = TrainingRequest(
         name=name,
         files=locate_all(files, query),
         reading=read_options(encoding, decimal, column, ignore),
-        spec=dataset_spec(target, feature, currency, per, types),
+        spec=replace(spec, calendars=calendars, date_order=date_order),
         currency=currency,
         bands=bands,
         seed=seed,

@@ -7,6 +7,7 @@ from pricetree_models.errors import PricetreeError
 from pricetree_models.progress import Progress
 from pricetree_models.wording import figure
 from pricetree_service.cli import render
+from pricetree_service.cli.calendar_summary import calendar_sections
 from pricetree_service.cli.interrupts import finishing_commit
 from pricetree_service.cli.progress_display import progress
 from pricetree_service.cli.terminal import say, show_result
@@ -44,9 +45,9 @@ class VersionDisplay(_Display):
     def stored(self, stored: Stored) -> None:
         super().stored(stored)
         card = stored.trained.card
-        outcome = stored.outcome() | {"data": card.data, "evaluation": card.evaluation}
+        outcome = stored.outcome() | {"data": card.data, "evaluation": card.evaluation, "calendar": card.calendar}
         last_line = render.stored(stored.trained.name, stored.added)
-        sections = [render.read_report(card.data), render.evaluation(card), last_line]
+        sections = [render.read_report(card.data), render.evaluation(card), *calendar_sections(card), last_line]
         show_result(outcome, self._as_json, "\n\n".join(sections))
 
 

@@ -8,6 +8,7 @@ from pricetree_models.errors import listed
 from pricetree_models.wording import figure, percent
 from pricetree_service.cli import render
 from pricetree_service.cli.arguments import Json, RefArgument
+from pricetree_service.cli.calendar_summary import calendar_sections
 from pricetree_service.cli.terminal import show_result, table
 from pricetree_service.refs import Ref
 from pricetree_service.registry_access import open_registry
@@ -55,6 +56,7 @@ def show(ref: RefArgument, as_json: Json = False) -> None:
     heading.append(f"Fields: {listed(details.features, render.MAX_LISTED_COLUMNS)}")
 
     sections = ["\n".join(heading), render.read_report(details.data), render.evaluation(details)]
+    sections += calendar_sections(details)
     if by_room_type := details.evaluation.segments.get("room_type"):
         sections.append(render.scores(by_room_type, with_baselines=False))
     for task, diagnostics in details.evaluation.diagnostics.items():

@@ -14,8 +14,9 @@ from pricetree_models.fit.reports.surrogate import Surrogates
 from pricetree_models.fit.train_options import Options
 from pricetree_models.fit.validation.folds import FoldData
 from pricetree_models.fit.validation.plan import CrossValidationPlan
-from pricetree_models.read.read_report import ReadReport, Tally
+from pricetree_models.read.read_report import ReadReport, Source, Tally
 from pricetree_models.schema.task import Task
+from pricetree_models.store.calendar_card import CalendarCard
 from pricetree_models.store.card import Card, PriorUse, Provenance
 from pricetree_models.store.evaluation import Evaluation
 
@@ -32,6 +33,7 @@ def build_card(
     evaluation: Evaluation,
     surrogates: Surrogates,
     prior: PriorUse | None,
+    calendar: CalendarCard | None,
     seconds: float,
 ) -> Card:
     dataset = plan.dataset
@@ -39,6 +41,7 @@ def build_card(
     labels = known_labels(plan.design, final.encoder)
     algorithms = {task: spec.name for task, spec in specs.items()}
     algorithms.setdefault("category", AUTO)  # With no model of its own, it comes from the estimate.
+    calendar_files = calendar.data.files if calendar else []
     return Card(
         name=name,
         currency=options.currency,
@@ -54,7 +57,8 @@ def build_card(
         data=_read_report(plan, options.private),
         evaluation=evaluation,
         fidelity=surrogates.fidelity,
-        provenance=_provenance(dataset.report, options, specs, prior, seconds),
+        calendar=calendar,
+        provenance=_provenance([*dataset.report.files, *calendar_files], options, specs, prior, seconds),
     )
 
 
@@ -78,11 +82,11 @@ def _read_report(plan: CrossValidationPlan, private: bool) -> ReadReport:
 
 
 def _provenance(
-    report: ReadReport, options: Options, specs: dict[Task, EstimatorSpec], prior: PriorUse | None, seconds: float
+    files: list[Source], options: Options, specs: dict[Task, EstimatorSpec], prior: PriorUse | None, seconds: float
 ) -> Provenance:
     libraries = {name: installed_version(name) for name in _LIBRARIES}
     libraries["xgboost"] = xgboost.__version__  # Its distribution has more than one name.
-    file_hashes = "".join(source.sha256 for source in report.files)
+    file_hashes = "".join(source.sha256 for source in files)
     params = {task: spec.params for task, spec in specs.items()}
     return Provenance(
         trained_at=datetime.now(UTC),

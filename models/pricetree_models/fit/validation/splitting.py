@@ -37,7 +37,7 @@ def stable_folds(dataset: Dataset, hosts: Array, count: int) -> Array:
     under another seed, and nearly always when the model is trained again on a later file.
     """
     fingerprints = dataset.values_of_role("host")
-    fingerprints = np.where(np.isnan(fingerprints), _listing_ids(dataset), fingerprints)
+    fingerprints = np.where(np.isnan(fingerprints), dataset.listing_ids(), fingerprints)
     host_count = hosts.max() + 1
     keys = np.full(host_count, np.nan)
     np.fmin.at(keys, hosts, fingerprints)
@@ -50,7 +50,7 @@ def stable_folds(dataset: Dataset, hosts: Array, count: int) -> Array:
 def host_groups(dataset: Dataset) -> Array:
     """(rows,): a number from 0, shared by rows with one host or one id, and by rows with no host at one position."""
     hosts = dataset.values_of_role("host")
-    keys = (hosts, _listing_ids(dataset), _positions_without_host(dataset, hosts))
+    keys = (hosts, dataset.listing_ids(), _positions_without_host(dataset, hosts))
     sources, targets = np.hstack([_links(key) for key in keys])
     graph = coo_array((np.ones(len(sources)), (sources, targets)), shape=(len(dataset), len(dataset)))
     _, groups = connected_components(graph, directed=False)
@@ -60,14 +60,6 @@ def host_groups(dataset: Dataset) -> Array:
 def names_hosts(dataset: Dataset) -> bool:
     """Whether most rows name their host."""
     return bool(np.isfinite(dataset.values_of_role("host")).mean() > 0.5)
-
-
-def _listing_ids(dataset: Dataset) -> Array:
-    # A spreadsheet writes long ids as 1.02E+18, which many listings then share.
-    is_rounded = [isinstance(listing_id, str) and "E+" in listing_id.upper() for listing_id in dataset.ids]
-    ids = dataset.values_of_role("id").copy()
-    ids[is_rounded] = np.nan
-    return ids
 
 
 def _positions_without_host(dataset: Dataset, hosts: Array) -> Array:

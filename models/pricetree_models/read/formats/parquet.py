@@ -3,11 +3,12 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
+from zoneinfo import available_timezones
 
 import numpy as np
 
@@ -21,11 +22,12 @@ if TYPE_CHECKING:
 
 _BATCH_CELLS = 250_000  # Bounds the memory that a large file takes.
 _JUDGED_CELLS = 500  # Enough to tell labels from ids and descriptions.
+_ONE_DAY = timedelta(1)
 _MOST_DECIMAL_DIGITS = 38  # Polars has no decimal256.
 
 
 def open_parquet(path: Path) -> RawTable:
-    # Otherwise Polars cannot even list the columns of a file with a time zone such as +05:30. No zone is used here.
+    # Otherwise Polars cannot even list the columns of a file with a time zone such as +05:30.
     os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
     import polars as pl
 
@@ -95,7 +97,12 @@ def _as_cells(name: str, types: "pl.Schema") -> "pl.Expr":
         )
     if isinstance(dtype, pl.Datetime):
         in_utc = column.to_physical().cast(pl.Datetime(dtype.time_unit)).dt.cast_time_unit("ms")
-        return pl.when(in_utc.is_between(datetime.min, datetime.max)).then(in_utc)
+        times = pl.when(in_utc.is_between(datetime.min + _ONE_DAY, datetime.max - _ONE_DAY)).then(in_utc)
+        if dtype.time_zone is None:
+            return times
+        # A night's date is that of its own zone.
+        zone = dtype.time_zone if dtype.time_zone in available_timezones() else "UTC"
+        return times.dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
     if dtype == pl.Date:  # Databases write infinity for "never".
         return pl.when(column.is_between(date.min, date.max)).then(column)
     if dtype == pl.Duration:

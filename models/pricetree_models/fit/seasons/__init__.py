@@ -1,0 +1,1 @@
+"""Fits the curves by date. `fit_seasons.py` lists the stages."""

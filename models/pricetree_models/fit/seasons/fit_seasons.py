@@ -1,0 +1,75 @@
+"""From the panel of dated prices to the stored curves: a set for each fold of hosts, and one for all other hosts."""
+
+import numpy as np
+from scipy.ndimage import binary_dilation
+
+from pricetree_models.arrays import Array
+from pricetree_models.evaluate.paired import margin_of_mean
+from pricetree_models.fit.seasons.choose_landmarks import choose_landmarks, kernel_among
+from pricetree_models.fit.seasons.decomposition import decompose
+from pricetree_models.fit.seasons.events import fixed_days
+from pricetree_models.fit.seasons.night_errors import error_quantiles
+from pricetree_models.fit.seasons.panel import Panel
+from pricetree_models.fit.seasons.shared_curves import RawCurves, fit_mean_curve, fit_shared_curves, whitening_of
+from pricetree_models.fit.validation.plan import CrossValidationPlan
+from pricetree_models.forms.seasons import EVENT, Curves, Seasons
+from pricetree_models.progress import Progress
+
+_STEP = "Fitting the seasons"
+_SCRAPE_REACH_DAYS = 50  # Files that are a quarter apart still show the season between them.
+_NEEDED_SHARE_OF_MARGIN = 0.5  # About one standard error.
+
+
+def fit_seasons(plan: CrossValidationPlan, panel: Panel, progress: Progress) -> Seasons:
+    landmarks = choose_landmarks(plan.dataset, panel, plan.seed)
+    similarities = landmarks.similarities(plan.dataset.batch.values[panel.rows])
+    whitening = whitening_of(kernel_among(landmarks))
+    set_count = len(plan.fold_numbers) + 1  # No listing is in the last fold.
+
+    by_home = []
+    market_wide = []
+    for fold in range(set_count):
+        progress(_STEP, fold, set_count)
+        listings = panel.folds != fold
+        training = panel.take(listings)
+        by_home.append(fit_shared_curves(training, similarities[listings], whitening))
+        market_wide.append(fit_mean_curve(training, len(landmarks)))
+    chosen = by_home if _unseen_hosts_gain(panel, similarities, by_home, market_wide) else market_wide
+
+    by_fold = []
+    for fold, raw in enumerate(chosen):
+        listings = panel.folds != fold
+        by_fold.append(_finish(raw, panel.take(listings), similarities[listings]))
+    progress(_STEP, set_count, set_count)
+
+    priced = panel.is_priced_day
+    if not panel.nightly:
+        priced = binary_dilation(priced, iterations=_SCRAPE_REACH_DAYS)
+    fixed = fixed_days(by_fold[-1].effects[0, EVENT], panel.first_day)
+    return Seasons(panel.first_day, priced, fixed, panel.nightly, landmarks, tuple(by_fold))
+
+
+def _unseen_hosts_gain(
+    panel: Panel, similarities: Array, by_home: list[RawCurves], market_wide: list[RawCurves]
+) -> bool:
+    """Whether curves that differ from home to home beat one curve, by more than noise."""
+    gains = _held_out_errors(panel, similarities, market_wide) - _held_out_errors(panel, similarities, by_home)
+    return bool(gains.mean() > _NEEDED_SHARE_OF_MARGIN * margin_of_mean(gains, panel.hosts))
+
+
+def _held_out_errors(panel: Panel, similarities: Array, by_fold: list[RawCurves]) -> Array:
+    """(listings,): each one's weighted sum of squared errors."""
+    errors = np.zeros(len(panel.rows))
+    for fold, raw in enumerate(by_fold):
+        listings = panel.folds == fold
+        residuals = panel.clipped[listings] - raw.estimates(similarities[listings])
+        errors[listings] = (panel.weights[listings] * residuals**2).sum(axis=1)
+    return errors
+
+
+def _finish(raw: RawCurves, panel: Panel, similarities: Array) -> Curves:
+    """Splits the curves into their effects, and measures their errors."""
+    effects = decompose(raw.curves, panel.weights.sum(axis=0), panel.nightly).astype(np.float32)
+    summed = raw._replace(curves=effects.sum(axis=1))
+    errors = error_quantiles(panel, summed.estimates(similarities))
+    return Curves(effects, raw.loadings, raw.mean_mix, errors.astype(np.float32))

@@ -1,0 +1,24 @@
+"""How far single nights stray from their curves. Each date has its own quantiles: hosts disagree most at the peaks."""
+
+import numpy as np
+
+from pricetree_models.arrays import Array
+from pricetree_models.fit.seasons.decomposition import interpolated, smoothed
+from pricetree_models.fit.seasons.panel import Panel
+from pricetree_models.forms.seasons import ERROR_LEVELS
+
+_HALF_TRUSTED_WEIGHT = 10  # Quantiles take more hosts than a mean does. A day with fewer leans on the days around it.
+
+
+def error_quantiles(panel: Panel, estimates: Array) -> Array:
+    """(ERROR_LEVELS, days). `estimates` is (listings, days), as the panel's ratios are."""
+    support = panel.weights.sum(axis=0)
+    days = support > 0
+    residuals = np.nan_to_num(panel.ratios - estimates)
+    quantiles = np.zeros((len(ERROR_LEVELS), len(support)))
+    quantiles[:, days] = np.quantile(
+        residuals[:, days], ERROR_LEVELS, axis=0, weights=panel.weights[:, days], method="inverted_cdf"
+    )
+    quantiles = interpolated(quantiles, days)
+    trust = support / (support + _HALF_TRUSTED_WEIGHT)
+    return np.asarray(trust * quantiles + (1 - trust) * smoothed(quantiles, trust))

@@ -1,0 +1,108 @@
+"""The stages of pricing a stay: the typical night, each date's factors, and the host's rules."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from pricetree_models.arrays import Array
+from pricetree_models.errors import NoCalendar
+from pricetree_models.forms.scored import ESTIMATE
+from pricetree_models.schema.stay import Stay
+from pricetree_models.score.answers import Caution, Prediction
+from pricetree_models.stays.host_rules import RuledStay, apply_rules
+from pricetree_models.stays.market_nights import Typical, market_nights
+from pricetree_models.stays.other_years import Sources, YearRepeater
+from pricetree_models.store.calendar_card import CalendarCard
+from pricetree_models.store.card import Card
+from pricetree_models.store.version import Version
+
+
+def require_calendar(card: Card) -> CalendarCard:
+    if card.calendar is None:
+        raise NoCalendar(
+            "This version was trained without dated prices, so it has one price for the whole year. Train one with "
+            "`pricetree train LISTINGS --name NAME --calendar FILE`, where FILE has a listing_id, a date and a price "
+            "in each row; or repeat --calendar for listings files of different months."
+        )
+    return card.calendar
+
+
+class StayPlan(NamedTuple):
+    """What follows from a stay's dates, whatever the listing."""
+
+    stay: Stay
+    sources: Sources
+    warnings: list[Caution]
+
+
+class StayArrays(NamedTuple):
+    """A priced stay, before it is put into rows or into an answer."""
+
+    typical: Prediction
+    base: float
+    factors: Array
+    """(EFFECTS, nights)."""
+    market_estimates: Array
+    """(nights,): before the host's rules, and not rounded."""
+    ruled: RuledStay
+    warnings: list[Caution]
+
+
+class StayPricer:
+    def __init__(self, version: Version) -> None:
+        self._card = require_calendar(version.card)
+        assert version.seasons is not None
+        self._seasons = version.seasons
+        self._repeater = YearRepeater(version.seasons)
+        self._target = version.predictor.target
+
+    def plan(self, stay: Stay) -> StayPlan:
+        sources = self._repeater.sources(stay.start, stay.nights)
+        return StayPlan(stay, sources, self._warnings(sources))
+
+    def price(self, plan: StayPlan, values: Array, fold: int, prediction: Prediction) -> StayArrays:
+        """`values` is the listing's (1, fields), and `prediction` is that of its typical night."""
+        stay = plan.stay
+        price = prediction["price"]
+        assert price is not None
+        if stay.base_price is None:
+            estimate = price["estimate"]
+            typical = Typical(estimate, math.log(estimate / price["low"]), math.log(price["high"] / estimate))
+        else:
+            typical = Typical(stay.base_price)
+        curves = self._seasons.by_fold[fold]
+        market = market_nights(self._seasons, curves, values, plan.sources, typical, price["coverage"])
+
+        least_price, _ = self._target.limits
+        rounded = np.maximum(market.prices.round(self._target.decimals), least_price)
+        ruled = apply_rules(rounded, stay.start, stay.rules, self._target.decimals)
+        warnings = prediction["warnings"] + plan.warnings
+        return StayArrays(prediction, typical.price, market.factors, market.prices[ESTIMATE], ruled, warnings)
+
+    def _warnings(self, sources: Sources) -> list[Caution]:
+        card = self._card
+        learnt = f"This version has prices from {card.first_date} to {card.last_date}"
+        warnings: list[Caution] = []
+        if not card.nightly:
+            message = "This version's prices were weeks apart, so it knows the season, but no weekdays or events."
+            warnings.append({"field": "nights", "code": "season_only", "message": message})
+        is_unpriced = ~self._seasons.priced.take(sources.days)
+        is_repeated = (sources.years_away > 0) & ~is_unpriced
+        if is_repeated.any():
+            message = f"{learnt}. For {_counted(sources, is_repeated)} it repeats that year, with a wider range."
+            if card.nightly:
+                message += " Weekdays are aligned and fixed holidays keep their dates, but events may have moved."
+            warnings.append({"field": "start", "code": "outside_calendar", "message": message})
+        if is_unpriced.any():
+            message = (
+                f"{learnt}, and none for the time of year of {_counted(sources, is_unpriced)}. "
+                "The season there is interpolated, the range is wider, and any events are unknown or may have moved."
+            )
+            warnings.append({"field": "start", "code": "no_dated_prices", "message": message})
+        return warnings
+
+
+def _counted(sources: Sources, chosen: Array) -> str:
+    dates = sources.dates[chosen]
+    return str(dates[0]) if len(dates) == 1 else f"{len(dates)} nights between {dates[0]} and {dates[-1]}"
