@@ -15,6 +15,7 @@ from pricetree_models.fit.packing import train_and_pack
 from pricetree_models.read.read_report import Tally
 from pricetree_models.sample import sample_market
 from pricetree_models.store.archive import unpack
+from pricetree_models.store.calendar_card import CalendarCard
 from pricetree_models.store.evaluation import PairedErrors
 from pricetree_service import promotion
 from pricetree_service.refs import Ref
@@ -141,6 +142,14 @@ def test_another_city_with_the_same_prices_is_stopped():
     moved = replace(live, market=live.market + np.array([3, 0]))
     [reason] = replacement.objections(live, moved)
     assert reason.startswith("The market moved by 329 km")
+
+
+def test_prices_by_date_may_be_gained_but_not_lost():
+    plain = trained().card
+    dated = plain.model_copy(update={"calendar": CalendarCard.model_construct()})
+    assert gate.objections(plain, dated) == gate.objections(dated, dated) == []
+    [reason] = gate.objections(dated, plain)
+    assert "Add --calendar" in reason
 
 
 def test_stored_errors_of_two_files_may_differ_by_their_noise():

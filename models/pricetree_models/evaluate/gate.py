@@ -101,6 +101,8 @@ def _changes_in_data(live: Card, new: Card) -> list[str]:
         reasons.append(f"The currency changed from {live.currency or 'none'} to {new.currency or 'none'}.")
     if new.bands != live.bands:
         reasons.append(f"The categories changed from {', '.join(live.bands)} to {', '.join(new.bands)}.")
+    if live.calendar and not new.calendar:
+        reasons.append("It has no prices by date, so the calendar route would stop answering. Add --calendar.")
     is_positive = _both_positive(live.evaluation.overall, new.evaluation.overall)
     if is_positive and live.median and new.median and _jumped(live.median, new.median, PRICE_JUMP):
         name = new.fields.target.name
