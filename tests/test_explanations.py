@@ -8,6 +8,7 @@ from collections import Counter
 import pytest
 
 from pricetree_models.errors import BadListing, BadOption, Private
+from pricetree_models.explain.reasons import main_reasons
 from pricetree_models.explain.sentence import sentence
 from pricetree_models.sample import sample_market
 from pricetree_service.pages.report import render_report
@@ -122,7 +123,8 @@ def test_comparables_need_something_to_compare_by():
 def test_the_sentence_names_the_three_largest_given_fields_by_their_direction():
     amounts = {"not_given": 50, "bedrooms": -9, "review_scores_value": 4, "location": 3, "bathrooms": 2}
     contributions = [{"field": field, "amount": amount} for field, amount in amounts.items()]
-    text = sentence(advisor().version.card, "price", advisor().predict(FULL), 100, contributions)
+    card = advisor().version.card
+    text = sentence(card, "price", advisor().predict(FULL), 100, main_reasons(card, contributions, about_price=True))
     assert text.endswith(
         "against a typical 100 EUR: it is raised by the review scores and the location, "
         "and lowered by the number of bedrooms."

@@ -11,6 +11,7 @@ from pricetree_models.encode.encoder import Encoded
 from pricetree_models.errors import BadListing, BadOption, Private
 from pricetree_models.explain.contributions import Contributions, Explainer
 from pricetree_models.explain.paths import PathFinder, Paths, add_prediction
+from pricetree_models.explain.reasons import Reason
 from pricetree_models.explain.review import Judgement, Reviewer
 from pricetree_models.explain.rules import TreeRules
 from pricetree_models.explain.scenarios import Scenario, what_if
@@ -91,7 +92,7 @@ class ServedModel(Pricer):
         coverage: float = COVERAGE,
         percentiles: bool = False,
     ) -> Explanation:
-        explanation, _ = self._explain(self.accept(raw, ignore_unknown), self.task(target), coverage, percentiles)
+        explanation, _, _ = self._explain(self.accept(raw, ignore_unknown), self.task(target), coverage, percentiles)
         return explanation
 
     def review(
@@ -102,10 +103,10 @@ class ServedModel(Pricer):
         asked = reviewer.read_price(price)
         accepted = self.accept(raw, ignore_unknown)
         accepted.warnings.extend(reviewer.cautions(accepted.given))
-        explanation, encoded = self._explain(accepted, "price", coverage, percentiles)
+        explanation, encoded, reasons = self._explain(accepted, "price", coverage, percentiles)
         assert explanation["price"] is not None
         percentile = self._percentile(asked, encoded)
-        return {**explanation, **reviewer.judge(asked, explanation["price"], percentile, explanation["contributions"])}
+        return {**explanation, **reviewer.judge(asked, explanation["price"], percentile, reasons)}
 
     @cached_property
     def _reviewer(self) -> Reviewer:
@@ -120,12 +121,12 @@ class ServedModel(Pricer):
 
     def _explain(
         self, accepted: Accepted, task: Task, coverage: float, percentiles: bool
-    ) -> tuple[Explanation, Encoded]:
-        """With the listing's encoded row."""
+    ) -> tuple[Explanation, Encoded, list[Reason]]:
+        """With the listing's encoded row, and the main reasons."""
         encoded = self.encode([accepted])
         [prediction] = self.answer([accepted], encoded, coverage, percentiles)
-        contributions = self._explainer(task).explain(accepted, encoded, prediction)
-        return {**prediction, **contributions}, encoded
+        contributions, reasons = self._explainer(task).explain(accepted, encoded, prediction)
+        return {**prediction, **contributions}, encoded, reasons
 
     def decision_path(
         self,

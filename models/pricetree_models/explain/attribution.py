@@ -116,8 +116,11 @@ class _TreeMethod:
         self._tolerance = _FLOAT32_ROUNDING * max(shap.leaf_scale for shap in self._by_output)
 
     def attribute(self, row: Array, outputs: Sequence[int], fold: int | None) -> _RawAttribution:
-        baselines = np.array([self._by_output[output].expected(fold) for output in outputs])
-        parts = np.array([self._by_output[output].values(row, fold)[0] for output in outputs])
+        baselines = np.empty(len(outputs))
+        parts = np.empty((len(outputs), row.shape[1]))
+        for index, output in enumerate(outputs):
+            baselines[index] = self._by_output[output].expected(fold)
+            parts[index] = self._by_output[output].values(row, fold)
         return _RawAttribution(baselines, parts, self._tolerance)
 
 

@@ -1,22 +1,29 @@
 """Why this price: SHAP values gathered into one line for each field, adding up to the estimate."""
 
 import math
+from collections.abc import Mapping
+from functools import lru_cache, partial
 from typing import Any, NamedTuple, NotRequired
 
 import numpy as np
 from typing_extensions import TypedDict
 
 from pricetree_models.arrays import Array
+from pricetree_models.encode.column import Column
 from pricetree_models.encode.encoder import Encoded
 from pricetree_models.explain.attribution import Attributor, Exactness
+from pricetree_models.explain.reasons import Reason, main_reasons
 from pricetree_models.explain.remainder import check_estimate, check_probability, share_remainder, slope_within_limits
 from pricetree_models.explain.sentence import sentence
 from pricetree_models.explain.tags import TagItemiser
 from pricetree_models.schema.fields import LOCATION, NOT_GIVEN, Listing
+from pricetree_models.schema.policy import Implication
 from pricetree_models.schema.task import Task
 from pricetree_models.score.answers import Category, Prediction, answer
 from pricetree_models.score.pricer import Accepted
 from pricetree_models.store.version import Version
+
+_CACHED_GROUPINGS = 64  # A client leaves the same few sets of fields out.
 
 
 @answer
@@ -71,37 +78,53 @@ class _Breakdown(NamedTuple):
     """What the model's own SHAP values were multiplied by."""
 
 
+class _Grouping(NamedTuple):
+    """Which line each encoded column is shown on."""
+
+    fields: list[str]
+    """Those of the lines, as the caller knows them."""
+    field_of_column: Array
+    """(columns,): an index into `fields`."""
+    left_out: list[str]
+    """The fields that share the `not_given` line."""
+
+
 class Explainer:
     def __init__(self, version: Version, task: Task) -> None:
         self._card = version.card
         self._predictor = version.predictor
         self._task = task
-        self._implied = version.card.fields.policy.implied
+        implied = version.card.fields.policy.implied
+        self._implied_fields = frozenset(implied)
         # A model of the logarithm multiplies its baseline by a factor for each field.
         self._multiplicative = task == "price" and version.predictor.target.log
 
         model = version.predictor.behind(task)
         columns = version.encoder.columns
         self._attributor = Attributor(model, columns, version.background)
-        self._groups = list(dict.fromkeys(column.group for column in columns))
-        self._group_of_column = np.array([self._groups.index(column.group) for column in columns])
+        self._cached_grouping = lru_cache(_CACHED_GROUPINGS)(partial(_group_columns, columns, implied))
+        groups = {column.group for column in columns}
         self._itemisers = {
             field.name: TagItemiser(field, bag, version.encoder, model, is_of_price=task == "price")
             for bag, field in enumerate(version.card.fields.bags)
-            if field.kind == "tags" and field.name in self._groups
+            if field.kind == "tags" and field.name in groups
         }
 
-    def explain(self, accepted: Accepted, encoded: Encoded, prediction: Prediction) -> Contributions:
-        """Raises UnsoundAttribution."""
+    def explain(
+        self, accepted: Accepted, encoded: Encoded, prediction: Prediction
+    ) -> tuple[Contributions, list[Reason]]:
+        """With the main reasons, which the sentence names. Raises UnsoundAttribution."""
         breakdown = self._break_down(encoded.rows, encoded.folds.item(), prediction)
         lines = self._lines(accepted.given, encoded, breakdown)
-        return {
+        reasons = main_reasons(self._card, lines, about_price=self._task == "price")
+        contributions: Contributions = {
             "target": self._task,
             "method": self._attributor.method,
             "baseline": breakdown.baseline,
             "contributions": lines,
-            "sentence": sentence(self._card, self._task, prediction, breakdown.baseline, lines),
+            "sentence": sentence(self._card, self._task, prediction, breakdown.baseline, reasons),
         }
+        return contributions, reasons
 
     def _break_down(self, row: Array, fold: int, prediction: Prediction) -> _Breakdown:
         price = prediction["price"]
@@ -121,9 +144,8 @@ class Explainer:
         target = self._predictor.target
         attribution = self._attributor.attribute(row, output=0, fold=fold)
         check_estimate(attribution, estimate, target)
-        baseline = float(target.estimates(np.array(attribution.baseline)))
         slope = slope_within_limits(attribution, target)
-        return _Breakdown(round(baseline, target.decimals), estimate, attribution.parts * slope, slope)
+        return _Breakdown(target.estimate(attribution.baseline), estimate, attribution.parts * slope, slope)
 
     def _of_class(self, row: Array, category: Category) -> _Breakdown:
         """For a category that has a model of its own."""
@@ -152,11 +174,12 @@ class Explainer:
 
     def _lines(self, given: Listing, encoded: Encoded, breakdown: _Breakdown) -> list[Contribution]:
         """One for each field, the largest first."""
-        parts, left_out = self._sum_by_field(given, encoded.rows, breakdown.parts)
+        is_missing = np.isnan(encoded.rows).tobytes()
+        fields, field_of_column, left_out = self._cached_grouping(is_missing, self._implied_fields.intersection(given))
+        parts = np.bincount(field_of_column, breakdown.parts).tolist()
         amount_per_part = _logarithmic_mean(breakdown.baseline, breakdown.result) if self._multiplicative else 1.0
         lines = []
-        for field in sorted(parts, key=lambda field: -abs(parts[field])):
-            part = parts[field]
+        for field, part in sorted(zip(fields, parts, strict=True), key=lambda line: -abs(line[1])):
             line: Contribution = {
                 "field": field,
                 "value": given.get(field),
@@ -166,7 +189,7 @@ class Explainer:
             if field == LOCATION and field not in given:
                 line["value"] = {"latitude": given["latitude"], "longitude": given["longitude"]}
             if field == NOT_GIVEN and left_out:
-                line["fields"] = left_out
+                line["fields"] = left_out.copy()
             if field in self._itemisers:
                 tags = self._itemisers[field].itemise(
                     given[field], encoded.folds.item(), breakdown.parts, breakdown.slope, part
@@ -183,24 +206,26 @@ class Explainer:
             lines.append(line)
         return lines
 
-    def _sum_by_field(self, given: Listing, row: Array, parts: Array) -> tuple[dict[str, float], list[str]]:
-        """The part of each field as the caller knows it, and the fields that share the `not_given` line."""
-        count = len(self._groups)
-        group_parts = np.bincount(self._group_of_column, parts, count).tolist()
-        known_columns = np.bincount(self._group_of_column[~np.isnan(row[0])], minlength=count).tolist()
-        by_field: dict[str, float] = {}
-        unknown = []
-        for group, part, known in zip(self._groups, group_parts, known_columns, strict=True):
-            field = group
-            if known == 0:
-                unknown.append(group)
-                field = NOT_GIVEN
-            elif group in self._implied and group not in given:
-                field = self._implied[group].source
-            by_field[field] = by_field.get(field, 0.0) + part
-        # A field that the model does not know may still have a line, for the field that it implies.
-        left_out = [group for group in unknown if group not in by_field]
-        return by_field, left_out
+
+def _group_columns(
+    columns: tuple[Column, ...], implied: Mapping[str, Implication], is_missing: bytes, stated: frozenset[str]
+) -> _Grouping:
+    """`is_missing` has a byte for each column. `stated` are the request's own among the fields that can be implied."""
+    known = {column.group for column, missing in zip(columns, is_missing, strict=True) if not missing}
+    field_of_group = {}
+    for column in columns:
+        group = column.group
+        if group not in known:
+            field_of_group[group] = NOT_GIVEN
+        elif group in implied and group not in stated:
+            field_of_group[group] = implied[group].source
+        else:
+            field_of_group[group] = group
+    fields = list(dict.fromkeys(field_of_group.values()))
+    field_of_column = np.array([fields.index(field_of_group[column.group]) for column in columns])
+    # A field that the model does not know may still have a line, for the field that it implies.
+    left_out = [group for group in field_of_group if group not in known and group not in fields]
+    return _Grouping(fields, field_of_column, left_out)
 
 
 def _logarithmic_mean(start: float, end: float) -> float:

@@ -1,7 +1,7 @@
 """Four float32 values in one SIMD register, for TreeSHAP's kernel. Numba does not vectorise so short a loop itself.
 
-It more than halves the time. On the default model of 1,000 trees of depth 6, one row's SHAP values take 110 µs of CPU
-time on x86-64. Plain Numba loops take 330 µs, or 245 µs with fast math and only the three points that depth 6 needs.
+On x86-64 it more than halves the time of plain Numba loops, even of those with fast math and only the three points
+that depth 6 needs.
 
 The functions here are Numba intrinsics that emit LLVM IR: they work only inside a kernel, and check no bounds.
 They lean on `numba.extending` and `llvmlite.ir`, which is why both packages have an upper bound.
@@ -57,7 +57,7 @@ def _load(typing_context: Any, array: Any, row: Any) -> Any:
 def _store(typing_context: Any, array: Any, row: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         pointer = _row_pointer(context, builder, signature, arguments)
-        builder.store(arguments[2], pointer, align=_ALIGNMENT)
+        builder.store(_broadcast(context, builder, signature.args[2], arguments[2]), pointer, align=_ALIGNMENT)
         return context.get_dummy_value()
 
     return types.none(array, row, lanes), emit
@@ -66,7 +66,7 @@ def _store(typing_context: Any, array: Any, row: Any, lanes: Any) -> Any:
 load = _intrinsic(_load)
 """`load(array, row)`, from a C-ordered float32 array of (rows, WIDTH). A (WIDTH,) array is row 0."""
 store = _intrinsic(_store)
-"""`store(array, row, lanes)`."""
+"""`store(array, row, lanes)`. A number goes into every lane."""
 
 
 def _broadcast(context: Any, builder: Any, numba_type: Any, value: Any) -> Any:

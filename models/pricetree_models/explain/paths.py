@@ -101,7 +101,7 @@ class PathFinder:
 
     def _through_surrogate(self, listing: Listing, row: Array, offset: int) -> Paths:
         surrogate = self._surrogate
-        leaf = int(surrogate.tree.leaves(row)[0, 0])
+        leaf = surrogate.tree.leaves(row).item()
         steps = self._steps(surrogate.tree, leaf, listing, row)
         paths: list[Path] = [{"tree": 0, "steps": steps, "leaf": surrogate.outcome(leaf)}]
         return {

@@ -31,10 +31,12 @@ def main_reasons(card: Card, lines: Sequence[Line], about_price: bool) -> list[R
     """The largest first. `lines` are in that order too."""
     policy = card.fields.policy
     by_topic: dict[str, list[Line]] = {}
+    totals: dict[str, float] = {}
     for line in lines:
         if line["field"] != NOT_GIVEN:
-            by_topic.setdefault(policy.topic(line["field"]), []).append(line)
-    totals = {topic: sum(line["amount"] for line in own) for topic, own in by_topic.items()}
+            topic = policy.topic(line["field"])
+            by_topic.setdefault(topic, []).append(line)
+            totals[topic] = totals.get(topic, 0.0) + line["amount"]
 
     reasons: list[Reason] = []
     for topic in sorted(totals, key=lambda topic: -abs(totals[topic])):

@@ -7,6 +7,7 @@ import numpy as np
 from pricetree_models.arrays import Array
 from pricetree_models.explain.attribution import Attribution
 from pricetree_models.forms.scored import PROBABILITY_DECIMALS
+from pricetree_models.kernels import kernel
 from pricetree_models.schema.target import MAX_LOG_PRICE, Target
 
 
@@ -16,7 +17,8 @@ class UnsoundAttribution(ArithmeticError):
 
 def check_estimate(attribution: Attribution, estimate: float, target: Target) -> None:
     """`attribution` is on the price model's scale, and `estimate` in the target's units."""
-    total = target.limited(attribution.baseline + float(attribution.parts.sum()))
+    shift, _ = _sum_and_size(attribution.parts)
+    total = target.limited(attribution.baseline + shift)
     rounding = 10.0**-target.decimals
     lowest = estimate - rounding
     highest = estimate + rounding
@@ -28,16 +30,14 @@ def check_estimate(attribution: Attribution, estimate: float, target: Target) ->
 
 def slope_within_limits(attribution: Attribution, target: Target) -> float:
     """What to multiply the parts by, where the target's limits hold the estimate back. Otherwise it is 1."""
-    shift = float(attribution.parts.sum())
+    shift, size = _sum_and_size(attribution.parts)
     output = attribution.baseline + shift
     slope = 1.0
     if shift != 0 and target.limited(output) != output:
         slope = (target.limited(output) - target.limited(attribution.baseline)) / shift
-    if target.log:
-        # Absurd inputs to a linear model give parts that cancel, though each one's factor would overflow.
-        size = slope * float(np.abs(attribution.parts).sum())
-        if size > MAX_LOG_PRICE:
-            slope *= MAX_LOG_PRICE / size
+    # Absurd inputs to a linear model give parts that cancel, though each one's factor would overflow.
+    if target.log and slope * size > MAX_LOG_PRICE:
+        slope = MAX_LOG_PRICE / size
     return slope
 
 
@@ -49,9 +49,19 @@ def check_probability(attribution: Attribution, probability: float) -> None:
 
 def share_remainder(parts: Array, total: float) -> Array:
     """`parts`, adjusted to add up to `total`. Each moves in proportion to its size, and not all may be 0."""
-    sizes = np.abs(parts)
-    remainder = total - parts.sum()
-    return np.asarray(parts + remainder / sizes.sum() * sizes)
+    so_far, size = _sum_and_size(parts)
+    return np.asarray(parts + (total - so_far) / size * np.abs(parts))
+
+
+@kernel
+def _sum_and_size(parts: Array) -> tuple[float, float]:
+    """The sums of the parts and of their magnitudes. NumPy takes ten times as long over so few."""
+    total = 0.0
+    size = 0.0
+    for index in range(len(parts)):
+        total += parts[index]
+        size += abs(parts[index])
+    return total, size
 
 
 def _check(total: float, lowest: float, highest: float, tolerance: float) -> None:

@@ -9,8 +9,7 @@ from typing_extensions import TypedDict
 from pricetree_models.encode.hash_table import salts_of
 from pricetree_models.encode.hosts import HOST_SLOT, ID_SLOT
 from pricetree_models.errors import BadListing, BadOption, Fault
-from pricetree_models.explain.contributions import Contribution
-from pricetree_models.explain.reasons import main_reasons, raised_and_lowered, with_value
+from pricetree_models.explain.reasons import Reason, raised_and_lowered, with_value
 from pricetree_models.schema.fields import Listing, Role
 from pricetree_models.schema.validate import Validator
 from pricetree_models.score.answers import Caution, Price, answer
@@ -89,12 +88,12 @@ class Reviewer:
             return []
         return [{"field": "id", "code": LOOKS_FAIRER, "message": message}]
 
-    def judge(self, asked: float, price: Price, percentile: float, lines: list[Contribution]) -> Judgement:
+    def judge(self, asked: float, price: Price, percentile: float, reasons: list[Reason]) -> Judgement:
         gap = asked - price["estimate"]
         gap_share = gap / price["estimate"] if self._target.log else None
         verdict = _verdict(asked, price["low"], price["high"])
         text = self._comparison(asked, price, _gap_in_words(gap, gap_share), verdict)
-        if reasons := main_reasons(self._card, lines, about_price=True):
+        if reasons:
             why = raised_and_lowered(reasons, lambda reason: with_value(self._card, reason))
             text += f" Compared with a typical {self._card.fields.policy.row_noun}, the estimate is {why}."
         return {

@@ -101,12 +101,11 @@ class TreeRules:
 
     def outcome(self, node: int) -> Outcome:
         target = self._target
-        value = self.tree.value[node].astype(float)  # (outputs,)
         outcome = rows_in(self.tree, node, _ROOT)
         if self._task == "price":
-            estimate = float(target.estimates(value)[0])
-            outcome["estimate"] = round(estimate, target.decimals)
+            outcome["estimate"] = target.estimate(self.tree.value.item(node, 0))
         else:
+            value = self.tree.value[node].astype(float)  # (outputs,)
             probabilities = value.round(PROBABILITY_DECIMALS).tolist()
             outcome["label"] = target.labels[value.argmax()]
             outcome["probabilities"] = dict(zip(target.labels, probabilities, strict=True))

@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 
-from pricetree_models.explain.reasons import Line, main_reasons, raised_and_lowered
+from pricetree_models.explain.reasons import Reason, raised_and_lowered
 from pricetree_models.schema.task import Task
 from pricetree_models.score.answers import Prediction
 from pricetree_models.store.card import Card
 from pricetree_models.wording import amount, percent
 
 
-def sentence(card: Card, task: Task, prediction: Prediction, baseline: float, lines: Sequence[Line]) -> str:
-    """`lines` are the contributions, the largest first."""
+def sentence(card: Card, task: Task, prediction: Prediction, baseline: float, reasons: Sequence[Reason]) -> str:
     price = prediction["price"]
     target = card.fields.target.name
     if task == "price" and price:
@@ -24,7 +23,6 @@ def sentence(card: Card, task: Task, prediction: Prediction, baseline: float, li
         typical = percent(baseline, 0)
 
     comparison = f"{opening}, against a typical {typical}"
-    reasons = main_reasons(card, lines, about_price=task == "price")
     if not reasons:
         return f"{comparison}."
     return f"{comparison}: it is {raised_and_lowered(reasons, lambda reason: reason.topic)}."

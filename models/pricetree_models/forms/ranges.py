@@ -11,6 +11,7 @@ All of it is on the price model's scale, which is the logarithm for a positive t
 the target's natural bounds lies on them.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
@@ -87,9 +88,9 @@ class Ranges:
 
     def percentile_of(self, value: float, centre: float, log_spread: float, target: Target) -> float:
         """The inverse of `score`: where a value in the target's units stands among such rows, from 0 to 100."""
-        error = (target.to_scale(np.array(value)) - centre) / np.exp(log_spread)
-        level = np.interp(error, self.errors, np.linspace(0, 1, len(self.errors)))
-        return float(100 * (0.5 + (level - 0.5) / _finite_sample_factor(self.hosts)))
+        scaled = math.log(value) if target.log else value
+        level = _level_of(self.errors, (scaled - centre) / math.exp(log_spread))
+        return 100 * (0.5 + (level - 0.5) / _finite_sample_factor(self.hosts))
 
     def secant(
         self, rows: Array, centres: Array, shifts: Array, bands: Array, target: Target, folds: Array = NEW_HOSTS
@@ -181,7 +182,7 @@ def _read_distributions(
         ticks_below = 0.0
         for band in range(len(cuts)):
             cut = np.log(cuts[band]) if log else cuts[band]
-            ticks = _cumulative_ticks(errors, (cut - centre) / spread)
+            ticks = np.rint(_TICKS * _level_of(errors, (cut - centre) / spread))
             # No band is called impossible: this one, and each above it, keeps at least one tick.
             bands_above = len(cuts) - band
             ticks = max(ticks, ticks_below + 1)
@@ -208,9 +209,9 @@ def _band_of(price: float, cuts: Array) -> int:
     return band
 
 
-@inline
-def _cumulative_ticks(errors: Array, error: float) -> float:
-    """The probability of an error of at most `error`, in whole ticks. It is linear between the stored quantiles."""
+@kernel
+def _level_of(errors: Array, error: float) -> float:
+    """The probability of an error of at most `error`. It is linear between the stored quantiles."""
     intervals = len(errors) - 1
     # Bisects for the interval that holds the error, or else the first or the last.
     lower = 0
@@ -227,4 +228,4 @@ def _cumulative_ticks(errors: Array, error: float) -> float:
         fraction = min(max(fraction, 0.0), 1.0)
     else:
         fraction = 1.0 if error >= errors[upper] else 0.0
-    return float(np.rint(_TICKS * (lower + fraction) / intervals))
+    return float((lower + fraction) / intervals)

@@ -180,4 +180,4 @@ class Trees:
 
     def leaves(self, rows: Array, fold: int | None = None) -> Array:
         """(rows, trees of the fold): the node at which each row ends in each."""
-        return find_leaves(rows, self.nodes, self.roots[self.of_fold(fold)])
+        return find_leaves(rows, self.nodes, self.roots[self.of_fold(fold)] if len(self.folds) else self.roots)

@@ -60,6 +60,11 @@ class Target:
         """From the price model's outputs to the user's units, within the limits."""
         return self.from_scale(np.clip(outputs, *self.scaled_limits))
 
+    def estimate(self, output: float) -> float:
+        """The same for one, rounded as answers are."""
+        limited = self.limited(output)
+        return round(math.exp(limited) if self.log else limited, self.decimals)
+
     def to_scale(self, values: Array) -> Array:
         """From the user's units to those that the price model works in."""
         return np.log(values) if self.log else values
