@@ -48,7 +48,7 @@ class BlockCalendar(BlockPricer):
     """A block's `counts` are by the message of each warning about the dates."""
 
     stay: Stay
-    relative_cost = 50
+    worth_workers_bytes = 2**18  # Each row has many nights.
 
     @cached_property
     def _model(self) -> ServedModel:

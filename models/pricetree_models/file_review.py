@@ -1,6 +1,7 @@
 """Reviews a whole file's asking prices, a block at a time, as `score.file_pricing` prices one."""
 
 from collections import Counter
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -9,12 +10,15 @@ from pricetree_models.explain.review import LOOKS_FAIRER
 from pricetree_models.read.conventions import Conventions
 from pricetree_models.read.currencies import currency_column, other_currency
 from pricetree_models.read.files import Block
+from pricetree_models.read.reader import Reader
 from pricetree_models.schema.columns import Columns, as_list
 from pricetree_models.score.file_output import id_text, warning_codes
 from pricetree_models.score.file_pricing import BlockPricer, PricedBlock
 from pricetree_models.served import Review, ServedModel
 from pricetree_models.store.archive import unpack
 from pricetree_models.store.card import Card
+
+_ROWS_AT_A_TIME = 2_000  # Under a second's work, so that workers share it evenly.
 
 REVIEW_COLUMNS: dict[str, type] = {
     "id": str,
@@ -37,11 +41,15 @@ class ReviewedBlock(NamedTuple):
 
 
 class BlockReviewer(BlockPricer):
-    relative_cost = 16  # Each row is explained too.
+    worth_workers_bytes = 2**20  # Each row is explained too.
 
     @cached_property
     def _model(self) -> ServedModel:
         return ServedModel(unpack(self.archive))
+
+    def blocks(self, reader: Reader) -> Iterator[Block]:
+        for block in reader.blocks():
+            yield from block.parts(_ROWS_AT_A_TIME)
 
     def price(self, block: Block) -> PricedBlock:
         table, counts = review_block(self._model, block, self.conventions, self.coverage)

@@ -74,7 +74,8 @@ class CellParser:
         cells = as_list(cells)
         if set(map(type, cells)) == {str}:
             if self.field.kind in ("key", "text"):
-                return [None if is_missing(cell) else cell.strip() for cell in cells]
+                texts = map(str.strip, cells)
+                return [None if len(text) < _ENOUGH_CHARACTERS and is_missing(text) else text for text in texts]
             if self.field.kind == "number" and (numbers := read_plain_numbers(cells, self.mark)):
                 parsed = self._parse_array(np.array(numbers))
                 if parsed is not None:

@@ -136,8 +136,26 @@ class TableFile:
         table = self.table
         if table.bulks_of:  # A row that is empty in these columns may have values in others.
             return _numbered(table.bulks_of(columns), table.first_row)
-        numbered_rows = enumerate(table.rows(), table.first_row)
-        return ((number, row) for number, row in numbered_rows if not _is_empty(row) and row != table.header)
+        return self._without_fillers(_numbered((table.parts or table.rows)(), table.first_row))
+
+    def _without_fillers(self, parts: NumberedParts) -> NumberedParts:
+        for number, part in parts:
+            if not isinstance(part, Bulk):
+                if not self._is_filler(part):
+                    yield number, part
+            elif self._needs_row_checks(part):
+                yield from self._without_fillers(enumerate(part.rows(), number))
+            else:
+                yield number, part
+
+    def _is_filler(self, row: Row) -> bool:
+        return _is_empty(row) or row == self.table.header
+
+    def _needs_row_checks(self, bulk: Bulk) -> bool:
+        header = self.table.header
+        if self._named_width < len(header):  # Cells under no name may show that a row is shifted.
+            return True
+        return any(map(self._is_filler, bulk.rows_starting(lambda cell: cell == header[0] or not cell.strip())))
 
     def _block(self, numbered_rows: Iterable[tuple[int, Row]], header: Sequence[str], columns: Sequence[str]) -> Block:
         numbers = []

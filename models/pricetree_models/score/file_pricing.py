@@ -15,10 +15,10 @@ from pricetree_models.score.file_output import prediction_records, prediction_ta
 from pricetree_models.score.predictions import Predictions
 from pricetree_models.score.pricer import Pricer
 from pricetree_models.score.table_writer import TableWriter, json_lines
-from pricetree_models.score.worker_pool import map_in_workers
+from pricetree_models.score.worker_pool import map_in_threads, map_in_workers
 from pricetree_models.store.archive import unpack
 
-WORTH_WORKERS_BYTES = 2**24  # A smaller file is priced before other processes would have started.
+WORTH_THREADS_BYTES = 2**23  # A smaller file has only a block or two.
 
 
 @dataclass(frozen=True)
@@ -40,8 +40,8 @@ class BlockPricer:
     conventions: Conventions
     coverage: float
     writer: TableWriter
-    relative_cost: ClassVar[int] = 1
-    """Of a row, against that of a plain prediction."""
+    worth_workers_bytes: ClassVar[int] = 2**28
+    """A smaller file is done before other processes would have paid for their start."""
 
     @cached_property
     def _pricer(self) -> Pricer:
@@ -68,7 +68,10 @@ def price_chunk(pricer: Pricer, chunk: Chunk, coverage: float = COVERAGE) -> Pre
 
 
 def price_file(block_pricer: BlockPricer, reader: Reader) -> Iterator[PricedBlock]:
-    if reader.file.path.stat().st_size * block_pricer.relative_cost > WORTH_WORKERS_BYTES:
-        yield from map_in_workers(block_pricer.price, block_pricer.blocks(reader))
-    else:
-        yield from map(block_pricer.price, block_pricer.blocks(reader))
+    size = reader.file.path.stat().st_size
+    blocks = block_pricer.blocks(reader)
+    if size > block_pricer.worth_workers_bytes:
+        return map_in_workers(block_pricer.price, blocks)
+    if size > WORTH_THREADS_BYTES:
+        return map_in_threads(block_pricer.price, blocks)
+    return map(block_pricer.price, blocks)

@@ -1,7 +1,9 @@
-"""Maps a function over a stream in other processes: in order, and in bounded memory."""
+"""Maps a function over a stream on several cores: in order, and in bounded memory."""
 
 from collections import deque
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -12,6 +14,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _MOST_WORKERS = 8  # One reader cannot feed more.
+_MOST_THREADS = 2  # Over half of the work holds the GIL, so more would only wait for it.
 _ITEMS_PER_WORKER = 3  # In flight at once: enough that no worker waits for the reader.
 _IDLE_SECONDS = 60  # A worker ends after so long without work, so none outlives a killed parent for long.
 
@@ -19,25 +22,53 @@ _worker_function: Callable[[Any], Any]
 """Set in each worker as it starts. The function may carry a whole model, so it is not sent with every item."""
 
 
+def map_in_threads(function: Callable[[Item], Result], items: Iterator[Item]) -> Iterator[Result]:
+    """For work that is much in kernels, which release the GIL. Unlike processes, threads start at once."""
+    threads = min(_cores(), _MOST_THREADS)
+    if threads == 1:
+        yield from map(function, items)
+        return
+    with ThreadPoolExecutor(threads) as pool:
+
+        def submit(item: Item) -> Future[Result]:
+            return pool.submit(function, item)
+
+        yield from _in_order(deque(map(submit, islice(items, threads + 1))), submit, items)
+
+
 def map_in_workers(function: Callable[[Item], Result], items: Iterator[Item]) -> Iterator[Result]:
     """`function` must be picklable. With one core, it runs in this process."""
-    from joblib.externals import loky  # Slow to import, and a small file does not need it.
+    from joblib.externals import loky
 
-    workers = min(loky.cpu_count(), _MOST_WORKERS)
+    workers = min(_cores(), _MOST_WORKERS)
     if workers == 1:
         yield from map(function, items)
         return
     # Not joblib's Parallel: its results would pile up in memory behind a slow reader of the output.
     pool = loky.ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(function,), timeout=_IDLE_SECONDS)
     with pool:
+        submit = partial(pool.submit, _work_on)
         first_items = list(islice(items, _ITEMS_PER_WORKER * workers))
         with starting_workers():
-            pending = deque(pool.submit(_work_on, item) for item in first_items)
+            pending = deque(map(submit, first_items))
         del first_items  # Each is freed once it is done.
-        while pending:
-            yield pending.popleft().result()
-            for item in islice(items, 1):
-                pending.append(pool.submit(_work_on, item))
+        yield from _in_order(pending, submit, items)
+
+
+def _in_order(
+    pending: deque[Future[Result]], submit: Callable[[Item], Future[Result]], items: Iterator[Item]
+) -> Iterator[Result]:
+    """Each result makes room for one more item."""
+    while pending:
+        yield pending.popleft().result()
+        pending.extend(map(submit, islice(items, 1)))
+
+
+def _cores() -> int:
+    """Within a container's limit."""
+    from joblib.externals import loky  # Slow to import, and a small file does not need it.
+
+    return int(loky.cpu_count())
 
 
 def _start_worker(function: Callable[[Any], Any]) -> None:

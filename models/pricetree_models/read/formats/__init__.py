@@ -33,4 +33,4 @@ def open_table(path: Path, encoding: str, is_known: IsKnown) -> RawTable:
         raise BadFile("The file is empty.")
     if first_line.startswith("{"):
         return open_json_lines(lines)
-    return open_delimited(lines, is_known)
+    return open_delimited(path, encoding, is_known)

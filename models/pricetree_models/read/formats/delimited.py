@@ -7,12 +7,14 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import islice
+from pathlib import Path
 from statistics import median_low
 
 from pricetree_models.errors import BadFile
+from pricetree_models.read.formats.delimited_bulks import with_bulks
 from pricetree_models.read.formats.header import HEADER_WITHIN, IsKnown, find_header
 from pricetree_models.read.formats.raw_table import RawTable, Row
-from pricetree_models.read.formats.text_lines import MAX_LINE, Lines
+from pricetree_models.read.formats.text_lines import MAX_LINE, Lines, read_lines
 
 _DELIMITERS = (",", ";", "\t", "|")  # The first wins a tie.
 _QUOTED = re.compile(r'"[^"]*"')
@@ -21,9 +23,10 @@ _ESCAPED_QUOTE = re.compile(r'\\"[^,;|\t\r\n]')  # Unlike a backslash at the end
 _DOUBLED_QUOTE = re.compile(r'[^\s,;|\\]""|""[^\s,;|]')
 
 
-def open_delimited(lines: Lines, is_known: IsKnown) -> RawTable:
+def open_delimited(path: Path, encoding: str, is_known: IsKnown) -> RawTable:
     """The delimiter is the one that gives the best header."""
     csv.field_size_limit(MAX_LINE)
+    lines: Lines = partial(read_lines, path, encoding)
     top = list(islice(lines(), HEADER_WITHIN))
     # R's write.table quotes its header, and writes a quote in a text as \" where CSV doubles it.
     may_be_r = top[0].startswith('"') and not any(map(_DOUBLED_QUOTE.search, top))
@@ -40,7 +43,8 @@ def open_delimited(lines: Lines, is_known: IsKnown) -> RawTable:
             best = " "
             header = spaced
     if header.rows_above or not _has_row_names(top, best):
-        return header.table(partial(_checked_rows, lines, best), best)
+        table = header.table(partial(_checked_rows, lines, best), best)
+        return table if best == " " or lines is unescaped else with_bulks(table, path, encoding)
     rows = partial(_checked_rows, unescaped if may_be_r else lines, best)
     table = replace(header, names=["", *header.names]).table(rows, best)
     return replace(table, notes=("The header is one cell short, so each row's first cell was read as its name.",))

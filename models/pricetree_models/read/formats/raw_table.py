@@ -56,6 +56,8 @@ class RawTable:
     delimiter: str | None = None
     sparse: bool = False
     """Whether each row names its own fields."""
+    parts: Callable[[], Iterator[Row | Bulk]] | None = None
+    """Starts the same pass as `rows`, but with runs of them in bulk."""
     bulks_of: Callable[[Sequence[str]], Iterator[Bulk]] | None = None
     """Starts a pass over only these columns, where the format can leave the others unread."""
     notes: tuple[str, ...] = ()
