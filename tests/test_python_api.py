@@ -5,6 +5,7 @@ import pickle
 import re
 import subprocess
 import sys
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ import pytest
 import pricetree
 from pricetree._messages import for_python
 from pricetree_models.sample import sample_market, write_sample
+from pricetree_models.sample_calendar import write_calendar
 from support import FULL, ROOT, SHORT, trained
 
 LARGE_ID = 2**53 + 1
@@ -170,6 +172,25 @@ def test_train_stores_what_the_command_does(cli, market_file):
     assert pricetree.load("town:2").predict(SHORT) == model.predict(SHORT)
 
 
+def test_calendars_go_in_and_come_out_as_the_commands_do(cli, client, tmp_path):
+    rows = sample_market(60)
+    file = write_sample(tmp_path / "listings.csv", rows)
+    calendar = write_calendar(tmp_path / "calendar.csv", rows)
+    cli("train", file, "--name", "town", "--algorithm", "ridge", "--currency", "EUR", "--calendar", calendar)
+    cli("calendar", "town", file, "--start", "2027-07-09", "--nights", 3, "--output", tmp_path / "nights.parquet")
+
+    nights = pd.read_csv(calendar, parse_dates=["date"])
+    nights["date"] = nights["date"].dt.tz_localize("Asia/Tokyo")  # Each midnight there is the day before in UTC.
+    model = pricetree.train(rows, name="other", calendar=nights, **QUICK)
+    stay = {"start": date(2027, 7, 9), "nights": np.int64(3)}
+    assert model.calendar(rows, **stay) == pl.read_parquet(tmp_path / "nights.parquet").to_dicts()
+    assert list(model.calendar(pd.DataFrame(rows[:2], index=["a", "b"]), **stay).index) == list("aaabbb")
+    body = {"start": "2027-07-09", "nights": 3, "rules": {"stay_fee": 40}}
+    assert (
+        model.calendar(FULL, **body) == client.post("/v1/models/other/calendar", json=body | {"listing": FULL}).json()
+    )
+
+
 def test_a_version_that_the_gate_stops_is_stored_and_raises(market_file):
     pricetree.train(market_file, name="town", **QUICK)
     with pytest.raises(pricetree.Conflict, match="town:2 was stored, but not promoted"):
@@ -219,6 +240,7 @@ def test_the_report_is_shut_in_a_sandbox(cli, model, tmp_path):
         (lambda model: model.predict(pd.DataFrame([[1, 2]], columns=["beds"] * 2)), pricetree.BadFile, "both give"),
         (lambda model: model.review(SHORT | {"price": "£90"}), pricetree.BadListing, "not '£90'"),
         (lambda model: model.review(SHORT | {"price": "1,200"}), pricetree.BadListing, "not '1,200'"),
+        (lambda model: model.calendar([SHORT], start="2027-07-09", nights=1), pricetree.NoCalendar, "calendar=..."),
         (lambda model: model.explain([SHORT]), pricetree.BadOption, "one listing"),
         (lambda model: pricetree.train([SHORT], name="a", force=True), pricetree.BadOption, "force=True only"),
     ],

@@ -11,7 +11,7 @@ The registry is the command's own, which PRICETREE_DATABASE_URL names. Every err
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from pricetree_models.errors import BadArchive, BadFile, BadListing, BadOption, CannotTrain, PricetreeError
+from pricetree_models.errors import BadArchive, BadFile, BadListing, BadOption, CannotTrain, NoCalendar, PricetreeError
 from pricetree_service.errors import Conflict, NotFound, Unavailable
 
 __all__ = [
@@ -22,6 +22,7 @@ __all__ = [
     "CannotTrain",
     "Conflict",
     "Model",
+    "NoCalendar",
     "NotFound",
     "PricetreeError",
     "Unavailable",

@@ -15,8 +15,7 @@ DecimalMark = Literal[".", ","]
 def read_options(
     columns: Mapping[str, str] | None, ignore: Iterable[str], encoding: str, decimal: DecimalMark | None
 ) -> ReadOptions:
-    if decimal not in (None, *MARKS):
-        raise BadOption(f"decimal must be '.' or ',', not {shown(decimal)}.")
+    require_choice("decimal", decimal, MARKS)
     return load_settings().read_options(encoding, decimal, as_texts("columns", columns), as_names(ignore))
 
 
@@ -32,6 +31,12 @@ def as_texts(argument: str, pairs: Mapping[str, object] | None) -> dict[str, str
     if not isinstance(pairs, Mapping):
         raise BadOption(f"{argument} must be a dict, not {shown(pairs)}.")
     return {str(key): str(value) for key, value in pairs.items()}
+
+
+def require_choice(argument: str, value: object, choices: tuple[str, ...]) -> None:
+    """None leaves the choice open."""
+    if value is not None and value not in choices:
+        raise BadOption(f"{argument} must be {' or '.join(map(repr, choices))}, not {shown(value)}.")
 
 
 def require_between(argument: str, value: object, least: float, most: float) -> None:

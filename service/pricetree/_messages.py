@@ -17,6 +17,8 @@ _PHRASES = {
     "--no-comparables": "comparables=False",
     "--promote": "promote=True",
     "--force": "force=True",
+    "`pricetree train LISTINGS --name NAME --calendar FILE`": "pricetree.train(listings, name=..., calendar=...)",
+    "repeat --calendar": "give a list of calendars",
     "`pricetree train`": "pricetree.train",
     "`pricetree predict`": "predict",
     f"{FRAME}: The file": f"The {FRAME}",
@@ -24,8 +26,8 @@ _PHRASES = {
 _LISTS = {"ignore": "ignore", "feature": "features"}
 _MAPPINGS = {"column": "columns", "type": "types", "param": "params"}
 _OTHERS = (
-    "(?:price-|category-)?algorithm|bands|calendar|currency|decimal|encoding|nights|per|prior|query|scheduler|start"
-    "|target"
+    "(?:price-|category-)?algorithm|bands|calendar(?:-query)?|currency|date-order|decimal|encoding|per|prior|query"
+    "|scheduler|target"
 )
 _OPTION = re.compile(
     rf"""

@@ -2,19 +2,21 @@
 
 import html
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypedDict, TypeVar, Unpack, get_args, overload
+from datetime import date
+from typing import Any, Required, TypedDict, TypeVar, Unpack, get_args, overload
 
 import orjson
 import polars as pl
 
-from pricetree._answers import predict_table, review_table
-from pricetree._arguments import DecimalMark, read_options, require_between
+from pricetree._answers import calendar_table, predict_table, review_table
+from pricetree._arguments import DecimalMark, read_options, require_between, require_choice
 from pricetree._listings import as_listing, is_listing, take_price
 from pricetree._messages import python_errors
 from pricetree._tables import FilePath, as_table
-from pricetree_models.errors import BadOption, shown
+from pricetree_models.errors import BadOption
 from pricetree_models.evaluate.monitor import Thresholds, check_up
 from pricetree_models.forms.ranges import COVERAGE
+from pricetree_models.schema.stay import read_stay
 from pricetree_models.schema.task import Task
 from pricetree_models.served import ServedModel
 from pricetree_models.store.archive import unpack
@@ -34,6 +36,13 @@ class PredictOptions(TypedDict, total=False):
     ignore: Iterable[str]
     encoding: str
     decimal: DecimalMark | None
+
+
+class StayOptions(PredictOptions, total=False):
+    start: Required[str | date]
+    nights: Required[int]
+    base_price: float | None
+    rules: dict[str, Any] | None
 
 
 class Model:
@@ -104,8 +113,7 @@ class Model:
         """One listing's prediction, with each field's part in its `contributions`, and a `sentence` for the host."""
         if not is_listing(listing, self._card.fields):
             raise BadOption("explain takes one listing: a dict of its fields, or a row such as frame.iloc[0].")
-        if target not in (None, *get_args(Task)):
-            raise BadOption(f"target must be 'price' or 'category', not {shown(target)}.")
+        require_choice("target", target, get_args(Task))
         coverage = _checked_coverage(coverage)
         given = as_listing(listing, ignore_unknown)
         return self._named(self._served.explain(given.values, target, given.ignore_unknown, coverage, percentiles))
@@ -139,6 +147,44 @@ class Model:
             return self._named(self._served.review(listing.values, price, listing.ignore_unknown, coverage))
         options = read_options(columns, ignore, encoding, decimal)
         return review_table(self._served, as_table(data, query, self.name), options, coverage)
+
+    @overload
+    def calendar(self, data: FilePath, **options: Unpack[StayOptions]) -> pl.DataFrame: ...
+    @overload
+    def calendar(self, data: Mapping[str, Any], **options: Unpack[StayOptions]) -> Answer: ...
+    @overload
+    def calendar(self, data: Sequence[Mapping[str, Any]], **options: Unpack[StayOptions]) -> list[Answer]: ...
+    @overload
+    def calendar(self, data: Frame, **options: Unpack[StayOptions]) -> Frame: ...
+    @python_errors()
+    def calendar(
+        self,
+        data: Any,
+        *,
+        start: str | date,
+        nights: int,
+        base_price: float | None = None,
+        rules: dict[str, Any] | None = None,
+        coverage: float = COVERAGE,
+        ignore_unknown: bool = False,
+        query: str | None = None,
+        columns: Mapping[str, str] | None = None,
+        ignore: Iterable[str] = (),
+        encoding: str = "utf-8",
+        decimal: DecimalMark | None = None,
+    ) -> Any:
+        """The price of each night of a stay, from a version that was trained with a `calendar`.
+
+        A table gets a row for each night of each listing, and a pandas index repeats to match. `base_price` stands in
+        for the estimate of a typical night, and `rules` are the host's own, such as `{"min_price": 80}`.
+        """
+        stay = read_stay(start, nights, base_price, rules)
+        coverage = _checked_coverage(coverage)
+        if is_listing(data, self._card.fields):
+            listing = as_listing(data, ignore_unknown, columns, ignore)
+            return self._named(self._served.calendar(listing.values, stay, listing.ignore_unknown, coverage))
+        options = read_options(columns, ignore, encoding, decimal)
+        return calendar_table(self._served, as_table(data, query, self.name), options, stay, coverage)
 
     @python_errors()
     def evaluate(

@@ -29,6 +29,8 @@ def from_pandas_column(column: Any) -> pl.Series:
         return pl.Series(column.array.__arrow_array__())
     if isinstance(dtype, np.dtype):
         return from_array(column.to_numpy())
+    if dtype.kind == "M":  # With a time zone. Each distinct time becomes a text, with its own offset.
+        return from_pandas_column(column.astype("category"))
     if dtype.kind in _NUMBER_KINDS and hasattr(dtype, "numpy_dtype"):  # Nullable. As floats, large ids would change.
         values = pl.Series(column.to_numpy(dtype.numpy_dtype, na_value=0))
         return values.set(pl.Series(column.isna().to_numpy()), None)

@@ -38,11 +38,11 @@ class Table(NamedTuple):
     def in_memory(self) -> bool:
         return isinstance(self.location, Spool) and self.location.name == FRAME
 
-    def give_back(self, answer: pl.DataFrame) -> Any:
-        """`answer` has a row for each of this table's."""
+    def give_back(self, answer: pl.DataFrame, rows_each: int) -> Any:
+        """`answer` has so many rows for each of this table's."""
         result = self.like_input(answer)
         if self.pandas_index is not None:
-            result.index = self.pandas_index.copy()
+            result.index = self.pandas_index.copy() if rows_each == 1 else self.pandas_index.repeat(rows_each)
         return result
 
 
@@ -50,8 +50,7 @@ def as_table(data: Any, query: str | None = None, model: str | None = None) -> T
     """`model` is the name whose traffic a prediction log gives."""
     if isinstance(data, str | os.PathLike):
         return Table(locate(os.fspath(data), query, model=model), _unchanged)
-    if query is not None:
-        raise BadOption("--query needs a database's URL in place of the frame, such as 'sqlite:///my.db'.")
+    _refuse_query(query, "--query")
     if isinstance(data, Mapping):
         return Table(_spooled(_from_columns(data)), lambda answer: answer.to_dict(as_series=False))
     if isinstance(data, list | tuple):
@@ -68,17 +67,23 @@ def as_table(data: Any, query: str | None = None, model: str | None = None) -> T
     return Table(spool, lambda answer: nw.from_arrow(answer, backend=frame.implementation).to_native())
 
 
-def as_locations(data: Any, query: str | None = None) -> list[Location]:
+def as_locations(data: Any, query: str | None, query_option: str = "--query") -> list[Location]:
     """One table, or a list of several."""
     is_several = isinstance(data, list | tuple) and data and not any(isinstance(item, Mapping) for item in data)
     tables = data if is_several else [data]
     if all(isinstance(table, str | os.PathLike) for table in tables):
-        return locate_all(list(map(os.fspath, tables)), query)
-    return [as_table(table, query).location for table in tables]
+        return locate_all(list(map(os.fspath, tables)), query, query_option)
+    _refuse_query(query, query_option)
+    return [as_table(table).location for table in tables]
 
 
 def is_column(value: Any) -> bool:
     return hasattr(value, "__len__") and not isinstance(value, str | bytes | Mapping | set | frozenset)
+
+
+def _refuse_query(query: str | None, option: str) -> None:
+    if query is not None:
+        raise BadOption(f"{option} needs a database's URL in place of the frame, such as 'sqlite:///my.db'.")
 
 
 def _unchanged(answer: pl.DataFrame) -> pl.DataFrame:

@@ -4,13 +4,14 @@ import os
 import warnings
 from collections.abc import Iterable, Mapping
 from contextlib import closing
-from typing import Any, TypedDict, Unpack, overload
+from typing import Any, TypedDict, Unpack, get_args, overload
 
-from pricetree._arguments import DecimalMark, as_names, as_texts, read_options, require_between
+from pricetree._arguments import DecimalMark, as_names, as_texts, read_options, require_between, require_choice
 from pricetree._messages import note, python_errors
 from pricetree._model import Model
 from pricetree._tables import FilePath, as_locations
-from pricetree_models.errors import CannotTrain, PricetreeError, listed
+from pricetree_models.errors import BadOption, CannotTrain, PricetreeError, listed
+from pricetree_models.read.calendars.dates import DateOrder
 from pricetree_models.read.training_set import DatasetSpec
 from pricetree_service.errors import Conflict
 from pricetree_service.option_values import MAX_SEED, parse_currency
@@ -32,6 +33,9 @@ class TrainOptions(TypedDict, total=False):
     params: Mapping[str, object] | None
     comparables: bool
     prior: FilePath | None
+    calendar: Any
+    calendar_query: str | None
+    date_order: DateOrder | None
     scheduler: str | None
     target: str | None
     features: Iterable[str]
@@ -63,6 +67,9 @@ def train(
     params: Mapping[str, object] | None = None,
     comparables: bool = True,
     prior: FilePath | None = None,
+    calendar: Any = None,
+    calendar_query: str | None = None,
+    date_order: DateOrder | None = None,
     per: str | None = None,
     scheduler: str | None = None,
     target: str | None = None,
@@ -77,6 +84,7 @@ def train(
     """Fits a price and a category model, stores them as a new version of `name`, and returns that version.
 
     `data` is a frame, an Arrow table, a dict of columns, a list of dicts, a path, a URL, or a list of frames or paths.
+    So is `calendar`, which has prices by listing and date, and lets the model answer `calendar`.
     The other arguments are the options of `pricetree train`. Those that it repeats are lists or dicts here, as in
     `columns={"nightly_rate": "price"}`, `ignore=["name"]` or `params={"max_depth": 3}`.
 
@@ -85,12 +93,18 @@ def train(
     market fails, the others are stored before `CannotTrain` is raised.
     """
     require_between("seed", seed, 0, MAX_SEED)
+    require_choice("date_order", date_order, get_args(DateOrder))
     currency = parse_currency(currency)
+    calendars = [] if calendar is None else as_locations(calendar, calendar_query, "--calendar-query")
+    if calendar_query is not None and not calendars:
+        raise BadOption("calendar_query needs a database's URL in `calendar`.")
     request = TrainingRequest(
         name=name,
         files=as_locations(data, query),
         reading=read_options(columns, ignore, encoding, decimal),
-        spec=DatasetSpec(target, as_names(features), per, bool(currency), as_texts("types", types)),
+        spec=DatasetSpec(
+            target, as_names(features), per, bool(currency), as_texts("types", types), calendars, date_order
+        ),
         currency=currency,
         bands=None if bands is None else str(bands),
         seed=int(seed),
