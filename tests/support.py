@@ -21,6 +21,7 @@ from pricetree_models.fit.packing import train_and_pack
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.training_set import DatasetSpec, read_dataset
 from pricetree_models.sample import sample_market, write_sample
+from pricetree_models.sample_calendar import write_calendar
 from pricetree_models.served import ServedModel
 from pricetree_models.store.archive import unpack
 
@@ -61,8 +62,10 @@ def real_data(name):
     return str(Path(folder, name).resolve())
 
 
-def read(*files, target=None, features=(), types=None, **options):
-    spec = DatasetSpec(target, tuple(features), types=types or {})
+def read(*files, target=None, features=(), types=None, calendars=(), date_order=None, **options):
+    spec = DatasetSpec(
+        target, tuple(features), types=types or {}, calendars=list(map(str, calendars)), date_order=date_order
+    )
     return read_dataset(list(map(str, files)), spec, ReadOptions(**options))
 
 
@@ -71,14 +74,21 @@ def dataset_of(rows, **options):
         return read(write_sample(Path(folder, "market.csv"), rows), **options)
 
 
+def dataset_with_calendar(rows):
+    with tempfile.TemporaryDirectory() as folder:
+        calendar = write_calendar(Path(folder, "calendar.csv"), rows)
+        return read(write_sample(Path(folder, "market.csv"), rows), calendars=[calendar])
+
+
 def fit(dataset, **options):
     """An advisor for a version that has been through its archive."""
     return ServedModel(unpack(train_and_pack(dataset, "test", Options(**options)).archive))
 
 
 @cache
-def trained(algorithm="auto", rows=600, **options):
-    return train_and_pack(dataset_of(sample_market(rows)), "demo", Options("EUR", algorithm=algorithm, **options))
+def trained(algorithm="auto", rows=600, calendar=False, **options):
+    dataset = dataset_with_calendar(sample_market(rows)) if calendar else dataset_of(sample_market(rows))
+    return train_and_pack(dataset, "demo", Options("EUR", algorithm=algorithm, **options))
 
 
 @cache

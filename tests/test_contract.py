@@ -6,7 +6,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-from support import ROOT, serving
+import pytest
+
+from pricetree_service.registry import Registry
+from support import ROOT, serving, store
 
 SPEC = ROOT / "docs" / "openapi.json"
 
@@ -22,9 +25,16 @@ def first_example(node):
     return next(iter(node["examples"].values()))["value"]
 
 
-def test_every_example_succeeds_on_the_demo(local, connect):
-    key = {"Authorization": f"Bearer {local.keys.create('docs', 'admin')}"}
-    client = connect(local)
+@pytest.fixture
+def demo(sqlite_url):
+    registry = Registry(sqlite_url)
+    store(registry, algorithm="auto", calendar=True)
+    return registry
+
+
+def test_every_example_succeeds_on_the_demo(demo, connect):
+    key = {"Authorization": f"Bearer {demo.keys.create('docs', 'admin')}"}
+    client = connect(demo)
     for path, operations in client.get("/openapi.json").json()["paths"].items():
         for method, operation in operations.items():
             path_parameters = [parameter for parameter in operation.get("parameters", []) if parameter["in"] == "path"]
@@ -37,8 +47,8 @@ def test_every_example_succeeds_on_the_demo(local, connect):
                 assert '"code"' not in response.text, "an example must get no warning"
 
 
-def test_generated_requests_get_documented_answers(local, sqlite_url, tmp_path):
-    key = local.keys.create("fuzz", "admin")
+def test_generated_requests_get_documented_answers(demo, sqlite_url, tmp_path):
+    key = demo.keys.create("fuzz", "admin")
     (tmp_path / "schemathesis.toml").write_text('[parameters]\n"path.ref" = "demo"\n"path.name" = "demo"\n')
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
     with serving(sqlite_url) as client:

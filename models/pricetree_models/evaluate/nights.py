@@ -7,6 +7,7 @@ import numpy as np
 from pricetree_models.arrays import Array
 
 _PEAK_SHARE = 0.05
+_ROUNDING = 1e-6  # Many prices lie right on a range's end.
 _LEAST_SHARE_OF_LISTINGS = 0.1  # Of the best supplied day's. A mean over fewer is mostly noise.
 
 
@@ -30,7 +31,7 @@ class NightOutcomes(NamedTuple):
         return float(np.expm1(-np.nanmean(self.residuals, dtype=float)))
 
     def coverage(self) -> float:
-        inside = (self.residuals >= -self.below) & (self.residuals <= self.above)
+        inside = (self.residuals >= -self.below - _ROUNDING) & (self.residuals <= self.above + _ROUNDING)
         return float(np.count_nonzero(inside) / np.count_nonzero(~np.isnan(self.residuals)))
 
     def index_error(self, folds: Array | None = None) -> float:

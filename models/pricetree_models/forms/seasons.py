@@ -36,27 +36,40 @@ class Curves:
     """(shared curves,): the mix of the market's average listing, which has just the mean curve."""
     errors: FloatTable
     """(ERROR_LEVELS, days): quantiles of the log of a night's price over its estimate, given the typical night."""
+    unchanged: Floats
+    """(days,): the share of listings that ask just their typical price."""
 
     def __post_init__(self) -> None:
         curve_count = 1 + self.loadings.shape[1]
-        days = self.errors.shape[1]
+        days = len(self.unchanged)
         require(self.effects.shape == (curve_count, len(EFFECTS), days), "the curves by date differ")
         require(len(self.mean_mix) == curve_count - 1, "the curves' mix differs")
-        require(len(self.errors) == len(ERROR_LEVELS), "the errors by date are incomplete")
+        require(self.errors.shape == (len(ERROR_LEVELS), days), "the errors by date are incomplete")
         require(finite(self.effects, self.loadings, self.mean_mix, self.errors), "a curve by date is not finite")
 
     def effects_of(self, similarities: Array) -> Array:
-        """From one listing's (1, landmarks) to its (EFFECTS, days)."""
-        flat = self.effects.reshape(len(self.effects), -1)
-        return mix_curves(flat, self.loadings, self.mean_mix, similarities).reshape(len(EFFECTS), -1)
+        """From (listings, landmarks) to (listings, EFFECTS, days)."""
+        return mix_effects(self.effects, self.loadings, self.mean_mix, similarities)
 
-    def summed_effects_of(self, similarities: Array) -> Array:
-        """From (listings, landmarks) to (listings, days)."""
-        return mix_curves(self.effects.sum(axis=1), self.loadings, self.mean_mix, similarities)
+    def widths(self, coverage: float, days: Array, log_factors: Array) -> tuple[Array, Array]:
+        """How far the range reaches below and above the estimate, given the typical night.
 
-    def widths(self, coverage: float) -> Array:
-        """(below and above, days): how far the range reaches from the estimate, which it always holds."""
-        return np.asarray(np.maximum(_width_weights(coverage) @ self.errors, 0))
+        `log_factors` is the estimate over the typical night on these `days`, for one listing or a row for each.
+        The range always holds the estimate, and the typical night too if more hosts keep to that than a tail may hold.
+        """
+        quantiles = _width_weights(coverage) @ self.errors
+        below, above = np.maximum(quantiles.take(days, axis=1), 0)
+        to_typical = np.where(self.unchanged.take(days) > (1 - coverage) / 2, log_factors, 0)
+        return np.maximum(below, to_typical), np.maximum(above, -to_typical)
+
+
+def mix_effects(effects: Array, loadings: Array, mean_mix: Array, similarities: Array) -> Array:
+    """(listings, EFFECTS, days). An event that raises the market's prices never lowers a listing's, or the reverse."""
+    flat = effects.reshape(len(effects), -1)
+    mixed = mix_curves(flat, loadings, mean_mix, similarities).reshape(len(similarities), len(EFFECTS), -1)
+    events = mixed[:, EVENT]
+    events[events * effects[0, EVENT] < 0] = 0
+    return mixed
 
 
 def mix_curves(curves: Array, loadings: Array, mean_mix: Array, similarities: Array) -> Array:

@@ -38,13 +38,14 @@ def market_nights(
     seasons: Seasons, curves: Curves, values: Array, sources: Sources, typical: Typical, coverage: float
 ) -> MarketNights:
     """`values` is the listing's (1, fields)."""
-    year = curves.effects_of(seasons.landmarks.similarities(values))
+    year = curves.effects_of(seasons.landmarks.similarities(values))[0]
     effects = year.take(sources.days, axis=1)
     effects[EVENT] = year[EVENT].take(sources.event_days) * sources.has_event
     factors = np.exp(effects, dtype=float).round(FACTOR_DECIMALS)
-    estimates = typical.price * factors.prod(axis=0)
+    multiples = factors.prod(axis=0)
+    estimates = typical.price * multiples
 
-    widths = curves.widths(coverage).take(sources.event_days, axis=1)
+    widths = np.array(curves.widths(coverage, sources.event_days, np.log(multiples)))
     is_unpriced = ~seasons.priced.take(sources.days)
     if sources.years_away.any() or is_unpriced.any():
         widths = combined_widths(widths, _extra_widths(year[EVENT], effects[EVENT], sources, is_unpriced, coverage))

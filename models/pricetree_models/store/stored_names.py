@@ -55,7 +55,7 @@ STORED_KEYS: dict[type, dict[str, str]] = {
     Comparables: _keys("traits values positions prices hosts ids amenities has_amenity owners"),
     Owners: _keys("of_comparables listing_ids of_listings"),
     Seasons: _keys("first_day priced fixed nightly landmarks by_fold"),
-    Curves: _keys("effects loadings mean_mix errors"),
+    Curves: _keys("effects loadings mean_mix errors unchanged"),
     Landmarks: _keys("slots is_number costs knots ranks values missing_costs"),
     Prior: _keys("name groups listings terms tree_inputs trees small_market_errors"),
     PriorTerm: _keys("knots names weights means"),

@@ -78,13 +78,16 @@ def _factor(effect: float) -> float:
 
 def _evaluate(plan: CrossValidationPlan, panel: Panel, seasons: Seasons, typical: Scored) -> NightScores:
     similarities = seasons.landmarks.similarities(plan.dataset.batch.values[panel.rows])
+    days = np.arange(panel.ratios.shape[1])
     effects = np.empty_like(panel.ratios)
     below = np.empty_like(effects)
     above = np.empty_like(effects)
     for fold, curves in enumerate(seasons.by_fold):
         listings = panel.folds == fold
-        effects[listings] = curves.summed_effects_of(similarities[listings])
-        below[listings], above[listings] = curves.widths(COVERAGE)
+        if not listings.any():
+            continue
+        effects[listings] = curves.effects_of(similarities[listings]).sum(axis=1)
+        below[listings], above[listings] = curves.widths(COVERAGE, days, effects[listings])
     residuals = panel.ratios - effects
     given_typical = NightOutcomes(residuals, below, above)
 

@@ -8,11 +8,11 @@ from pricetree_models.evaluate.paired import margin_of_mean
 from pricetree_models.fit.seasons.choose_landmarks import choose_landmarks, kernel_among
 from pricetree_models.fit.seasons.decomposition import decompose
 from pricetree_models.fit.seasons.events import fixed_days
-from pricetree_models.fit.seasons.night_errors import error_quantiles
+from pricetree_models.fit.seasons.night_errors import error_quantiles, unchanged_shares
 from pricetree_models.fit.seasons.panel import Panel
 from pricetree_models.fit.seasons.shared_curves import RawCurves, fit_mean_curve, fit_shared_curves, whitening_of
 from pricetree_models.fit.validation.plan import CrossValidationPlan
-from pricetree_models.forms.seasons import EVENT, Curves, Seasons
+from pricetree_models.forms.seasons import EVENT, Curves, Seasons, mix_effects
 from pricetree_models.progress import Progress
 
 _STEP = "Fitting the seasons"
@@ -70,6 +70,5 @@ def _held_out_errors(panel: Panel, similarities: Array, by_fold: list[RawCurves]
 def _finish(raw: RawCurves, panel: Panel, similarities: Array) -> Curves:
     """Splits the curves into their effects, and measures their errors."""
     effects = decompose(raw.curves, panel.weights.sum(axis=0), panel.nightly).astype(np.float32)
-    summed = raw._replace(curves=effects.sum(axis=1))
-    errors = error_quantiles(panel, summed.estimates(similarities))
-    return Curves(effects, raw.loadings, raw.mean_mix, errors.astype(np.float32))
+    estimates = mix_effects(effects, raw.loadings, raw.mean_mix, similarities).sum(axis=1)
+    return Curves(effects, raw.loadings, raw.mean_mix, error_quantiles(panel, estimates), unchanged_shares(panel))

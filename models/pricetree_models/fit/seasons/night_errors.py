@@ -4,10 +4,11 @@ import numpy as np
 
 from pricetree_models.arrays import Array
 from pricetree_models.fit.seasons.decomposition import interpolated, smoothed
-from pricetree_models.fit.seasons.panel import Panel
+from pricetree_models.fit.seasons.panel import Panel, daily_means
 from pricetree_models.forms.seasons import ERROR_LEVELS
 
-_HALF_TRUSTED_WEIGHT = 10  # Quantiles take more hosts than a mean does. A day with fewer leans on the days around it.
+_HALF_TRUSTED_WEIGHT = 10  # Quantiles take more hosts than a mean does.
+_SAME_PRICE = 1e-4  # In log price.
 
 
 def error_quantiles(panel: Panel, estimates: Array) -> Array:
@@ -19,6 +20,17 @@ def error_quantiles(panel: Panel, estimates: Array) -> Array:
     quantiles[:, days] = np.quantile(
         residuals[:, days], ERROR_LEVELS, axis=0, weights=panel.weights[:, days], method="inverted_cdf"
     )
-    quantiles = interpolated(quantiles, days)
+    return _pooled(quantiles, support)
+
+
+def unchanged_shares(panel: Panel) -> Array:
+    """(days,): the share of listings that ask just their typical price."""
+    shares = daily_means(np.abs(panel.ratios) < _SAME_PRICE, panel.weights)
+    return np.asarray(_pooled(shares[None], panel.weights.sum(axis=0))[0])
+
+
+def _pooled(curves: Array, support: Array) -> Array:
+    """(curves, days). A day with few hosts leans on the days around it."""
+    filled = interpolated(curves, support > 0)
     trust = support / (support + _HALF_TRUSTED_WEIGHT)
-    return np.asarray(trust * quantiles + (1 - trust) * smoothed(quantiles, trust))
+    return np.asarray(trust * filled + (1 - trust) * smoothed(filled, trust), np.float32)

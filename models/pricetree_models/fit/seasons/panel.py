@@ -78,6 +78,12 @@ class Panel:
         return medians
 
 
+def daily_means(values: Array, weights: Array) -> Array:
+    """(days,): 0 for a day without prices."""
+    totals = weights.sum(axis=0)
+    return np.asarray((values * weights).sum(axis=0) / np.where(totals > 0, totals, 1))
+
+
 def build_panel(plan: CrossValidationPlan, dated: DatedPrices) -> Panel:
     """Raises CannotTrain for prices that can teach nothing about dates."""
     rows = _sample_rows(dated, plan.seed)

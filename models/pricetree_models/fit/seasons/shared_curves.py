@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pricetree_models.arrays import Array
-from pricetree_models.fit.seasons.panel import Panel
+from pricetree_models.fit.seasons.panel import Panel, daily_means
 from pricetree_models.forms.seasons import mix_curves
 
 _SHARED_CURVES = 5
@@ -34,7 +34,7 @@ class RawCurves(NamedTuple):
 
 def fit_mean_curve(panel: Panel, landmark_count: int) -> RawCurves:
     """One curve for every listing."""
-    mean = _daily_means(panel.clipped, panel.weights)
+    mean = daily_means(panel.clipped, panel.weights)
     return RawCurves(mean[None], np.zeros((landmark_count, 0), np.float32), np.zeros(0, np.float32))
 
 
@@ -48,7 +48,7 @@ def fit_shared_curves(panel: Panel, similarities: Array, whitening: Array) -> Ra
     inverse = np.linalg.inv(gram + _PENALTY * np.eye(len(gram))).astype(np.float32)
 
     # Each day has its own listings, and so its own ridge. One solve for complete days, repeated, approaches them all.
-    deviations = panel.clipped - _daily_means(panel.clipped, weights)
+    deviations = panel.clipped - daily_means(panel.clipped, weights)
     coefficients = np.zeros((len(gram), deviations.shape[1]), np.float32)  # (features, days)
     for _ in range(_ROUNDS):
         residuals = weights * (deviations - features @ coefficients)
@@ -57,7 +57,7 @@ def fit_shared_curves(panel: Panel, similarities: Array, whitening: Array) -> Ra
     _, directions = np.linalg.eigh(coefficients.T @ gram @ coefficients)
     shared = directions[:, -_SHARED_CURVES:].T  # (shared curves, days)
     mixing = coefficients @ shared.T
-    mean = _daily_means(panel.clipped - features @ mixing @ shared, weights)
+    mean = daily_means(panel.clipped - features @ mixing @ shared, weights)
     loadings = whitening @ mixing
     return RawCurves(np.vstack([mean, shared]), loadings, mean_similarities @ loadings)
 
@@ -70,9 +70,3 @@ def whitening_of(kernel: Array) -> Array:
     eigenvalues, eigenvectors = np.linalg.eigh(kernel)
     kept = eigenvalues > _SMALLEST_EIGENVALUE
     return np.asarray(eigenvectors[:, kept] / np.sqrt(eigenvalues[kept]), np.float32)
-
-
-def _daily_means(values: Array, weights: Array) -> Array:
-    """(days,): 0 for a day without prices."""
-    totals = weights.sum(axis=0)
-    return np.asarray((values * weights).sum(axis=0) / np.where(totals > 0, totals, 1))
