@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from pricetree_models.arrays import Array
 from pricetree_models.read.python_values import distinct_names, typed_column
 
 _NUMBER_KINDS = "biuf"  # NumPy's letters for flags, whole numbers and floats.
@@ -22,22 +23,21 @@ def from_pandas(frame: Any) -> pl.DataFrame:
 def from_pandas_column(column: Any) -> pl.Series:
     dtype = column.dtype
     if dtype.name == "category":
-        categories = from_pandas_column(dtype.categories.to_series())
-        codes = pl.Series(column.cat.codes.to_numpy())
-        return categories.gather(codes.replace(-1, None))
+        return _decoded(column.cat.codes.to_numpy(), from_pandas_column(dtype.categories.to_series()))
     if _is_held_in_arrow(dtype):
         return pl.Series(column.array.__arrow_array__())
     if isinstance(dtype, np.dtype):
         return from_array(column.to_numpy())
     if dtype.kind == "M":  # With a time zone. Each distinct time becomes a text, with its own offset.
-        return from_pandas_column(column.astype("category"))
+        codes, times = column.factorize()
+        return _decoded(codes, typed_column(times.tolist()))
     if dtype.kind in _NUMBER_KINDS and hasattr(dtype, "numpy_dtype"):  # Nullable. As floats, large ids would change.
         values = pl.Series(column.to_numpy(dtype.numpy_dtype, na_value=0))
         return values.set(pl.Series(column.isna().to_numpy()), None)
     return typed_column(column.to_numpy(object, na_value=None).tolist())
 
 
-def from_array(values: np.typing.NDArray[Any]) -> pl.Series:
+def from_array(values: Array) -> pl.Series:
     if values.ndim == 1 and values.dtype.kind in _NUMBER_KINDS:
         return pl.Series(values)
     if values.dtype.kind == "M":  # Polars has no dates in days or seconds.
@@ -59,6 +59,11 @@ def to_pandas(answer: pl.DataFrame) -> Any:
         else:
             columns[column.name] = pd.Series(column.to_numpy(), dtype=text_dtype)
     return pd.DataFrame(columns, copy=False)
+
+
+def _decoded(codes: Array, values: pl.Series) -> pl.Series:
+    """pandas gives a gap the code -1."""
+    return values.gather(pl.Series(codes).replace(-1, None))
 
 
 def _is_held_in_arrow(dtype: Any) -> bool:
