@@ -147,6 +147,7 @@ def test_a_cut_off_line_is_passed_over_and_a_damaged_one_is_named(worker, folder
     table = cli("log", folder, "--json")
     assert len(rows_of(table)) == 2
     assert "Line 2 of" in table.err
+    assert "Choose another name" in cli("log", folder, "--output", file, code=1).err
 
 
 def test_workers_and_restarts_keep_within_the_bound_and_delete_only_their_own(folder):

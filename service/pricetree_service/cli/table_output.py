@@ -11,6 +11,7 @@ import typer
 from pricetree_models.errors import BadOption
 from pricetree_service.cli.output_files import atomic_write
 from pricetree_service.file_arguments import path_behind
+from pricetree_service.prediction_log.folder import model_of
 
 if TYPE_CHECKING:
     from pricetree_models.score.table_writer import OutputFormat, TableWriter, Write
@@ -49,6 +50,8 @@ def refuse_to_overwrite_input(file: str, output: Path | None) -> None:
     source = path_behind(file)
     if output and output.is_file() and source.exists() and output.samefile(source):
         raise BadOption(f"--output {output} is the input file. Choose another name.")
+    if output and source.is_dir() and model_of(output.name):
+        raise BadOption(f"--output {output} is named as a prediction log's own files are. Choose another name.")
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from pricetree_models.read.spool import Spool
 from pricetree_models.score.table_writer import json_lines
 from pricetree_service.prediction_log.folder import files_by_model, files_in, model_of
 
-NO_LINE = "The prediction log has no whole line yet. Try again once a listing has been priced."
+NO_LINE = "The prediction log has no whole line as a server writes them. Try again once a listing has been priced."
 
 
 class Entry(NamedTuple):
