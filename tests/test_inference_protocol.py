@@ -213,6 +213,25 @@ def test_json_has_null_for_no_price_and_may_be_nested(client):
     assert outputs(client.post(INFER, json={"inputs": [tensor("bedrooms", [])]}))["estimate"] == []
 
 
+def test_a_few_rows_are_answered_as_among_many(client):
+    def answer(copies):
+        columns = {
+            "guests": [2, None, 4],
+            "bedrooms": [1, 2, None],
+            "neighbourhood": ["Atlantis", "", "Old Town"],
+            "listing_id": [None, 7.0, "b"],
+            "bathroms": [None, 1, None],
+        }
+        tensors = [tensor(name, values * copies) for name, values in columns.items()]
+        parameters = {"percentiles": True, "coverage": 0.6, "ignore_unknown": True}
+        return outputs(client.post(INFER, json={"inputs": tensors, "parameters": parameters}))
+
+    few = answer(1)
+    assert few["id"] == ["", "7", "b"]
+    assert few["warnings"] == ["unseen_value:neighbourhood", "misspelt_field:bathroms", ""]
+    assert {name: values * 20 for name, values in few.items()} == answer(20)
+
+
 def test_an_outputs_own_choice_overrides_binary_data_output(client):
     wanted = [{"name": "category"}, {"name": "low", "parameters": {"binary_data": False}}]
     body = {"inputs": [tensor("bathrooms", [1])], "outputs": wanted, "parameters": {"binary_data_output": True}}

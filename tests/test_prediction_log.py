@@ -40,7 +40,7 @@ def worker(sqlite_url, folder):
 
 
 def rows_of(result):
-    return list(map(json.loads, result.out.splitlines()))
+    return list(map(json.loads, result.out.encode().splitlines()))
 
 
 def counted(client, name):
@@ -244,3 +244,29 @@ def test_the_manuals_join_finds_each_bookings_last_estimate(worker, folder, cli,
     names = {}
     exec(python_block("prediction-log.md"), names)
     assert names["joined"]["estimate"].to_list() == [answers[1].json()["price"]["estimate"]]
+
+
+def test_values_in_any_spelling_price_the_same_again(worker, folder, cli):
+    listings = [
+        {"latitude": "40.001", "longitude": "-29.998", "bedrooms": "2", "room_type": "private", "id": 7.0},
+        {"bedrooms": 1, "name": "Grand Total", "amenities": {"Pool": "yes"}, "neighbourhood": " ", "id": "007"},
+        {"bedrooms": 3, "name": "a\u2028b\nc", "amenities": "Wifi, Pool", "review_scores_rating": 0, "id": None},
+    ]
+    with worker:
+        for listing in listings:
+            worker.post(f"{DEMO}/predict", json=listing).raise_for_status()
+    logged = rows_of(cli("log", folder, "--json"))
+    assert [row["id"] for row in logged] == ["7", "007", None]
+    again = rows_of(cli("predict", "demo", folder, "--json"))
+    assert [row["price"]["estimate"] for row in again] == [row["estimate"] for row in logged]
+
+
+def test_a_calendar_is_logged_with_each_nights_estimate(worker, folder, cli):
+    store(worker.service.registry, "dated", calendar=True)
+    stay = {"listing": SHORT, "start": "2027-07-09", "nights": 3, "base_price": 90}
+    with worker:
+        answer = worker.post("/v1/models/dated/calendar", json=stay).raise_for_status().json()
+    [row] = rows_of(cli("log", folder, "--json"))
+    assert (row["start"], row["base"], row["total"], row["bedrooms"]) == ("2027-07-09", 90, answer["total"], 2)
+    assert json.loads(row["nightly"]) == [night["estimate"] for night in answer["nights"]]
+    assert "estimate" not in row

@@ -11,6 +11,7 @@ import numpy as np
 
 from pricetree_models.schema.columns import MISSING_CODE
 from pricetree_models.schema.fields import Listing
+from pricetree_models.score.file_output import warning_codes
 from pricetree_models.score.predictions import Predictions
 from pricetree_service.api.model_loader import LoadedModel
 from pricetree_service.prediction_log.lines import Request, answer_row, line_of, line_of_columns
@@ -57,6 +58,20 @@ def _log_review(log: PredictionLog, model: LoadedModel, request: Request, body: 
     log.add(model.name, 1, line_of, request, [_only_fields(model, body.listing)], [row])
 
 
+def _log_calendar(log: PredictionLog, model: LoadedModel, request: Request, body: Any, answer: Any) -> None:
+    """It has no `estimate`: the base may be the host's own price."""
+    nights = answer["nights"]
+    row = {
+        "row": 0,
+        "base": answer["base"],
+        "start": nights[0]["date"],
+        "nightly": [night["estimate"] for night in nights],
+        "total": answer["total"],
+        "warnings": warning_codes(answer["warnings"]) or None,
+    }
+    log.add(model.name, 1, line_of, request, [_only_fields(model, body.listing)], [row])
+
+
 def _log_batch(log: PredictionLog, model: LoadedModel, request: Request, body: Any, answer: Any) -> None:
     if isinstance(answer, ColumnarAnswer):
         log_columns(log, model, request, answer.parts)
@@ -87,4 +102,5 @@ LOGGERS: dict[str, Logger] = {
     "predict/batch": _log_batch,
     "explain": _log_listing,
     "review": _log_review,
+    "calendar": _log_calendar,
 }

@@ -13,7 +13,7 @@ from pricetree_service.prediction_log.reader import Damaged, Entry
 
 _REQUEST_COLUMNS = ("time", "request_id", "inference_id", "model", "version", "route", "coverage", "currency")
 _ANSWER_COLUMNS = ("row", "estimate", "low", "high", "category", "probability", "warnings")
-_ROUTE_COLUMNS = ("asking_price", "verdict", "start", "nightly")
+_ROUTE_COLUMNS = ("asking_price", "verdict", "base", "start", "nightly", "total")
 _OWN_COLUMNS = _REQUEST_COLUMNS + _ANSWER_COLUMNS + _ROUTE_COLUMNS
 _ID_COLUMNS = ("id", "host_id")  # Text, as `predict` writes them, whichever way the callers of one day sent them.
 
