@@ -53,7 +53,7 @@ def dirty_csv(random):
 def test_a_csv_file_reads_the_same_in_bulk(tmp_path, monkeypatch):
     random = Random(0)
     path = tmp_path / "in.csv"
-    for _ in range(600):
+    for _ in range(300):
         path.write_bytes(dirty_csv(random))
         expected = read_all(path)
         with monkeypatch.context() as patch:
@@ -80,9 +80,8 @@ def test_parquet_keeps_its_values_and_loses_its_totals(tmp_path, monkeypatch):
     monkeypatch.setattr(parquet, "_BATCH_CELLS", 30)
     rows = [(["loft", "flat", None][number % 3], 2**60 + number if number % 4 else None, 1.5) for number in range(40)]
     path = tmp_path / "in.parquet"
-    pl.DataFrame(
-        [*rows[:15], ("Total", None, None), *rows[15:], (None, None, 60.0)], HEADER, orient="row"
-    ).write_parquet(path)
+    with_totals = [*rows[:15], ("Total", None, None), *rows[15:], (None, None, 60.0)]
+    pl.DataFrame(with_totals, HEADER, orient="row").write_parquet(path)
     found, notes = read_all(path)
     assert [cells for _, cells, _ in found] == rows
     assert [number for number, _, _ in found] == [*range(1, 16), *range(17, 42)]

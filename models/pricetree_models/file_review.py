@@ -60,32 +60,23 @@ class BlockReviewer(BlockPricer):
 def review_block(model: ServedModel, block: Block, conventions: Conventions, coverage: float) -> ReviewedBlock:
     card = model.version.card
     listings = block.parse(conventions).records
+    prices = [listing.pop(card.fields.target.name, None) for listing in listings]
     refusals = _currency_refusals(card, block, conventions) | block.broken
 
     id_field = card.fields.roles.get("id")
     rows = []
     counts: Counter[str] = Counter()
-    for place, listing in enumerate(listings):
-        result = refusals.get(place) or _review(model, listing, coverage)
+    for place, result in enumerate(model.review_many(listings, prices, coverage)):
         cells: dict[str, Any]
-        if isinstance(result, str):
-            cells = {"error": result}
+        if place in refusals or isinstance(result, BadListing):
+            cells = {"error": refusals.get(place) or str(result)}
         else:
             counts[result["verdict"]] += 1
             counts.update(one["message"] for one in result["warnings"] if one["code"] == LOOKS_FAIRER)
             cells = _cells(result)
-        cells["id"] = id_text(listing.get(id_field.name)) if id_field else None
+        cells["id"] = id_text(listings[place].get(id_field.name)) if id_field else None
         rows.append(list(map(cells.get, REVIEW_COLUMNS)))
     return ReviewedBlock(dict(zip(REVIEW_COLUMNS, zip(*rows, strict=True), strict=True)), counts)
-
-
-def _review(model: ServedModel, listing: dict[str, Any], coverage: float) -> Review | str:
-    """Or what is wrong with the row."""
-    price = listing.pop(model.version.card.fields.target.name, None)
-    try:
-        return model.review(listing, price, coverage=coverage)
-    except BadListing as error:
-        return str(error)
 
 
 def _currency_refusals(card: Card, block: Block, conventions: Conventions) -> dict[int, str]:

@@ -1,6 +1,6 @@
 """The served model: every question that one loaded version answers. A route or a command makes one call here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, cached_property, partial
 from typing import Any, Literal
@@ -11,7 +11,6 @@ from pricetree_models.encode.encoder import Encoded
 from pricetree_models.errors import BadListing, BadOption, Private
 from pricetree_models.explain.contributions import Contributions, Explainer
 from pricetree_models.explain.paths import PathFinder, Paths, add_prediction
-from pricetree_models.explain.reasons import Reason
 from pricetree_models.explain.review import Judgement, Reviewer
 from pricetree_models.explain.rules import TreeRules
 from pricetree_models.explain.scenarios import Scenario, what_if
@@ -92,41 +91,67 @@ class ServedModel(Pricer):
         coverage: float = COVERAGE,
         percentiles: bool = False,
     ) -> Explanation:
-        explanation, _, _ = self._explain(self.accept(raw, ignore_unknown), self.task(target), coverage, percentiles)
-        return explanation
+        accepted = self.accept(raw, ignore_unknown)
+        explainer = self._explainer(self.task(target))
+        encoded = self.encode([accepted])
+        [prediction] = self.answer([accepted], encoded, coverage, percentiles)
+        contributions, _ = explainer.explain(accepted, encoded, prediction)
+        return {**prediction, **contributions}
 
     def review(
         self, raw: Any, price: Any, ignore_unknown: bool = False, coverage: float = COVERAGE, percentiles: bool = False
     ) -> Review:
         """`price` is what the host asks, as the caller sent it."""
-        reviewer = self._reviewer
-        asked = reviewer.read_price(price)
+        asked, accepted = self._accept_priced(raw, price, ignore_unknown)
+        [review] = self._reviews([asked], [accepted], coverage, percentiles)
+        return review
+
+    def review_many(
+        self, raws: Sequence[Any], prices: Sequence[Any], coverage: float = COVERAGE
+    ) -> Iterator[Review | BadListing]:
+        """In order. A bad listing's error stands in its place."""
+        asked_prices = []
+        listings = []
+        errors = {}
+        for place, (raw, price) in enumerate(zip(raws, prices, strict=True)):
+            try:
+                asked, accepted = self._accept_priced(raw, price, ignore_unknown=False)
+            except BadListing as error:
+                errors[place] = BadListing(*error.faults)  # Without the traceback, which holds on to frames.
+            else:
+                asked_prices.append(asked)
+                listings.append(accepted)
+        reviews = self._reviews(asked_prices, listings, coverage, percentiles=False)
+        return (errors[place] if place in errors else next(reviews) for place in range(len(raws)))
+
+    def _accept_priced(self, raw: Any, price: Any, ignore_unknown: bool) -> tuple[float, Accepted]:
+        asked = self._reviewer.read_price(price)
         accepted = self.accept(raw, ignore_unknown)
-        accepted.warnings.extend(reviewer.cautions(accepted.given))
-        explanation, encoded, reasons = self._explain(accepted, "price", coverage, percentiles)
-        assert explanation["price"] is not None
-        percentile = self._percentile(asked, encoded)
-        return {**explanation, **reviewer.judge(asked, explanation["price"], percentile, reasons)}
+        accepted.warnings.extend(self._reviewer.cautions(accepted.given))
+        return asked, accepted
 
-    @cached_property
-    def _reviewer(self) -> Reviewer:
-        return Reviewer(self.version)
-
-    def _percentile(self, asked: float, encoded: Encoded) -> float:
+    def _reviews(
+        self, asked: list[float], accepted: list[Accepted], coverage: float, percentiles: bool
+    ) -> Iterator[Review]:
+        """The listings are encoded and scored together, and explained one by one."""
+        encoded = self.encode(accepted)
         predictor = self.version.predictor
         assert predictor.ranges is not None
         centres = predictor.centres(encoded.rows, encoded.folds)
         log_spreads = predictor.ranges.log_spread(encoded.rows, centres, encoded.folds)
-        return predictor.ranges.percentile_of(asked, centres.item(), log_spreads.item(), predictor.target)
+        for row, prediction in enumerate(self.answer(accepted, encoded, coverage, percentiles)):
+            own = Encoded(encoded.rows[row : row + 1], encoded.folds[row : row + 1])
+            contributions, reasons = self._explainer("price").explain(accepted[row], own, prediction)
+            percentile = predictor.ranges.percentile_of(
+                asked[row], centres.item(row), log_spreads.item(row), predictor.target
+            )
+            assert prediction["price"] is not None
+            judgement = self._reviewer.judge(asked[row], prediction["price"], percentile, reasons)
+            yield {**prediction, **contributions, **judgement}
 
-    def _explain(
-        self, accepted: Accepted, task: Task, coverage: float, percentiles: bool
-    ) -> tuple[Explanation, Encoded, list[Reason]]:
-        """With the listing's encoded row, and the main reasons."""
-        encoded = self.encode([accepted])
-        [prediction] = self.answer([accepted], encoded, coverage, percentiles)
-        contributions, reasons = self._explainer(task).explain(accepted, encoded, prediction)
-        return {**prediction, **contributions}, encoded, reasons
+    @cached_property
+    def _reviewer(self) -> Reviewer:
+        return Reviewer(self.version)
 
     def decision_path(
         self,
