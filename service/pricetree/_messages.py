@@ -18,6 +18,7 @@ _PHRASES = {
     "--promote": "promote=True",
     "--force": "force=True",
     "`pricetree train LISTINGS --name NAME --calendar FILE`": "pricetree.train(listings, name=..., calendar=...)",
+    "where FILE has": "where the calendar has",
     "repeat --calendar": "give a list of calendars",
     "`pricetree train`": "pricetree.train",
     "`pricetree predict`": "predict",
