@@ -13,6 +13,7 @@ import tempfile
 from contextlib import closing
 
 import polars as pl
+import psutil
 import psycopg
 import pytest
 
@@ -236,6 +237,16 @@ def test_ctrl_c_stops_a_slow_query_and_leaves_no_file(url, tmp_path):
         assert process.wait(60) == 130
         assert b"Traceback" not in process.stderr.read()
     assert list(tmp_path.glob("pricetree-*")) == []
+
+
+def test_ctrl_c_ends_the_wait_for_a_silent_pipe(listings_file, tmp_path):
+    """After a query, for which Polars has set a handler of its own."""
+    command = [*PRICETREE, "splits", sqlite_copy(listings_file), "-", "--query", ALL]
+    with running(command, env=os.environ | {"TMPDIR": str(tmp_path)}, stdin=subprocess.PIPE) as process:
+        eventually(lambda: len(list(tmp_path.glob("pricetree-*/rows"))) == 2)
+        eventually(lambda: psutil.Process(process.pid).status() == psutil.STATUS_SLEEPING)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 130
 
 
 def as_parquet(content):

@@ -3,6 +3,7 @@
 import gzip
 import logging
 import re
+import signal
 import tempfile
 import time
 import zipfile
@@ -69,7 +70,13 @@ def local_file(location: Location, options: ReadOptions) -> Iterator[Path]:
 
 def piped(name: str, pipe: IO[bytes]) -> Spool:
     """A stream that is open already, such as standard input."""
-    return Spool(name, lambda target, options: _copy(_blocks(pipe), target, lambda: options.max_file_bytes))
+
+    def write(target: Path, options: ReadOptions) -> None:
+        if hasattr(signal, "siginterrupt"):  # Under Polars' handler, Ctrl-C would not end the wait for a silent pipe.
+            signal.siginterrupt(signal.SIGINT, True)
+        _copy(_blocks(pipe), target, lambda: options.max_file_bytes)
+
+    return Spool(name, write)
 
 
 def starts_with(path: Path, magic: bytes) -> bool:
