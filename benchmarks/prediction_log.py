@@ -1,15 +1,14 @@
 """The server's CPU time for a request, without the prediction log and with it. Everything stays on loopback."""
 
 import argparse
-import json
+import re
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from functools import partial
-from http.client import HTTPConnection
 from pathlib import Path
-from time import monotonic, sleep
+from time import sleep
 
+import httpx
 import numpy as np
 import psutil
 import tritonclient.http as triton
@@ -19,8 +18,9 @@ from listing_files import requests_from
 from wrk_load import free_port, serve_command, serving
 
 BATCH_SIZE = 1000
-_CONNECTIONS = 4
-_WRITING_SECONDS = 0.3  # For the logs' threads to write what is waiting.
+_SETTLING_SECONDS = 0.5  # For the last requests to be answered, and the logs to be written.
+_ANSWERED = re.compile(r'^pricetree_requests_total{model="city".*status="200"} (.*)', re.MULTILINE)
+_INFER = "/v2/models/city/infer"
 _MODEL = "/v1/models/city"
 
 
@@ -37,42 +37,37 @@ def binary_tensors(listings):
 
 
 def loads(requests):
-    """Each load's path, and its bodies with their headers, by its title."""
+    """Each load's path, bodies and headers, by its title."""
     batch = requests.short[:BATCH_SIZE]
-
-    def as_json(bodies):
-        return [(json.dumps(body).encode(), {}) for body in bodies]
-
+    one_row, one_row_headers = binary_tensors(batch[:1])
+    many_rows, many_rows_headers = binary_tensors(batch)
     return {
-        "`predict`, short": (f"{_MODEL}/predict", as_json(requests.short)),
-        "`predict`, full listing": (f"{_MODEL}/predict", as_json(requests.full)),
-        f"`predict/batch`, {BATCH_SIZE:,} short listings": (f"{_MODEL}/predict/batch", as_json([{"listings": batch}])),
-        f"`/v2`, {BATCH_SIZE:,} short listings in binary": ("/v2/models/city/infer", [binary_tensors(batch)]),
+        "`predict`, short": (f"{_MODEL}/predict", requests.short, {}),
+        "`predict`, full listing": (f"{_MODEL}/predict", requests.full, {}),
+        f"`predict/batch`, {BATCH_SIZE:,} short listings": (f"{_MODEL}/predict/batch", [{"listings": batch}], {}),
+        "`/v2` in binary, one short listing": (_INFER, [one_row], one_row_headers),
+        f"`/v2` in binary, {BATCH_SIZE:,} short listings": (_INFER, [many_rows], many_rows_headers),
     }
 
 
-def cpu_microseconds(server, path, bodies, seconds):
+def cpu_microseconds(server, path, bodies, headers, seconds):
     """For each request, over all the server's threads, the kernel's share included."""
-    process = psutil.Process(server.process.pid)
-    deadline = monotonic() + seconds
 
-    def keep_posting(_):
-        sent = 0
-        with closing(HTTPConnection(server.url.removeprefix("http://"))) as connection:
-            while monotonic() < deadline:
-                body, headers = bodies[sent % len(bodies)]
-                connection.request("POST", path, body, headers | {"Authorization": server.authorization})
-                response = connection.getresponse()
-                content = response.read()
-                assert response.status == 200, content
-                sent += 1
-        return sent
+    def cpu_seconds():
+        times = psutil.Process(server.process.pid).cpu_times()
+        return times.user + times.system
 
-    before = sum(process.cpu_times()[:2])
-    with ThreadPoolExecutor(_CONNECTIONS) as pool:
-        count = sum(pool.map(keep_posting, range(_CONNECTIONS)))
-    sleep(_WRITING_SECONDS)
-    return (sum(process.cpu_times()[:2]) - before) / count * 1e6
+    def answered():
+        metrics = httpx.get(f"{server.url}/metrics", headers={"Authorization": server.authorization}, trust_env=False)
+        assert "pricetree_dropped_predictions_total 0.0" in metrics.text
+        return sum(map(float, _ANSWERED.findall(metrics.text)))
+
+    answered_before = answered()
+    cpu_before = cpu_seconds()
+    assert not server.load(path, bodies, seconds, headers=headers).failed
+    sleep(_SETTLING_SECONDS)
+    cpu = cpu_seconds() - cpu_before
+    return cpu / (answered() - answered_before) * 1e6
 
 
 def main(file, rounds, seconds):
@@ -91,8 +86,8 @@ def main(file, rounds, seconds):
             servers[name] = stack.enter_context(server)
 
         rows = []
-        for title, (path, bodies) in loads(requests).items():
-            turns = {name: partial(cpu_microseconds, server, path, bodies, seconds) for name, server in servers.items()}
+        for title, load in loads(requests).items():
+            turns = {name: partial(cpu_microseconds, server, *load, seconds) for name, server in servers.items()}
             cost = take_turns(turns, rounds)
             rows.append(
                 {
@@ -109,5 +104,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", type=lambda name: Path(name).resolve())
     parser.add_argument("--rounds", type=int, default=7)
-    parser.add_argument("--seconds", type=float, default=2)
+    parser.add_argument("--seconds", type=int, default=2)
     main(**vars(parser.parse_args()))

@@ -20,15 +20,20 @@ _START_SECONDS = 120
 _STOP_SECONDS = 10
 _SHOWN_LOG_CHARACTERS = 3000
 
-# Posts the lines of a file in turn. Its arguments are that file and the Authorization header.
+# Posts a file's bodies in turn; each follows a line with its length. The arguments are that file, and headers' names
+# and values.
 _WRK_SCRIPT = """
 local requests = {}
 local position = 0
 
 function init(args)
-  local headers = {["Content-Type"] = "application/json", ["Authorization"] = args[2]}
-  for line in io.lines(args[1]) do
-    requests[#requests + 1] = wrk.format("POST", nil, headers, line)
+  local headers = {["Content-Type"] = "application/json"}
+  for index = 2, #args, 2 do
+    headers[args[index]] = args[index + 1]
+  end
+  local file = io.open(args[1], "rb")
+  for length in file:lines() do
+    requests[#requests + 1] = wrk.format("POST", nil, headers, file:read(tonumber(length)))
   end
 end
 
@@ -65,12 +70,16 @@ class Server:
         processes = [parent, *parent.children(recursive=True)]
         return sum(process.memory_full_info().pss for process in processes) / MEGABYTE
 
-    def load(self, path, bodies, seconds, connections=16):
+    def load(self, path, bodies, seconds, connections=16, headers=None):
+        """A body is sent as JSON, unless it is bytes."""
         (self.folder / "load.lua").write_text(_WRK_SCRIPT)
-        (self.folder / "bodies").write_text("".join(json.dumps(body) + "\n" for body in bodies))
+        encoded = [body if isinstance(body, bytes) else json.dumps(body).encode() for body in bodies]
+        (self.folder / "bodies").write_bytes(b"".join(b"%d\n%s" % (len(body), body) for body in encoded))
         command = ["taskset", "-c", "1"]
         command += ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "--timeout", "10s", "-s", "load.lua"]
-        command += [self.url + path, "--", "bodies", self.authorization]
+        command += [self.url + path, "--", "bodies", "Authorization", self.authorization]
+        for name, value in (headers or {}).items():
+            command += [name, str(value)]
         output = subprocess.run(command, cwd=self.folder, check=True, capture_output=True, text=True).stdout
         rate, p99, failed = re.search(r"result\t(.*)", output)[1].split()
         return LoadResult(float(rate), float(p99), int(failed))
