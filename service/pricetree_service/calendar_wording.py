@@ -1,5 +1,6 @@
 """A version's prices by date in words and rows, for the terminal and the report alike."""
 
+from datetime import date
 from typing import TYPE_CHECKING
 
 from pricetree_models.wording import figure, percent
@@ -16,16 +17,27 @@ def overview(card: "CalendarCard") -> str:
         homes = "They differ by kind of home and place."
     else:
         homes = "They are the same for every home, as unseen hosts gained nothing from curves of their own."
-    return f"{effects} were learnt from {card.listings:,} listings, from {card.first_date} to {card.last_date}. {homes}"
+    dates = f"{_in_words(card.first_date)} to {_in_words(card.last_date)}"
+    return f"{effects} were learnt from {card.listings:,} listings' prices for {dates}. {homes}"
 
 
 def event_dates(event: "Event") -> str:
-    return str(event.first_date) if event.first_date == event.last_date else f"{event.first_date} to {event.last_date}"
+    """Such as `13 to 15 May 2027`."""
+    first = event.first_date
+    last = event.last_date
+    if first == last:
+        return _in_words(last)
+    start = str(first.day) if first.month == last.month else f"{first.day} {first:%b}"
+    return f"{start} to {_in_words(last)}"
+
+
+def _in_words(day: date) -> str:
+    return f"{day.day} {day:%b %Y}"
 
 
 def change(factor: float) -> str:
     """Such as `+12%`."""
-    return f"{round(100 * (factor - 1)):+d}%"
+    return f"{factor - 1:+z.0%}"
 
 
 def score_rows(scores: "NightScores") -> list[list[str]]:

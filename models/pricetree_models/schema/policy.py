@@ -175,5 +175,5 @@ LISTING_POLICY = Policy(
         "Your price of {asked} a night is {gap} our estimate of {estimate} for listings like yours, "
         "{verdict} their usual range"
     ),
-    caveats=("It learns what hosts ask, not what guests pay, and knows nothing of seasons or events.",),
+    caveats=("It learns what hosts ask, not what guests pay.",),
 )

@@ -19,6 +19,7 @@ def cautions(card: Card) -> list[str]:
     short = evaluation.short_request
 
     texts = list(card.fields.policy.caveats)
+    texts += _about_dates(card)
     if evaluation.optimistic:
         texts.append("The file names no hosts, so the errors here are lower than they will be for new hosts.")
     if overall.price and short and short.price and short.error > _WEAK_SHORT_REQUEST_RATIO * overall.error:
@@ -37,6 +38,19 @@ def cautions(card: Card) -> list[str]:
     if unused := [name for name in card.data.empty_fields if name not in card.features]:
         texts.append(f"The file had no values for these, so they make no difference: {_titles(card, unused)}.")
     texts.append("It has not seen anything far outside its training data, and warns when asked about it.")
+    return texts
+
+
+def _about_dates(card: Card) -> list[str]:
+    calendar = card.calendar
+    if calendar is None:
+        has_dates = card.fields.policy.target_is_price
+        return ["It was trained without dated prices, so it knows nothing of seasons or events."] if has_dates else []
+    texts = [f"It has prices from {calendar.first_date} to {calendar.last_date}. Other years repeat these."]
+    if calendar.nightly:
+        texts.append("Events such as Easter move from year to year, and peaks many months ahead tend to be too low.")
+    else:
+        texts.append("Its prices were weeks apart, so it knows the season, but no weekdays or events.")
     return texts
 
 

@@ -11,11 +11,13 @@ from pricetree_models.served import ServedModel
 from pricetree_models.store.card import Card
 from pricetree_models.store.evaluation import Scores
 from pricetree_models.wording import amount
+from pricetree_service import calendar_wording
 from pricetree_service.pages import charts, maps
 from pricetree_service.pages.cautions import cautions, short_fields
 from pricetree_service.pages.classes import class_results
 from pricetree_service.pages.templating import render
 from pricetree_service.pages.tree import tree_as_lists
+from pricetree_service.pages.year_chart import year_chart
 
 _MAX_DRAWN_NODES = 600  # A larger tree is given as rules only.
 
@@ -46,6 +48,8 @@ def render_report(served: ServedModel, name: str, number: int | None) -> str:
         settings={task: _settings(card, task) for task in card.algorithms},
         outlines=trees,
         pictures=pictures,
+        year=year_chart(version.seasons, card.calendar) if version.seasons and card.calendar else None,
+        by_date=calendar_wording,
         charts=charts,
         maps=maps,
         effect=partial(_effect_text, is_log_scale=is_log_scale, currency=card.currency),

@@ -13,6 +13,7 @@ from pricetree_models.forms.seasons import EFFECTS, EVENT, SEASON, WEEKDAY, YEAR
 _SEASON_WIDTH = 9
 _WEEKDAY_WIDTH = 40
 _WEEK_DAYS = 7
+_YEAR_OF_WEEKS = 52 * _WEEK_DAYS
 _ROBUST_ROUNDS = 4
 _BACKFITTING_ROUNDS = 2
 _TINY_WEIGHT = 1e-6  # Of an interpolated day: it counts only where no real day is near.
@@ -26,7 +27,7 @@ _EVENT_FROM = 1.5
 
 def decompose(curves: Array, support: Array, nightly: bool) -> Array:
     """From (curves, days) to (curves, EFFECTS, days). `support` is the weight of each day's prices, or 0."""
-    filled = interpolated(curves, support > 0)
+    filled = _with_gaps_filled(curves, support > 0)
     effects = np.zeros((len(curves), len(EFFECTS), len(support)))
     if not nightly:
         effects[:, SEASON] = filled
@@ -68,6 +69,13 @@ def smoothed(curves: Array, weights: Array, width: float = _SEASON_WIDTH, same_w
     if same_weekday:
         nearness[gaps % _WEEK_DAYS != 0] = 0
     return np.asarray(curves @ nearness.T / nearness.sum(axis=1))
+
+
+def _with_gaps_filled(curves: Array, has_prices: Array) -> Array:
+    """A straight line over a missing January would miss its peak. So a gap takes the shape of the year before."""
+    filled = interpolated(curves, has_prices)
+    year_before = filled[:, np.maximum(np.arange(len(has_prices)) - _YEAR_OF_WEEKS, 0)]
+    return np.asarray(filled + year_before - interpolated(year_before, has_prices))
 
 
 def _season_and_weekday(curves: Array, weights: Array) -> tuple[Array, Array]:

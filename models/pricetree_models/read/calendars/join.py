@@ -153,7 +153,7 @@ def _without_repeats(nights: Nights, dataset: Dataset, left_out: Tallies) -> Nig
         f"listing {dataset.ids[nights.rows[night]]} on {date.fromordinal(nights.days[night])}"
         for night in repeats[:MOST_EXAMPLES]
     ]
-    left_out.add_many("repeated: a later row has the same listing and date", len(repeats), examples)
+    left_out.add_many("repeated, with the listing and date of a later row", len(repeats), examples)
     return nights.take(order[is_last])
 
 
