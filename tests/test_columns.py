@@ -11,7 +11,7 @@ from pricetree_models.errors import BadListing
 from pricetree_models.schema.columns import Coded, as_list
 from pricetree_models.score.file_output import prediction_table
 from pricetree_models.score.warning_groups import group_rows
-from support import SHORT, advisor
+from support import SHORT, advisor, dataset_of, fit
 
 
 def test_each_form_of_column_is_priced_and_a_bad_row_fails_no_other():
@@ -65,14 +65,15 @@ OTHER_NAMES = {
 }
 
 
-def dirty_listings(random, count=60):
+def dirty_listings(random, values_of, count=60):
     """They share a few fields and names, so that some columns are clean and some hold one type."""
-    fields = random.sample(list(VALUES), random.choice([1, 2, 4, 8, len(VALUES)]))
+    fields = random.sample(list(values_of), random.choice([1, 2, 4, len(values_of) // 2, len(values_of)]))
     names = {name: name for name in fields}
     names |= random.sample(list(OTHER_NAMES.items()), random.choice([0, 0, 1, 2]))
     choices = {}
     for name, field in names.items():
-        choices[name] = random.sample(VALUES[field], random.randint(1, len(VALUES[field]))) * 4
+        values = (VALUES | values_of)[field]
+        choices[name] = random.sample(values, random.randint(1, len(values))) * 4
         choices[name] += random.sample(GAPS + JUNK, random.choice([0, 0, 1, 3]))
 
     listings = []
@@ -107,13 +108,39 @@ def comparable(results):
     return [repr(result.faults if isinstance(result, BadListing) else result) for result in results]
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_many_listings_get_what_each_gets_alone(seed):
-    model = advisor()
-    random = Random(seed)
-    for _ in range(40):
+TABLE_VALUES = {
+    "area": [20, 55.5, "30", 500],
+    "lift": [0, 1, True, "no"],
+    "is_new": [True, False, "t", 0],
+    "postcode": ["01234", 1234, 1235.0, "09999"],
+    "extras": [["garden"], "garden, cellar", ["moat"]],
+}
+
+
+def table_model():
+    """It predicts a label."""
+    rows = [
+        {
+            "area": 20 + row,
+            "lift": row % 2,
+            "is_new": row % 3 == 0,
+            "postcode": f"0123{4 + row % 5}",
+            "extras": ["garden", "garden, cellar", "cellar"][row % 3],
+            "size": "small" if (row * 7) % 60 < 30 else "large",
+        }
+        for row in range(60)
+    ]
+    return fit(dataset_of(rows, target="size", types={"extras": "list"}), algorithm="linear")
+
+
+@pytest.mark.parametrize(("train", "values_of", "rounds"), [(advisor, VALUES, 160), (table_model, TABLE_VALUES, 60)])
+def test_many_listings_get_what_each_gets_alone(train, values_of, rounds):
+    model = train()
+    assert model.version.card.fields.by_name.keys() >= values_of.keys()
+    random = Random(0)
+    for _ in range(rounds):
         options = {"ignore_unknown": random.random() < 0.5, "percentiles": random.random() < 0.5}
-        listings = dirty_listings(random)
+        listings = dirty_listings(random, values_of)
         raws = [*listings, *random.sample([None, [], "loft", SHORT], random.choice([0, 0, 2]))]
         expected = [alone(model, raw, **options) for raw in raws]
         assert comparable(model.predict_many(raws, **options)) == comparable(expected)
@@ -127,7 +154,7 @@ def test_many_listings_get_what_each_gets_alone(seed):
 
 
 def test_no_rows_get_no_predictions():
-    assert advisor().predict_many([]) == []
+    assert advisor().predict_records([]).answers() == []
     assert advisor().predict_columns({"bedrooms": np.empty(0), "name": []}).answers() == []
 
 

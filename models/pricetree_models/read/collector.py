@@ -3,21 +3,21 @@
 import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
 from pricetree_models.arrays import Array
 from pricetree_models.encode.batch import Batch, Tabulator, label_code, spelt
-from pricetree_models.errors import BadFile, BadListing, Fault, shown
+from pricetree_models.errors import BadFile, BadListing, shown
 from pricetree_models.progress import Progress
+from pricetree_models.read.admission import Admission, AnyFeature
 from pricetree_models.read.currencies import currency_of
 from pricetree_models.read.dataset import Dataset
 from pricetree_models.read.files import Chunk, TableFile
 from pricetree_models.read.read_report import ReadReport, Source, Tallies
 from pricetree_models.read.reader import Reader
-from pricetree_models.schema.column_validator import Listings, check_columns
+from pricetree_models.schema.column_validator import check_columns
 from pricetree_models.schema.columns import Column, as_list, is_given, records_at, take
 from pricetree_models.schema.fields import Field, Listing, Schema
 from pricetree_models.schema.spelling import plain
@@ -58,34 +58,6 @@ class _FileCounts:
             raise BadFile(f"{self.name}: " + "\n".join(complaints))
 
 
-class Admission(Protocol):
-    """May refuse a listing, as a stored version does with one outside its market."""
-
-    def review(self, listing: Listing) -> object:
-        """Raises BadListing."""
-
-    def may_refuse(self, listings: Listings) -> Array:
-        """(rows,). The others need no review."""
-
-
-@dataclass(frozen=True)
-class _AnyFeature:
-    schema: Schema
-
-    def review(self, listing: Listing) -> None:
-        if not any(map(self._is_feature, listing)):
-            raise BadListing(Fault(None, "no_usable_field", "It has no field to predict from."))
-
-    def may_refuse(self, listings: Listings) -> Array:
-        has_feature = np.zeros(listings.rows, bool)
-        for name in filter(self._is_feature, listings.given):
-            has_feature |= is_given(listings.given[name])
-        return ~has_feature
-
-    def _is_feature(self, name: str) -> bool:
-        return self.schema.by_name[name].kind != "key"
-
-
 class Collector:
     """Gathers the usable rows of several files, and counts all that it cannot use.
 
@@ -108,7 +80,7 @@ class Collector:
         self._consume = consume
         self._schema = schema
         self._progress = progress
-        self._admission = admission or _AnyFeature(schema)
+        self._admission = admission or AnyFeature(schema)
         self._validator = Validator(schema)
         self._tabulate = Tabulator(schema)
         # For the dataset.
@@ -201,8 +173,8 @@ class Collector:
         used = np.flatnonzero(is_used)
 
         complete = listings.take(used).complete()
-        for name, column in complete.items():
-            counts.values_used += Counter({name: int(np.count_nonzero(is_given(column)))})
+        given_counts = {name: int(np.count_nonzero(is_given(column))) for name, column in complete.items()}
+        counts.values_used += Counter(given_counts)  # Adding leaves out a field without values.
         counts.rows_read += rows
         counts.rows_used += len(used)
         self.rows_used += len(used)
