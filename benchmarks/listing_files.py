@@ -3,13 +3,16 @@
 import csv
 import gzip
 import hashlib
+import math
 import random
+from datetime import timedelta
 from itertools import cycle, islice
 from pathlib import Path
 from typing import NamedTuple
 
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.reader import open_reader
+from pricetree_models.sample_calendar import FIRST_NIGHT, NIGHTS
 from pricetree_models.schema.listing import LISTING
 
 csv.field_size_limit(2**27)
@@ -104,4 +107,20 @@ def write_larger_file(source, path, row_count, columns=None, market_count=1):
                 "price": round(price_of(row) * noise.lognormvariate(0, _LOG_PRICE_NOISE)),
             }
             writer.writerow(row | changes)
+    return path
+
+
+def write_nights(listings_file, path):
+    """A made-up year for each listing, in Inside Airbnb's seven columns, gzipped."""
+    noise = random.Random(0)
+    days = [FIRST_NIGHT + timedelta(night) for night in range(NIGHTS)]
+    year = [(day.isoformat(), 1 + 0.2 * math.sin(night / 58) + 0.01 * day.weekday()) for night, day in enumerate(days)]
+    with gzip.open(path, "wt", compresslevel=1) as file:
+        file.write("listing_id,date,available,price,adjusted_price,minimum_nights,maximum_nights\n")
+        for listing in read_rows(listings_file):
+            for day, factor in year:
+                chance = noise.random()
+                price = f"${round(price_of(listing) * (factor + chance / 10)):,}.00"
+                cell = f'"{price}"' if "," in price else price
+                file.write(f"{listing['id']},{day},{'t' if chance < 0.7 else 'f'},{cell},{cell},2,1125\n")
     return path

@@ -2,7 +2,8 @@
 
     python benchmarks/scale.py LISTINGS [PART...]
 
-PART is any of: commands, algorithms, predict, train, markets, workers. LISTINGS is a detailed Inside Airbnb file.
+PART is any of: commands, algorithms, predict, train, calendar, markets, workers.
+LISTINGS is a detailed Inside Airbnb file.
 Larger inputs are its rows again, as other hosts' listings, with their positions and prices shaken.
 """
 
@@ -19,8 +20,9 @@ import httpx
 import psutil
 
 from harness import MEGABYTE, PRICETREE, best_time, open_registry, pricetree, print_table, scratch_registry
-from listing_files import SHORT_FIELDS, requests_from, write_larger_file
+from listing_files import SHORT_FIELDS, requests_from, write_larger_file, write_nights
 from pricetree_models.fit.algorithms.specs import ALGORITHMS
+from pricetree_models.sample_calendar import FIRST_NIGHT, NIGHTS
 from pricetree_models.served import ServedModel
 from pricetree_models.store.archive import unpack
 from pricetree_service.pages.report import render_report
@@ -141,6 +143,27 @@ def train(file, scratch):
     print_table(rows)
 
 
+def calendar(file, scratch):
+    """What a year of nights for each listing adds to training, and the time to price them all again."""
+    rows = []
+    for count in (4_100, 82_200):
+        listings = write_larger_file(file, scratch / "in.csv", count)
+        nights = write_nights(listings, scratch / "calendar.csv.gz")
+        plain = cost(*PRICETREE, "train", listings, "--name", f"plain-{count}")
+        dated = cost(*PRICETREE, "train", listings, "--name", f"dated-{count}", "--calendar", nights)
+        stay = ["--start", FIRST_NIGHT, "--nights", NIGHTS, "-o", scratch / "out.parquet"]
+        pricing = cost(*PRICETREE, "calendar", f"dated-{count}", listings, *stay)
+        row = {
+            "Rows of the calendar": f"{count * NIGHTS:,}",
+            "Training without it, s": f"{plain.seconds:.0f}",
+            "With it, s": f"{dated.seconds:.0f}",
+            "Peak MB": f"{dated.peak_megabytes:,.0f}",
+            "Pricing as many nights, s": f"{pricing.seconds:.1f}",
+        }
+        rows.append(row)
+    print_table(rows)
+
+
 def markets(file, scratch):
     """A few markets are trained. The others are their archives under other names, each loaded on its own."""
     row_count = TRAINED_MARKETS * ROWS_PER_MARKET
@@ -187,7 +210,7 @@ def workers(file, scratch):
     print_table(rows)
 
 
-PARTS = {part.__name__: part for part in (commands, algorithms, predict, train, markets, workers)}
+PARTS = {part.__name__: part for part in (commands, algorithms, predict, train, calendar, markets, workers)}
 
 if __name__ == "__main__":
     chosen_parts = sys.argv[2:] or list(PARTS)

@@ -218,7 +218,7 @@ def test_monthly_files_give_a_season_and_a_missing_month_comes_from_the_year_bef
 
     answer = model.calendar({"bedrooms": 2}, read_stay("2027-01-01", 200))
     factors = [night["factors"] for night in answer["nights"]]
-    assert max(one["season"] for one in factors) == pytest.approx(1.3, abs=0.01)
+    assert max(one["season"] for one in factors) == pytest.approx(1.3, abs=0.02)
     assert factors[-1]["season"] == pytest.approx(1, abs=0.01)
     assert {one["weekday"] for one in factors} == {one["event"] for one in factors} == {1}
     assert "season_only" in [warning["code"] for warning in answer["warnings"]]

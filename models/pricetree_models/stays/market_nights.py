@@ -4,19 +4,12 @@ from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from pricetree_models.arrays import Array
 from pricetree_models.forms.seasons import EVENT, Curves, Seasons, combined_widths
 from pricetree_models.stays.other_years import Sources
 
 FACTOR_DECIMALS = 4
-
-# Standard deviations of log price that are added to a night's own.
-_YEARLY_DRIFT = 0.05  # For each year away from the calendar, as a variance: the market's level and shape both move.
-_UNPRICED_SPREAD = 0.15  # For a time of year that training had no prices for.
-_MOST_DRIFT_YEARS = 25
-_EVENT_REACH_DAYS = 7  # An event that moves mostly lands on the weekend before or after.
 
 
 class Typical(NamedTuple):
@@ -46,22 +39,15 @@ def market_nights(
     estimates = typical.price * multiples
 
     widths = np.array(curves.widths(coverage, sources.event_days, np.log(multiples)))
-    is_unpriced = ~seasons.priced.take(sources.days)
-    if sources.years_away.any() or is_unpriced.any():
-        widths = combined_widths(widths, _extra_widths(year[EVENT], effects[EVENT], sources, is_unpriced, coverage))
-    below = combined_widths(widths[0], typical.below)
-    above = combined_widths(widths[1], typical.above)
-    return MarketNights(factors, np.array([estimates, estimates * np.exp(-below), estimates * np.exp(above)]))
+    if sources.variances.any():
+        widths = combined_widths(widths, _extra_widths(year[EVENT], effects[EVENT], sources, coverage))
+    below, above = combined_widths(widths, np.array([[typical.below], [typical.above]]))
+    return MarketNights(factors, estimates * np.exp([np.zeros_like(below), -below, above]))
 
 
-def _extra_widths(year_events: Array, events: Array, sources: Sources, is_unpriced: Array, coverage: float) -> Array:
+def _extra_widths(year_events: Array, events: Array, sources: Sources, coverage: float) -> Array:
     """(below and above, nights): for dates that training never saw."""
-    variances = _YEARLY_DRIFT**2 * np.minimum(sources.years_away, _MOST_DRIFT_YEARS)
-    variances[is_unpriced] += _UNPRICED_SPREAD**2
-    drift = NormalDist().inv_cdf((1 + coverage) / 2) * np.sqrt(variances)
-
+    drift = NormalDist().inv_cdf((1 + coverage) / 2) * np.sqrt(sources.variances)
     # This night's event may have gone elsewhere, and one from the days around may have come here.
-    padded = np.pad(year_events, _EVENT_REACH_DAYS)
-    nearby = sliding_window_view(padded, 2 * _EVENT_REACH_DAYS + 1).max(axis=1).take(sources.days)
-    moves = np.array([events, nearby - events]).clip(min=0) * (sources.years_away > 0)
-    return combined_widths(drift, coverage * moves)
+    moves = np.maximum([events, year_events.take(sources.nearby_event_days) - events], 0)
+    return combined_widths(drift, coverage * moves * sources.is_repeated)

@@ -8,10 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from pricetree_models.arrays import Array
-from pricetree_models.forms.seasons import YEAR_DAYS, Seasons
+from pricetree_models.forms.seasons import EVENT, YEAR_DAYS, Seasons
 
 _WEEK_DAYS = 7
 _CACHED_YEARS = 4
+_EVENT_REACH_DAYS = 7  # An event that moves mostly lands on the weekend before or after.
+
+# Standard deviations of log price.
+_YEARLY_DRIFT = 0.05  # Its variance adds up over the years, as a random walk's does.
+_UNPRICED_SPREAD = 0.15
+_MOST_DRIFT_YEARS = 25
 
 
 class Sources(NamedTuple):
@@ -25,8 +31,14 @@ class Sources(NamedTuple):
     """The stored day that gives the event and the errors."""
     has_event: Array
     """False where the stored day's event has left it, to stay on its own date."""
-    years_away: Array
-    """0 for a date that is stored itself."""
+    nearby_event_days: Array
+    """The stored day with the largest event of those around."""
+    is_repeated: Array
+    """Whether another year stands for the date."""
+    is_unpriced: Array
+    """Whether training had no prices for its time of year."""
+    variances: Array
+    """Of log price: what those two add to a night's own error."""
 
 
 class YearRepeater:
@@ -38,7 +50,8 @@ class YearRepeater:
         last = start + timedelta(nights - 1)
         years = [self._of_year(year) for year in range(start.year, last.year + 1)]
         skipped = (start - date(start.year, 1, 1)).days
-        return Sources(*(np.concatenate(parts)[skipped : skipped + nights] for parts in zip(*years, strict=True)))
+        whole_years = years[0] if len(years) == 1 else map(np.concatenate, zip(*years, strict=True))
+        return Sources(*(array[skipped : skipped + nights] for array in whole_years))
 
 
 def _sources_of_year(seasons: Seasons, year: int) -> Sources:
@@ -56,13 +69,26 @@ def _sources_of_year(seasons: Seasons, year: int) -> Sources:
     same_weekdays[same_weekdays >= day_count] -= _WEEK_DAYS
 
     is_fixed = seasons.fixed[same_dates]
+    is_unpriced = ~seasons.priced[same_weekdays]
+    years_away = np.array([abs(year - one.year) for one in namesakes])
+    drift = _YEARLY_DRIFT**2 * np.minimum(years_away, _MOST_DRIFT_YEARS)
     return Sources(
         dates=np.array([one.isoformat() for one in dates], object),
         days=same_weekdays,
         event_days=np.where(is_fixed, same_dates, same_weekdays),
         has_event=is_fixed | ~seasons.fixed[same_weekdays],
-        years_away=np.array([abs(year - one.year) for one in namesakes]),
+        nearby_event_days=_largest_event_around(seasons, same_weekdays),
+        is_repeated=years_away > 0,
+        is_unpriced=is_unpriced,
+        variances=np.where(is_unpriced, drift + _UNPRICED_SPREAD**2, drift),
     )
+
+
+def _largest_event_around(seasons: Seasons, days: Array) -> Array:
+    events = seasons.by_fold[-1].effects[0, EVENT]
+    offsets = np.arange(-_EVENT_REACH_DAYS, _EVENT_REACH_DAYS + 1)
+    around = (days[:, None] + offsets).clip(0, len(events) - 1)  # (days, offsets)
+    return np.asarray(around[np.arange(len(days)), events[around].argmax(axis=1)])
 
 
 def _namesake(day: date, first: date, last: date) -> date:

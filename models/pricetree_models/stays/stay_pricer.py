@@ -87,8 +87,8 @@ class StayPricer:
         if not card.nightly:
             message = "This version's prices were weeks apart, so it knows the season, but no weekdays or events."
             warnings.append({"field": "nights", "code": "season_only", "message": message})
-        is_unpriced = ~self._seasons.priced.take(sources.days)
-        is_repeated = (sources.years_away > 0) & ~is_unpriced
+        is_unpriced = sources.is_unpriced
+        is_repeated = sources.is_repeated & ~is_unpriced
         if is_repeated.any():
             message = f"{learnt}. For {_counted(sources, is_repeated)} it repeats that year, with a wider range."
             if card.nightly:
