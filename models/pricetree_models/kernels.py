@@ -12,15 +12,16 @@ import numba
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _PACKAGE = Path(__file__).parent
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+# Without Numba's runtime, a call counts no references to its arrays, and compiling one that allocates fails.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 _IMPORTED_MODULE = re.compile(rb"^from pricetree_models\.([\w.]+) import", re.MULTILINE)
 
 
 def kernel(function: Function) -> Function:
     """Kernels release the GIL, so that a large batch does not stall the server's other requests.
 
-    A kernel is given the arrays that it fills, and calls few of NumPy's functions. Numba compiles each of those anew,
-    `np.empty` included, which would double the time that a first training waits.
+    A kernel allocates nothing: it is given the arrays that it fills. Numba compiles each NumPy function that a kernel
+    calls, `np.empty` included, and those would double the time that a first training waits.
     """
     # Numba names a cache file after the function, and checks only the function's own source file for changes.
     # But the compiled code also holds other files' constants and inlined functions.

@@ -44,14 +44,23 @@ class Landmarks:
 
     def similarities(self, values: Array) -> Array:
         """From a batch's (rows, fields) to (rows, landmarks), between 0 and 1."""
-        distances = _weighted_distances(
-            values, self.slots, self.is_number, self.costs, self.knots, self.ranks, self.values, self.missing_costs
+        distances = np.zeros((len(values), len(self)), np.float32)
+        _add_distances(
+            values,
+            self.slots,
+            self.is_number,
+            self.costs,
+            self.knots,
+            self.ranks,
+            self.values,
+            self.missing_costs,
+            distances,
         )
         return np.asarray(np.exp(-distances))
 
 
 @kernel
-def _weighted_distances(
+def _add_distances(
     values: Array,
     slots: Array,
     is_number: Array,
@@ -60,9 +69,9 @@ def _weighted_distances(
     ranks: Array,
     landmarks: Array,
     missing_costs: Array,
-) -> Array:
+    totals: Array,
+) -> None:
     count = landmarks.shape[1]
-    totals = np.zeros((len(values), count), np.float32)
     for row in range(len(values)):
         for field in range(len(slots)):
             value = values[row, slots[field]]
@@ -76,7 +85,6 @@ def _weighted_distances(
                 farthest = 1.0
             for landmark in range(count):
                 totals[row, landmark] += costs[field] * min(abs(value - landmarks[field, landmark]), farthest)
-    return totals
 
 
 @inline
