@@ -1,13 +1,17 @@
-"""A request that is answered as soon as it is parsed gets what the way through ASGI gives."""
+"""A request that is answered at once, alone or with others, gets what the way through ASGI gives."""
 
 import json
+import threading
+import time
 from http.client import HTTPResponse
 
 import pytest
 
+from pricetree_models.forms.predictor import Predictor
+from pricetree_models.served import ServedModel
 from pricetree_service.api import connections
 from pricetree_service.registry import Registry
-from support import SHORT
+from support import FULL, SHORT, advisor, eventually
 from test_connections import LISTING, LIVE, answer, is_closed, post, server  # noqa: F401
 
 
@@ -69,7 +73,7 @@ def test_a_pipeline_keeps_its_order_and_its_bound(eager):
     assert [answer(client)[1].get("id") for _ in range(2)] == [None, 0]
 
     client.sendall(b"".join(requests))
-    answered = 2 + connections.MAX_PIPELINED
+    answered = 1 + connections.MAX_PIPELINED
     assert [answer(client)[1]["id"] for _ in range(answered)] == list(range(answered))
     assert is_closed(client)
 
@@ -84,3 +88,64 @@ def test_a_connection_is_idle_after_such_an_answer(eager, monkeypatch):
     assert answer(idle)[0] == 200
     monkeypatch.setattr(connections, "KEEP_ALIVE_SECONDS", 0)
     assert is_closed(idle)
+
+
+def arriving_together(server, requests):  # noqa: F811
+    """Each on a connection of its own, while the event loop is held up."""
+    earlier = len(server.connections)
+    clients = [server.send() for _ in requests]
+    eventually(lambda: len(server.connections) == earlier + len(clients))
+    barrier = threading.Barrier(2)
+    next(iter(server.connections)).loop.call_soon_threadsafe(lambda: [barrier.wait(), barrier.wait()])
+    barrier.wait()
+    for client, request in zip(clients, requests, strict=True):
+        client.sendall(request)
+    barrier.wait()
+    return [answer(client) for client in clients]
+
+
+def alone(server, request):  # noqa: F811
+    return answer(server.send(request))
+
+
+@pytest.mark.parametrize("route", [b"predict", b"explain", b"review", b"decision-path"])
+def test_requests_that_arrive_together_are_scored_together_and_get_their_own_answers(eager, route, monkeypatch):
+    bodies = [listing | {"id": size, "accommodates": size} for size in (1, 2, 40) for listing in (SHORT, FULL)]
+    if route == b"review":
+        bodies = [{"listing": listing, "price": 90 + 10 * number} for number, listing in enumerate(bodies)]
+    queries = [b"?ignore_unknown=true", b"?coverage=0.5&percentiles=true" if route != b"decision-path" else b""]
+    requests = [post(json.dumps(body).encode(), route + query) for body in bodies for query in queries]
+    expected = [alone(eager, request) for request in requests]
+    assert {status for status, _ in expected} == {200}
+
+    sizes = []
+    score = Predictor.score
+    monkeypatch.setattr(Predictor, "score", lambda *given: sizes.append(len(given[1])) or score(*given))
+    assert arriving_together(eager, requests) == expected
+    assert sizes == [6, 6]
+
+
+def test_a_bad_request_among_others_fails_alone(eager):
+    bodies = [LISTING, b'{"bedrooms": "many"}', b'{"bedrooms": 1}', b"[]"]
+    for requests in [list(map(post, bodies)), [post(LISTING), post(b"{"), LIVE, post(b'{"bedrooms": 3}')]]:
+        answers = arriving_together(eager, requests)
+        assert answers == [alone(eager, request) for request in requests]
+        assert answers[0] == (200, {"model": "demo", "version": 1, **advisor("linear").predict(SHORT)})
+        assert answers[1][0] == 422
+
+
+def test_after_a_slow_one_the_others_leave_the_event_loop(server, monkeypatch):  # noqa: F811
+    threads = []
+    explain = ServedModel.explain
+
+    def slowly(*given, **options):
+        threads.append(threading.get_ident())
+        busy_until = time.thread_time() + 0.02
+        while time.thread_time() < busy_until:
+            pass
+        return explain(*given, **options)
+
+    monkeypatch.setattr(ServedModel, "explain", slowly)
+    monkeypatch.setattr("pricetree_service.api.direct_route._BACK_OFF_FACTOR", 10_000)
+    assert [status for status, _ in arriving_together(server, [post(LISTING, b"explain")] * 4)] == [200] * 4
+    assert threads.count(threads[0]) == 1

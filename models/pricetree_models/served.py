@@ -7,7 +7,6 @@ from typing import Any, Literal
 
 from typing_extensions import TypedDict
 
-from pricetree_models.encode.encoder import Encoded
 from pricetree_models.errors import BadListing, BadOption, Private
 from pricetree_models.explain.contributions import Contributions, Explainer
 from pricetree_models.explain.paths import PathFinder, Paths, add_prediction
@@ -20,7 +19,7 @@ from pricetree_models.forms.tree_sweeping import MIN_SWEPT_ROWS
 from pricetree_models.schema.stay import WEEK_NIGHTS, Stay, read_stay
 from pricetree_models.schema.task import Task
 from pricetree_models.score.answers import Caution, Prediction, answer
-from pricetree_models.score.pricer import Accepted, Pricer
+from pricetree_models.score.pricer import Pricer
 from pricetree_models.stays.stay_answers import PricedStay
 from pricetree_models.stays.stay_pricer import StayArrays, StayPlan, StayPricer
 from pricetree_models.stays.stay_wording import stay_answer
@@ -91,63 +90,34 @@ class ServedModel(Pricer):
         coverage: float = COVERAGE,
         percentiles: bool = False,
     ) -> Explanation:
-        accepted = self.accept(raw, ignore_unknown)
+        priced = self.price(raw, ignore_unknown, coverage, percentiles)
         explainer = self._explainer(self.task(target))
-        encoded = self.encode([accepted])
-        [prediction] = self.answer([accepted], encoded, coverage, percentiles)
-        contributions, _ = explainer.explain(accepted, encoded, prediction)
-        return {**prediction, **contributions}
+        contributions, _ = explainer.explain(priced.accepted, priced.encoded, priced.prediction)
+        return {**priced.prediction, **contributions}
 
     def review(
         self, raw: Any, price: Any, ignore_unknown: bool = False, coverage: float = COVERAGE, percentiles: bool = False
     ) -> Review:
         """`price` is what the host asks, as the caller sent it."""
-        asked, accepted = self._accept_priced(raw, price, ignore_unknown)
-        [review] = self._reviews([asked], [accepted], coverage, percentiles)
-        return review
+        reviewer = self._reviewer
+        asked = reviewer.read_price(price)
+        priced = self.price(raw, ignore_unknown, coverage, percentiles)
+        prediction = priced.prediction
+        assert prediction["price"] is not None
+        prediction["warnings"] += reviewer.cautions(priced.accepted.given)
+        contributions, reasons = self._explainer("price").explain(priced.accepted, priced.encoded, prediction)
+        percentile = priced.among.percentile_of(asked, priced.row)
+        return {**prediction, **contributions, **reviewer.judge(asked, prediction["price"], percentile, reasons)}
 
     def review_many(
         self, raws: Sequence[Any], prices: Sequence[Any], coverage: float = COVERAGE
     ) -> Iterator[Review | BadListing]:
         """In order. A bad listing's error stands in its place."""
-        asked_prices = []
-        listings = []
-        errors = {}
-        for place, (raw, price) in enumerate(zip(raws, prices, strict=True)):
+        for listing, price in zip(self.price_each(raws, coverage=coverage), prices, strict=True):
             try:
-                asked, accepted = self._accept_priced(raw, price, ignore_unknown=False)
+                yield self.review(listing, price, coverage=coverage)
             except BadListing as error:
-                errors[place] = BadListing(*error.faults)  # Without the traceback, which holds on to frames.
-            else:
-                asked_prices.append(asked)
-                listings.append(accepted)
-        reviews = self._reviews(asked_prices, listings, coverage, percentiles=False)
-        return (errors[place] if place in errors else next(reviews) for place in range(len(raws)))
-
-    def _accept_priced(self, raw: Any, price: Any, ignore_unknown: bool) -> tuple[float, Accepted]:
-        asked = self._reviewer.read_price(price)
-        accepted = self.accept(raw, ignore_unknown)
-        accepted.warnings.extend(self._reviewer.cautions(accepted.given))
-        return asked, accepted
-
-    def _reviews(
-        self, asked: list[float], accepted: list[Accepted], coverage: float, percentiles: bool
-    ) -> Iterator[Review]:
-        """The listings are encoded and scored together, and explained one by one."""
-        encoded = self.encode(accepted)
-        predictor = self.version.predictor
-        assert predictor.ranges is not None
-        centres = predictor.centres(encoded.rows, encoded.folds)
-        log_spreads = predictor.ranges.log_spread(encoded.rows, centres, encoded.folds)
-        for row, prediction in enumerate(self.answer(accepted, encoded, coverage, percentiles)):
-            own = Encoded(encoded.rows[row : row + 1], encoded.folds[row : row + 1])
-            contributions, reasons = self._explainer("price").explain(accepted[row], own, prediction)
-            percentile = predictor.ranges.percentile_of(
-                asked[row], centres.item(row), log_spreads.item(row), predictor.target
-            )
-            assert prediction["price"] is not None
-            judgement = self._reviewer.judge(asked[row], prediction["price"], percentile, reasons)
-            yield {**prediction, **contributions, **judgement}
+                yield BadListing(*error.faults)  # Without the traceback, which holds on to frames.
 
     @cached_property
     def _reviewer(self) -> Reviewer:
@@ -162,14 +132,12 @@ class ServedModel(Pricer):
         offset: int = 0,
         limit: int = 10,
     ) -> DecisionPath:
-        accepted = self.accept(raw, ignore_unknown)
+        priced = self.price(raw, ignore_unknown)
         finder = self._path_finder(self.task(target))
-        encoded = self.encode([accepted])
-        paths = finder.paths(accepted.listing, encoded, source == "model", offset, limit)
+        paths = finder.paths(priced.accepted.listing, priced.encoded, source == "model", offset, limit)
         if paths["summary"]:
-            [prediction] = self.answer([accepted], encoded)
-            add_prediction(paths, prediction)
-        return {**paths, "warnings": accepted.warnings}
+            add_prediction(paths, priced.prediction)
+        return {**paths, "warnings": priced.accepted.warnings}
 
     def comparables(self, raw: Any, ignore_unknown: bool = False, count: int = 5) -> Neighbours:
         if not self._comparable_finder:

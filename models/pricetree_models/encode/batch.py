@@ -157,8 +157,16 @@ class Tabulator:
         return self._batch(values, bags)
 
     def in_parts(self, listings: Sequence[Listing]) -> Iterator[Batch]:
-        characters = [sum(_characters(listing.get(name, "")) for name in self._bag_names) for listing in listings]
-        return (self(listings[part]) for part in _parts(np.array(characters, int)))
+        characters = [0] * len(listings)
+        for name in self._bag_names:
+            for row, listing in enumerate(listings):
+                if name in listing:
+                    characters[row] += _characters(listing[name])
+        if sum(characters) + _CHARACTERS_FOR_A_ROW * len(listings) <= _CHARACTERS_AT_A_TIME:
+            yield self(listings)  # Finding the parts takes as long as tabulating ten short listings.
+            return
+        for part in _parts(np.array(characters, int)):
+            yield self(listings[part])
 
     def of_columns(self, columns: Mapping[str, Column], rows: int) -> Iterator[Batch]:
         """The rows of `Listings.complete`, in parts."""

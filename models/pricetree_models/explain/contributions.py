@@ -20,7 +20,7 @@ from pricetree_models.schema.fields import LOCATION, NOT_GIVEN, Listing
 from pricetree_models.schema.policy import Implication
 from pricetree_models.schema.task import Task
 from pricetree_models.score.answers import Category, Prediction, answer
-from pricetree_models.score.pricer import Accepted
+from pricetree_models.score.priced import Accepted
 from pricetree_models.store.version import Version
 
 _CACHED_GROUPINGS = 64  # A client leaves the same few sets of fields out.

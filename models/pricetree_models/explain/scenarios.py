@@ -11,7 +11,8 @@ from pricetree_models.forms.scored import PROBABILITY_DECIMALS
 from pricetree_models.schema.fields import Listing
 from pricetree_models.schema.task import Task
 from pricetree_models.score.answers import Category, Caution, Prediction, answer
-from pricetree_models.score.pricer import Accepted, Pricer
+from pricetree_models.score.priced import Accepted
+from pricetree_models.score.pricer import Pricer
 
 ADD = "add_amenities"
 REMOVE = "remove_amenities"

@@ -7,7 +7,8 @@ import numpy as np
 from pricetree_models.errors import BadListing
 from pricetree_models.schema.columns import Coded, Column, Columns, as_list, count_rows
 from pricetree_models.score.predictions import Predictions
-from pricetree_models.score.pricer import Accepted, Pricer
+from pricetree_models.score.priced import Accepted
+from pricetree_models.score.pricer import Pricer
 
 _MOST_ROWS = 16  # Beyond this, turning columns into listings and back takes longer than it saves.
 

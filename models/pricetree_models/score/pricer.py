@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -14,26 +14,16 @@ from pricetree_models.forms.ranges import COVERAGE
 from pricetree_models.forms.scored import Scored
 from pricetree_models.schema.column_validator import Listings, check_columns
 from pricetree_models.schema.columns import MISSING_CODE, Coded, Columns, as_coded, as_column, only_where, or_else
-from pricetree_models.schema.fields import Listing
 from pricetree_models.schema.validate import Validator
-from pricetree_models.score.answers import Caution, Prediction
+from pricetree_models.score.answers import Prediction
 from pricetree_models.score.domain_check import DomainCheck
 from pricetree_models.score.predictions import Predictions, answers_of, with_gaps
+from pricetree_models.score.priced import Accepted, Priced, PricedRows
 from pricetree_models.score.requests import Requests, from_columns, from_records
 from pricetree_models.score.warning_groups import group_rows, set_apart
 from pricetree_models.store.version import Version
 
 LEAST_FOR_COLUMNS = 40  # Setting up the columns takes as long as validating so many listings one by one.
-
-
-class Accepted(NamedTuple):
-    """A listing that can be priced."""
-
-    given: Listing
-    """The request's own fields, validated."""
-    listing: Listing
-    """With the fields that the given ones imply."""
-    warnings: list[Caution]
 
 
 class Pricer:
@@ -54,9 +44,32 @@ class Pricer:
     def predict(
         self, raw: Any, ignore_unknown: bool = False, coverage: float = COVERAGE, percentiles: bool = False
     ) -> Prediction:
-        accepted = [self.accept(raw, ignore_unknown)]
+        return self.price(raw, ignore_unknown, coverage, percentiles).prediction
+
+    def price(
+        self, raw: Any, ignore_unknown: bool = False, coverage: float = COVERAGE, percentiles: bool = False
+    ) -> Priced:
+        """`raw` may also be what `price_each` has made of it, with the same options."""
+        if isinstance(raw, Priced):
+            return raw
+        if isinstance(raw, BadListing):
+            raise raw
+        accepted = self.accept(raw, ignore_unknown)
+        encoded = self.encode([accepted])
+        [prediction] = self.answer([accepted], encoded, coverage, percentiles)
+        return Priced(accepted, prediction, PricedRows(encoded, self.version.predictor), 0)
+
+    def price_each(
+        self, raws: Sequence[Any], ignore_unknown: bool = False, coverage: float = COVERAGE, percentiles: bool = False
+    ) -> list[Priced | BadListing]:
+        """Validates one by one, and scores all together."""
+        verdicts = [self._verdict(raw, ignore_unknown) for raw in raws]
+        accepted = [verdict for verdict in verdicts if isinstance(verdict, Accepted)]
         encoded = self.encode(accepted)
-        return self.answer(accepted, encoded, coverage, percentiles)[0]
+        predictions = self.answer(accepted, encoded, coverage, percentiles)
+        rows = PricedRows(encoded, self.version.predictor)
+        priced = (Priced(accepted[row], prediction, rows, row) for row, prediction in enumerate(predictions))
+        return [verdict if isinstance(verdict, BadListing) else next(priced) for verdict in verdicts]
 
     def predict_many(
         self, raws: Sequence[Any], ignore_unknown: bool = False, coverage: float = COVERAGE, percentiles: bool = False
@@ -64,10 +77,8 @@ class Pricer:
         """In order, what `predict` gives for each. A bad listing's error stands in its place."""
         if len(raws) >= LEAST_FOR_COLUMNS:
             return self.predict_records(raws, ignore_unknown, coverage, percentiles).answers()
-        verdicts = [self._verdict(raw, ignore_unknown) for raw in raws]
-        accepted = [verdict for verdict in verdicts if isinstance(verdict, Accepted)]
-        predictions = iter(self.answer(accepted, self.encode(accepted), coverage, percentiles))
-        return [verdict if isinstance(verdict, BadListing) else next(predictions) for verdict in verdicts]
+        results = self.price_each(raws, ignore_unknown, coverage, percentiles)
+        return [result.prediction if isinstance(result, Priced) else result for result in results]
 
     def predict_records(
         self, raws: Sequence[Any], ignore_unknown: bool = False, coverage: float = COVERAGE, percentiles: bool = False
@@ -149,6 +160,8 @@ class Pricer:
         if len(listings) <= 1:
             return encode(self.tabulate(listings))
         parts = list(map(encode, self.tabulate.in_parts(listings)))
+        if len(parts) == 1:
+            return parts[0]
         return Encoded(np.concatenate([part.rows for part in parts]), np.concatenate([part.folds for part in parts]))
 
     def answer(

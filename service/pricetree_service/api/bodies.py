@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from time import monotonic
 from typing import Any, TypeVar
 
@@ -31,6 +32,16 @@ _UTF8_BOM = b"\xef\xbb\xbf"
 
 HeaderList = list[tuple[bytes, bytes]]
 Validated = TypeVar("Validated")
+
+
+@dataclass(slots=True)
+class WholeRequest:
+    """One that has arrived with all its body, for `answer_at_once`. That sets the last two, if it answers."""
+
+    scope: Scope
+    body: bytes = b""
+    headers: HeaderList = field(default_factory=list)
+    content: bytes | None = None
 
 
 async def read_body(scope: Scope, receive: Receive, max_bytes: int, room: Room | None = None) -> bytes:

@@ -68,10 +68,10 @@ class Connection(EagerProtocol):
         self._timer.cancel()
         super().connection_lost(exc)
 
-    def data_received(self, data: bytes) -> None:
+    def parse(self, data: bytes) -> None:
         if len(data) > MAX_HEAD_BYTES:  # In pieces, so that the parser never holds much more than a head.
             for start in range(0, len(data), MAX_HEAD_BYTES):
-                self.data_received(data[start : start + MAX_HEAD_BYTES])
+                self.parse(data[start : start + MAX_HEAD_BYTES])
             return
         self._bytes_since_progress += len(data)
         while data and self._takes_requests:
@@ -85,7 +85,6 @@ class Connection(EagerProtocol):
                 if self._takes_requests:
                     self._refuse_as_invalid()
                 return
-        self.end_of_data()
         if self._bytes_since_progress > MAX_HEAD_BYTES or len(self.headers or ()) > MAX_HEADERS:
             self._refuse_head()
 

@@ -1,6 +1,7 @@
 """Sends an answer's head and body in one system call instead of two ("corking").
 
-It saves 13% of the server's CPU time for a short `predict`, measured as in `direct_route`.
+It saves 13% of the server's CPU time for a short `predict` through ASGI, measured as in `direct_route`. An answer that
+is written in one piece gains too, as system calls between two requests would empty the processor's caches.
 """
 
 import asyncio

@@ -3,8 +3,8 @@
 Their endpoints have ordinary FastAPI signatures, from which the OpenAPI spec is made. But the request middleware
 calls `respond` directly, past FastAPI's middleware, router, dependencies and response models.
 
-That cuts the server's CPU time for a short `predict` from 230 µs to 78 µs: the demo model, wrk with 16 connections on
-loopback, the median of nine turns. It leans on `APIRoute`, so pyproject.toml bounds FastAPI's and Starlette's versions.
+That cuts the server's CPU time for a short `predict` to a third: the demo model, wrk with 16 connections on loopback,
+the median of nine turns. It leans on `APIRoute`, so pyproject.toml bounds FastAPI's and Starlette's versions.
 """
 
 from functools import lru_cache
@@ -21,6 +21,7 @@ from pricetree_service.api.bodies import (
     MAX_BODY_BYTES,
     MEBIBYTE,
     SMALL_BODY_BYTES,
+    WholeRequest,
     dump_json,
     json_headers,
     parse_json,
@@ -30,6 +31,7 @@ from pricetree_service.api.bodies import (
 from pricetree_service.api.body_slots import Room
 from pricetree_service.api.logged_routes import LOGGERS, describe_request
 from pricetree_service.api.model_loader import LoadedModel
+from pricetree_service.api.request_schemas import PredictParams
 from pricetree_service.api.service import Service
 
 # Work stays on the event loop only while it is quick, because every other request waits for it, probes included.
@@ -40,6 +42,7 @@ _MAX_INLINE_WORK = 20  # In listings priced.
 _MAX_SHORT_WORK = 100
 _BACK_OFF_FACTOR = 20  # So slow work that was not foreseen holds the loop for a twentieth of the time at most.
 _CACHED_QUERIES = 64
+_PRICING_OPTIONS = frozenset(PredictParams.model_fields)
 
 
 class DirectRoute(APIRoute):
@@ -80,40 +83,80 @@ class DirectRoute(APIRoute):
         await send({"type": "http.response.start", "status": 200, "headers": json_headers(content)})
         await send({"type": "http.response.body", "body": content})
 
-    def answer_at_once(self, service: Service, ref: str, scope: Scope, body: bytes) -> bytes | None:
-        """The content that `respond` would send, unless that has to wait for a version or a thread."""
-        model = service.model_cache.get(ref)
-        if model is None:
-            return None
-        scope["model"] = model
-        content = self._answer_if_quick(service, model, body, self._cached_params(scope["query_string"]), scope)
-        return None if isinstance(content, CapacityLimiter) else content
+    def answer_at_once(self, service: Service, ref: str, query: bytes, requests: list[WholeRequest]) -> None:
+        """Gives each the content that `respond` would send, unless that has to wait for a version or a thread.
+
+        Raises at the first that fails.
+        """
+        if model := service.model_cache.get(ref):
+            params = self._cached_params(query)
+            for start in range(0, len(requests), _MAX_INLINE_WORK):
+                self._answer_together(service, model, params, requests[start : start + _MAX_INLINE_WORK])
+
+    def _answer_together(self, service: Service, model: LoadedModel, params: Any, requests: list[WholeRequest]) -> None:
+        started = thread_time()
+        quick = []
+        parsed_bodies = []
+        for request in requests:
+            if self._threads_for_size(service, request.body) is None:
+                parsed_body = self._parse_body(request.body, request.scope)
+                if self._threads_for_work(service, model, parsed_body, params) is None:
+                    quick.append(request)
+                    parsed_bodies.append(parsed_body)
+        tried = 1
+        try:
+            for index, prepared_body in enumerate(self._prepare(model, parsed_bodies, params)):
+                tried = index + 1
+                request = quick[index]
+                deadline = monotonic() + MAX_INLINE_SECONDS
+                answer = self.endpoint(model, prepared_body, params)
+                request.content = self._finish(service, model, parsed_bodies[index], params, request.scope, answer)
+                request.scope["model"] = model
+                if monotonic() > deadline:  # The rest may be as slow.
+                    break
+        finally:
+            self._back_off_if_slow(model, thread_time() - started, tried)
+
+    def _prepare(self, model: LoadedModel, parsed_bodies: list[Any], params: Any) -> list[Any]:
+        """Does what is quicker for several requests together. Returns what the endpoint is to take for each."""
+        return parsed_bodies
 
     def _answer_if_quick(
         self, service: Service, model: LoadedModel, body: bytes, params: Any, scope: Scope
     ) -> bytes | CapacityLimiter:
         """The answer, or else the threads that the request must queue for. It queues unparsed, which is smaller."""
-        if len(body) > MAX_BODY_BYTES:
-            return service.large_work
-        if len(body) > SMALL_BODY_BYTES:
-            return service.long_work
-        if len(body) > _MAX_INLINE_BYTES:
-            return service.short_work
-
+        if threads := self._threads_for_size(service, body):
+            return threads
         started = thread_time()
         parsed_body = self._parse_body(body, scope)
+        if threads := self._threads_for_work(service, model, parsed_body, params):
+            return threads
+        try:
+            return self._answer(service, model, parsed_body, params, scope)
+        finally:
+            self._back_off_if_slow(model, thread_time() - started, requests=1)
+
+    def _threads_for_size(self, service: Service, body: bytes) -> CapacityLimiter | None:
+        if len(body) <= _MAX_INLINE_BYTES:
+            return None
+        if len(body) <= SMALL_BODY_BYTES:
+            return service.short_work
+        return service.long_work if len(body) <= MAX_BODY_BYTES else service.large_work
+
+    def _threads_for_work(
+        self, service: Service, model: LoadedModel, parsed_body: Any, params: Any
+    ) -> CapacityLimiter | None:
         work = params.work + (parsed_body.work if self._validate_body else 0)
         if work > _MAX_SHORT_WORK:
             return service.long_work
         if work > _MAX_INLINE_WORK or model.is_slow or monotonic() < self._slow_until.get(model.name, 0):
             return service.short_work
-        try:
-            return self._answer(service, model, parsed_body, params, scope)
-        finally:
-            # Not all that is slow can be told in advance: a large forest's SHAP values, or guesses at spellings.
-            seconds = thread_time() - started
-            if seconds > MAX_INLINE_SECONDS:
-                self._slow_until[model.name] = monotonic() + _BACK_OFF_FACTOR * seconds
+        return None
+
+    def _back_off_if_slow(self, model: LoadedModel, seconds: float, requests: int) -> None:
+        """Not all that is slow can be told in advance: a large forest's SHAP values, or guesses at spellings."""
+        if seconds > MAX_INLINE_SECONDS * requests:
+            self._slow_until[model.name] = monotonic() + _BACK_OFF_FACTOR * seconds
 
     def _answer_body(self, service: Service, model: LoadedModel, body: bytes, params: Any, scope: Scope) -> bytes:
         return self._answer(service, model, self._parse_body(body, scope), params, scope)
@@ -125,7 +168,11 @@ class DirectRoute(APIRoute):
         return parsed_body
 
     def _answer(self, service: Service, model: LoadedModel, parsed_body: Any, params: Any, scope: Scope) -> bytes:
-        answer = self.endpoint(model, parsed_body, params)
+        return self._finish(service, model, parsed_body, params, scope, self.endpoint(model, parsed_body, params))
+
+    def _finish(
+        self, service: Service, model: LoadedModel, parsed_body: Any, params: Any, scope: Scope, answer: Any
+    ) -> bytes:
         predictions = answer.get("predictions", (answer,))
         service.metrics.record_answers(model.name, self.path, model.served.version.card.median, predictions)
         content = dump_json(answer)
@@ -137,6 +184,19 @@ class DirectRoute(APIRoute):
     def _parse_params(self, query: bytes) -> Any:
         pairs = parse_qsl(query.decode("latin-1"), keep_blank_values=True)
         return validated(self._validate_params, dict(pairs))
+
+
+class PricingRoute(DirectRoute):
+    """For an endpoint that starts from one listing's price. Requests that arrive together are priced together."""
+
+    def _prepare(self, model: LoadedModel, parsed_bodies: list[Any], params: Any) -> list[Any]:
+        if len(parsed_bodies) < 2:
+            return parsed_bodies
+        options = {name: value for name, value in vars(params).items() if name in _PRICING_OPTIONS}
+        if not self._validate_body:
+            return model.served.price_each(parsed_bodies, **options)
+        listings = model.served.price_each([body.listing for body in parsed_bodies], **options)
+        return [body.model_copy(update={"listing": one}) for body, one in zip(parsed_bodies, listings, strict=True)]
 
 
 class BatchRoute(DirectRoute):

@@ -3,6 +3,7 @@
 import itertools
 import re
 import secrets
+from collections import defaultdict
 from collections.abc import Awaitable
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -15,7 +16,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from pricetree_models.errors import PricetreeError
 from pricetree_service.api.auth import Headers, is_open
-from pricetree_service.api.bodies import HeaderList, json_headers
+from pricetree_service.api.bodies import WholeRequest, json_headers
 from pricetree_service.api.direct_route import DirectRoute
 from pricetree_service.api.problems import own_path, problem_response
 from pricetree_service.api.service import Service
@@ -39,6 +40,7 @@ class RequestMiddleware:
         self._direct_routes = direct_routes
         self._service = service
         self._root_path = service.settings.root_path
+        self._logs_requests = service.settings.access_log
         self._id_prefix = secrets.token_hex(6).encode()  # Keeps the ids of different workers apart.
         self._id_counter = itertools.count(1)
         self._cached_match = lru_cache(_CACHED_PATHS)(self._match_direct_route)
@@ -82,27 +84,35 @@ class RequestMiddleware:
                 response = problem_response(error, own_path(scope))
                 await response(scope, receive, send_and_record)
 
-    def answer_at_once(self, scope: Scope, body: bytes) -> tuple[HeaderList, bytes] | None:
-        """The headers and content of a scoring request that succeeds without waiting. `EagerProtocol` asks this.
+    def answer_at_once(self, requests: list[WholeRequest]) -> None:
+        """Answers those scoring requests that succeed without waiting. `EagerProtocol` calls this.
 
-        Otherwise None, and nothing is recorded: the request is then to come through `__call__`, which has the errors.
+        Nothing is recorded of the others: they are to come through `__call__`, which has the errors.
         """
         started = perf_counter()
-        _, route, ref = self._find_route(scope)
-        if not (route and route.answers_at_once):
-            return None
-        headers = dict(scope["headers"])
-        request_id = self._assign_id(scope, headers)
-        try:
-            scope["key"] = self._service.auth.authorize(scope, headers)
-            content = route.answer_at_once(self._service, ref, scope, body)
-        except Exception:
-            content = None
-        if content is None:
-            scope.pop("model", None)
-            return None
-        self._record(scope, 200, perf_counter() - started, request_id)
-        return [*json_headers(content), (_ID_HEADER, request_id)], content
+        alike: defaultdict[tuple[int, str, bytes], list[WholeRequest]] = defaultdict(list)
+        for request in requests:
+            scope = request.scope
+            _, route, ref = self._find_route(scope)
+            if route and route.answers_at_once:
+                headers = dict(scope["headers"])
+                self._assign_id(scope, headers)
+                try:
+                    scope["key"] = self._service.auth.authorize(scope, headers)
+                except Exception:
+                    continue
+                alike[id(route), ref, scope["query_string"]].append(request)
+
+        for (_, ref, query), group in alike.items():
+            with suppress(Exception):
+                group[0].scope["route"].answer_at_once(self._service, ref, query, group)
+
+        seconds = perf_counter() - started
+        for request in requests:
+            if request.content is not None:
+                request_id = request.scope["request_id"]
+                request.headers = [*json_headers(request.content), (_ID_HEADER, request_id)]
+                self._record(request.scope, 200, seconds, request_id)
 
     def _assign_id(self, scope: Scope, headers: Headers) -> bytes:
         request_id = headers.get(_ID_HEADER)
@@ -141,7 +151,7 @@ class RequestMiddleware:
         service.metrics.record_request(model.name if model else "", route, status, seconds)
 
         is_server_error = status >= 500
-        if service.settings.access_log or is_server_error:
+        if self._logs_requests or is_server_error:
             line = {
                 "time": datetime.now(UTC),
                 "level": "error" if is_server_error else "info",

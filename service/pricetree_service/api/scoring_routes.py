@@ -15,7 +15,7 @@ from pricetree_models.served import DecisionPath, Explanation, Neighbours, Revie
 from pricetree_models.stays.stay_answers import PricedStay
 from pricetree_service.api.brevity import Brevity
 from pricetree_service.api.dependencies import ModelDep
-from pricetree_service.api.direct_route import BatchRoute, DirectRoute
+from pricetree_service.api.direct_route import BatchRoute, DirectRoute, PricingRoute
 from pricetree_service.api.logged_routes import ColumnarAnswer
 from pricetree_service.api.model_loader import LoadedModel
 from pricetree_service.api.problems import Problem
@@ -173,13 +173,13 @@ def calendar(model: ModelDep, body: StayBody, params: Annotated[CoverageParams, 
     return {**name_and_version(model), **model.served.calendar(body.listing, stay, **vars(params))}
 
 
-# The path under /v1/models/{ref}/, the endpoint, and the route class, which sets the limit on the body.
+# The path under /v1/models/{ref}/, the endpoint, and the route class.
 ROUTES: list[tuple[str, Callable[..., Any], type[DirectRoute]]] = [
-    ("predict", predict, DirectRoute),
+    ("predict", predict, PricingRoute),
     ("predict/batch", predict_batch, BatchRoute),
-    ("explain", explain, DirectRoute),
-    ("review", review, DirectRoute),
-    ("decision-path", decision_path, DirectRoute),
+    ("explain", explain, PricingRoute),
+    ("review", review, PricingRoute),
+    ("decision-path", decision_path, PricingRoute),
     ("comparables", comparables, DirectRoute),
     ("what-if", what_if, DirectRoute),
     ("calendar", calendar, DirectRoute),
