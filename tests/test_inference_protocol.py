@@ -243,7 +243,8 @@ def test_an_outputs_own_choice_overrides_binary_data_output(client):
     assert ["data" in one for one in json.loads(response.content[:length])["outputs"]] == [False, True]
 
 
-def test_a_label_model_has_no_price_outputs(client):
+def test_a_label_model_has_no_price_outputs(client, connect, cli, tmp_path):
+    client = connect(client.service.registry, prediction_log=tmp_path / "log")
     trained = train_and_pack(dataset_of(sample_market(200), target="room_type"), "rooms", Options(algorithm="tree"))
     client.service.registry.versions.add("rooms", trained.card, trained.archive, "tester")
     body = {"inputs": [tensor("accommodates", [1, 6])]}
@@ -253,6 +254,12 @@ def test_a_label_model_has_no_price_outputs(client):
     assert list(answer) == [one["name"] for one in client.get("/v2/models/rooms").json()["outputs"]]
     refused = client.post("/v2/models/rooms/infer", json=body | {"outputs": [{"name": "estimate"}]})
     assert "'estimate' is not an output" in refused.json()["error"]
+
+    client.service.prediction_log.close()
+    logged = list(map(json.loads, cli("log", tmp_path / "log", "--json").out.splitlines()))
+    probabilities = [answer[f"probability_{label}"][row] for row, label in enumerate(expected)]
+    assert [row["probability"] for row in logged] == probabilities * 2
+    assert "estimate" not in logged[0]
 
 
 BATHROOMS = tensor("bathrooms", [1])

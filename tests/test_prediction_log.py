@@ -72,6 +72,7 @@ def test_every_priced_listing_is_logged_with_its_answer_and_prices_the_same_agai
         post("review", {"listing": FULL, "price": 77})
         post("predict/batch", {"listings": [SHORT, "junk", typed]})
         post("predict/batch", {"listings": many})
+        post("predict/batch", {"listings": many[100:150]})
         post("predict/batch", {"listings": ["junk"]})
         worker.post(f"{DEMO}/predict", json={"bedrooms": -1})
         worker.post(f"{DEMO}/what-if", json={"listing": SHORT, "changes": [{"bedrooms": 3}]}).raise_for_status()

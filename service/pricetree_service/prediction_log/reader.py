@@ -66,7 +66,7 @@ def _parse(line: bytes) -> Entry | None:
         request = orjson.loads(line.removeprefix(codecs.BOM_UTF8))
         listings = _rows(request.pop("listings"))
         answers = _rows(request.pop("answers"))
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except (ValueError, LookupError, TypeError, AttributeError):
         return None
     return Entry(request, listings, answers) if len(listings) == len(answers) else None
 
@@ -75,7 +75,15 @@ def _rows(table: Any) -> list[dict[str, Any]]:
     """From objects, or from an object of columns."""
     if isinstance(table, list):
         return list(map(dict, table))
-    return [dict(zip(table, values, strict=True)) for values in zip(*table.values(), strict=True)]
+    columns = map(_column, table.values())
+    return [dict(zip(table, values, strict=True)) for values in zip(*columns, strict=True)]
+
+
+def _column(written: Any) -> list[Any]:
+    if isinstance(written, list):
+        return written
+    choices = [*written["values"], None]  # The code of a missing value picks the last.
+    return [choices[code] for code in written["codes"]]
 
 
 def _write_listings(path: Path, model: str | None, target: Path, _options: ReadOptions) -> None:

@@ -31,8 +31,8 @@ class FlatTable:
         if isinstance(entry, Damaged):
             self.damage.append(entry.reason)
             return
-        for listing, answer in zip(entry.listings, entry.answers, strict=True):
-            row = entry.request | answer
+        for place, (listing, answer) in enumerate(zip(entry.listings, entry.answers, strict=True)):
+            row = entry.request | {"row": place} | answer
             for name, value in listing.items():
                 row[f"listing_{name}" if name in _OWN_COLUMNS else name] = value
             for name, value in row.items():
