@@ -39,6 +39,12 @@ def inline(function: Function) -> Function:
     return cast(Function, numba.njit(forceinline=True, **options)(function))
 
 
+def awaits_caching(compiled: Any) -> bool:
+    """Whether a kernel has a cache on disk, and has never been compiled into it."""
+    folder = compiled.stats.cache_path
+    return folder is not None and not any(Path(folder).glob(f"*.{compiled.__qualname__}-*.nbi"))
+
+
 @cache
 def _sources_digest() -> str:
     """Of every module that has a kernel, and of the modules that those import."""

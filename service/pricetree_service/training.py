@@ -112,6 +112,12 @@ class Trainer:
 
     def run(self, request: TrainingRequest) -> list[Stored]:
         """Stores one version, or one for each market that can be trained."""
+        from pricetree_models.fit.precompile import precompiling
+
+        with precompiling():
+            return self._run(request)
+
+    def _run(self, request: TrainingRequest) -> list[Stored]:
         from pricetree_models.read.training_set import read_dataset
 
         require_name(request.name)

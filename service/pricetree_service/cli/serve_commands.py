@@ -41,18 +41,19 @@ def demo(
 
 def _train_demo(registry: "Registry") -> None:
     from pricetree_models.fit.job import Options
+    from pricetree_models.fit.precompile import precompiling
     from pricetree_models.read.options import ReadOptions
     from pricetree_models.read.training_set import DatasetSpec, read_dataset
     from pricetree_models.sample import NOTE, sample_market, write_sample
     from pricetree_models.sample_calendar import write_calendar
 
-    with tempfile.TemporaryDirectory() as folder:
+    trainer = Trainer(registry, current_user(), VersionDisplay(as_json=False))
+    with precompiling(), tempfile.TemporaryDirectory() as folder:
         listings = sample_market()
         file = write_sample(Path(folder, "made-up-market.csv"), listings)
         calendar = write_calendar(Path(folder, "made-up-calendar.csv"), listings)
         dataset = read_dataset([str(file)], DatasetSpec(calendars=[str(calendar)]), ReadOptions())
-    trainer = Trainer(registry, current_user(), VersionDisplay(as_json=False))
-    trainer.train_one(dataset.noting(NOTE), DEMO, Options(currency="EUR"), promotion="if first")
+        trainer.train_one(dataset.noting(NOTE), DEMO, Options(currency="EUR"), promotion="if first")
 
 
 @app.command()
