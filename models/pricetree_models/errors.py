@@ -45,9 +45,13 @@ class Fault:
     """One thing that is wrong with a request."""
 
     field: str | None
+    """The one at fault. Null where it is the request as a whole."""
     code: str
+    """For programs, such as `invalid_value`, `unknown_field` or `outside_market`."""
     message: str
+    """What is wrong, and the way out."""
     value: str | float | bool | None = None
+    """What was received, shortened."""
 
     @classmethod
     def about(cls, field: str | None, code: str, message: str, value: object) -> "Fault":

@@ -39,6 +39,7 @@ class Review(Explanation, Judgement):
 @answer
 class DecisionPath(Paths):
     warnings: list[Caution]
+    """About the listing, as `predict` gives them."""
 
 
 @answer
@@ -46,7 +47,9 @@ class Neighbours(TypedDict):
     comparables: list[Comparable]
     """The most alike first, and one for each host."""
     currency: str | None
+    """Of their prices, as given at training."""
     warnings: list[Caution]
+    """About the listing, and about the choice of comparables."""
 
 
 @answer
@@ -54,6 +57,7 @@ class Scenarios(Prediction):
     """The unchanged listing's prediction, and the scenarios."""
 
     scenarios: list[Scenario]
+    """One for each change, in order."""
 
 
 class ServedModel(Pricer):

@@ -31,10 +31,13 @@ class Item(TypedDict):
     """One amenity's part of its line."""
 
     name: str
+    """The amenity, or what stands for the rest of the list."""
     present: bool | None
     """False where lacking it matters; null for the rest of the list taken together."""
     factor: float | None
+    """What it multiplies the estimate by. Null where its line's is."""
     amount: float
+    """What it adds to its line's amount."""
 
 
 @answer
@@ -56,6 +59,7 @@ class Contribution(TypedDict):
 @answer
 class Contributions(TypedDict):
     target: Task
+    """The model that is explained."""
     method: Exactness
     """`exact_shap` for trees and additive terms; `sampled_shap` is a seeded estimate. Both add up."""
     baseline: float

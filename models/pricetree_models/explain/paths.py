@@ -27,9 +27,11 @@ _DERIVED_DECIMALS = 4  # For a value that the encoder made, which only needs to 
 @answer
 class Step(TypedDict):
     field: str
+    """The one that is tested."""
     value: str | float | bool | None
     """What was tested: the request's value, or one derived from it. Null if missing, or derived from the position."""
     rule: str
+    """The test in words, such as `at least 3 guests`."""
     missing: bool
     """True where a missing value chose the branch."""
     node: int
@@ -39,8 +41,11 @@ class Step(TypedDict):
 @answer
 class Path(TypedDict):
     tree: int
+    """Its number, counted from 0."""
     steps: list[Step]
+    """From the root to the leaf."""
     leaf: Outcome
+    """Where the listing ends."""
 
 
 @answer
@@ -48,19 +53,27 @@ class Sum(TypedDict):
     """How the model's own trees make its output: `total` is the other three added, before the target's bounds."""
 
     scale: str
+    """What these figures measure, such as `log of price`."""
     intercept: float
+    """What the model starts from, whatever the listing."""
     additive: float
+    """What its linear terms add, beside the trees."""
     trees: float
     """The leaves' values over all pages."""
     total: float
+    """The model's output on that scale."""
 
 
 @answer
 class Paths(Source):
     total_trees: int
+    """How many there are over all pages."""
     offset: int
+    """The first tree of this page."""
     paths: list[Path]
+    """One for each tree of this page."""
     sum: NotRequired[Sum]
+    """For the model's own trees: how their leaves make its output."""
     vote: NotRequired[dict[str, int]]
     """For a forest: how many of its trees choose each category."""
 

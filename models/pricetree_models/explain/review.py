@@ -33,6 +33,7 @@ _ROLES_BY_SALT: dict[int, Role] = {HOST_SLOT: "host", ID_SLOT: "id"}
 @answer
 class Judgement(TypedDict):
     asking_price: float
+    """The request's `price`, as it was read."""
     gap: float
     """The asking price less the estimate."""
     gap_share: float | None

@@ -26,12 +26,17 @@ class Outcome(TypedDict):
     """What a tree says of the rows in one node."""
 
     node: int
+    """Its number in the tree, as in the picture's `data-node`."""
     rows: int
+    """How many training rows reach it."""
     share: float
     """Of the training rows."""
     estimate: NotRequired[float]
+    """In a price tree: what it gives these rows."""
     label: NotRequired[str]
+    """In a category tree: what it gives these rows."""
     probabilities: NotRequired[dict[str, float]]
+    """In a category tree: the chance of each label here."""
     value: NotRequired[float]
     """On a path through the model's own trees: what this leaf adds to `sum.trees`."""
     listing_estimate: NotRequired[float]
@@ -49,13 +54,17 @@ class Node(Outcome):
     impurity: float
     """Variance on the model's scale for a price; Gini, or entropy if that was the criterion, for a category."""
     children: list["Node"]
+    """Empty for a leaf."""
 
 
 @answer
 class Rule(TypedDict):
     text: str
+    """The whole rule, as IF and THEN."""
     conditions: list[str]
+    """What must all be true, in words."""
     then: Outcome
+    """The leaf that they lead to."""
     support: float
     """The share of training rows that the rule covers."""
     confidence: float
@@ -65,6 +74,7 @@ class Rule(TypedDict):
 @answer
 class Source(TypedDict):
     target: Task
+    """The model that the tree stands for."""
     summary: bool
     """True for a small tree that imitates the model; false for the model's own."""
     fidelity: Fidelity | None

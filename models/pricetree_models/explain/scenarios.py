@@ -21,14 +21,19 @@ REMOVE = "remove_amenities"
 @answer
 class Scenario(TypedDict):
     change: dict[str, Any]
+    """As it was understood, under the schema's own names."""
     estimate: float | None
     """What `predict` gives for the changed listing. Null where the model predicts a label."""
     difference: float
     """Less the unchanged listing's estimate; with `?target=category`, the change in its label's probability."""
     low: float | None
+    """The bottom of the changed listing's range. Null where the model predicts a label."""
     high: float | None
+    """The top of that range."""
     category: Category
+    """The changed listing's band or label."""
     warnings: list[Caution]
+    """About the changed listing, such as a value that the model does not know."""
 
 
 class _Changed(NamedTuple):

@@ -32,6 +32,7 @@ _MERIDIAN = 180.0
 @answer
 class Comparable(TypedDict):
     id: str | None
+    """As the training file gives it. Null if that had none."""
     price: float | str
     """Its asking price in the training file, or its label where that is the target."""
     distance_km: float | None
@@ -39,11 +40,13 @@ class Comparable(TypedDict):
     latitude: float | None
     """Coarsened to about 200 metres."""
     longitude: float | None
+    """Coarsened to about 200 metres."""
     traits: dict[str, str | float | bool]
     """What it was compared on, and its `minimum_nights`."""
     shared: list[str]
     """The traits that equal the request's."""
     shared_amenities: list[str]
+    """Those of the request's that it has too."""
 
 
 class Found(NamedTuple):

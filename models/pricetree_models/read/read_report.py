@@ -9,24 +9,33 @@ MOST_EXAMPLES = 3  # Of each reason: enough to find the rows in the file.
 
 class Tally(Record):
     reason: str
+    """What was wrong with them."""
     count: int
+    """How many had this reason."""
     examples: list[str] = []
+    """A few, as the file has them. None where listings are private."""
 
 
 class Source(Record):
     name: str
+    """The file's name, or its URL without secrets."""
     sha256: str
     """Of the unpacked file."""
     rows: int
+    """How many were read from it."""
 
 
 class ReadReport(Record):
     """What training read, used and left out."""
 
     files: list[Source]
+    """Each one that was read."""
     rows_read: int
+    """In all files together."""
     rows_used: int
+    """Those that were read, less those left out."""
     rows_left_out: list[Tally] = []
+    """Counted by reason."""
     values_left_out: list[Tally] = []
     """Values that count as missing, in rows that were used."""
     rows_discounted: list[Tally] = []
@@ -34,7 +43,9 @@ class ReadReport(Record):
     empty_fields: list[str] = []
     """Fields whose column is there, but holds nothing."""
     columns_passed_over: list[str] = []
+    """Those that were not read as a field."""
     notes: list[str] = []
+    """How the files were understood, where they left a choice."""
 
     def without_examples(self) -> "ReadReport":
         """For a version that keeps its listings private: the examples quote rows."""

@@ -44,15 +44,23 @@ class Field:
     """One thing that a request may say about a listing."""
 
     name: str
+    """Its key in a request."""
     kind: Kind
+    """What it holds: `tags` is a list such as amenities, and `key` is an id."""
     description: str = ""
+    """What it means. Empty for a table's own column."""
     role: Role | None = None
+    """Set for the ids and the coordinates, which the models treat specially."""
     minimum: float = -LARGEST
+    """For a number: the least that is accepted."""
     maximum: float = LARGEST
+    """For a number: the most that is accepted."""
     whole: bool = False
+    """True for a number that takes no fractions."""
     choices: tuple[str, ...] = ()
     """The only labels allowed, where there is such a list."""
     spelling: Spelling = "plain"
+    """Which rules decide that two spellings of a value are the same."""
     aliases: tuple[str, ...] = ()
     """Other names for the same thing."""
     sources: tuple[str, ...] = ()
@@ -111,7 +119,9 @@ class Schema:
     """The fields of a request, and the column that the models predict."""
 
     fields: tuple[Field, ...]
+    """All that a request may hold. The version's `features` are those that count."""
     target: Field
+    """The column that is predicted."""
     listings: bool = True
     """False for a schema that was inferred from another table."""
     columns: dict[str, str] = field(default_factory=dict)

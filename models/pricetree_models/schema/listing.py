@@ -73,7 +73,7 @@ LISTING = Schema(
             spelling="property",
             lexicon=Lexicon(renames=tuple(_PROPERTY_RENAMES.items())),
         ),
-        _count("beds", "Beds.", maximum=500),
+        _count("beds", "Beds of any size, in all rooms.", maximum=500),
         Field("bathrooms_text", "label", "Such as '1.5 shared baths'.", spelling="bath"),
         Field(
             "amenities",
@@ -96,9 +96,15 @@ LISTING = Schema(
         *map(_availability, AVAILABILITY_DAYS),
         _count("number_of_reviews", "Reviews in all."),
         _count("number_of_reviews_ltm", "Reviews in the last twelve months."),
-        _quantity("reviews_per_month", "Reviews a month.", maximum=10_000),
+        _quantity("reviews_per_month", "The mean number of reviews a month, since the first.", maximum=10_000),
         *map(_rating, RATED),
-        Field("host_is_superhost", "flag", "The host is a superhost.", aliases=("superhost",), monotone=True),
+        Field(
+            "host_is_superhost",
+            "flag",
+            "The host has the platform's superhost badge.",
+            aliases=("superhost",),
+            monotone=True,
+        ),
         _count(
             "host_total_listings_count",
             "The host's listings anywhere.",

@@ -19,7 +19,9 @@ class Fidelity(Record):
     measure: Literal["r2", "agreement"]
     """R² against the model's estimates, or the share of labels that are the model's."""
     full_request: float
+    """With every field given."""
     short_request: float | None
+    """With only the six basic fields. Null for a table that has no short request."""
 
     def __str__(self) -> str:
         return f"R² {self.full_request:.2f}" if self.measure == "r2" else f"{self.full_request:.0%} agreement"
@@ -29,6 +31,7 @@ class PriorUse(Record):
     """What a version took from other markets. It holds all of that itself, so a later prior changes no answer."""
 
     name: str
+    """What the prior is called."""
     markets: list[str]
     """Those that it learnt from. A prior that has seen this market is used without it, and some others."""
     local_share: float
@@ -39,13 +42,19 @@ class PriorUse(Record):
 
 class Provenance(Record):
     trained_at: datetime
+    """When training ran, in UTC."""
     seconds: float
+    """How long it took."""
     data_hash: str
     """SHA-256 over the files' own hashes."""
     seed: int
+    """With the same data and options, it gives the same model."""
     options: dict[str, Any]
+    """The settings that training ran with."""
     libraries: dict[str, str]
+    """The version of each that took part."""
     prior: PriorUse | None = None
+    """Null for a version that started from nothing."""
 
 
 class Card(Record):
@@ -54,6 +63,7 @@ class Card(Record):
     currency: str | None
     """As given to `--currency`."""
     algorithms: dict[Task, str]
+    """What was fitted for the `price` and for the `category`."""
     bands: list[str]
     """The category's labels."""
     cuts: list[float]
@@ -69,13 +79,17 @@ class Card(Record):
     example: dict[str, Any]
     """A typical request, made of medians and commonest labels."""
     fields: Schema = Field(alias="schema")
+    """What a request may hold, and what is predicted."""
     data: ReadReport
+    """What became of the training files' rows."""
     evaluation: Evaluation
+    """The errors on rows that were held out."""
     fidelity: dict[Task, Fidelity]
     """For each summary tree. A single tree needs none."""
     calendar: CalendarCard | None = None
     """Null for a version that was trained without dated prices."""
     provenance: Provenance
+    """When, from what and how the version was trained."""
 
     def published_json(self) -> str:
         """Without what only encoding needs, which stays in the archive."""

@@ -12,6 +12,7 @@ class Importance(Record):
     field: str
     """A field of the request. `location` stands for both coordinates."""
     importance: float
+    """On the method's own scale, so comparable only within one list."""
     share: float
     """Of all positive importances."""
     spread: float | None = None
@@ -30,8 +31,11 @@ class Cell(Record):
     """A square of the map, with enough listings that it tells no single one's price."""
 
     latitude: float
+    """Of its middle."""
     longitude: float
+    """Of its middle."""
     listings: int
+    """How many training listings lie in it."""
     price: float
     """Their median."""
     bias: float
@@ -42,8 +46,11 @@ class Place(Record):
     """The middle of a neighbourhood, to name it on a map."""
 
     name: str
+    """As the field `neighbourhood` takes it."""
     latitude: float
+    """The median of its listings', to about 100 metres."""
     longitude: float
+    """The median of its listings', to about 100 metres."""
 
 
 class Profile(Record):

@@ -8,7 +8,7 @@ from fastapi.responses import HTMLResponse
 from pricetree_models.explain.rules import Node, Rule, Source
 from pricetree_models.schema.task import Task
 from pricetree_models.score.answers import answer
-from pricetree_models.store.insights import Cell, Importance, Method
+from pricetree_models.store.insights import Cell, Importance, Method, Place
 from pricetree_service.api.bodies import dump_json
 from pricetree_service.api.dependencies import ModelDep
 from pricetree_service.api.problems import documented
@@ -25,26 +25,35 @@ _NO_SCRIPTS = {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe
 @answer
 class Importances(FromVersion):
     target: Task
+    """The model that they are of."""
     method: Method
+    """How they were measured."""
     summary: bool
     """True for the gain of a model that has no trees: it is that of the summary tree."""
     importances: list[Importance]
     """Largest first."""
 
 
+@answer
 class Tree(FromVersion, Source):
     tree: Node
+    """Its root, which holds the other nodes."""
 
 
+@answer
 class Rules(FromVersion, Source):
     rules: list[Rule]
+    """One for each leaf, the widest first."""
 
 
 @answer
 class Market(FromVersion):
     cells: list[Cell]
+    """Those with enough listings to tell no single price. Empty without positions."""
     cell_degrees: tuple[float, float]
     """A cell's height and width."""
+    places: list[Place]
+    """The middles of up to 60 neighbourhoods, the largest first. A version in archive format 1 has none."""
 
 
 @router.get("/importances")
@@ -90,9 +99,14 @@ def rules(model: ModelDep, params: Annotated[TargetParams, Query()]) -> Rules:
 
 @router.get("/market")
 def market(model: ModelDep) -> Market:
-    """Where the training listings are, and their median price, on a grid."""
+    """Where the training listings are, and their median price, on a grid; and where the neighbourhoods are."""
     insights = model.served.version.insights
-    return {**name_and_version(model), "cells": insights.cells, "cell_degrees": insights.cell_degrees}
+    return {
+        **name_and_version(model),
+        "cells": insights.cells,
+        "cell_degrees": insights.cell_degrees,
+        "places": insights.places,
+    }
 
 
 @router.get("/report", response_class=HTMLResponse)

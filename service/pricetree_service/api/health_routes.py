@@ -14,8 +14,10 @@ from pricetree_service.api.problems import documented
 router = APIRouter(tags=["operations"])
 
 
+@answer
 class Alive(TypedDict):
     status: Literal["ok"]
+    """Always `ok`: a worker that is not gives no such answer."""
 
 
 @answer

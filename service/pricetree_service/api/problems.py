@@ -66,11 +66,15 @@ _MAX_FIELD_LENGTH = 80
 @answer
 class Problem(TypedDict):
     type: str
+    """Always `about:blank`: the status says what kind of problem it is."""
     title: str
+    """The status in words."""
     status: int
+    """The same as the answer's HTTP status."""
     detail: str
     """What is wrong, and the way out."""
     errors: NotRequired[list[Fault]]
+    """For a bad listing, body or parameter: each fault."""
 
 
 @answer

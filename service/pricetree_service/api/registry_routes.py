@@ -7,6 +7,7 @@ from fastapi import APIRouter, Depends, Path, Request
 from starlette.concurrency import run_in_threadpool
 from typing_extensions import TypedDict
 
+from pricetree_models.score.answers import answer
 from pricetree_service.api.bodies import MAX_BODY_BYTES, parse_json, read_body, validated
 from pricetree_service.api.dependencies import RefPath, ServiceDep
 from pricetree_service.api.problems import documented
@@ -32,18 +33,26 @@ AliasPath = Annotated[
 _ALIAS_BODY = {"schema": AliasTarget.model_json_schema(), "examples": {"demo": {"value": {"version": 1}}}}
 
 
+@answer
 class Models(TypedDict):
     models: list[ModelSummary]
+    """One for each name in the registry."""
 
 
+@answer
 class Versions(TypedDict):
     model: str
+    """The name that was asked for."""
     versions: list[VersionSummary]
+    """Oldest first."""
 
 
+@answer
 class History(TypedDict):
     model: str
+    """The name that was asked for."""
     history: list[Move]
+    """Every move of its aliases, oldest first."""
 
 
 @router.get("")

@@ -56,7 +56,10 @@ _Listing = _listing_schema(
     "`--column` takes the fields that `GET /v1/models/{ref}` shows; any other name is refused.",
 )
 _Change = _listing_schema(
-    "Change", "Fields to replace, where null removes one.", add_amenities=_Amenities, remove_amenities=_Amenities
+    "Change",
+    "Fields to replace, where null removes one.",
+    add_amenities=Annotated[_Amenities, Field(description="The listing gains these, and keeps its others.")],
+    remove_amenities=Annotated[_Amenities, Field(description="The listing loses these, and keeps its others.")],
 )
 
 
@@ -89,6 +92,7 @@ class StrictModel(BaseModel):
 
 class Batch(StrictModel):
     listings: list[ListingBody] = Field(max_length=MAX_BATCH)
+    """Each as `predict` takes it."""
 
     @property
     def work(self) -> int:
@@ -97,6 +101,7 @@ class Batch(StrictModel):
 
 class WhatIf(StrictModel):
     listing: ListingBody
+    """The home as it is, as `predict` takes it."""
     changes: list[ChangeBody] = Field(max_length=MAX_CHANGES)
     """Each applies to the listing on its own."""
 
@@ -107,6 +112,7 @@ class WhatIf(StrictModel):
 
 class PricedListing(StrictModel):
     listing: ListingBody
+    """The home, as `predict` takes it."""
     price: Annotated[Any, _described_as(float)]
     """What the host asks for a night, in the version's currency."""
 
@@ -126,6 +132,7 @@ class StayRequest(StrictModel):
 
 class AliasTarget(StrictModel):
     version: int = Field(ge=1, le=MAX_VERSION, strict=True)
+    """The number that the alias is to point at."""
 
 
 class ListingParams(StrictModel):

@@ -55,15 +55,19 @@ WhatIfBody = Annotated[WhatIf, _with_example({"listing": EXAMPLE, "changes": _EX
 @answer
 class FromVersion(TypedDict):
     model: str
+    """The name of the model that answered."""
     version: int
+    """The number of the version that answered."""
 
 
 class PredictAnswer(FromVersion, Prediction):
     pass
 
 
+@answer
 class Refusal(TypedDict):
     error: Problem
+    """Why this listing could not be priced."""
 
 
 @answer

@@ -82,7 +82,9 @@ class InputTensor(StrictModel):
     shape: list[_Size] = Field(max_length=_MAX_DIMENSIONS, fail_fast=True)
     """`[n]` or `[n, 1]`, with the same `n` in every input."""
     datatype: Datatype
+    """Any numeric type for a number, and `BYTES` for a text."""
     parameters: InputParameters | None = None
+    """For sending this tensor as binary data."""
     data: list[Any] | None = None
     """Flat or nested. A missing value is null, NaN or an empty text."""
 
@@ -95,6 +97,7 @@ class RequestedOutput(StrictModel):
     name: _Name
     """One of the outputs in the model's metadata."""
     parameters: OutputParameters | None = None
+    """For getting this tensor as binary data."""
 
 
 class InferenceRequest(StrictModel):
@@ -103,6 +106,7 @@ class InferenceRequest(StrictModel):
     model_name: str | None = None
     """Some clients repeat it here. The path decides."""
     parameters: RequestParameters | None = None
+    """Options for the whole request, such as `coverage`."""
     inputs: list[InputTensor] = Field(min_length=1, max_length=MAX_TENSORS, fail_fast=True)
     """A tensor for each field that is given."""
     outputs: Annotated[list[RequestedOutput], Field(max_length=MAX_TENSORS, fail_fast=True)] | None = None
@@ -132,7 +136,9 @@ class BinarySize(TypedDict):
 @answer
 class TensorMetadata(TypedDict):
     name: str
+    """An input's field, or an output such as `estimate`."""
     datatype: Datatype
+    """The type of its values, in the protocol's terms."""
     shape: list[int]
     """In metadata, -1 stands for the number of listings."""
 
@@ -142,6 +148,7 @@ class OutputTensor(TensorMetadata):
     data: NotRequired[list[float | str | None]]
     """A refused listing has null for a number, which is NaN in binary data, and an empty `category`."""
     parameters: NotRequired[BinarySize]
+    """In place of `data`, where the tensor comes as binary data."""
 
 
 @answer
@@ -153,45 +160,62 @@ class ResponseParameters(TypedDict):
     refused_listings: int
     """How many could not be priced. The output `error` has each one's reason."""
     first_error: NotRequired[str]
+    """Why the first refused listing could not be priced."""
 
 
 @answer
 class InferenceResponse(TypedDict):
     model_name: str
+    """The name of the model that answered."""
     model_version: str
     """The number of the version that answered."""
     id: NotRequired[str]
     """The request's own, if it gave one."""
     parameters: ResponseParameters
+    """What holds for all listings of the answer."""
     outputs: list[OutputTensor]
+    """Each has a value for every listing, in order."""
 
 
 @answer
 class ServerMetadata(TypedDict):
     name: str
+    """Always `pricetree`."""
     version: str
+    """The release that is running."""
     extensions: list[str]
+    """Those of the protocol that the server has."""
 
 
 @answer
 class ModelMetadata(TypedDict):
     name: str
+    """The model's, without a version or an alias."""
     versions: NotRequired[list[str]]
     """All that are stored. Left out while the registry is away."""
     platform: str
+    """Always `pricetree`."""
     inputs: list[TensorMetadata]
     """Each is optional, and any numeric type will do for a number."""
     outputs: list[TensorMetadata]
+    """Those that a request may ask for."""
 
 
+@answer
 class ServerLive(TypedDict):
     live: bool
+    """Always true: the process answers."""
 
 
+@answer
 class ServerReady(ServerLive):
     ready: bool
+    """Always true: a server that is not ready answers 503."""
 
 
+@answer
 class ModelReady(TypedDict):
     name: str
+    """The model's, without a version or an alias."""
     ready: bool
+    """Always true: a model that is not ready gets 503."""
