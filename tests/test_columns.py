@@ -1,6 +1,7 @@
 """Pricing by column gives what the single route gives."""
 
 import math
+from dataclasses import replace
 from random import Random
 from types import NoneType
 
@@ -10,6 +11,7 @@ import pytest
 from pricetree_models.errors import BadListing
 from pricetree_models.schema.columns import Coded, as_list
 from pricetree_models.score.file_output import prediction_table
+from pricetree_models.score.pricer import Pricer
 from pricetree_models.score.warning_groups import group_rows
 from support import SHORT, advisor, dataset_of, fit
 
@@ -117,6 +119,13 @@ TABLE_VALUES = {
 }
 
 
+def listing_model():
+    """As if its training lists had been long, so that a short one is a partial list."""
+    version = advisor().version
+    encoder = replace(version.encoder, whole_from=np.array([10, 1, 1], np.int32))
+    return Pricer(replace(version, encoder=encoder))
+
+
 def table_model():
     """It predicts a label."""
     rows = [
@@ -133,12 +142,12 @@ def table_model():
     return fit(dataset_of(rows, target="size", types={"extras": "list"}), algorithm="linear")
 
 
-@pytest.mark.parametrize(("train", "values_of", "rounds"), [(advisor, VALUES, 160), (table_model, TABLE_VALUES, 60)])
-def test_many_listings_get_what_each_gets_alone(train, values_of, rounds):
+@pytest.mark.parametrize(("train", "values_of"), [(listing_model, VALUES), (table_model, TABLE_VALUES)])
+def test_many_listings_get_what_each_gets_alone(train, values_of):
     model = train()
     assert model.version.card.fields.by_name.keys() >= values_of.keys()
     random = Random(0)
-    for _ in range(rounds):
+    for _ in range(150):
         options = {"ignore_unknown": random.random() < 0.5, "percentiles": random.random() < 0.5}
         listings = dirty_listings(random, values_of)
         raws = [*listings, *random.sample([None, [], "loft", SHORT], random.choice([0, 0, 2]))]
