@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ from wrk_load import free_port
 
 HOME = Path(os.environ.get("PRICETREE_PEERS", Path(__file__).parent.parent / ".peers"))
 PACKAGES = {
-    "mlserver": ["mlserver", "mlserver-xgboost"],
+    "mlserver": ["mlserver", "mlserver-xgboost", "uvloop", "httptools"],
     "mlflow": ["mlflow", "xgboost-cpu", "uvloop", "httptools"],
     "bentoml": ["bentoml", "xgboost-cpu", "uvloop", "httptools"],
     "onnx": ["onnxruntime", "onnxmltools", "xgboost-cpu"],
@@ -61,12 +61,14 @@ class PeerServer(NamedTuple):
     """Makes a request's body from a row."""
 
 
+@cache
 def programs(name):
     """A peer's `bin` folder. The newest XGBoost needs a newer Python: name one in PRICETREE_NEWEST_PYTHON."""
     if not (HOME / name).exists():
         python = os.environ.get("PRICETREE_NEWEST_PYTHON", sys.executable) if name == "xgboost" else sys.executable
         subprocess.run([python, "-m", "venv", HOME / name], check=True)
-        subprocess.run([HOME / name / "bin" / "pip", "install", "--quiet", *PACKAGES[name]], check=True)
+    # Every time, since an environment that lacks one would still run, only slower.
+    subprocess.run([HOME / name / "bin" / "pip", "install", "--quiet", *PACKAGES[name]], check=True)
     return HOME / name / "bin"
 
 
@@ -83,6 +85,12 @@ def reference_model(file, folder):
     return rows
 
 
+def json_tensor(rows):
+    """MLServer's body for these rows."""
+    data = [value for row in rows for value in row]
+    return {"inputs": [{"name": "rows", "shape": [len(rows), len(rows[0])], "datatype": "FP32", "data": data}]}
+
+
 def mlserver(folder, port, batching=False):
     server_settings = {
         "host": "127.0.0.1",
@@ -91,6 +99,7 @@ def mlserver(folder, port, batching=False):
         "metrics_port": free_port(),
         "parallel_workers": 0,
         "debug": False,
+        "gzip_enabled": False,
         "metrics_endpoint": None,
     }
     model_settings = {
@@ -103,11 +112,8 @@ def mlserver(folder, port, batching=False):
     (folder / "settings.json").write_text(json.dumps(server_settings))
     (folder / "model-settings.json").write_text(json.dumps(model_settings))
 
-    def body_for(row):
-        return {"inputs": [{"name": "rows", "shape": [1, len(row)], "datatype": "FP32", "data": row}]}
-
     command = [programs("mlserver") / "mlserver", "start", "."]
-    return PeerServer(command, "/v2/models/prices/infer", body_for)
+    return PeerServer(command, "/v2/models/prices/infer", lambda row: json_tensor([row]))
 
 
 def mlflow(folder, port):

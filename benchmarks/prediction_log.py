@@ -9,12 +9,11 @@ from pathlib import Path
 from time import sleep
 
 import httpx
-import numpy as np
 import psutil
-import tritonclient.http as triton
 
 from harness import pricetree, print_table, scratch_registry, take_turns
 from listing_files import requests_from
+from tensors import binary_tensors
 from wrk_load import free_port, serve_command, serving
 
 BATCH_SIZE = 1000
@@ -22,18 +21,6 @@ _SETTLING_SECONDS = 0.5  # For the last requests to be answered, and the logs to
 _ANSWERED = re.compile(r'^pricetree_requests_total{model="city".*status="200"} (.*)', re.MULTILINE)
 _INFER = "/v2/models/city/infer"
 _MODEL = "/v1/models/city"
-
-
-def binary_tensors(listings):
-    """A body as Triton's client builds it, and its headers."""
-    inputs = []
-    for name in dict.fromkeys(name for listing in listings for name in listing):
-        values = [listing.get(name) for listing in listings]
-        is_text = any(isinstance(value, str) for value in values)
-        tensor = triton.InferInput(name, [len(values)], "BYTES" if is_text else "FP64")
-        inputs.append(tensor.set_data_from_numpy(np.array(values, object if is_text else float)))
-    body, json_length = triton.InferenceServerClient.generate_request_body(inputs)
-    return body, {"Inference-Header-Content-Length": json_length}
 
 
 def loads(requests):

@@ -2,13 +2,14 @@
 
     python benchmarks/scale.py LISTINGS [PART...]
 
-PART is any of: commands, algorithms, predict, train, calendar, markets, workers.
+PART is any of: commands, algorithms, predict, first, train, calendar, markets, workers.
 LISTINGS is a detailed Inside Airbnb file.
 Larger inputs are its rows again, as other hosts' listings, with their positions and prices shaken.
 """
 
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import suppress
 from functools import partial
@@ -129,6 +130,20 @@ def predict(file, scratch):
     print_table(rows)
 
 
+def first(file, scratch):
+    """A machine's first training, which compiles the kernels, beside its second."""
+    listings = write_larger_file(file, scratch / "in.csv", ROWS_PER_MARKET)
+
+    def seconds(kernel_cache):
+        return cost("env", f"NUMBA_CACHE_DIR={kernel_cache}", *PRICETREE, "train", listings, "--name", "city").seconds
+
+    rows = []
+    for _ in range(REPEATS):
+        kernel_cache = tempfile.mkdtemp(dir=scratch)
+        rows.append({title: f"{seconds(kernel_cache):.1f}" for title in ("The first training, s", "The second, s")})
+    print_table(rows)
+
+
 def train(file, scratch):
     rows = []
     for count in (5_000, 50_000, 500_000):
@@ -210,7 +225,7 @@ def workers(file, scratch):
     print_table(rows)
 
 
-PARTS = {part.__name__: part for part in (commands, algorithms, predict, train, calendar, markets, workers)}
+PARTS = {part.__name__: part for part in (commands, algorithms, predict, first, train, calendar, markets, workers)}
 
 if __name__ == "__main__":
     chosen_parts = sys.argv[2:] or list(PARTS)

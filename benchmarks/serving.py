@@ -15,13 +15,17 @@ from pathlib import Path
 
 import peers
 from harness import pricetree, print_table, scratch_registry, take_turns
-from listing_files import requests_from
+from listing_files import requests_from, write_nights
+from pricetree_models.sample_calendar import FIRST_NIGHT, NIGHTS
+from tensors import binary_tensors
 from wrk_load import free_port, serve_command, serving
 
 BATCH_SIZE = 1000
 BATCH_STRIDE = 100  # Batches overlap, so that a small file still gives several.
-SINGLE = "predict, short"
+ASKING_PRICE = 200
 BATCH = f"predict/batch, {BATCH_SIZE:,} short listings"
+BINARY_BATCH = f"/v2 with binary tensors, {BATCH_SIZE:,} short listings"
+PEER_BATCH = f"MLServer, a JSON tensor of {BATCH_SIZE:,} rows"
 EMPTY_ROUTE = "An empty FastAPI route"
 _EMPTY_APP = """
 from fastapi import FastAPI
@@ -33,23 +37,26 @@ async def nothing() -> dict[str, int]:
 """
 
 
+def batches_of(rows):
+    return [rows[start : start + BATCH_SIZE] for start in range(0, len(rows) - BATCH_SIZE, BATCH_STRIDE)]
+
+
 def pricetree_loads(requests):
     """Each load's route and bodies, by its title."""
     full, short = requests
     changes = [{"bedrooms": 3}, {"add_amenities": ["Pool"]}]
     what_ifs = [{"listing": listing, "changes": changes} for listing in full if listing.get("amenities")]
-    batch_starts = range(0, len(short) - BATCH_SIZE, BATCH_STRIDE)
-    batches = [{"listings": short[start : start + BATCH_SIZE]} for start in batch_starts]
     return {
-        SINGLE: ("predict", short),
+        "predict, short": ("predict", short),
         "predict, full listing": ("predict", full),
         "explain, short": ("explain", short),
         "explain, full listing": ("explain", full),
+        "review, short": ("review", [{"listing": listing, "price": ASKING_PRICE} for listing in short]),
         "decision-path": ("decision-path", short),
         "decision-path, 10 of the model's trees": ("decision-path?source=model", short),
         "comparables": ("comparables", short),
         "what-if, full listing, 2 changes": ("what-if", what_ifs),
-        BATCH: ("predict/batch", batches),
+        BATCH: ("predict/batch", [{"listings": batch} for batch in batches_of(short)]),
     }
 
 
@@ -61,6 +68,7 @@ class Contest:
         self._stack = stack
         self._seconds = seconds
         self.servers = {}
+        self.megabytes_when_ready = {}
         self.loads = {}
 
     def add_pricetree(self, file, requests):
@@ -73,6 +81,14 @@ class Contest:
         )
         for title, (route, bodies) in pricetree_loads(requests).items():
             self._add_load(title, server, f"/v1/models/city/{route}", bodies)
+        body, headers = binary_tensors(requests.short[:BATCH_SIZE])
+        self._add_load(BINARY_BATCH, server, "/v2/models/city/infer", [body], headers)
+
+        # A second model, trained only now, so that the start-up and the memory when ready are those of one.
+        nights = write_nights(file, self._scratch / "calendar.csv.gz")
+        pricetree("train", file, "--name", "dated", "--currency", "USD", "--calendar", nights)
+        stays = [{"listing": listing, "start": FIRST_NIGHT.isoformat(), "nights": NIGHTS} for listing in requests.short]
+        self._add_load(f"calendar, {NIGHTS} nights", server, "/v1/models/dated/calendar", stays)
 
     def add_empty_route(self, bodies):
         folder = self._new_folder()
@@ -91,24 +107,34 @@ class Contest:
             bodies = [peer.body_for(row) for row in rows]
             server = self._start(name, peer.command, port, folder, peer.path, bodies[0], environment=peers.ENVIRONMENT)
             self._add_load(name, server, peer.path, bodies)
+            if name == "MLServer":  # Its batching would only add work to such a request.
+                self._add_load(PEER_BATCH, server, peer.path, list(map(peers.json_tensor, batches_of(rows))))
 
     def _new_folder(self):
         return Path(tempfile.mkdtemp(prefix="server-", dir=self._scratch))
 
     def _start(self, name, *arguments, **options):
         self.servers[name] = self._stack.enter_context(serving(*arguments, **options))
+        self.megabytes_when_ready[name] = self.servers[name].megabytes()
         return self.servers[name]
 
-    def _add_load(self, title, server, path, bodies):
-        self.loads[title] = partial(server.load, path, bodies, self._seconds)
+    def _add_load(self, title, server, path, bodies, headers=None):
+        self.loads[title] = partial(server.load, path, bodies, self._seconds, headers=headers)
 
 
 def print_throughput(results):
-    peer_rates = [result.requests_per_second for name, result in results.items() if name in peers.SERVERS]
+    """Batches are held against MLServer's batch, and single requests against the fastest peer's."""
+    batches = {name: results.pop(name) for name in (BATCH, BINARY_BATCH, PEER_BATCH) if name in results}
+    print_rates("Route or server", results, peers.SERVERS)
+    print_rates("Batch", batches, [PEER_BATCH])
+
+
+def print_rates(heading, results, peer_names):
+    peer_rates = [result.requests_per_second for name, result in results.items() if name in peer_names]
     fastest_peer = max(peer_rates, default=math.nan)
     rows = [
         {
-            "Route or server": name,
+            heading: name,
             "Requests a second": f"{result.requests_per_second:,.0f}",
             "Times the fastest peer": f"{result.requests_per_second / fastest_peer:.2f}",
             "p99, ms": f"{result.p99_milliseconds:.1f}",
@@ -117,8 +143,6 @@ def print_throughput(results):
         for name, result in results.items()
     ]
     print_table(rows)
-    ratio = BATCH_SIZE * results[BATCH].requests_per_second / results[SINGLE].requests_per_second
-    print(f"A batch prices {ratio:.1f} times the rows a second of the single route.\n")
 
 
 def print_footprints(servers, megabytes_when_ready):
@@ -142,9 +166,8 @@ def main(file, rounds, seconds, alone):
         contest.add_empty_route(requests.short)
         if not alone:
             contest.add_peers(file)
-        megabytes_when_ready = {name: server.megabytes() for name, server in contest.servers.items()}
         print_throughput(take_turns(contest.loads, rounds))
-        print_footprints(contest.servers, megabytes_when_ready)
+        print_footprints(contest.servers, contest.megabytes_when_ready)
 
 
 if __name__ == "__main__":
