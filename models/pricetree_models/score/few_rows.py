@@ -1,4 +1,4 @@
-"""Columns of a few rows, as most inference requests are. Row by row, one takes a third of the time."""
+"""Columns of a few rows, as most inference requests are. Row by row, they are priced sooner."""
 
 from contextlib import suppress
 
