@@ -187,7 +187,7 @@ def test_the_typical_night_is_that_of_the_last_year(listings, write):
         (nights(price=lambda listing, _: price_of(listing)), "repeats one price.*listings files of different months"),
         (nights(price=lambda listing, day: 100 * price_on(listing, day)), "100 times its price.*cents"),
         (nights([{"id": 5, "price": "1"}]), "No price in the calendar belongs to one of the listings"),
-        (nights(days=DAYS[:1]), "all of one date or one month"),
+        (nights(days=DAYS[:1]), "No listing has prices on enough dates.*other months"),
         (nights(days=["soon"], price=lambda *_: 5), "the date is missing or unreadable.*'soon'"),
         ([], "no rows"),
     ],

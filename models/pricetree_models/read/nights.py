@@ -32,8 +32,8 @@ def refuse_calendar(file: TableFile, schema: Schema, fields: dict[str, Field], w
         return
     raise BadFile(
         f"This is a calendar, with a row for each {shown(dates[0])} of a listing. Give the listings file instead; "
-        f"`pricetree train` takes a calendar beside it, with --calendar. If each row is a listing after all, "
-        f"add --ignore {shown(dates[0])}."
+        f"`pricetree train` takes calendars beside it, each after its own --calendar. If each row is a listing after "
+        f"all, add --ignore {shown(dates[0])}."
     )
 
 

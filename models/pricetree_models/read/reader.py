@@ -18,7 +18,8 @@ from pricetree_models.schema.fields import Schema
 class Reader:
     """Matches a file's columns to fields, learns how it writes its values, and then streams its rows."""
 
-    def __init__(self, file: TableFile, schema: Schema, with_target: bool) -> None:
+    def __init__(self, file: TableFile, schema: Schema, with_target: bool, may_repeat: bool = False) -> None:
+        """With `may_repeat`, the file may be a calendar that is joined to its listings."""
         self.file = file
         table = file.table
         with naming(file.name):
@@ -28,7 +29,7 @@ class Reader:
                 column: field for column, field in matched.fields.items() if with_target or field != schema.target
             }
             """By column name."""
-            refuse_calendar(file, schema, self.fields, with_target)
+            refuse_calendar(file, schema, self.fields, with_target and not may_repeat)
             self._require_usable_columns(schema, with_target)
             number_columns = [column for column, field in self.fields.items() if field.kind == "number"]
             sample = file.survey(number_columns)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from pricetree_models.errors import BadFile, BadOption, listed
 from pricetree_models.progress import Progress, no_progress
-from pricetree_models.read.calendars.calendar_schema import open_calendar, options_for_listings
+from pricetree_models.read.calendars.calendar_schema import ignores_listed_prices, open_calendar, options_for_listings
 from pricetree_models.read.calendars.dates import DateOrder
 from pricetree_models.read.calendars.join import with_calendars
 from pricetree_models.read.choose import Choice, choose_schema, with_market_field
@@ -54,22 +54,31 @@ def read_dataset(
     with ExitStack() as stack:
         files = [stack.enter_context(open_file(location, options, is_known)) for location in locations]
         calendars = [stack.enter_context(open_calendar(location, options)) for location in spec.calendars]
+        ignores_prices = ignores_listed_prices(options)
         options = options_for_listings(options, files, calendars)
         choice = choose_schema(files, spec.target, spec.features, spec.types, options)
-        dataset = _read_listings(files, choice, spec, progress)
+        dataset = _read_listings(files, choice, spec, ignores_prices, progress)
         if calendars:
-            dataset = with_calendars(dataset, calendars, spec.date_order, progress)
+            dataset = with_calendars(dataset, calendars, spec.date_order, spec.per, progress)
     return select_features(dataset, spec.features, spec.per, choice.added)
 
 
-def _read_listings(files: list[TableFile], choice: Choice, spec: DatasetSpec, progress: Progress) -> Dataset:
+def _read_listings(
+    files: list[TableFile], choice: Choice, spec: DatasetSpec, ignores_prices: bool, progress: Progress
+) -> Dataset:
     """With a calendar, the listings need no prices of their own."""
     schema = choice.schema
     if spec.calendars and not schema.policy.target_is_price:
         raise BadOption("--calendar gives listings their prices by date. Leave it out, or leave out --target.")
     if spec.per:
         schema = with_market_field(schema, spec.per, files[0].table.header)
-    readers = [Reader(file, schema, with_target=not spec.calendars or _has_prices(file, schema)) for file in files]
+    if spec.calendars:
+        readers = [
+            Reader(file, schema, with_target=_has_prices(file, schema) and not ignores_prices, may_repeat=True)
+            for file in files
+        ]
+    else:
+        readers = [Reader(file, schema, with_target=True) for file in files]
     collector = Collector(schema, progress, keeps_unpriced=bool(spec.calendars))
     file_ends = []
     for reader in readers:

@@ -42,7 +42,7 @@ def fit_seasons(plan: CrossValidationPlan, panel: Panel, progress: Progress) -> 
         by_fold.append(_finish(raw, panel.take(listings), similarities[listings]))
     progress(_STEP, set_count, set_count)
 
-    priced = panel.is_priced_day
+    priced = panel.weights.any(axis=0)
     if not panel.nightly:
         priced = binary_dilation(priced, iterations=_SCRAPE_REACH_DAYS)
     fixed = fixed_days(by_fold[-1].effects[0, EVENT], panel.first_day)

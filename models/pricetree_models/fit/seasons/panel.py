@@ -24,6 +24,7 @@ _LEAST_EDGE_SHARE = 0.1  # Of the usual number of hosts. A few open their calend
 # Against the day's median, so that an event that multiplies every price is left whole.
 _CLIPPED_BEYOND = math.log(4)
 PLACEHOLDER_RATIO = 10
+_LEAST_NEAR_SHARE = 0.1  # Fewer may be just the dearest homes, for which 9,999 is not so far off.
 _WEEK_DAYS = 7
 
 
@@ -72,9 +73,11 @@ class Panel:
 
     @cached_property
     def _medians(self) -> Array:
+        """(days,): of the prices near their listing's typical night, as most of a date's may be placeholders."""
+        is_near = np.abs(self.ratios) <= math.log(PLACEHOLDER_RATIO)
+        days = is_near.sum(axis=0) > _LEAST_NEAR_SHARE * self.has_price.sum(axis=0)
         medians = np.zeros(self.ratios.shape[1], np.float32)
-        days = self.is_priced_day
-        medians[days] = np.nanmedian(self.ratios[:, days], axis=0)
+        medians[days] = np.nanmedian(np.where(is_near, self.ratios, np.nan)[:, days], axis=0)
         return medians
 
 
@@ -97,10 +100,9 @@ def build_panel(plan: CrossValidationPlan, dated: DatedPrices) -> Panel:
     _require_varying_prices(ratios, hosts)
 
     days = _supported_days(ratios, hosts)
-    nightly = not dated.from_scrapes and _are_nightly(days)
     year = np.full((len(rows), max(days[-1] - days[0] + 1, YEAR_DAYS)), np.nan, np.float32)
     year[:, days - days[0]] = ratios[:, days]
-    panel = Panel(rows, hosts, plan.folds[rows], date.fromordinal(first + int(days[0])), year, nightly)
+    panel = Panel(rows, hosts, plan.folds[rows], date.fromordinal(first + int(days[0])), year, _are_nightly(days))
     panel = panel.take(np.flatnonzero(panel.has_price.any(axis=1)))
     if len(np.unique(panel.folds)) == 1:
         raise CannotTrain("Too few hosts have dated prices to evaluate on unseen ones. Add listings.")
@@ -122,8 +124,8 @@ def _require_varying_prices(ratios: Array, hosts: Array) -> None:
     varying_hosts = len(np.unique(hosts[varies]))
     if varying_hosts < LEAST_HOSTS:
         raise CannotTrain(
-            f"Only {varying_hosts} hosts change their prices with the date, and a market's seasons take {LEAST_HOSTS}. "
-            "Add listings, or train without --calendar."
+            f"A market's seasons take {LEAST_HOSTS} hosts who change their prices with the date, and this has "
+            f"{varying_hosts}. Add listings, or train without --calendar."
         )
 
 

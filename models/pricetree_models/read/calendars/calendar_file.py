@@ -66,7 +66,7 @@ class CalendarFile:
         self.rows_read = 0
         self.currencies: set[str] = set()
         """What a currency column says."""
-        self._columns = columns
+        self.columns = columns
         self._row_of_id = row_of_id
         self._left_out = left_out
         self._own_left_out = Tallies()
@@ -82,7 +82,7 @@ class CalendarFile:
     def read(self, date_order: DateOrder | None, progress: Progress) -> Nights:
         step = f"Reading {self.file.name}"
         parts = []
-        for block in self.file.blocks(self._columns.names()):
+        for block in self.file.blocks(self.columns.names()):
             parts.append(self._read_block(block))
             self.rows_read += len(block.numbers)
             progress(step, self.rows_read, None)
@@ -93,9 +93,19 @@ class CalendarFile:
         self._refuse_if_unreadable(rows_used=len(nights.rows))
         return nights
 
+    def passed_over(self) -> list[str]:
+        """None of a listings file, which has dozens that are of no use here."""
+        if self.columns.from_scrapes:
+            return []
+        return [column for column in self.file.table.header if column and column not in self.columns.names()]
+
+    def notes(self) -> list[str]:
+        """How the file was understood."""
+        return [*self.file.table.notes, *self.conventions.notes, *self.file.totals_notes()]
+
     def _read_block(self, block: Block) -> Nights:
         """Its `days` are still the codes of the cells."""
-        columns = self._columns
+        columns = self.columns
         rows = _convert(self._cached_row, block.columns[columns.id], np.int32)
         prices = _convert(self._cached_price, block.columns[columns.price], np.float64)
         dates = _convert(self._date_codes.__getitem__, block.columns[columns.date], np.int32)
@@ -124,7 +134,7 @@ class CalendarFile:
 
     def _with_days(self, nights: Nights, date_order: DateOrder | None) -> Nights:
         cells = list(self._date_codes)
-        day_of_code = read_days(cells, date_order, are_nights=not self._columns.from_scrapes)
+        day_of_code = read_days(cells, date_order, are_nights=not self.columns.from_scrapes)
         days = day_of_code[nights.days]
         bad_codes = nights.days[days == NO_DAY]
         examples = [shown(cells[code]) for code in np.unique(bad_codes)[:MOST_EXAMPLES]]
@@ -140,7 +150,7 @@ class CalendarFile:
             _BROKEN: (MOST_BROKEN, "Mend the file."),
             _BAD_PRICE: (MOST_UNREADABLE, "Mend the file."),
             _BAD_DATE: (MOST_UNREADABLE, "Write dates as YYYY-MM-DD."),
-            _BAD_AVAILABILITY: (MOST_UNREADABLE, f"Write true or false, or --ignore {shown(self._columns.available)}."),
+            _BAD_AVAILABILITY: (MOST_UNREADABLE, f"Write yes or no, or add --ignore {shown(self.columns.available)}."),
         }
         for tally in self._own_left_out.all():
             limit, way_out = limits.get(tally.reason, (1.0, ""))
@@ -150,13 +160,13 @@ class CalendarFile:
                 raise BadFile(f"{finding}, as in {tally.examples[0]}. {way_out}")
 
     def _row(self, cell: Any) -> int:
-        listing_id = CellParser(self._columns.schema.by_name[ID]).parse_cell(cell)
+        listing_id = CellParser(self.columns.schema.by_name[ID]).parse_cell(cell)
         return _UNKNOWN_LISTING if listing_id is None else self._row_of_id.get(key_code(listing_id), _UNKNOWN_LISTING)
 
     def _price(self, cell: Any) -> float:
         if is_missing(cell):
             return _NO_PRICE
-        price = self.conventions.parsers[self._columns.price].parse_cell(cell)
+        price = self.conventions.parsers[self.columns.price].parse_cell(cell)
         return price if isinstance(price, float) else _UNREADABLE
 
 

@@ -18,8 +18,6 @@ class DatedPrices:
     """(nights,): ordinals, as `date.toordinal` gives them."""
     ratios: Array
     """(nights,): the logarithm of each price over its listing's typical night."""
-    from_scrapes: bool
-    """Whether the dates are those on which listings were copied, rather than nights that they could be booked for."""
     report: ReadReport
 
     def counts(self) -> Array:

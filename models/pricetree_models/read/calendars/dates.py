@@ -84,7 +84,7 @@ def _decide_order(cells: Sequence[Any], parsed: list[_Cell]) -> DateOrder:
             if one and other and one != other:
                 raise BadFile(
                     f"The date {shown(cell)} could be {one:%d %B %Y} or {other:%d %B %Y}, and no other date settles "
-                    f"which is the day and which the month. Add --date-order {best} or --date-order {rival}."
+                    f"which. Add --date-order {best} or --date-order {rival}."
                 )
     return best
 

@@ -2,87 +2,102 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import date
 
 import numpy as np
 
 from pricetree_models.arrays import Array, count_true
-from pricetree_models.errors import BadFile, BadOption, listed
+from pricetree_models.errors import BadFile, BadOption, listed, shown
 from pricetree_models.progress import Progress
 from pricetree_models.read.calendars.calendar_file import NO_PRICE, UNKNOWN_LISTING, CalendarFile, Nights
 from pricetree_models.read.calendars.calendar_schema import find_columns
 from pricetree_models.read.calendars.dated_prices import DatedPrices
 from pricetree_models.read.calendars.dates import DateOrder
-from pricetree_models.read.calendars.typical_nights import find_typical_nights, nightly_prices
+from pricetree_models.read.calendars.typical_nights import find_typical_nights
+from pricetree_models.read.calendars.usable_nights import are_on_offer, distinct_nights
 from pricetree_models.read.collector import source_of
+from pricetree_models.read.currencies import SYMBOLS
 from pricetree_models.read.dataset import Dataset
 from pricetree_models.read.files import TableFile, naming
 from pricetree_models.read.nights import USE_SNAPSHOTS
 from pricetree_models.read.read_report import MOST_EXAMPLES, ReadReport, Tallies, Tally
 
-_LONGEST_SCRAPE_DAYS = 14
-_MOST_DAYS = 3 * 366  # Earlier prices say little about the next year, and every day is stored.
-_LATEST_SHARE = 0.999  # Of the rows. A few beyond it may be typos, which must not decide what is recent.
-_TYPO_BEYOND_DAYS = 366
-_LEAST_AVAILABLE_SHARE = 0.1
+_MOST_MOVED_SHARE = 0.05  # Of listings. Between monthly files, a few may cross a market's border.
+_PRICE_DIGITS = 6  # The logarithms are float32, and the digits that they lack would part equal prices.
 
 
 def with_calendars(
-    dataset: Dataset, files: Sequence[TableFile], order: DateOrder | None, progress: Progress
+    dataset: Dataset, files: Sequence[TableFile], order: DateOrder | None, per: str | None, progress: Progress
 ) -> Dataset:
     """The listings with their dated prices, and with their typical nights as the target.
 
     The dataset may hold listings without a price. Those that the calendars have none for either are left out.
+    `per` is the column that parts the listings into markets, each of which has its own dates and level of prices.
     """
-    ids = _ids_of(dataset)
-    row_of_id = {listing_id: row for row, listing_id in reversed(list(enumerate(ids.tolist())))}
+    _require_ids(dataset, per)
+    dataset = _with_one_row_each(dataset)
+    row_of_id = {listing_id: row for row, listing_id in enumerate(dataset.listing_ids().tolist())}
     left_out = Tallies()
     readers = []
     parts = []
-    kinds = set()
     for file in files:
         with naming(file.name):
-            columns = find_columns(file)
-            readers.append(CalendarFile(file, columns, row_of_id, left_out))
-            parts.append(readers[-1].read(order, progress))
-            kinds.add(columns.from_scrapes)
-    from_scrapes = _are_scrapes(kinds)
-    _require_the_listings_currency(dataset, readers)
+            reader = CalendarFile(file, find_columns(file), row_of_id, left_out)
+            parts.append(reader.read(order, progress))
+            readers.append(reader)
+    from_scrapes = _are_scrapes(readers)
+    dataset = _in_one_currency(dataset, readers)
 
-    nights = _joined(parts, left_out)
-    if from_scrapes:
-        nights = nights._replace(days=_scrape_days(nights.days))
-    nights = _without_repeats(_recent(nights, left_out), dataset, left_out)
-    is_on_offer = _are_on_offer(nights)
-    left_out.add_many("the night is not available", count_true(~is_on_offer), [])
+    markets = _markets_of(dataset, per)
+    by_market = _split(_joined(parts, left_out), markets)
+    log_prices = np.log(dataset.target)
+    from_calendar = np.zeros(len(dataset), bool)
+    shaping = []
+    for market in list(by_market):
+        nights = distinct_nights(by_market.pop(market), from_scrapes, dataset.ids, left_out)
+        is_on_offer = are_on_offer(nights)
+        left_out.add_many("the night is not available", count_true(~is_on_offer), [])
+        rows = markets == market
+        typical = find_typical_nights(nights, is_on_offer, np.where(rows, log_prices, np.nan))
+        log_prices[rows] = typical.log_prices[rows]
+        from_calendar |= typical.from_calendar
+        shaping.append(typical.shaping_nights(nights, is_on_offer, dataset.ids, left_out))
+    if not any(len(nights.rows) for nights in shaping):
+        raise _no_year(readers, from_scrapes)
 
-    typical = find_typical_nights(nights, is_on_offer, len(dataset))
-    shapes_curves = is_on_offer & typical.has_year[nights.rows]
-    left_out.add_many("of a listing with too few to show its year", count_true(is_on_offer & ~shapes_curves), [])
-    nights = nights.take(shapes_curves)
-    dated = DatedPrices(
-        bounds=np.searchsorted(nights.rows, np.arange(len(dataset) + 1)),
-        days=nights.days,
-        ratios=nights.log_prices - typical.log_prices[nights.rows],
-        from_scrapes=from_scrapes,
-        report=_report(readers, left_out, rows_used=len(nights.rows)),
-    )
-    first_rows = np.array([row_of_id.get(listing_id, row) for row, listing_id in enumerate(ids.tolist())])
-    prices, note = nightly_prices(typical.take(first_rows), dataset.target)
-    return _without_unpriced(replace(dataset, target=prices, dated=dated).noting(note))
+    dated = _dated_prices(shaping, log_prices, readers, left_out)
+    prices = np.array([float(f"{price:.{_PRICE_DIGITS}g}") for price in np.exp(log_prices)])
+    dataset = replace(dataset, target=prices, dated=dated).noting(_origin_note(prices, from_calendar))
+    return _without(dataset, np.isnan(prices), "no price, in the calendar either")
 
 
-def _ids_of(dataset: Dataset) -> Array:
+def _require_ids(dataset: Dataset, per: str | None) -> None:
     ids = dataset.listing_ids()
-    if np.isnan(ids).all():
+    has_id = ~np.isnan(ids)
+    if not has_id.any():
         raise BadFile(
             "The listings have no id, or only ids that a spreadsheet has rounded, so a calendar cannot be joined to "
             "them. Name their id's column with --column THEIRS=id."
         )
-    return ids
+    listings = np.unique(np.column_stack([ids, _markets_of(dataset, per)])[has_id], axis=0)
+    if len(listings) > (1 + _MOST_MOVED_SHARE) * len(np.unique(ids[has_id])):
+        raise BadFile(
+            "Listings of different markets have the same ids, so a calendar's rows could be those of either. "
+            "Train each market from its own files, without --per."
+        )
 
 
-def _are_scrapes(kinds: set[bool]) -> bool:
+def _with_one_row_each(dataset: Dataset) -> Dataset:
+    """Monthly files, and a calendar that is joined to its listings, repeat them. The last row with a price counts."""
+    ids = dataset.listing_ids()
+    best_first = np.argsort(~np.isnan(dataset.target), kind="stable")[::-1]
+    _, firsts = np.unique(ids[best_first], return_index=True)
+    is_repeat = ~np.isnan(ids)
+    is_repeat[best_first[firsts]] = False
+    return _without(dataset, is_repeat, "repeated, with the id of another row")
+
+
+def _are_scrapes(readers: list[CalendarFile]) -> bool:
+    kinds = {reader.columns.from_scrapes for reader in readers}
     if len(kinds) > 1:
         raise BadOption(
             "--calendar has both a calendar and a listings file, whose last_scraped is no night that could be booked. "
@@ -91,15 +106,42 @@ def _are_scrapes(kinds: set[bool]) -> bool:
     return kinds.pop()
 
 
-def _require_the_listings_currency(dataset: Dataset, readers: list[CalendarFile]) -> None:
-    """With several markets, the listings name several currencies too."""
+def _in_one_currency(dataset: Dataset, readers: list[CalendarFile]) -> Dataset:
+    """The listings take the currency that the calendars state. With several markets, they must state their own."""
+    signs = sorted({sign for reader in readers for sign in reader.conventions.currencies})
     theirs = {currency for reader in readers for currency in reader.currencies}
     ours = set() if dataset.currencies is None else set(filter(None, dataset.currencies))
-    if theirs - ours and len(theirs | ours) > 1:
+    if len(signs) > 1 and len(ours) <= 1:
+        raise BadFile(f"The calendars' prices are in different currencies ({listed(signs)}). Convert them to one.")
+    if _signs(theirs) - _signs(ours) and len(_signs(theirs | ours)) > 1:
         raise BadFile(
             f"The calendar and the listings have several currencies between them ({listed(sorted(theirs | ours))}). "
             "Convert the prices. If they are converted already, pass the currency's column to --ignore."
         )
+    if theirs and not ours:
+        return replace(dataset, currencies=np.full(len(dataset), max(theirs), object))  # A code sorts after `$`.
+    return dataset
+
+
+def _signs(currencies: set[str]) -> set[str]:
+    return {SYMBOLS.get(currency, currency) for currency in currencies}
+
+
+def _markets_of(dataset: Dataset, per: str | None) -> Array:
+    """(rows,): numbers from 0."""
+    match = dataset.schema.find(per) if per else None
+    if match is None:
+        return np.zeros(len(dataset), np.int32)
+    return np.unique(dataset.values(match.field.name), return_inverse=True)[1].astype(np.int32)
+
+
+def _split(nights: Nights, markets: Array) -> dict[int, Nights]:
+    """By market, for those that have nights."""
+    if not markets.any():
+        return {0: nights}
+    of_nights = markets[nights.rows]
+    groups = np.split(np.argsort(of_nights, kind="stable"), np.bincount(of_nights).cumsum())
+    return {market: nights.take(group) for market, group in enumerate(groups) if len(group)}
 
 
 def _joined(parts: list[Nights], left_out: Tallies) -> Nights:
@@ -119,69 +161,57 @@ def _joined(parts: list[Nights], left_out: Tallies) -> Nights:
     raise BadFile(f"No row of the calendar has a price. {USE_SNAPSHOTS}")
 
 
-def _scrape_days(days: Array) -> Array:
-    """Copying a market takes a few days. All of one scrape's rows get its middle one."""
-    scrape_days = days.copy()
-    unassigned = np.unique(days)
-    while len(unassigned):
-        last = unassigned[0] + _LONGEST_SCRAPE_DAYS
-        in_scrape = (days >= unassigned[0]) & (days <= last)
-        scrape_days[in_scrape] = int(np.median(days[in_scrape]))
-        unassigned = unassigned[unassigned > last]
-    return scrape_days
-
-
-def _recent(nights: Nights, left_out: Tallies) -> Nights:
-    usual_end = np.quantile(nights.days, _LATEST_SHARE, method="lower")
-    end = nights.days[nights.days <= usual_end + _TYPO_BEYOND_DAYS].max()
-    is_recent = (nights.days > end - _MOST_DAYS) & (nights.days <= end)
-    if is_recent.all():
-        return nights
-    others = nights.days[~is_recent]
-    examples = [str(date.fromordinal(day)) for day in np.unique(others)[:MOST_EXAMPLES]]
-    left_out.add_many(f"outside the three years up to {date.fromordinal(end)}", len(others), examples)
-    return nights.take(is_recent)
-
-
-def _without_repeats(nights: Nights, dataset: Dataset, left_out: Tallies) -> Nights:
-    """Sorted by listing and day. The last row for a night counts."""
-    keys = nights.rows.astype(np.int64) * date.max.toordinal() + nights.days
-    order = np.argsort(keys, kind="stable")
-    is_last = np.append(np.diff(keys[order]) != 0, True)
-    repeats = order[~is_last]
-    examples = [
-        f"listing {dataset.ids[nights.rows[night]]} on {date.fromordinal(nights.days[night])}"
-        for night in repeats[:MOST_EXAMPLES]
-    ]
-    left_out.add_many("repeated, with the listing and date of a later row", len(repeats), examples)
-    return nights.take(order[is_last])
-
-
-def _are_on_offer(nights: Nights) -> Array:
-    """(nights,). A blocked night often keeps a stale price. But on a date that is past, every night is unavailable."""
-    days = nights.days - nights.days.min()
-    available_shares = np.bincount(days, nights.available) / np.maximum(np.bincount(days), 1)
-    return np.asarray(nights.available | (available_shares < _LEAST_AVAILABLE_SHARE)[days])
-
-
-def _report(readers: list[CalendarFile], left_out: Tallies, rows_used: int) -> ReadReport:
-    notes = []
-    for reader in readers:
-        file = reader.file
-        notes += [f"{file.name}: {note}" for note in (*file.table.notes, *file.totals_notes())]
-    return ReadReport(
-        files=[source_of(reader.file, reader.rows_read) for reader in readers],
-        rows_read=sum(reader.rows_read for reader in readers),
-        rows_used=rows_used,
-        rows_left_out=left_out.all(),
-        notes=notes,
+def _no_year(readers: list[CalendarFile], from_scrapes: bool) -> BadFile:
+    finding = "No listing has prices on enough dates to show a season."
+    if from_scrapes:
+        return BadFile(
+            f"{finding} A listings file shows one month. Give listings files of different months, each after its own "
+            "--calendar: of a pattern such as *.csv, it takes only the first."
+        )
+    columns = readers[0].columns
+    return BadFile(
+        f"{finding} The listing was read from {shown(columns.id)}, and the date from {shown(columns.date)}. "
+        "If one is the wrong column, name the right one with --column THEIRS=id or --column THEIRS=date. "
+        "If the file has one month's prices, add those of other months, each after its own --calendar."
     )
 
 
-def _without_unpriced(dataset: Dataset) -> Dataset:
-    is_priced = ~np.isnan(dataset.target)
-    if is_priced.all():
+def _dated_prices(
+    parts: list[Nights], log_prices: Array, readers: list[CalendarFile], left_out: Tallies
+) -> DatedPrices:
+    """`parts` has each market's nights, sorted by row. `log_prices` is (rows,): the typical nights."""
+    nights = parts[0]
+    if len(parts) > 1:
+        nights = Nights.join(parts)
+        nights = nights.take(np.argsort(nights.rows, kind="stable"))
+    report = ReadReport(
+        files=[source_of(reader.file, reader.rows_read) for reader in readers],
+        rows_read=sum(reader.rows_read for reader in readers),
+        rows_used=len(nights.rows),
+        rows_left_out=left_out.all(),
+        columns_passed_over=list(dict.fromkeys(column for reader in readers for column in reader.passed_over())),
+        notes=[f"{reader.file.name}: {note}" for reader in readers for note in reader.notes()],
+    )
+    return DatedPrices(
+        bounds=np.searchsorted(nights.rows, np.arange(len(log_prices) + 1)),
+        days=nights.days,
+        ratios=nights.log_prices - log_prices.astype(np.float32)[nights.rows],
+        report=report,
+    )
+
+
+def _origin_note(prices: Array, from_calendar: Array) -> str:
+    medians = count_true(from_calendar)
+    note = f"The price is the typical night: for {medians:,} listings, the median of their dated prices."
+    others = count_true(~np.isnan(prices)) - medians
+    if others:
+        note += f" The other {others:,} keep their own price, moved by as much as those were."
+    return note
+
+
+def _without(dataset: Dataset, is_left_out: Array, reason: str) -> Dataset:
+    if not is_left_out.any():
         return dataset
-    examples = [f"listing {listing_id}" for listing_id in dataset.ids[~is_priced][:MOST_EXAMPLES]]
-    tally = Tally(reason="no price, in the calendar either", count=count_true(~is_priced), examples=examples)
-    return dataset.keeping(np.flatnonzero(is_priced), tally)
+    examples = [f"listing {listing_id}" for listing_id in dataset.ids[is_left_out][:MOST_EXAMPLES]]
+    tally = Tally(reason=reason, count=count_true(is_left_out), examples=examples)
+    return dataset.keeping(np.flatnonzero(~is_left_out), tally)

@@ -5,79 +5,100 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pricetree_models.arrays import Array
+from pricetree_models.arrays import Array, count_true
 from pricetree_models.errors import BadFile
 from pricetree_models.read.calendars.calendar_file import Nights
-from pricetree_models.read.nights import USE_SNAPSHOTS
+from pricetree_models.read.read_report import MOST_EXAMPLES, Tallies
 
 _ENOUGH_NIGHTS = 30  # Or half of the dates, where there are fewer than twice as many.
 _LEAST_DATES = 2
 _LAST_YEAR_DAYS = 372  # A year, and the week that copying a market can take.
 _MOST_LEVEL_RATIO = 3  # No season puts the usual listing so far from its price in the listings file.
+_MOST_OWN_RATIO = 5  # Nor a single listing so far. Real ones reach 4.
 _OUTLYING_SHARE = 0.05
+
+_TOO_FEW = "of a listing with too few to show its year"
+_IMPLAUSIBLE = f"of a listing whose dated prices are mostly over {_MOST_OWN_RATIO} times above or below its own price"
 
 
 class TypicalNights(NamedTuple):
-    """Two arrays of (rows,)."""
+    """Four arrays of (rows,)."""
 
     log_prices: Array
-    """NaN for a listing without dated prices."""
+    """NaN for a listing with no price in either file."""
+    from_calendar: Array
+    """Whether that is the median of its dated prices, rather than its price from the listings file."""
     has_year: Array
     """Whether it has enough nights on offer for them to show its year."""
+    is_implausible: Array
+    """Whether most of those are placeholders, or in another currency."""
 
-    def take(self, rows: Array) -> "TypicalNights":
-        return TypicalNights(self.log_prices[rows], self.has_year[rows])
+    def shaping_nights(self, nights: Nights, is_on_offer: Array, ids: Array, left_out: Tallies) -> Nights:
+        """Those that the curves are fitted on. The others are counted."""
+        is_used = is_on_offer.copy()
+        for reason, applies in ((_TOO_FEW, ~self.has_year), (_IMPLAUSIBLE, self.is_implausible)):
+            dropped = is_used & applies[nights.rows]
+            examples = [f"listing {ids[row]}" for row in np.unique(nights.rows[dropped])[:MOST_EXAMPLES]]
+            left_out.add_many(reason, count_true(dropped), examples)
+            is_used &= ~dropped
+        return nights.take(is_used)
 
 
-def find_typical_nights(nights: Nights, is_on_offer: Array, rows: int) -> TypicalNights:
-    """`nights` are sorted by row. Prices rise over the years, so only the last year's count, if they are enough."""
+def find_typical_nights(nights: Nights, is_on_offer: Array, file_prices: Array) -> TypicalNights:
+    """For one market. `nights` are sorted by row, and `file_prices` is (rows,): the listings file's logarithms, or NaN.
+
+    A listing with few or implausible dated prices keeps its price from that file, moved by as much as the others' were.
+    """
+    medians, has_year = _medians(nights, is_on_offer, len(file_prices))
+    has_own = ~np.isnan(file_prices)
+    has_both = has_year & has_own
+    own_prices = file_prices + _usual_shift(medians[has_both] - file_prices[has_both])
+
+    # Where the two disagree, either may be the placeholder. The one nearer to the market's usual price wins.
+    usual = np.nanmedian(medians)
+    disagrees = has_both & (np.abs(medians - own_prices) > math.log(_MOST_OWN_RATIO))
+    is_implausible = disagrees & (np.abs(medians - usual) > np.abs(own_prices - usual))
+    keeps_own = is_implausible | (has_own & ~has_year)
+    from_calendar = ~keeps_own & ~np.isnan(medians)
+    return TypicalNights(np.where(keeps_own, own_prices, medians), from_calendar, has_year, is_implausible)
+
+
+def _medians(nights: Nights, is_on_offer: Array, rows: int) -> tuple[Array, Array]:
+    """Two of (rows,): each one's median or NaN, and whether it has enough nights on offer.
+
+    Prices rise over the years, so only the last year's count, if they are enough.
+    """
     days = nights.days.min() + np.flatnonzero(np.bincount(nights.days - nights.days.min()))
-    if len(days) < _LEAST_DATES:
-        raise BadFile(f"The dated prices are all of one date or one month, so they show no seasons. {USE_SNAPSHOTS}")
     last_year_from = days[-1] - _LAST_YEAR_DAYS
     enough = min(_ENOUGH_NIGHTS, max(_LEAST_DATES, math.ceil(np.count_nonzero(days > last_year_from) / 2)))
 
     bounds = np.searchsorted(nights.rows, np.arange(rows + 1)).tolist()
     is_recent_offer = is_on_offer & (nights.days > last_year_from)
-    typical = TypicalNights(np.full(rows, np.nan, np.float32), np.zeros(rows, bool))
+    medians = np.full(rows, np.nan)
+    has_year = np.zeros(rows, bool)
     for row in np.flatnonzero(np.diff(bounds)).tolist():
         own = slice(bounds[row], bounds[row + 1])
         prices = nights.log_prices[own]
         for chosen in (is_recent_offer[own], is_on_offer[own]):
             if np.count_nonzero(chosen) >= enough:
                 prices = prices[chosen]
-                typical.has_year[row] = True
+                has_year[row] = True
                 break
-        typical.log_prices[row] = np.median(prices)
-    return typical
-
-
-def nightly_prices(typical: TypicalNights, file_prices: Array) -> tuple[Array, str]:
-    """(rows,): the price to learn for each listing, or NaN; and a note that says where they came from.
-
-    A listing with few dated prices keeps its price from the listings file, moved by as much as the others' were.
-    """
-    has_both = typical.has_year & ~np.isnan(file_prices)
-    shift = _usual_shift(typical.log_prices[has_both] - np.log(file_prices[has_both]))
-    keeps_own = ~typical.has_year & ~np.isnan(file_prices)
-    medians = np.exp(typical.log_prices, dtype=float)
-    # The logarithms are float32, and the digits that they lack would part equal prices.
-    prices = np.array([float(f"{price:.6g}") for price in np.where(keeps_own, file_prices * math.exp(shift), medians)])
-
-    from_calendar = np.count_nonzero(~keeps_own & ~np.isnan(prices))
-    note = f"The price is the typical night: for {from_calendar:,} listings, the median of their dated prices."
-    if keeps_own.any():
-        note += f" {np.count_nonzero(keeps_own):,} with few or none have their own price, times {math.exp(shift):.3f}."
-    return prices, note
+        medians[row] = np.median(prices)
+    return medians, has_year
 
 
 def _usual_shift(shifts: Array) -> float:
+    """From the listings' own prices to their medians, on the logarithmic scale."""
     if not len(shifts):
         return 0.0
-    ratio = math.exp(np.median(shifts))
+    usual = np.quantile(shifts, 0.5, method="lower")
+    ratio = math.exp(usual)
     if not 1 / _MOST_LEVEL_RATIO < ratio < _MOST_LEVEL_RATIO:
         raise BadFile(
             f"The usual listing's dated prices are {ratio:.3g} times its price in the listings file. They may be in "
-            "cents, in another currency, or for whole stays. Give both in one unit, or drop the listings' price column."
+            "cents, in another currency, or for whole stays. Give both in one unit, or add --ignore price to use the "
+            "calendar's alone."
         )
+    shifts = shifts[np.abs(shifts - usual) <= math.log(_MOST_OWN_RATIO)]
     return float(shifts.clip(*np.quantile(shifts, [_OUTLYING_SHARE, 1 - _OUTLYING_SHARE])).mean())
