@@ -18,7 +18,10 @@ SEASON = 0
 WEEKDAY = 1
 EVENT = 2
 
+WEEK_DAYS = 7
 YEAR_DAYS = 365
+YEAR_OF_WEEKS = 52 * WEEK_DAYS
+"""The days from a date to the same weekday a year later."""
 ERROR_LEVELS = np.array([0.005, 0.025, *np.linspace(0.05, 0.95, 19), 0.975, 0.995])
 """The quantiles that are stored of each date's errors. They reach as far as the widest range that can be asked for."""
 _CACHED_COVERAGES = 16

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pricetree_models.arrays import Array
-from pricetree_models.forms.seasons import EVENT, Curves, Seasons, combined_widths
-from pricetree_models.stays.other_years import Sources
+from pricetree_models.forms.seasons import EVENT, SEASON, Curves, Seasons, combined_widths
+from pricetree_models.stays.other_years import Sources, seam_steps
 
 FACTOR_DECIMALS = 4
 
@@ -34,12 +34,15 @@ def market_nights(
     year = curves.effects_of(seasons.landmarks.similarities(values))[0]
     effects = year.take(sources.days, axis=1)
     effects[EVENT] = year[EVENT].take(sources.event_days) * sources.has_event
+    is_outside = sources.variances.any()
+    if is_outside:
+        effects[SEASON] += sources.seam_shares @ seam_steps(year[SEASON])
     factors = np.exp(effects, dtype=float).round(FACTOR_DECIMALS)
     multiples = factors.prod(axis=0)
     estimates = typical.price * multiples
 
     widths = np.array(curves.widths(coverage, sources.event_days, np.log(multiples)))
-    if sources.variances.any():
+    if is_outside:
         widths = combined_widths(widths, _extra_widths(year[EVENT], effects[EVENT], sources, coverage))
     below, above = combined_widths(widths, np.array([[typical.below], [typical.above]]))
     return MarketNights(factors, estimates * np.exp([np.zeros_like(below), -below, above]))

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pricetree_models.arrays import Array
-from pricetree_models.forms.seasons import EVENT, YEAR_DAYS, Seasons
+from pricetree_models.forms.seasons import EVENT, WEEK_DAYS, YEAR_DAYS, YEAR_OF_WEEKS, Seasons
 
-_WEEK_DAYS = 7
 _CACHED_YEARS = 4
+_SEAM_DAYS = 56  # Long enough for a step of 10% to fade by about 1% a week.
 _EVENT_REACH_DAYS = 7  # An event that moves mostly lands on the weekend before or after.
 
 # Standard deviations of log price.
@@ -33,6 +33,8 @@ class Sources(NamedTuple):
     """False where the stored day's event has left it, to stay on its own date."""
     nearby_event_days: Array
     """The stored day with the largest event of those around."""
+    seam_shares: Array
+    """(dates, 2): how much of each of `seam_steps` the season still has."""
     is_repeated: Array
     """Whether another year stands for the date."""
     is_unpriced: Array
@@ -63,10 +65,10 @@ def _sources_of_year(seasons: Seasons, year: int) -> Sources:
 
     own_days = np.array([(one - first).days for one in dates])
     same_dates = np.array([(one - first).days for one in namesakes]).clip(0, day_count - 1)
-    half_week = _WEEK_DAYS // 2
-    same_weekdays = same_dates + (own_days - same_dates + half_week) % _WEEK_DAYS - half_week
-    same_weekdays[same_weekdays < 0] += _WEEK_DAYS
-    same_weekdays[same_weekdays >= day_count] -= _WEEK_DAYS
+    half_week = WEEK_DAYS // 2
+    same_weekdays = same_dates + (own_days - same_dates + half_week) % WEEK_DAYS - half_week
+    same_weekdays[same_weekdays < 0] += YEAR_OF_WEEKS
+    same_weekdays[same_weekdays >= day_count] -= YEAR_OF_WEEKS
 
     is_fixed = seasons.fixed[same_dates]
     is_unpriced = ~seasons.priced[same_weekdays]
@@ -78,10 +80,27 @@ def _sources_of_year(seasons: Seasons, year: int) -> Sources:
         event_days=np.where(is_fixed, same_dates, same_weekdays),
         has_event=is_fixed | ~seasons.fixed[same_weekdays],
         nearby_event_days=_largest_event_around(seasons, same_weekdays),
+        seam_shares=_seam_shares(own_days, same_weekdays, day_count),
         is_repeated=years_away > 0,
         is_unpriced=is_unpriced,
         variances=np.where(is_unpriced, drift + _UNPRICED_SPREAD**2, drift),
     )
+
+
+def seam_steps(season: Array) -> Array:
+    """(after the calendar and before it,): how far the season's end lies above the same day of its other year.
+
+    Prices drift in a year, so the season would jump by this much overnight where the year repeats. It fades instead.
+    """
+    return np.array([season[-1] - season[-1 - YEAR_OF_WEEKS], season[0] - season[YEAR_OF_WEEKS]])
+
+
+def _seam_shares(own_days: Array, days: Array, day_count: int) -> Array:
+    """`own_days` count from the calendar's first, and `days` are the stored ones that stand for them."""
+    days_after_seam = np.where(own_days >= day_count, days - (day_count - 1 - YEAR_OF_WEEKS), _SEAM_DAYS)
+    days_before_seam = np.where(own_days < 0, YEAR_OF_WEEKS - days, _SEAM_DAYS)
+    distances = np.column_stack([days_after_seam, days_before_seam])
+    return np.asarray(1 - distances.clip(0, _SEAM_DAYS) / _SEAM_DAYS, np.float32)
 
 
 def _largest_event_around(seasons: Seasons, days: Array) -> Array:

@@ -7,13 +7,11 @@ The mean curve decides which days those are, and the split is then linear, so an
 import numpy as np
 
 from pricetree_models.arrays import Array
-from pricetree_models.forms.seasons import EFFECTS, EVENT, SEASON, WEEKDAY, YEAR_DAYS
+from pricetree_models.forms.seasons import EFFECTS, EVENT, SEASON, WEEK_DAYS, WEEKDAY, YEAR_DAYS, YEAR_OF_WEEKS
 
 # The standard deviations of the Gaussian smoothers, in days.
 _SEASON_WIDTH = 9
 _WEEKDAY_WIDTH = 40
-_WEEK_DAYS = 7
-_YEAR_OF_WEEKS = 52 * _WEEK_DAYS
 _ROBUST_ROUNDS = 4
 _BACKFITTING_ROUNDS = 2
 _TINY_WEIGHT = 1e-6  # Of an interpolated day: it counts only where no real day is near.
@@ -67,14 +65,14 @@ def smoothed(curves: Array, weights: Array, width: float = _SEASON_WIDTH, same_w
     gaps = days[:, None] - days
     nearness = np.exp(-0.5 * (gaps / width) ** 2) * (weights + _TINY_WEIGHT)
     if same_weekday:
-        nearness[gaps % _WEEK_DAYS != 0] = 0
+        nearness[gaps % WEEK_DAYS != 0] = 0
     return np.asarray(curves @ nearness.T / nearness.sum(axis=1))
 
 
 def _with_gaps_filled(curves: Array, has_prices: Array) -> Array:
     """A straight line over a missing January would miss its peak. So a gap takes the shape of the year before."""
     filled = interpolated(curves, has_prices)
-    year_before = filled[:, np.maximum(np.arange(len(has_prices)) - _YEAR_OF_WEEKS, 0)]
+    year_before = filled[:, np.maximum(np.arange(len(has_prices)) - YEAR_OF_WEEKS, 0)]
     return np.asarray(filled + year_before - interpolated(year_before, has_prices))
 
 

@@ -1,7 +1,7 @@
 """From the panel of dated prices to the stored curves: a set for each fold of hosts, and one for all other hosts."""
 
 import numpy as np
-from scipy.ndimage import binary_dilation
+from scipy.ndimage import maximum_filter1d
 
 from pricetree_models.arrays import Array
 from pricetree_models.evaluate.paired import margin_of_mean
@@ -42,9 +42,9 @@ def fit_seasons(plan: CrossValidationPlan, panel: Panel, progress: Progress) -> 
         by_fold.append(_finish(raw, panel.take(listings), similarities[listings]))
     progress(_STEP, set_count, set_count)
 
-    priced = panel.weights.any(axis=0)
+    priced = np.asarray(panel.weights.any(axis=0))
     if not panel.nightly:
-        priced = binary_dilation(priced, iterations=_SCRAPE_REACH_DAYS)
+        priced = maximum_filter1d(priced, size=2 * _SCRAPE_REACH_DAYS + 1, mode="wrap")
     fixed = fixed_days(by_fold[-1].effects[0, EVENT], panel.first_day)
     return Seasons(panel.first_day, priced, fixed, panel.nightly, landmarks, tuple(by_fold))
 

@@ -11,7 +11,7 @@ from pricetree_models.arrays import Array
 from pricetree_models.errors import CannotTrain
 from pricetree_models.fit.validation.plan import CrossValidationPlan
 from pricetree_models.fit.weights import host_weights
-from pricetree_models.forms.seasons import YEAR_DAYS
+from pricetree_models.forms.seasons import WEEK_DAYS, YEAR_DAYS
 from pricetree_models.read.calendars.dated_prices import DatedPrices
 from pricetree_models.read.nights import USE_SNAPSHOTS
 
@@ -25,7 +25,6 @@ _LEAST_EDGE_SHARE = 0.1  # Of the usual number of hosts. A few open their calend
 _CLIPPED_BEYOND = math.log(4)
 PLACEHOLDER_RATIO = 10
 _LEAST_NEAR_SHARE = 0.1  # Fewer may be just the dearest homes, for which 9,999 is not so far off.
-_WEEK_DAYS = 7
 
 
 @dataclass(frozen=True)
@@ -146,4 +145,4 @@ def _supported_days(ratios: Array, hosts: Array) -> Array:
 
 def _are_nightly(days: Array) -> bool:
     """Prices that are weeks apart fall on weekdays by chance."""
-    return bool(np.median(np.diff(days)) == 1 and len(np.unique(days % _WEEK_DAYS)) == _WEEK_DAYS)
+    return bool(np.median(np.diff(days)) == 1 and len(np.unique(days % WEEK_DAYS)) == WEEK_DAYS)
