@@ -15,8 +15,10 @@ from tritonclient.utils import InferenceServerException, np_to_triton_dtype
 from pricetree_models.fit.job import Options
 from pricetree_models.fit.packing import train_and_pack
 from pricetree_models.sample import sample_market
+from pricetree_service.api import model_loader
 from pricetree_service.api.inference.tensors import shortest_decimals
-from pricetree_service.registry import Registry
+from pricetree_service.refs import Ref
+from pricetree_service.registry import Registry, archives
 from pricetree_service.registry.tables import versions
 from support import FULL, dataset_of, eventually, python_block, serving, store
 
@@ -348,12 +350,20 @@ def test_readiness_tells_of_a_model_that_will_not_load(client, connect):
     assert "broken" not in not_ready.text
 
     store(registry, "broken")
-    fresh.put(
-        "/v1/models/broken/aliases/live",
-        json={"version": 2},
-        headers={"Authorization": f"Bearer {registry.keys.create('admin', 'admin')}"},
-    ).raise_for_status()
+    registry.aliases.promote(Ref("broken", 2), "live", "tester")
     eventually(lambda: fresh.get("/v2/health/ready").json().get("ready"))
+
+
+def test_a_server_is_ready_again_once_a_passing_failure_is_over(client, connect, monkeypatch):
+    def fail(_stored):
+        raise MemoryError
+
+    monkeypatch.setattr(model_loader, "RETRY_SECONDS", 0)
+    with monkeypatch.context() as patch:
+        patch.setattr(archives, "load", fail)
+        fresh = connect(client.service.registry)
+        assert fresh.get("/v2/health/ready").status_code == 503
+    eventually(lambda: fresh.get("/v2/health/ready").is_success)
 
 
 def test_tensors_are_counted_in_the_metrics(client):
