@@ -101,25 +101,31 @@ def cli(capsys, monkeypatch):
     return run
 
 
-@pytest.fixture
-def page():
-    """In Chromium. A script's error, a dialog or a request to the outside fails the test."""
+@pytest.fixture(scope="module")
+def chromium():
+    """Not for the session: while Playwright runs, no other test could start an event loop."""
     from playwright.sync_api import sync_playwright
 
     program = needs(shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium")
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=program).new_page()
-        faults = []
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def page(chromium):
+    """A fresh tab. A script's error, a dialog or a request to the outside fails the test."""
+    faults = []
+
+    def note_outside_request(request):
+        if not request.url.startswith(("http://127.0.0.1", "data:", "blob:")):
+            faults.append(request.url)
+
+    with chromium.new_page() as page:
         page.on("pageerror", lambda error: faults.append(error))
         page.on("dialog", lambda dialog: faults.append(dialog))
-
-        def note_outside_request(request):
-            if not request.url.startswith(("http://127.0.0.1", "data:", "blob:")):
-                faults.append(request.url)
-
         page.on("request", note_outside_request)
         yield page
-        assert faults == []
+    assert faults == []
 
 
 @pytest.fixture

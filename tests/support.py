@@ -101,6 +101,19 @@ def store(registry, name="demo", algorithm="linear", **options):
     return registry.versions.add(name, version.card, version.archive, "tester").version
 
 
+def store_table(registry, name, **options):
+    """A model of a label, from a table whose columns have names that a browser's forms and objects have too."""
+    rows = [
+        {"hidden": index % 7, "constructor": "abc"[index % 3], "owner": "yes" if index % 7 + index % 3 > 4 else "no"}
+        for index in range(84)
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        table = Path(folder, "table.json")
+        table.write_text(json.dumps(rows))
+        version = train_and_pack(read(table, target="owner"), name, Options(algorithm="tree", **options))
+    registry.versions.add(name, version.card, version.archive, "tester")
+
+
 def requests(rows):
     return [{name: value for name, value in row.items() if name != "price"} for row in rows]
 
@@ -111,6 +124,23 @@ def price_of(row):
 
 def estimate(model, listing):
     return model.predict(listing)["price"]["estimate"]
+
+
+def first_example(node):
+    return next(iter(node["examples"].values()))["value"]
+
+
+def try_examples(client, spec, headers):
+    """Each route's answer to what the docs prefill, by its path."""
+    answers = {}
+    for path, operations in spec["paths"].items():
+        for method, operation in operations.items():
+            path_parameters = [parameter for parameter in operation.get("parameters", []) if parameter["in"] == "path"]
+            names = {parameter["name"]: first_example(parameter) for parameter in path_parameters}
+            body = operation.get("requestBody", {}).get("content", {}).get("application/json")
+            example = first_example(body) if body else None
+            answers[path] = client.request(method, path.format(**names), json=example, headers=headers)
+    return answers
 
 
 def free_port():

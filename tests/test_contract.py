@@ -9,20 +9,16 @@ from pathlib import Path
 import pytest
 
 from pricetree_service.registry import Registry
-from support import ROOT, serving, store
+from support import ROOT, serving, store, try_examples
 
 SPEC = ROOT / "docs" / "openapi.json"
 
 
-def test_the_spec_is_the_committed_one(client):
-    spec = client.get("/openapi.json").json()
+def test_the_spec_is_the_committed_one(sqlite_url, connect):
+    spec = connect(Registry(sqlite_url)).get("/openapi.json").json()
     if os.environ.get("PRICETREE_TEST_UPDATE_SPEC"):
         SPEC.write_text(json.dumps(spec, indent=1, sort_keys=True) + "\n")
     assert spec == json.loads(SPEC.read_text()), "if this change is meant, run with PRICETREE_TEST_UPDATE_SPEC=1"
-
-
-def first_example(node):
-    return next(iter(node["examples"].values()))["value"]
 
 
 @pytest.fixture
@@ -35,15 +31,10 @@ def demo(sqlite_url):
 def test_every_example_succeeds_on_the_demo(demo, connect):
     key = {"Authorization": f"Bearer {demo.keys.create('docs', 'admin')}"}
     client = connect(demo)
-    for path, operations in client.get("/openapi.json").json()["paths"].items():
-        for method, operation in operations.items():
-            path_parameters = [parameter for parameter in operation.get("parameters", []) if parameter["in"] == "path"]
-            names = {parameter["name"]: first_example(parameter) for parameter in path_parameters}
-            body = operation.get("requestBody", {}).get("content", {}).get("application/json")
-            example = first_example(body) if body else None
-            response = client.request(method, path.format(**names), json=example, headers=key)
+    for spec in (json.loads(SPEC.read_text()), client.get("/openapi.json", headers=key).json()):
+        for path, response in try_examples(client, spec, key).items():
             assert response.is_success, (path, response.text)
-            if body:
+            if response.request.content:
                 assert '"code"' not in response.text, "an example must get no warning"
 
 

@@ -15,6 +15,9 @@ from pricetree_models.read.options import ReadOptions
 _PATH = re.compile(r"(/[\w~-][\w.~-]*)*", re.ASCII)  # Nothing in it needs escaping, in a URL or in a page.
 # Under one of these, a path with the prefix could not be told from one whose prefix a proxy has stripped.
 _OWN_PATH = re.compile(r"/v\d|/(v\d/models|(v\d/)?health|metrics|docs|openapi\.json|static(-offline-docs)?)(/.*)?")
+# The origin goes into a content security policy, so it is one plain host. A user name there would be sent to all.
+_TILES = re.compile(r"(?P<origin>https?://(?P<host>[a-z0-9.-]+)(:\d{1,5})?)/\S*", re.ASCII | re.IGNORECASE)
+_TILE_PLACEHOLDERS = {"{z}", "{x}", "{y}"}
 
 
 def _default_database() -> SecretStr:
@@ -31,6 +34,10 @@ class Settings(BaseSettings):
     """Separated by commas."""
     root_path: str = ""
     """The prefix under which a proxy offers the service, such as `/prices`."""
+    map_tiles: str = ""
+    """The URL of street tiles for the page's map, with `{z}`, `{x}` and `{y}` in it."""
+    map_credit: str = ""
+    """What the map says of them."""
     cache_megabytes: PositiveInt = 2048
     access_log: bool = True
     prediction_log: Path | None = None
@@ -44,6 +51,33 @@ class Settings(BaseSettings):
     ) -> ReadOptions:
         """What a user said of a file, within these limits."""
         return ReadOptions(encoding, decimal, columns, ignore, self.max_file_bytes, self.max_download_seconds)
+
+    @property
+    def map_tiles_origin(self) -> str:
+        match = _TILES.fullmatch(self.map_tiles)
+        return match["origin"] if match else ""
+
+    @property
+    def map_tiles_credit(self) -> str:
+        match = _TILES.fullmatch(self.map_tiles)
+        if not match:
+            return ""
+        if match["host"].endswith("openstreetmap.org"):  # Its licence asks for these words.
+            return self.map_credit or "© OpenStreetMap contributors"
+        return self.map_credit or f"Tiles from {match['host']}"
+
+    @field_validator("map_tiles")
+    @classmethod
+    def _check_map_tiles(cls, given: str) -> str:
+        """The message does not repeat the URL, which may hold a provider's key."""
+        url = given.strip()
+        if url and not (_TILES.fullmatch(url) and set(re.findall(r"\{[^{}]*\}", url)) == _TILE_PLACEHOLDERS):
+            message = (
+                "Give an http(s) URL on one host, with {z}, {x} and {y} and no other placeholder, "
+                "such as https://tiles.example.com/{z}/{x}/{y}.png"
+            )
+            raise PydanticCustomError("map_tiles", message)
+        return url
 
     @field_validator("prediction_log")
     @classmethod

@@ -8,13 +8,13 @@ from importlib.metadata import version
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
-from fastapi_offline import FastAPIOffline
+from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
 from pricetree_models.errors import PricetreeError
 from pricetree_models.garbage import collect_rarely
-from pricetree_service.api import description_routes, health_routes, registry_routes, scoring_routes
+from pricetree_service.api import description_routes, health_routes, registry_routes, scoring_routes, spec_route
 from pricetree_service.api.direct_route import DirectRoute
 from pricetree_service.api.inference import routes as inference_routes
 from pricetree_service.api.logs import process_log
@@ -28,8 +28,9 @@ from pricetree_service.settings import load_settings
 
 _ABOUT = """What a short-term rental should cost per night, how sure that is, and why.
 
-The examples work on the made-up market that `pricetree demo` trains. Errors are RFC 9457 problem documents,
-except under `/v2`, the Open Inference Protocol. Once a key has been created, press **Authorize** to enter it."""
+Once a key has been created, press **Authorize** to enter it. Whoever may read this server's models gets examples
+for them; otherwise they are for the made-up market that `pricetree demo` trains. Errors are RFC 9457 problem
+documents, except under `/v2`, the Open Inference Protocol."""
 _HANDLED_ERRORS = (PricetreeError, HTTPException, RequestValidationError, Exception)
 
 
@@ -75,15 +76,14 @@ def _create_fastapi(service: Service) -> FastAPI:
         with service.running():
             yield
 
-    api = FastAPIOffline(
+    api = FastAPI(
         title="Pricetree",
         description=_ABOUT,
         version=version("pricetree"),
         lifespan=lifespan,
-        redoc_url=None,
+        openapi_url=None,  # `spec_route` and `web` serve the spec and its page.
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
-        swagger_ui_parameters={"validatorUrl": None},
         exception_handlers=dict.fromkeys(_HANDLED_ERRORS, _handle_error),
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
@@ -102,8 +102,9 @@ def _add_routes(api: FastAPI) -> None:
             route_class_override=route_class,
         )
     inference_routes.add_infer_routes(api.router)
-    for module in (description_routes, registry_routes, inference_routes, health_routes, web):
+    for module in (description_routes, registry_routes, inference_routes, health_routes, spec_route, web):
         api.include_router(module.router)
+    api.mount("/static-offline-docs", StaticFiles(packages=[("fastapi_offline", "static")]))  # Swagger UI.
 
 
 async def _handle_error(request: Request, error: Exception) -> Response:

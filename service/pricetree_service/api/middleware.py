@@ -21,6 +21,7 @@ from pricetree_service.api.direct_route import DirectRoute
 from pricetree_service.api.problems import own_path, problem_response
 from pricetree_service.api.service import Service
 from pricetree_service.errors import Unauthorized, Unavailable
+from pricetree_service.pages import web
 
 _REQUEST_ID = re.compile(rb"[\w.:-]{1,64}")  # A caller's id is kept only if it is safe to log and to send back.
 _ID_HEADER = b"x-request-id"
@@ -82,6 +83,8 @@ class RequestMiddleware:
                 self._service.log.exception("crash", error, request_id=request_id.decode())
             if not response_started:
                 response = problem_response(error, own_path(scope))
+                if isinstance(error, Unauthorized) and web.is_browser_opening_report(scope):
+                    response = web.locked_report()
                 await response(scope, receive, send_and_record)
 
     def answer_at_once(self, requests: list[WholeRequest]) -> None:

@@ -2,10 +2,9 @@
 
 import json
 import shlex
-from typing import Any
 from urllib.parse import quote
 
-from pricetree_models.store.card import Card
+from pricetree_service.api.live_examples import short_example
 from pricetree_service.refs import LIVE, Ref
 from pricetree_service.registry import Registry
 
@@ -23,12 +22,5 @@ def welcome_message(registry: Registry, base_url: str, needs_key: bool, featured
     if needs_key:
         curl += ["-H", '"Authorization: Bearer $PRICETREE_KEY"']
     curl += ["-H", "'Content-Type: application/json'"]
-    curl += ["-d", shlex.quote(json.dumps(_short_example(card)))]
+    curl += ["-d", shlex.quote(json.dumps(short_example(card)))]
     return f"{address}\nTry:\n  {' '.join(curl)}"
-
-
-def _short_example(card: Card) -> dict[str, Any]:
-    """The example's basic fields, or all of it if it has none of them."""
-    basic_names = [field.name for field in card.fields.fields if field.short]
-    short = {name: card.example[name] for name in basic_names if name in card.example}
-    return short or card.example

@@ -1,10 +1,13 @@
 """A request's input tensors, as the columns that a model prices."""
 
+import json
 from collections import Counter
 from collections.abc import Iterator
+from typing import Any
 
 from pricetree_models.errors import BadListing, Fault
 from pricetree_models.schema.columns import Cells
+from pricetree_models.schema.fields import Listing
 from pricetree_models.served import ServedModel
 from pricetree_service.api.bodies import MAX_JSON_MARKS
 from pricetree_service.api.inference.messages import InferenceRequest, InputTensor, TensorMetadata
@@ -14,6 +17,7 @@ from pricetree_service.errors import TooLarge
 
 # Triton's and KServe's clients send `str` of each object in an array, so a frame's gaps arrive as these.
 _PRINTED_GAPS = ("None", "nan", "<NA>")
+_DATATYPES: dict[type, str] = {str: "BYTES", bool: "BOOL"}
 
 
 def input_metadata(served: ServedModel) -> list[TensorMetadata]:
@@ -26,6 +30,16 @@ def input_metadata(served: ServedModel) -> list[TensorMetadata]:
             tensor["datatype"] = "BOOL"
         metadata.append(tensor)
     return metadata
+
+
+def example_tensors(listing: Listing) -> dict[str, Any]:
+    """The request that prices one listing."""
+    inputs = []
+    for name, value in listing.items():
+        cell = json.dumps(list(value)) if isinstance(value, dict) else value  # Tags are one text.
+        datatype = _DATATYPES.get(type(cell), "FP64")
+        inputs.append({"name": name, "shape": [1], "datatype": datatype, "data": [cell]})
+    return {"inputs": inputs}
 
 
 def read_columns(served: ServedModel, request: InferenceRequest, ignore_unknown: bool) -> dict[str, Cells]:

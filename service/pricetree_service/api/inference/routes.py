@@ -9,7 +9,7 @@ from starlette.concurrency import run_in_threadpool
 
 from pricetree_service.api.dependencies import ModelDep, ServiceDep, get_model
 from pricetree_service.api.inference.infer_route import Inference, InferRoute, run_inference
-from pricetree_service.api.inference.inputs import input_metadata
+from pricetree_service.api.inference.inputs import example_tensors, input_metadata
 from pricetree_service.api.inference.messages import (
     InferenceRequest,
     InferenceResponse,
@@ -30,12 +30,6 @@ _TAGS: list[Any] = ["open inference protocol"]
 _MODEL = "/v2/models/{ref}"
 _VERSION = "/v2/models/{name}/versions/{version}"
 _MODEL_ERRORS = documented_for_v2(401, 404, 422, 503)
-_EXAMPLE = {
-    "inputs": [
-        {"name": name, "shape": [1], "datatype": "BYTES" if isinstance(value, str) else "FP64", "data": [value]}
-        for name, value in SHORT_EXAMPLE.items()
-    ]
-}
 _BINARY = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 _BINARY_ANSWER = {
     "description": "Where binary data was asked for, it follows the JSON, whose length is in the header "
@@ -49,7 +43,8 @@ VersionPath = Annotated[
     str, Path(description="A version's number, or an alias.", openapi_examples={"first": {"value": "1"}})
 ]
 InferenceBody = Annotated[
-    InferenceRequest, Body(openapi_examples={"demo": {"summary": "For the demo model", "value": _EXAMPLE}})
+    InferenceRequest,
+    Body(openapi_examples={"demo": {"summary": "For the demo model", "value": example_tensors(SHORT_EXAMPLE)}}),
 ]
 
 

@@ -2,12 +2,15 @@
 
 export const $ = (id) => document.getElementById(id);
 
+const present = (children) => children.flat(Infinity).filter((child) => child != null && child !== false && child !== "");
+
 function build(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (name === "style") Object.assign(element.style, value);
+    else if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
     else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : value);
   }
-  element.append(...children.flat().filter((child) => child != null && child !== false));
+  element.append(...present(children));
   return element;
 }
 
@@ -15,11 +18,32 @@ export const html = (tag, attributes = {}, ...children) => build(document.create
 export const svg = (tag, attributes = {}, ...children) =>
   build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
-export const amount = (value) =>
-  value.toLocaleString("en", Math.abs(value) >= 100 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 3 });
-export const percent = (share) => `${Math.round(100 * share)}%`;
-export const signed = (value, words) => (value < 0 ? "−" : "+") + words(Math.abs(value));
+export const linkButton = (text, onclick, attributes = {}) =>
+  html("button", { type: "button", class: "link", onclick, ...attributes }, text);
 
-// The plain names of the version on show, from its schema.
-export const titles = new Map();
-export const titleOf = (name) => titles.get(name) ?? name;
+// Replaces the content, unless it is the same. An element with a `data-key` keeps its focus, and stays open.
+// A handler may thus outlive the drawing that made it, and must read the state when it runs.
+export function fill(parent, ...children) {
+  const fresh = build(parent.cloneNode(), {}, children);
+  const keyed = (root, key) => root.querySelector(`[data-key="${CSS.escape(key)}"]`);
+  for (const summary of parent.querySelectorAll("details[open] > [data-key]")) {
+    keyed(fresh, summary.dataset.key)?.parentElement.setAttribute("open", "");
+  }
+  if (fresh.isEqualNode(parent)) return;
+  const focusedKey = parent.contains(document.activeElement) && document.activeElement.dataset.key;
+  parent.replaceChildren(...fresh.childNodes);
+  if (focusedKey) keyed(parent, focusedKey)?.focus({ preventScroll: true });
+}
+
+// Assigning even the same value would move the caret.
+export function setValue(control, value) {
+  if (control.value !== value) control.value = value;
+}
+
+// `options` are pairs of a value and its text. A value that is not among them is shown too, since it is what counts.
+export function setOptions(select, options, value) {
+  const isListed = options.some(([listed]) => listed === value);
+  const shown = isListed ? options : [...options, [value, value]];
+  fill(select, shown.map(([listed, text]) => html("option", { value: listed }, text)));
+  setValue(select, value);
+}

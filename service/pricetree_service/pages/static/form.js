@@ -1,82 +1,110 @@
-// The listing form, built from a version's schema.
+// The listing's form, built from a version's schema. A field that has a value is never hidden.
 
-import { $, html, titleOf, titles } from "./dom.js";
+import { buildControl } from "./controls.js";
+import { $, fill, html, setValue } from "./dom.js";
+import { faultText, faultsOf, fieldsAtFault, markControl } from "./faults.js";
+import { textsForNeighbourhood } from "./place.js";
+import { placeNote } from "./place-note.js";
+import { formFields, isAmenities } from "./requests.js";
+import { edit, show, state, type, withTexts } from "./state.js";
+import { titleOf } from "./words.js";
 
-const controls = new Map();
+let drawn; // The last view that had a version. Its form stays while another loads, so that typing can go on.
+let rows = [];
 
-export function buildForm(card) {
-  const fields = card.schema.fields.filter((field) => card.features.includes(field.name));
-  const basic = (field) => field.short || !card.schema.listings;
-  const tagsFirst = (a, b) => (b.kind === "tags") - (a.kind === "tags");
-  controls.clear();
-  titles.clear();
-  for (const [name, title] of Object.entries(card.schema.titles)) titles.set(name, title);
-  $("basics").replaceChildren(...fields.filter(basic).map((field) => row(field, card)));
-  $("others").replaceChildren(...fields.filter((field) => !basic(field)).sort(tagsFirst).map((field) => row(field, card)));
-  $("more").hidden = $("clear").hidden = !$("others").children.length;
-  $("made-up").textContent = card.data.notes.find((note) => note.includes("made up")) ?? "";
-  $("form-title").textContent = card.schema.listings ? "The listing" : "The row";
+export function drawForm(view) {
+  if (view.card && view.card !== drawn?.card) buildRows(view.card);
+  if (view.card) drawn = view;
+  $("listing").hidden = !drawn;
+  if (!drawn) return;
+  const { card } = drawn;
+  const faults = faultsOf(view.explanation);
+  for (const row of rows) drawRow(row, card, view.inputs, faults);
+  drawOwnPrice(card, view);
+  fill($("form-title"), card.schema.listings ? "The listing" : "The row");
+  fill($("place-note"), view.card && placeNote(view));
+  fill($("form-notes"), notes(card, view.inputs).map((note) => html("p", { class: "hint" }, note)));
+  $("more").hidden = rows.every(({ field }) => isBasic(card, field));
+  $("more").setAttribute("aria-expanded", state.showsAllFields);
+  fill($("more"), state.showsAllFields ? "Hide the empty details" : "More details");
+  $("example").disabled = !view.card;
 }
 
-function row(field, card) {
-  const id = `field-${controls.size}`;
-  const example = card.example[field.name];
-  const error = html("p", { class: "error", id: `${id}-error`, hidden: true });
-  const shared = { id, name: field.name, title: field.description || null, "aria-describedby": error.id };
-  const options = (labels) => ["", ...labels].map((label) => html("option", { value: label, selected: label === String(example) }, label || "not given"));
-  let control;
-  if (field.kind === "tags") {
-    const tags = new Set([...(example ?? []), ...(card.labels[field.name] ?? []).slice(0, 30)]);
-    const box = (tag) => html("label", {}, html("input", { type: "checkbox", value: tag, checked: example?.includes(tag) }), tag);
-    control = html("fieldset", { ...shared, class: "tags", "aria-label": titleOf(field.name) }, [...tags].map(box));
-  } else if (field.kind === "label") control = html("select", shared, options([...card.labels[field.name]].sort()));
-  else if (field.kind === "flag") control = html("select", shared, options(["true", "false"]));
-  else if (field.kind === "text") control = html("textarea", { ...shared, rows: 2 }, example);
-  else control = html("input", { ...shared, value: example, autocomplete: "off", inputmode: field.minimum >= 0 && "decimal" });
-  controls.set(field.name, { field, control, error });
-  const wide = ["tags", "text"].includes(field.kind);
-  return html("div", { class: wide && "wide" }, html("label", { for: id }, titleOf(field.name)), control, error);
+const isBasic = (card, field) => !card.schema.listings || field.short || field.name === "neighbourhood" || isAmenities(field);
+
+function buildRows(card) {
+  const focusedName = document.activeElement.dataset.field;
+  rows = formFields(card).map((field, index) => buildRow(card, field, `field-${index}`));
+  const elementsOf = (chosen) => rows.filter(({ field }) => chosen(field)).map(({ element }) => element);
+  const isPlace = (field) => card.schema.listings && ["latitude", "longitude", "neighbourhood"].includes(field.name);
+  $("where").replaceChildren(...elementsOf(isPlace));
+  $("basics").replaceChildren(...elementsOf((field) => isBasic(card, field) && !isPlace(field)));
+  $("others").replaceChildren(...elementsOf((field) => !isBasic(card, field)));
+  rows.find(({ field }) => field.name === focusedName)?.control.focus();
 }
 
-// What is no number goes as typed, so that the service says what is wrong with it.
-export function typed(field, text) {
-  if (field.kind === "number" && /^-?\d*\.?\d+$/.test(text)) return Number(text);
-  return field.kind === "flag" && ["true", "false"].includes(text) ? text === "true" : text;
+function buildRow(card, field, id) {
+  const error = html("p", { class: "error", id: `${id}-error` });
+  // No `name`: a table's column called "hidden" would replace that property of the form.
+  const attributes = { id, "data-field": field.name, title: field.description || null, "aria-describedby": error.id };
+  const { control, draw, isWide, below } = buildControl(card, field, attributes, choose);
+  const label = html("label", { for: id }, titleOf(card, field.name));
+  return { field, control, draw, element: html("div", { class: isWide && "wide" }, label, control, below, error) };
 }
 
-// An object, in which the others are unknown: the form offers only some, so an empty box cannot mean "no".
-function ticked(control) {
-  const boxes = [...control.querySelectorAll(":checked")];
-  return boxes.length ? Object.fromEntries(boxes.map((box) => [box.value, true])) : "";
+function choose(field, text) {
+  const isPlace = field.name === "neighbourhood" && drawn.card.model === state.inputs.model;
+  if (isPlace) edit(withTexts(textsForNeighbourhood(drawn.places, drawn.listing, text)), { mapView: null });
+  else edit(withTexts([[field.name, text]]));
 }
 
-export function readForm() {
-  const entries = [...controls.values()].map(({ field, control }) => [
-    field.name,
-    field.kind === "tags" ? ticked(control) : typed(field, control.value.trim()),
-  ]);
-  return Object.fromEntries(entries.filter(([, value]) => value !== ""));
+function drawRow({ field, element, control, draw }, card, inputs, faults) {
+  const hasValue = Boolean(inputs.texts.get(field.name) || inputs.tags.get(field.name)?.length);
+  const helpsVerdict = field.kind === "key" && inputs.price !== "";
+  const isInUse = hasValue || helpsVerdict || element.contains(document.activeElement);
+  element.hidden = !(isBasic(card, field) || state.showsAllFields || isInUse);
+  draw(inputs);
+  const fault = faults.find((one) => fieldsAtFault(one).includes(field.name));
+  markControl(control, fault && faultText(card, fault));
+  // A fault of both coordinates is told once.
+  if (fault && fieldsAtFault(fault).at(-1) !== field.name) fill($(control.getAttribute("aria-describedby")));
 }
 
-export function setValue(name, value) {
-  if (controls.has(name)) controls.get(name).control.value = value;
+function drawOwnPrice(card, { inputs, review }) {
+  const { target, listings } = card.schema;
+  $("own-price-row").hidden = !card.algorithms.price;
+  const title = listings ? "Your own price for a night" : `The actual ${titleOf(card, target.name)}`;
+  fill($("own-price-label"), title, card.currency && `, in ${card.currency}`);
+  setValue($("own-price"), inputs.price);
+  const fault = faultsOf(review).find(({ field }) => field === target.name);
+  markControl($("own-price"), fault && faultText(card, fault));
 }
 
-export function clearDetails() {
-  for (const control of $("others").querySelectorAll("input, select, textarea")) {
-    if (control.type === "checkbox") control.checked = false;
-    else control.value = "";
+function notes(card, inputs) {
+  const isLeftOut = ({ name }) =>
+    (inputs.texts.get(name) || inputs.tags.get(name)?.length) && !rows.some(({ field }) => field.name === name);
+  const leftOut = card.schema.fields.filter(isLeftOut).map(({ name }) => titleOf(card, name));
+  const madeUp = card.data.notes.filter((note) => note.includes("made up")).slice(0, 1);
+  return leftOut.length ? [`Left out, as this version does not use them: ${leftOut.join(", ")}.`, ...madeUp] : madeUp;
+}
+
+const blank = () => ({ texts: new Map(), tags: new Map(), wholeLists: [], price: "", own_base: "", changes: [] });
+
+// Of a listing only the basics, so that what is then changed is not priced with a stranger's details.
+export function fillExample() {
+  const { card } = drawn;
+  const known = formFields(card).filter(({ name }) => Object.hasOwn(card.example, name));
+  const short = known.filter((field) => field.short);
+  const example = blank();
+  for (const { name, kind } of short.length ? short : known) {
+    if (kind === "tags") example.tags.set(name, [card.example[name]].flat());
+    else example.texts.set(name, String(card.example[name]));
   }
+  edit(example);
 }
 
-// Returns whether every error found its field.
-export function showErrors(errors = []) {
-  for (const [name, { control, error }] of controls) {
-    const found = errors.find((one) => one.field === name);
-    error.textContent = found?.message ?? "";
-    error.hidden = !found;
-    control.setAttribute("aria-invalid", Boolean(found));
-    if (found && $("more").contains(control)) $("more").open = true;
-  }
-  return errors.length > 0 && errors.every((one) => controls.has(one.field));
-}
+$("listing").onsubmit = (event) => event.preventDefault();
+$("own-price").oninput = () => type("own price", { price: $("own-price").value });
+$("more").onclick = () => show({ showsAllFields: !state.showsAllFields });
+$("example").onclick = fillExample;
+$("clear").onclick = () => edit(blank(), { searches: new Map() });

@@ -1,49 +1,127 @@
-// The plot of the market, on which a click or an arrow key sets the position.
+// The map of the market. A click or an arrow key sets the pin, a drag moves the map, and + and − zoom.
 
-import { $, amount, svg } from "./dom.js";
+import { $, fill, html, svg } from "./dom.js";
+import * as layers from "./map-layers.js";
+import { hasPin, textsForPin } from "./place.js";
+import { LEAST_ZOOM, MOST_ZOOM, project, viewOf } from "./projection.js";
+import { clamp } from "./rounding.js";
+import { MAP_CREDIT, MAP_TILES } from "./settings.js";
+import { show, state, type, withTexts } from "./state.js";
+import { amount, money } from "./words.js";
 
-const ARROWS = { ArrowUp: [1, 0], ArrowDown: [-1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
-const wrapped = (longitude) => longitude - 360 * Math.round(longitude / 360); // A market may lie across 180°.
+const ARROWS = { ArrowUp: [0, -1], ArrowDown: [0, 1], ArrowLeft: [-1, 0], ArrowRight: [1, 0] };
+const ZOOM_KEYS = { "+": 1, "=": 1, "-": -1 };
+const ROOM_AROUND_DEGREES = 0.004; // A few streets.
+const ARROW_PIXELS = 6;
+const LEAST_DRAG_PIXELS = 5; // A finger slips this much in a tap.
 
-// Returns a function that moves the marker.
-export function drawMap({ cells, cell_degrees: [tall, wide] }, onMove) {
-  const map = $("map");
-  $("map-box").hidden = !cells.length;
-  if (!cells.length) return () => {};
-  // One unit is one cell.
-  const x = (longitude) => wrapped(longitude - cells[0].longitude) / wide;
-  const y = (latitude) => (cells[0].latitude - latitude) / tall;
-  const [xs, ys] = [cells.map((cell) => x(cell.longitude)), cells.map((cell) => y(cell.latitude))];
-  const [left, top] = [Math.min(...xs) - 1, Math.min(...ys) - 1];
-  const [width, height] = [Math.max(...xs) + 1 - left, Math.max(...ys) + 1 - top];
-  const prices = cells.map((cell) => cell.price).sort((a, b) => a - b);
-  const squares = cells.map((cell, at) =>
-    svg(
-      "rect",
-      { x: xs[at] - 0.46, y: ys[at] - 0.46, width: 0.92, height: 0.92, rx: 0.15, opacity: 0.14 + (0.86 * prices.indexOf(cell.price)) / prices.length },
-      svg("title", {}, `${cell.listings} listings, at about ${amount(cell.price)}`),
-    ),
-  );
-  const marker = svg("circle", { r: Math.max(width, height) / 40 });
-  map.setAttribute("viewBox", `${left} ${top} ${width} ${height}`);
-  map.replaceChildren(...squares, marker);
+let drawn; // The projection, the listing and the places that the user is pointing at.
+let drag = null;
 
-  let here = [cells[0].latitude, cells[0].longitude];
-  map.onclick = (event) => {
-    const point = new DOMPoint(event.clientX, event.clientY).matrixTransform(map.getScreenCTM().inverse());
-    onMove(cells[0].latitude - point.y * tall, wrapped(cells[0].longitude + point.x * wide));
-  };
-  map.onkeydown = (event) => {
-    if (!(event.key in ARROWS)) return;
-    event.preventDefault();
-    onMove(here[0] + (ARROWS[event.key][0] * tall) / 2, wrapped(here[1] + (ARROWS[event.key][1] * wide) / 2));
-  };
-  return (latitude, longitude) => {
-    const placed = typeof latitude === "number" && typeof longitude === "number";
-    marker.style.display = placed ? "" : "none";
-    if (!placed) return;
-    here = [latitude, longitude];
-    marker.setAttribute("cx", x(longitude));
-    marker.setAttribute("cy", y(latitude));
-  };
+export function drawMap({ card, market, listing, places, comparables, pinned }) {
+  const cells = market?.value?.cells ?? [];
+  $("map-box").hidden = !cells.length || !card.features.includes("latitude");
+  $("show-comparables").hidden = $("map-box").hidden || !comparables?.value?.comparables.some(hasPin);
+  if ($("map-box").hidden) return;
+
+  const { width, height } = $("map").getBoundingClientRect();
+  const isMoved = state.mapView?.pinned === pinned;
+  const view = isMoved ? state.mapView : viewOf([...cells, ...places], market.value.cell_degrees[0], width, height);
+  const map = project(view, width, height);
+  const similar = comparables?.isWaiting ? [] : (comparables?.value?.comparables ?? []);
+  drawn = { map, listing, places, pinned, similar };
+
+  fill($("map-tiles"), layers.tiles(map));
+  fill($("map-squares"), layers.squares(map, market.value, card.currency));
+  fill($("map-marks"),
+    layers.comparableMarkers(map, similar),
+    svg("g", {}, layers.names(map, places, listing.neighbourhood)),
+    hasPin(listing) && layers.pin(map, listing),
+    layers.scaleBar(map));
+  $("map").classList.toggle("streets", Boolean(MAP_TILES));
+  $("map").classList.toggle("moved", isMoved);
+  $("zoom-all").hidden = !isMoved;
+  fill($("map-credit"), MAP_CREDIT);
+  drawLegend(cells, card.currency);
 }
+
+function drawLegend(cells, currency) {
+  const prices = cells.map((cell) => cell.price);
+  const range = [amount(Math.min(...prices), 0), html("i"), money(Math.max(...prices), currency, 0)];
+  fill($("map-legend"), "Median price ", range);
+}
+
+function moveView(changes) {
+  show({ mapView: { ...drawn.map.view, ...changes, pinned: drawn.pinned } });
+}
+
+// Towards the pin, if it is in sight.
+function zoomBy(steps) {
+  const { map, listing } = drawn;
+  const seesPin = hasPin(listing) && layers.isInside(map, map.pixel(listing));
+  const { latitude, longitude } = seesPin && steps > 0 ? listing : map.view;
+  moveView({ latitude, longitude, zoom: clamp(map.view.zoom + steps, LEAST_ZOOM, MOST_ZOOM) });
+}
+
+function showComparables() {
+  const { map, listing, similar } = drawn;
+  if (!similar.length) return;
+  moveView(viewOf([listing, ...similar].filter(hasPin), ROOM_AROUND_DEGREES, map.width, map.height));
+  $("map").focus();
+}
+
+function placePin(pixel) {
+  const { map, places } = drawn;
+  const position = map.position(pixel);
+  type("map", withTexts(textsForPin(places, state.inputs.texts.get("neighbourhood"), position)));
+  if (!layers.isInside(map, pixel)) moveView(position);
+}
+
+function onKey(event) {
+  if (event.ctrlKey || event.metaKey || event.altKey) return; // The browser's own zoom, and its Back.
+  const { map, listing } = drawn;
+  if (event.key in ZOOM_KEYS) zoomBy(ZOOM_KEYS[event.key]);
+  if (!(event.key in ARROWS)) return;
+  event.preventDefault();
+  const [right, down] = ARROWS[event.key];
+  const { x, y } = map.pixel(hasPin(listing) ? listing : map.view);
+  // A step must survive the rounding of the position, which is over a pixel at the closest zoom.
+  const step = ARROW_PIXELS * Math.max(1, 2 ** (map.view.zoom - MOST_ZOOM + 2));
+  placePin({ x: x + right * step, y: y + down * step });
+}
+
+function onPointerDown(event) {
+  if (event.button !== 0) return;
+  $("map").setPointerCapture(event.pointerId);
+  drag = { x: event.clientX, y: event.clientY, map: drawn.map, hasMoved: false };
+}
+
+function onPointerMove(event) {
+  if (!drag) return;
+  const right = event.clientX - drag.x;
+  const down = event.clientY - drag.y;
+  drag.hasMoved ||= Math.hypot(right, down) > LEAST_DRAG_PIXELS;
+  const isScrollingPage = event.pointerType === "touch" && !$("map").classList.contains("moved");
+  if (!drag.hasMoved || isScrollingPage) return;
+  moveView(drag.map.position({ x: drag.map.width / 2 - right, y: drag.map.height / 2 - down }));
+}
+
+function onPointerUp(event) {
+  const frame = $("map").getBoundingClientRect();
+  if (drag && !drag.hasMoved) placePin({ x: event.clientX - frame.left, y: event.clientY - frame.top });
+  drag = null;
+}
+
+$("map").onkeydown = onKey;
+$("map").onpointerdown = onPointerDown;
+$("map").onpointermove = onPointerMove;
+$("map").onpointerup = onPointerUp;
+$("map").onpointercancel = () => (drag = null);
+$("show-comparables").onclick = showComparables;
+$("zoom-in").onclick = () => zoomBy(1);
+$("zoom-out").onclick = () => zoomBy(-1);
+$("zoom-all").onclick = () => {
+  show({ mapView: null });
+  $("map").focus();
+};
+addEventListener("resize", () => show());

@@ -1,0 +1,92 @@
+// From what was typed to the bodies of requests.
+
+import { moveToNeighbourhood } from "./place.js";
+
+const NUMBER = /^[-+]?(\d+\.?\d*|\.\d+)$/;
+const DECIMAL_COMMA = /^[-+]?(\d+,\d*|,\d+)$/;
+export const AMBIGUOUS_COMMA = /^[-+]?[1-9]\d{0,2},\d{3}$/; // 1,200 is 1200 to some and 1.2 to others.
+const MOST_SUGGESTED_NUMBERS = 3;
+const MOST_TRIED_AMENITIES = 40; // The commonest. What the rare ones add is less sure.
+
+// The form has these, and nothing else is ever sent. Ids are no features, but keep a host's own prices out.
+export const formFields = (card) =>
+  card.schema.fields.filter((field) => card.features.includes(field.name) || (card.schema.listings && field.kind === "key"));
+
+export const isAmenities = (field) => field.name === "amenities" && field.kind === "tags";
+
+export const changeableFields = (card) =>
+  formFields(card).filter((field) => !field.role && (field.kind !== "tags" || isAmenities(field)));
+
+export const labelsOf = (card, name) => (Object.hasOwn(card.labels, name) ? card.labels[name] : []);
+
+// What is no number goes as typed, so that the service says what is wrong with it.
+export function readNumber(typed) {
+  const text = typed.trim().replace("−", "-");
+  if (DECIMAL_COMMA.test(text) && !AMBIGUOUS_COMMA.test(text)) return Number(text.replace(",", "."));
+  return NUMBER.test(text) ? Number(text) : text;
+}
+
+function readValue(field, typed) {
+  if (field.kind === "number") return readNumber(typed);
+  const text = typed.trim();
+  return field.kind === "flag" && ["true", "false"].includes(text) ? text === "true" : text;
+}
+
+// In an object the others are unknown, and in a list they are lacking.
+function readTags(name, inputs) {
+  const ticked = inputs.tags.get(name) ?? [];
+  if (!ticked.length) return "";
+  return inputs.wholeLists.includes(name) ? ticked : Object.fromEntries(ticked.map((tag) => [tag, true]));
+}
+
+const withoutBlanks = (pairs) => Object.fromEntries(pairs.filter(([, value]) => value !== ""));
+
+export function readListing(card, inputs) {
+  const valueOf = (field) =>
+    field.kind === "tags" ? readTags(field.name, inputs) : readValue(field, inputs.texts.get(field.name) ?? "");
+  return withoutBlanks(formFields(card).map((field) => [field.name, valueOf(field)]));
+}
+
+export function readChange(field, text, listing, places) {
+  if (isAmenities(field)) return { add_amenities: [text] };
+  const change = { [field.name]: readValue(field, text) };
+  const movesPin = field.name === "neighbourhood" && "latitude" in listing;
+  return movesPin ? { ...change, ...moveToNeighbourhood(places, listing, text) } : change;
+}
+
+// One more of what can be counted, and each common amenity that is not ticked.
+export function suggestedChanges(card, listing, inputs) {
+  const canGrow = ({ name, kind, maximum }) => kind === "number" && Number.isFinite(listing[name]) && listing[name] + 1 <= maximum;
+  const fields = changeableFields(card);
+  const numbers = fields.filter(canGrow).filter((field) => field.short || !card.schema.listings);
+  const amenities = fields.some(isAmenities) ? card.labels.amenities.slice(0, MOST_TRIED_AMENITIES) : [];
+  const ticked = inputs.tags.get("amenities") ?? [];
+  return [
+    ...numbers.slice(0, MOST_SUGGESTED_NUMBERS).map(({ name }) => ({ [name]: oneMore(listing[name]) })),
+    ...amenities.filter((tag) => !ticked.includes(tag)).map((tag) => ({ add_amenities: [tag] })),
+  ];
+}
+
+const oneMore = (value) => Number((value + 1).toPrecision(15)); // In binary, 0.14 + 1 is not quite 1.14.
+
+function readShare(typed) {
+  const percentage = readNumber(typed.replace("%", ""));
+  return typeof percentage === "number" ? percentage / 100 : percentage;
+}
+
+// The part of a calendar request that sets each night's price.
+export function readNightTerms(inputs) {
+  const basePrice = inputs.own_base ? readNumber(inputs.price) : "";
+  const rules = withoutBlanks(["min_price", "max_price"].map((name) => [name, readNumber(inputs[name])]));
+  return withoutBlanks([["base_price", basePrice], ["rules", rules]]);
+}
+
+export function readStay(inputs) {
+  const terms = readNightTerms(inputs);
+  const stayRules = withoutBlanks([
+    ["weekly_discount", readShare(inputs.weekly_discount)],
+    ["monthly_discount", readShare(inputs.monthly_discount)],
+    ["stay_fee", readNumber(inputs.stay_fee)],
+  ]);
+  return { ...terms, start: inputs.start, nights: readNumber(inputs.nights), rules: { ...terms.rules, ...stayRules } };
+}

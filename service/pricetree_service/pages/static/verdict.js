@@ -1,0 +1,25 @@
+// The verdict on the host's own price.
+
+import { $, html } from "./dom.js";
+import { drawAnswer } from "./faults.js";
+import { CENT_DECIMALS, money, titleOf } from "./words.js";
+
+const VERDICTS = { under: "Under the usual range", fair: "Within the usual range", over: "Over the usual range" };
+
+export function drawVerdict({ card, explanation, review }) {
+  drawAnswer($("verdict"), card, explanation?.value && review, (answer) => verdict(card, answer));
+}
+
+function verdict(card, { verdict: name, percentile, asking_price: asked, reasons, warnings }) {
+  const others = card.schema.listings ? "listings ask" : "rows have";
+  const price = money(asked, card.currency, Number.isInteger(asked) ? 0 : CENT_DECIMALS);
+  const withTitles = (message) => message.replace(/\b(host_id|id)\b/g, (field) => titleOf(card, field));
+  const own = warnings.filter(({ code }) => code === "may_look_fairer"); // The others stand beside the estimate.
+  return [
+    html("p", {},
+      html("b", { class: `badge ${name}` }, VERDICTS[name]),
+      ` ${Math.round(percentile)} in 100 such ${others} less than ${price}.`),
+    html("p", {}, reasons),
+    own.map(({ message }) => html("p", { class: "hint" }, withTitles(message))),
+  ];
+}

@@ -1,0 +1,52 @@
+// Figures and names, as a person reads them.
+
+import { rounded } from "./rounding.js";
+
+export const CENT_DECIMALS = 2;
+const WHOLE_FROM = 100; // Cents of more than this are noise.
+const LEAST_DIGITS = 3;
+const MOST_DECIMALS = 12;
+
+// As many decimals as suit a whole. Its parts get the same, so that a column lines up.
+export function decimalsFor(whole) {
+  const size = Math.abs(whole);
+  if (size >= WHOLE_FROM) return 0;
+  if (size >= 1 || size === 0) return CENT_DECIMALS;
+  return Math.min(LEAST_DIGITS - 1 - Math.floor(Math.log10(size)), MOST_DECIMALS);
+}
+
+export function amount(value, decimals = decimalsFor(value)) {
+  const digits = { minimumFractionDigits: decimals, maximumFractionDigits: decimals };
+  return rounded(value, decimals).toLocaleString("en", digits).replace("-", "−");
+}
+
+export const money = (value, currency, decimals) => [amount(value, decimals), currency].filter(Boolean).join(" ");
+export const unitOf = (card) => [card.currency, card.schema.listings && "a night"].filter(Boolean).join(" ");
+export const percent = (share) => `${Math.round(100 * share)}%`;
+export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+
+export function signed(value, decimals) {
+  const size = amount(Math.abs(value), decimals);
+  if (size === amount(0, decimals)) return size;
+  return (value < 0 ? "−" : "+") + size;
+}
+
+export function direction(value) {
+  if (value === 0) return "level";
+  return value < 0 ? "down" : "up";
+}
+
+export const titleOf = (card, name) => (Object.hasOwn(card.schema.titles, name) ? card.schema.titles[name] : name);
+
+export function valueText(value) {
+  if (typeof value === "boolean") return value ? "yes" : "no";
+  return String(value);
+}
+
+// A warning or a fault of the API, which names its field as a request does.
+export function plainMessage(card, { field, message }) {
+  const alone = message.replace(/^changes\[\d+\]: /, "");
+  if (!field || field === "location") return alone;
+  const pattern = field.replace(/[^\w\s]/g, "\\$&");
+  return alone.replace(new RegExp(`(?<![\\w'])${pattern}(?!\\w)`), () => titleOf(card, field));
+}

@@ -1,0 +1,282 @@
+"""The web page in a browser, as a host's adviser uses it, against one real server."""
+
+import json
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from pricetree_models.store.archive import unpack
+from pricetree_service.registry import Registry
+from support import ROOT, serving, store, store_table
+
+HOME = "in.latitude=40.001&in.longitude=-29.998&in.room_type=Entire+home/apt&in.accommodates=4&in.bedrooms=2"
+LISTING = {"latitude": 40.001, "longitude": -29.998, "room_type": "Entire home/apt", "accommodates": 4, "bedrooms": 2}
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    url = f"sqlite:///{tmp_path_factory.mktemp('page')}/registry.db"
+    registry = Registry(url)
+    store(registry, "demo", "auto", calendar=True)
+    store(registry, "demo")
+    store_table(registry, "table", comparables=False)
+    archive = (ROOT / "tests" / "frozen" / "format-1" / "auto.zip").read_bytes()
+    registry.versions.add("old", unpack(archive).card, archive, "tester")
+    with serving(url) as client:
+        yield client
+
+
+@pytest.fixture
+def visit(page, server):
+    def visit(address=HOME, model="demo"):
+        page.goto(f"{server.base_url}/#model={model}&{address}")
+        expect(page.locator("#listing")).to_be_visible()
+
+    return visit
+
+
+def field(page, label):
+    return page.locator("#listing").get_by_label(label, exact=True)
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def number(text):
+    return float(re.sub(r"[^\d.+-]", "", text.replace("\N{MINUS SIGN}", "-")))
+
+
+def expect_price_of(page, server, listing, ref="demo"):
+    estimate = server.post(f"/v1/models/{ref}/predict", json=listing).json()["price"]["estimate"]
+    shown = f"{estimate:.2f}" if estimate < 100 else f"{int(estimate + 0.5):,}"
+    expect(page.locator("#answer[aria-busy=false] #estimate")).to_have_text(shown)
+    assert json.loads(page.locator("#curl").inner_text().split("-d ")[1].strip("'")) == listing
+
+
+def hold(page, pattern):
+    """Keeps such requests waiting, and gives the list that they gather in."""
+    held = []
+    page.route(pattern, lambda route: held.append(route))
+    return held
+
+
+def bad_gateway(route):
+    route.fulfill(status=502, content_type="text/html", body="<h1>Bad Gateway</h1>")
+
+
+def test_only_what_is_in_sight_is_priced(page, server, visit):
+    visit("")
+    expect(page.locator("#estimate")).to_have_count(0)
+    field(page, "Room type").select_option("Shared room")
+    expect_price_of(page, server, {"room_type": "Shared room"})
+
+    press(page, "More details")
+    field(page, "Overall rating").fill("4,8")
+    press(page, "Hide the empty details")
+    expect(field(page, "Overall rating")).to_be_visible()
+    expect(field(page, "Minimum stay")).to_be_hidden()
+    field(page, "Amenities").fill("lift")
+    field(page, "Elevator").check()
+    field(page, "Amenities").fill("POO")
+    page.keyboard.press("Enter")
+    details = {"review_scores_rating": 4.8, "amenities": {"Elevator": True, "Pool": True}}
+    expect_price_of(page, server, {"room_type": "Shared room", **details})
+
+    press(page, "Example")
+    example = server.get("/v1/models/demo").json()["example"]
+    expect_price_of(page, server, {name: example[name] for name in [*LISTING, "bathrooms"]})
+
+
+def test_the_address_holds_the_listing_and_the_version(page, server, visit):
+    visit()
+    field(page, "Guests").fill("6")
+    expect_price_of(page, server, LISTING | {"accommodates": 6})
+    expect(page.get_by_label("Version").locator("option")).to_have_text(
+        ["live (1)", re.compile("^2"), re.compile("^1")]
+    )
+    page.get_by_label("Version").select_option("2")
+    page.reload()
+    expect_price_of(page, server, LISTING | {"accommodates": 6}, "demo:2")
+    expect(page.locator("#no-calendar")).to_contain_text("--calendar")
+    page.go_back()
+    expect_price_of(page, server, LISTING | {"accommodates": 6})
+    page.go_back()
+    expect_price_of(page, server, LISTING)
+    expect(field(page, "Guests")).to_have_value("4")
+
+
+def test_a_slow_or_failed_switch_never_shows_the_old_markets_price(page, server, visit):
+    visit(f"{HOME}&price=200")
+    expect(page.locator("#estimate")).to_be_visible()
+    held = hold(page, "**/v1/models/old")
+    page.get_by_label("Model").select_option("old")
+    field(page, "Guests").fill("3")
+    expect(page).to_have_url(re.compile("accommodates=3"))
+    expect(page.locator("#updating")).to_have_text("Loading old…")
+    expect(page.locator("#estimate")).to_have_count(0)
+
+    bad_gateway(*held)
+    expect(page.locator("#problem")).to_contain_text("HTTP 502")
+    field(page, "Guests").fill("5")
+    expect(page).to_have_url(re.compile("accommodates=5"))
+    expect(page.locator("#estimate")).to_have_count(0)
+
+    page.unroute("**/v1/models/old")
+    press(page, "Try again")
+    expect_price_of(page, server, {"room_type": "Entire home/apt", "accommodates": 5, "bedrooms": 2}, "old")
+    expect(page.locator("#own-price")).to_have_value("")
+    expect(page.locator("#comparables li")).to_have_count(5)
+
+
+def test_a_slow_answer_is_not_current_and_a_failed_one_leaves_no_price(page, server, visit):
+    page.clock.install()
+    visit()
+    expect_price_of(page, server, LISTING)
+    held = hold(page, "**/explain?*")
+    with page.expect_request("**/explain?*"):
+        field(page, "Guests").fill("8")
+    expect(page.locator("#updating")).to_be_visible()
+    expect(page.locator("#estimate")).to_have_css("text-decoration-line", "line-through")
+
+    page.route("**/explain?*", lambda route: route.continue_(), times=1)
+    field(page, "Guests").fill("2")
+    expect_price_of(page, server, LISTING | {"accommodates": 2})
+    held.pop().continue_()
+
+    with page.expect_request("**/explain?*"):
+        field(page, "Guests").fill("3")
+    page.clock.fast_forward(31_000)
+    expect(page.locator("#answer")).to_contain_text("no answer within 30 seconds")
+    expect(page.locator("#details")).to_be_hidden()
+    for failure, words in [(bad_gateway, "HTTP 502"), (lambda route: route.abort(), "cannot be reached")]:
+        page.route("**/explain?*", failure, times=1)
+        press(page, "Try again")
+        expect(page.locator("#answer")).to_contain_text(words)
+        expect(page.locator("#estimate")).to_have_count(0)
+
+
+def test_the_pin_and_the_neighbourhood_agree(page, server, visit):
+    visit()
+    places = {place.pop("name"): place for place in server.get("/v1/models/demo/market").json()["places"]}
+    expect(page.locator("#map .comparable").first).to_be_visible()
+    field(page, "Neighbourhood").select_option("North Fields")
+    expect_price_of(page, server, LISTING | places["North Fields"] | {"neighbourhood": "North Fields"})
+
+    name = page.locator("#map").get_by_text("Mill Quarter").bounding_box()
+    page.mouse.click(name["x"] + name["width"] / 2, name["y"])
+    expect(field(page, "Neighbourhood")).to_have_value("")
+    press(page, "Choose it")
+    expect(field(page, "Neighbourhood")).to_have_value("Mill Quarter")
+    latitude = float(field(page, "Latitude").input_value())
+    page.locator("#map").press("ArrowDown")
+    assert float(field(page, "Latitude").input_value()) < latitude
+    expect(field(page, "Neighbourhood")).to_have_value("Mill Quarter")
+
+    field(page, "Latitude").fill("40.022, -29.976")
+    expect(page.locator("#place-note")).to_contain_text("far from Mill Quarter")
+    scale = page.locator("#scale").text_content()
+    page.locator("#map").press("+")
+    press(page, "Zoom in")
+    expect(page.locator("#scale")).not_to_have_text(scale)
+
+
+@pytest.mark.parametrize("target", ["price", "category"])
+def test_the_waterfall_adds_up_as_it_is_shown(page, visit, target):
+    details = "in.bathrooms=1&in.minimum_nights=2&in.review_scores_rating=4.5&in.host_is_superhost=true"
+    visit(f"{HOME}&{details}&in.neighbourhood=Old+Town&has.amenities=Pool&has.amenities=Washer&target={target}")
+    for guests in range(1, 6):
+        field(page, "Guests").fill(str(guests))
+        expect(page.locator("#waterfall[aria-busy=false]")).to_contain_text(f"Guests {guests}")
+        *parts, total = map(
+            number, page.locator("#lines > .line .figure, #lines > * > summary .figure").all_inner_texts()
+        )
+        assert sum(parts) == pytest.approx(total)
+    if target == "price":
+        assert total == number(page.locator("#estimate").inner_text())
+    others = page.locator("#lines > details", has_text="All others")
+    others.get_by_text("All others").click()
+    whole, *parts = map(number, others.locator(".figure:visible").all_inner_texts())
+    assert len(parts) > 1
+    assert sum(parts) == pytest.approx(whole)
+
+
+def test_each_scenario_stands_alone(page, server, visit):
+    visit()
+    for name, text in [("Neighbourhood", "Harbor"), ("Bedrooms", "many"), ("Bedrooms", "5"), ("Bedrooms", "5")]:
+        page.get_by_label("What to change").select_option(label=name)
+        page.get_by_label("Its new value").fill(text)
+        page.get_by_role("button", name="Try", exact=True).dblclick()
+    scenarios = page.locator("#scenarios li")
+    estimate = server.post("/v1/models/demo/predict", json=LISTING | {"bedrooms": 5}).json()["price"]["estimate"]
+    expect(scenarios).to_contain_text(["Did you mean 'Harbour'?", "Bedrooms must be", str(int(estimate + 0.5))])
+    expect(scenarios).to_have_count(3)
+    expect(page.locator("#scenarios .figure")).to_have_count(1)
+    expect(page.locator("#suggestions")).to_contain_text("With Pool")
+    press(page, "Remove Bedrooms: many")
+    expect(scenarios).to_have_count(2)
+
+
+def test_on_a_phone_the_answer_and_the_errors_are_in_sight(page, visit):
+    page.set_viewport_size({"width": 340, "height": 600})
+    visit()
+    status = page.locator("#status-text")
+    expect(status).to_contain_text("EUR a night")
+    expect(status).to_be_in_viewport()
+    press(page, "More details")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 340
+    assert page.locator("label").evaluate_all("all => all.filter((one) => one.scrollWidth > one.clientWidth)") == []
+    unlabelled = "all => all.filter((one) => !one.labels.length && !one.ariaLabel).map((one) => one.id)"
+    assert page.locator("input, select, textarea").evaluate_all(unlabelled) == []
+
+    wrong = page.locator("#listing [aria-invalid=true]")
+    for text, marked in [("29.998", ["latitude", "longitude"]), ("", ["longitude"]), ("-29,998", ["longitude"])]:
+        field(page, "Longitude").fill(text)
+        expect(page.locator("#answer[aria-busy=false] .error")).to_be_visible()
+        assert wrong.evaluate_all("all => all.map((one) => one.dataset.field)") == marked
+    page.locator("#more").scroll_into_view_if_needed()
+    expect(status).to_contain_text("Write -29998 or -29.998")
+    press(page, "Show")
+    expect(field(page, "Longitude")).to_be_focused()
+    expect(field(page, "Longitude")).to_be_in_viewport()
+
+
+def test_the_verdict_the_year_and_a_stay_are_the_apis(page, server, visit):
+    page.clock.set_fixed_time("2028-02-15T12:00:00")
+    visit(f"{HOME}&price=900")
+    review = server.post("/v1/models/demo/review", json={"listing": LISTING, "price": 900}).json()
+    expect(page.locator("#verdict")).to_contain_text("Over the usual range")
+    expect(page.locator("#verdict")).to_contain_text(review["reasons"])
+    [cut] = server.get("/v1/models/demo").json()["cuts"]
+    expect(page.locator("#answer")).to_contain_text(f"high over {cut:g} EUR")
+
+    expect(page.locator("#months button")).to_have_count(366)
+    page.get_by_label(re.compile("^Tue,? 29 Feb 2028")).click()
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("Enter")
+    page.get_by_label("Weekly discount").fill("110")
+    expect(page.locator("#weekly-error")).to_contain_text("percentage")
+    page.get_by_label("Weekly discount").fill("10%")
+    page.get_by_label("Fee for the stay").fill("60")
+    stay = {"listing": LISTING, "start": "2028-02-29", "nights": 8, "rules": {"weekly_discount": 0.1, "stay_fee": 60}}
+    for base in ({}, {"base_price": 900}):
+        page.get_by_label("Start from my own price").set_checked(bool(base))
+        answer = server.post("/v1/models/demo/calendar", json=stay | base).json()
+        expect(page.locator("#total")).to_have_text(f"{answer['total']:,.2f} EUR")
+        first_night = page.locator("#months [aria-pressed=true]").first
+        expect(first_night).to_have_text(f"29{int(answer['nights'][0]['estimate'] + 0.5)}")
+
+
+def test_a_table_with_a_label_target_has_no_price(page, server, visit):
+    visit("", "table")
+    press(page, "Show an example")
+    example = server.get("/v1/models/table").json()["example"]
+    label = server.post("/v1/models/table/predict", json=example).json()["category"]["label"]
+    expect(page.locator("#category")).to_have_text(label)
+    expect(page.locator("#lines")).to_contain_text(f"Chance of “{label}”")
+    expect(page.locator("#tree g.lit").first).to_be_visible()
+    expect(page.locator("#comparables")).to_contain_text("private")
+    for absent in ("#map", "#own-price", "#estimate", "#calendar-card", "#no-calendar"):
+        expect(page.locator(absent)).to_be_hidden()
