@@ -15,6 +15,7 @@ import numba
 import numpy as np
 
 from pricetree_models.errors import PricetreeError
+from pricetree_models.schema.stay import read_stay
 from pricetree_models.served import ServedModel
 from pricetree_models.store.archive import seal, unpack
 
@@ -55,6 +56,8 @@ def outcome(archive, listing):
             model.explain(listing, task)
             model.decision_path(listing, task, source="summary")
             model.decision_path(listing, task, source="model")
+        if model.version.seasons:
+            model.calendar(listing, read_stay("2026-12-01", 730))
         model.comparables(listing)
     except PricetreeError:
         return "refused"

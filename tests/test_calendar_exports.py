@@ -12,7 +12,7 @@ from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.training_set import DatasetSpec, read_dataset
 from pricetree_models.sample import sample_market, write_sample
 from pricetree_models.schema.stay import read_stay
-from support import fit, price_of, read
+from support import dataset_with_calendar, fit, price_of, read
 
 LISTINGS = sample_market(60)
 PRICES = [price_of(listing) for listing in LISTINGS]
@@ -138,6 +138,16 @@ def test_placeholders_on_most_of_a_dates_listings_are_no_event(listings, write):
     assert [answer["total"] for answer in answers[:2]] == pytest.approx([100, 100], rel=0.02)
     assert answers[2]["total"] > 850, "a real event may be as large"
     assert [warning["code"] for warning in answers[1]["warnings"]] == ["no_dated_prices"]
+
+
+def test_a_small_markets_noise_is_not_listed_as_events():
+    events = fit(dataset_with_calendar(sample_market(14))).version.card.calendar.events
+    assert [str(event.first_date) for event in events] == ["2027-05-13", "2027-09-24", "2027-12-30"]
+
+
+def test_a_moved_price_is_in_whole_cents(listings, write):
+    rows = nights(LISTINGS[1:], price=lambda *night: 1.0123 * price_on(*night))
+    assert read(listings, calendars=[write(rows)]).target[0] == round(1.0123 * PRICES[0], 2)
 
 
 def test_the_listings_own_prices_can_be_ignored(listings, write):

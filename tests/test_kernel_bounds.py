@@ -11,14 +11,14 @@ import sys
 
 from pricetree_models.sample import sample_market
 from pricetree_models.store.archive import pack
-from support import FULL, ROOT, dataset_of, fit
+from support import FULL, ROOT, dataset_of, dataset_with_calendar, fit
 
 
 def test_a_damaged_array_is_refused_or_read_within_its_bounds(tmp_path):
-    dataset = dataset_of(sample_market(100))
+    listings = sample_market(100)
     models = {
-        "trees": fit(dataset, params={"n_estimators": "12"}),
-        "points_and_dense": fit(dataset, price_algorithm="knn", category_algorithm="ridge"),
+        "trees": fit(dataset_of(listings), params={"n_estimators": "12"}),
+        "points_and_dense": fit(dataset_with_calendar(listings), price_algorithm="knn", category_algorithm="ridge"),
     }
     for name, model in models.items():
         (tmp_path / name).write_bytes(pack(model.version))

@@ -90,7 +90,9 @@ def build_panel(plan: CrossValidationPlan, dated: DatedPrices) -> Panel:
     """Raises CannotTrain for prices that can teach nothing about dates."""
     rows = _sample_rows(dated, plan.seed)
     if not len(rows):
-        raise CannotTrain(f"No listing of this market has prices on enough dates to show its year. {USE_SNAPSHOTS}")
+        raise CannotTrain(
+            "No listing of this market has prices on enough dates. Add some, or train it without --calendar."
+        )
     dated = dated.take(rows)
     first = int(dated.days.min())
     ratios = np.full((len(rows), dated.days.max() - first + 1), np.nan, np.float32)

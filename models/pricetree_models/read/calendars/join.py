@@ -22,6 +22,7 @@ from pricetree_models.read.nights import USE_SNAPSHOTS
 from pricetree_models.read.read_report import MOST_EXAMPLES, ReadReport, Tallies, Tally
 
 _MOST_MOVED_SHARE = 0.05  # Of listings. Between monthly files, a few may cross a market's border.
+_CENT_DECIMALS = 2
 _PRICE_DIGITS = 6  # The logarithms are float32, and the digits that they lack would part equal prices.
 
 
@@ -65,7 +66,7 @@ def with_calendars(
         raise _no_year(readers, from_scrapes)
 
     dated = _dated_prices(shaping, log_prices, readers, left_out)
-    prices = np.array([float(f"{price:.{_PRICE_DIGITS}g}") for price in np.exp(log_prices)])
+    prices = np.array(list(map(_as_price, np.exp(log_prices).tolist())))
     dataset = replace(dataset, target=prices, dated=dated).noting(_origin_note(prices, from_calendar))
     return _without(dataset, np.isnan(prices), "no price, in the calendar either")
 
@@ -198,6 +199,12 @@ def _dated_prices(
         ratios=nights.log_prices - log_prices.astype(np.float32)[nights.rows],
         report=report,
     )
+
+
+def _as_price(amount: float) -> float:
+    """Comparables and bands show it, so it has no fraction of a cent."""
+    price = float(f"{amount:.{_PRICE_DIGITS}g}")
+    return round(price, _CENT_DECIMALS) if price >= 1 else price
 
 
 def _origin_note(prices: Array, from_calendar: Array) -> str:
