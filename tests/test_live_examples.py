@@ -6,7 +6,7 @@ import pytest
 
 from pricetree_service.errors import Unavailable
 from pricetree_service.registry import Registry
-from support import ROOT, store, store_table, try_examples
+from support import ROOT, store, store_table, trained, try_examples
 
 PLAIN_SPEC = json.loads((ROOT / "docs" / "openapi.json").read_text())
 
@@ -33,6 +33,14 @@ def test_each_route_gets_a_model_that_can_answer_it(registry, connect):
     assert answers["/v1/models/{name}/aliases/{alias}"].json()["alias"] == "example"
 
 
+def test_a_model_that_will_not_load_gives_no_example(registry, connect):
+    registry.versions.add("damaged", trained("linear").card, b"no archive", "tester")
+    store(registry, "town")
+    client = connect(registry)
+    answers = try_examples(client, client.get("/openapi.json").json(), {})
+    assert answers["/v1/models/{ref}/predict"].json()["model"] == "town"
+
+
 def test_a_caller_whom_the_api_refuses_gets_the_plain_spec(registry, connect):
     store(registry, "secret-town")
     client = connect(registry)
@@ -47,11 +55,12 @@ def test_a_caller_whom_the_api_refuses_gets_the_plain_spec(registry, connect):
         assert client.get("/openapi.json", headers=refused).json() == PLAIN_SPEC
 
 
-def test_the_spec_is_served_while_the_registry_is_away(registry, connect, monkeypatch):
-    def fail():
-        raise Unavailable("The database is away.")
+@pytest.mark.parametrize("error", [Unavailable("The database is away."), ValueError("The card is not JSON.")])
+def test_the_spec_is_served_when_the_registry_fails(registry, connect, monkeypatch, error):
+    def fail(_):
+        raise error
 
     store(registry, "town")
     client = connect(registry)
-    monkeypatch.setattr(registry.versions, "models", fail)
+    monkeypatch.setattr(registry.versions, "details", fail)
     assert client.get("/openapi.json").json() == PLAIN_SPEC

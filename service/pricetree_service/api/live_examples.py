@@ -25,9 +25,10 @@ _NEEDS: dict[str, Callable[[Card], object]] = {
 }
 
 
-def with_live_examples(spec: Spec, registry: Registry) -> Spec:
+def with_live_examples(spec: Spec, registry: Registry, unloadable: set[Ref]) -> Spec:
     """A copy. It shows models' names and data, so it is only for callers who may read them."""
-    models = sorted(registry.versions.models(), key=lambda model: model.live is None)
+    models = [model for model in registry.versions.models() if Ref(model.name, LIVE) not in unloadable]
+    models.sort(key=lambda model: model.live is None)
     refs = [_default_ref(model) for model in models[:_MOST_SEARCHED_MODELS]]
     if not refs:
         return spec

@@ -1,5 +1,6 @@
 """What the OpenAPI spec needs beyond what FastAPI derives from the routes."""
 
+from functools import cache
 from typing import Any
 
 from fastapi import FastAPI
@@ -16,8 +17,9 @@ _SCHEMAS = "#/components/schemas/"
 def customise_spec(app: FastAPI) -> None:
     generate = app.openapi
 
+    @cache  # Threads copy the spec, so it must not change again.
     def openapi() -> Spec:
-        spec = generate()  # FastAPI returns the same dict each time, so each step must be safe to repeat.
+        spec = generate()
         _use_published_names(spec)
         _document_api_keys(spec)
         return spec

@@ -9,7 +9,7 @@ import { amount, money } from "./words.js";
 
 const WEEKDAYS = ["Mo", "Tu", "We", "Th", "Fr", "Sa", "Su"];
 const ARROW_DAYS = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -WEEK_DAYS, ArrowDown: WEEK_DAYS };
-const SHADE_FROM = [0.95, 1.03, 1.1, 1.25, 1.5]; // A night's price over the typical night's.
+const SHADE_FROM = [0.88, 1.03, 1.12, 1.25, 1.45]; // A night's price over the typical night's.
 const LEAST_EVENT_FACTOR = 1.05; // A smaller one is not worth a host's attention.
 const COMPACT_FROM = 100_000; // More digits do not fit a day's box.
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });

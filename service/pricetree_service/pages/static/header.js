@@ -45,8 +45,8 @@ function drawKeyForm(needsKey) {
   if (wasHidden && !$("key-form").hidden) $("key").focus();
 }
 
-function obstacle({ models, details }) {
-  const problem = details?.problem ?? models.problem;
+function obstacle({ models, details, versions, market }) {
+  const problem = details?.problem ?? models.problem ?? market?.problem ?? versions?.problem;
   if (problem) return [problem.detail, " ", linkButton("Try again", retry)];
   return models.value?.models.length === 0 && NO_MODEL;
 }

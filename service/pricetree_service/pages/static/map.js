@@ -16,6 +16,7 @@ const ARROW_PIXELS = 6;
 const LEAST_DRAG_PIXELS = 5; // A finger slips this much in a tap.
 
 let drawn; // The projection, the listing and the places that the user is pointing at.
+let drawnGround; // A large market has too many squares to build at every keystroke.
 let drag = null;
 
 export function drawMap({ card, market, listing, places, comparables, pinned }) {
@@ -31,8 +32,12 @@ export function drawMap({ card, market, listing, places, comparables, pinned }) 
   const similar = comparables?.isWaiting ? [] : (comparables?.value?.comparables ?? []);
   drawn = { map, listing, places, pinned, similar };
 
-  fill($("map-tiles"), layers.tiles(map));
-  fill($("map-squares"), layers.squares(map, market.value, card.currency));
+  const ground = JSON.stringify([pinned, view, width, height]);
+  if (ground !== drawnGround) {
+    fill($("map-tiles"), layers.tiles(map));
+    fill($("map-squares"), layers.squares(map, market.value, card.currency));
+    drawnGround = ground;
+  }
   fill($("map-marks"),
     layers.comparableMarkers(map, similar),
     svg("g", {}, layers.names(map, places, listing.neighbourhood)),

@@ -2,7 +2,7 @@
 
 import { $, fill, html, linkButton } from "./dom.js";
 import { problemText } from "./faults.js";
-import { amount, decimalsFor, unitOf } from "./words.js";
+import { amount, decimalsFor, titleOf, unitOf } from "./words.js";
 
 export function drawStatus(view) {
   fill($("status-text"), status(view));
@@ -16,7 +16,7 @@ function status({ card, details, explanation, review, inputs }) {
   const problem = explanation.problem ?? review?.problem;
   if (problem) return [html("span", { class: "error" }, problemText(card, problem)), linkButton("Show", showOutcome)];
   const { price, category, warnings } = explanation.value;
-  const headline = price ? `${amount(price.estimate)} ${unitOf(card)}` : category.label;
+  const headline = price ? `${amount(price.estimate)} ${unitOf(card)}` : `${titleOf(card, card.schema.target.name)}: ${category.label}`;
   const remarks = [
     price && `${amount(price.low, decimalsFor(price.estimate))} to ${amount(price.high, decimalsFor(price.estimate))}`,
     review?.value && !review.isWaiting && `yours is ${review.value.verdict}`,

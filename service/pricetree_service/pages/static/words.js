@@ -22,8 +22,14 @@ export function amount(value, decimals = decimalsFor(value)) {
 
 export const money = (value, currency, decimals) => [amount(value, decimals), currency].filter(Boolean).join(" ");
 export const unitOf = (card) => [card.currency, card.schema.listings && "a night"].filter(Boolean).join(" ");
-export const percent = (share) => `${Math.round(100 * share)}%`;
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+
+// Rounding must not turn a chance into a certainty.
+export function percent(share) {
+  const whole = Math.round(100 * share);
+  if (whole === 100 && share < 1) return "over 99%";
+  return whole === 0 && share > 0 ? "under 1%" : `${whole}%`;
+}
 
 export function signed(value, decimals) {
   const size = amount(Math.abs(value), decimals);
@@ -44,9 +50,11 @@ export function valueText(value) {
 }
 
 // A warning or a fault of the API, which names its field as a request does.
-export function plainMessage(card, { field, message }) {
+export function plainMessage(card, { field, code, message }) {
+  if (code === "partial_list") return `${message.split(". ")[0]}.`; // The rest tells a program what to send.
   const alone = message.replace(/^changes\[\d+\]: /, "");
-  if (!field || field === "location") return alone;
+  if (field === "location") return alone;
+  if (!field) return alone.replace(/(?<=(?:of:?|,) )\w+/g, (name) => titleOf(card, name)); // It lists the fields to give.
   const pattern = field.replace(/[^\w\s]/g, "\\$&");
   return alone.replace(new RegExp(`(?<![\\w'])${pattern}(?!\\w)`), () => titleOf(card, field));
 }
