@@ -1,8 +1,19 @@
 // What the user has entered, to and from the address. It is all after the `#`, which a browser sends to no server.
 
 const SINGLE = [
-  "model", "version", "price", "target",
-  "from", "start", "nights", "own_base", "min_price", "max_price", "weekly_discount", "monthly_discount", "stay_fee",
+  "model",
+  "version",
+  "price",
+  "target",
+  "from",
+  "start",
+  "nights",
+  "own_base",
+  "min_price",
+  "max_price",
+  "weekly_discount",
+  "monthly_discount",
+  "stay_fee",
 ];
 
 // A table's column may have any name, so a field's has a prefix: `in.bedrooms=2&has.amenities=Pool&if.bedrooms=3`.

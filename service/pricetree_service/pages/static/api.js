@@ -32,7 +32,10 @@ function read({ ok, status }, text, wantsText) {
   const parsed = parsedOrNull(text);
   if (ok && parsed) return parsed;
   if (typeof parsed?.detail === "string") throw { ...parsed, status };
-  throw { status, detail: `Something in front of the service, such as a proxy, answered in its place (HTTP ${status}).` };
+  throw {
+    status,
+    detail: `Something in front of the service, such as a proxy, answered in its place (HTTP ${status}).`,
+  };
 }
 
 function parsedOrNull(text) {

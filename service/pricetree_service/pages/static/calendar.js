@@ -1,6 +1,17 @@
 // The year as a calendar of prices. Two clicks choose a stay's first and last night.
 
-import { WEEK_DAYS, YEAR_MONTHS, addDays, addMonths, dayText, daysBetween, daysSinceMonday, firstMonth, monthOf, monthText } from "./dates.js";
+import {
+  WEEK_DAYS,
+  YEAR_MONTHS,
+  addDays,
+  addMonths,
+  dayText,
+  daysBetween,
+  daysSinceMonday,
+  firstMonth,
+  monthOf,
+  monthText,
+} from "./dates.js";
 import { $, fill, html, linkButton } from "./dom.js";
 import { drawAnswer } from "./faults.js";
 import { edit, show, state } from "./state.js";
@@ -36,12 +47,32 @@ function notes(card, { warnings, base, currency }, first) {
   const learnt = monthOf(card.calendar.first_date);
   const shades = SHADE_FROM.map((_, index) => html("i", { class: `shade-${index + 1}` }));
   return [
-    html("p", { class: "hint legend" },
-      html("span", {}, "Cheaper ", html("i", { class: "shade-0" }), shades, ` dearer than the typical ${money(base, currency)}`),
-      card.calendar.nightly && html("span", {}, html("i", { class: "event" }), " An event or a holiday")),
-    warnings.filter(({ code }) => DATE_WARNINGS.includes(code)).map(({ code, message }) =>
-      html("p", { class: "hint" }, message, " ",
-        code === "outside_calendar" && learnt !== first && linkButton("Show the year that it learnt", () => edit({ from: learnt })))),
+    html(
+      "p",
+      { class: "hint legend" },
+      html(
+        "span",
+        {},
+        "Cheaper ",
+        html("i", { class: "shade-0" }),
+        shades,
+        ` dearer than the typical ${money(base, currency)}`,
+      ),
+      card.calendar.nightly && html("span", {}, html("i", { class: "event" }), " An event or a holiday"),
+    ),
+    warnings
+      .filter(({ code }) => DATE_WARNINGS.includes(code))
+      .map(({ code, message }) =>
+        html(
+          "p",
+          { class: "hint" },
+          message,
+          " ",
+          code === "outside_calendar" &&
+            learnt !== first &&
+            linkButton("Show the year that it learnt", () => edit({ from: learnt })),
+        ),
+      ),
   ];
 }
 
@@ -68,10 +99,14 @@ function months({ nights, base, currency }, chosen) {
   }
 
   return [...Map.groupBy(nights, ({ date }) => monthOf(date))].map(([month, ofMonth]) =>
-    html("div", { class: "month", role: "group", "aria-label": monthText(month) },
+    html(
+      "div",
+      { class: "month", role: "group", "aria-label": monthText(month) },
       html("h3", {}, monthText(month)),
       WEEKDAYS.map((name) => html("span", { "aria-hidden": "true" }, name)),
-      ofMonth.map(day)));
+      ofMonth.map(day),
+    ),
+  );
 }
 
 function pick(date) {

@@ -15,21 +15,30 @@ const LISTING_TRAITS = {
 export function drawComparables({ card, explanation, comparables }) {
   const decimals = decimalsFor(explanation.value.price?.estimate ?? 0);
   drawAnswer($("comparables"), card, comparables, (answer) => [
-    html("ol", { class: "rows" }, answer.comparables.map((comparable, index) => row(card, comparable, index + 1, decimals))),
+    html(
+      "ol",
+      { class: "rows" },
+      answer.comparables.map((comparable, index) => row(card, comparable, index + 1, decimals)),
+    ),
     answer.warnings.filter(({ code }) => OWN_WARNINGS.includes(code)).map((warning) => note(card, warning)),
   ]);
-  if (!comparables) fill($("comparables"), html("p", { class: "hint" }, "This version keeps single listings' prices private."));
+  if (!comparables)
+    fill($("comparables"), html("p", { class: "hint" }, "This version keeps single listings' prices private."));
 }
 
-const note = (card, { message }) => html("p", { class: "hint" }, message.replaceAll("minimum_nights", titleOf(card, "minimum_nights")));
+const note = (card, { message }) =>
+  html("p", { class: "hint" }, message.replaceAll("minimum_nights", titleOf(card, "minimum_nights")));
 
 function row(card, { traits, price, distance_km: distance }, number, decimals) {
   const { heading, details } = card.schema.listings ? listingWords(traits) : tableWords(card, traits);
-  return html("li", {},
+  return html(
+    "li",
+    {},
     html("span", { class: "number", "aria-hidden": "true" }, String(number)),
     html("span", { class: "name" }, heading, html("small", { class: "below" }, details)),
     distance !== null && html("span", { class: "plain" }, `${distance.toFixed(1)} km`),
-    html("b", { class: "figure" }, typeof price === "number" ? amount(price, decimals) : price));
+    html("b", { class: "figure" }, typeof price === "number" ? amount(price, decimals) : price),
+  );
 }
 
 function listingWords(traits) {
@@ -41,6 +50,8 @@ function listingWords(traits) {
 }
 
 function tableWords(card, traits) {
-  const [heading, ...others] = Object.entries(traits).map(([name, value]) => `${titleOf(card, name)}: ${valueText(value)}`);
+  const [heading, ...others] = Object.entries(traits).map(
+    ([name, value]) => `${titleOf(card, name)}: ${valueText(value)}`,
+  );
   return { heading, details: others.join(", ") };
 }

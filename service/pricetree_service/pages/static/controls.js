@@ -7,7 +7,10 @@ import { buildTagPicker } from "./tag-picker.js";
 
 const PASTED_POSITION = /^\s*(-?\d+\.\d+)\s*,\s*(-?\d+\.\d+)\s*$/; // As a map's site copies it.
 const LONGEST_NARROW_OPTION = 16; // A longer one would be cut in half the form's width.
-const FLAG_OPTIONS = [["true", "yes"], ["false", "no"]];
+const FLAG_OPTIONS = [
+  ["true", "yes"],
+  ["false", "no"],
+];
 
 // Gives the `control`, what stands `below` it, whether it `isWide`, and a function to `draw` the inputs in it.
 export function buildControl(card, field, attributes, choose) {
@@ -33,5 +36,10 @@ export function buildControl(card, field, attributes, choose) {
 
 function typedTexts(field, text) {
   const [, latitude, longitude] = (field.role === "latitude" && text.match(PASTED_POSITION)) || [];
-  return latitude ? [["latitude", latitude], ["longitude", longitude]] : [[field.name, text]];
+  return latitude
+    ? [
+        ["latitude", latitude],
+        ["longitude", longitude],
+      ]
+    : [[field.name, text]];
 }

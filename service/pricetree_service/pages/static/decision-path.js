@@ -11,7 +11,13 @@ let drawnPath;
 
 export function drawDecisionPath({ card, path, tree }) {
   drawAnswer($("steps"), card, path, ({ paths: [{ steps, leaf }] }) =>
-    html("ol", {}, steps.map((step) => html("li", {}, step.rule)), html("li", { class: "leaf" }, leafText(leaf))));
+    html(
+      "ol",
+      {},
+      steps.map((step) => html("li", {}, step.rule)),
+      html("li", { class: "leaf" }, leafText(leaf)),
+    ),
+  );
   if (tree === drawnTree && path === drawnPath) return;
   if (tree !== drawnTree) drawPicture(card, tree);
   drawnTree = tree;
@@ -33,7 +39,8 @@ function drawPicture(card, { value, problem }) {
 
 function lightUp(path) {
   const lit = new Set(path ? [0, ...path.steps.map((step) => step.node)] : []);
-  for (const part of $("tree").querySelectorAll("[data-node]")) part.classList.toggle("lit", lit.has(Number(part.dataset.node)));
+  for (const part of $("tree").querySelectorAll("[data-node]"))
+    part.classList.toggle("lit", lit.has(Number(part.dataset.node)));
   const leaf = path && $("tree").querySelector(`g[data-node="${path.leaf.node}"]`)?.getBoundingClientRect();
   if (!leaf) return;
   const frame = $("tree").getBoundingClientRect();

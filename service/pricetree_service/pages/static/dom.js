@@ -2,7 +2,8 @@
 
 export const $ = (id) => document.getElementById(id);
 
-const present = (children) => children.flat(Infinity).filter((child) => child != null && child !== false && child !== "");
+const present = (children) =>
+  children.flat(Infinity).filter((child) => child != null && child !== false && child !== "");
 
 function build(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
@@ -44,6 +45,9 @@ export function setValue(control, value) {
 export function setOptions(select, options, value) {
   const isListed = options.some(([listed]) => listed === value);
   const shown = isListed ? options : [...options, [value, value]];
-  fill(select, shown.map(([listed, text]) => html("option", { value: listed }, text)));
+  fill(
+    select,
+    shown.map(([listed, text]) => html("option", { value: listed }, text)),
+  );
   setValue(select, value);
 }

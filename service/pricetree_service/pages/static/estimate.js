@@ -23,24 +23,42 @@ function invitation(card) {
   const how = card.schema.listings
     ? "Click the map, or fill in any field. The more you give, the narrower the range."
     : "Fill in any field.";
-  const title = card.schema.listings ? "What should a night cost?" : `Predict ${titleOf(card, card.schema.target.name)}`;
+  const title = card.schema.listings
+    ? "What should a night cost?"
+    : `Predict ${titleOf(card, card.schema.target.name)}`;
   const onclick = () => {
     fillExample();
     $("answer-card").focus(); // The button is gone.
   };
-  return [html("h2", { class: "label" }, title), html("p", {}, how), html("button", { type: "button", onclick }, "Show an example")];
+  return [
+    html("h2", { class: "label" }, title),
+    html("p", {}, how),
+    html("button", { type: "button", onclick }, "Show an example"),
+  ];
 }
 
 function figures(card, { price, category, warnings }, review) {
   const asked = review?.isWaiting ? undefined : review?.value?.asking_price;
-  return [price && [estimate(card, price), range(card, price, asked)], categoryOf(card, category), warningNotes(card, warnings)];
+  return [
+    price && [estimate(card, price), range(card, price, asked)],
+    categoryOf(card, category),
+    warningNotes(card, warnings),
+  ];
 }
 
 function estimate(card, price) {
   const title = card.schema.listings ? "Estimate" : `Estimated ${titleOf(card, card.schema.target.name)}`;
-  return html("div", {},
+  return html(
+    "div",
+    {},
     html("h2", {}, title),
-    html("p", { class: "big" }, html("span", { id: "estimate" }, amount(price.estimate)), html("small", {}, ` ${unitOf(card)}`)));
+    html(
+      "p",
+      { class: "big" },
+      html("span", { id: "estimate" }, amount(price.estimate)),
+      html("small", {}, ` ${unitOf(card)}`),
+    ),
+  );
 }
 
 function range(card, { estimate: middle, low, high, coverage }, asked) {
@@ -48,13 +66,25 @@ function range(card, { estimate: middle, low, high, coverage }, asked) {
   const along = (value) => clamp((value - low + margin) / (high - low + 2 * margin), RAIL_INSET, 1 - RAIL_INSET);
   const at = (value) => ({ left: `${100 * along(value)}%` });
   const decimals = decimalsFor(middle);
-  return html("div", { class: "range" },
+  return html(
+    "div",
+    { class: "range" },
     html("h2", {}, `${percent(coverage)} of such ${card.schema.listings ? "listings ask" : "rows have"}`),
-    html("div", { class: "rail", "aria-hidden": "true" },
+    html(
+      "div",
+      { class: "rail", "aria-hidden": "true" },
       html("span", { style: { ...at(low), right: `${100 * (1 - along(high))}%` } }),
       html("i", { style: at(middle) }),
-      asked !== undefined && html("b", { style: at(asked) }, "yours")),
-    html("p", {}, html("b", {}, amount(low, decimals)), html("span", { class: "unseen" }, " to "), html("b", {}, amount(high, decimals))));
+      asked !== undefined && html("b", { style: at(asked) }, "yours"),
+    ),
+    html(
+      "p",
+      {},
+      html("b", {}, amount(low, decimals)),
+      html("span", { class: "unseen" }, " to "),
+      html("b", {}, amount(high, decimals)),
+    ),
+  );
 }
 
 // What a band's name stands for. A cut is the top of its band, included.
@@ -63,17 +93,28 @@ function bandText(card, label) {
   const bottom = card.cuts[index - 1];
   const top = card.cuts[index];
   const exact = (cut) => cut.toLocaleString("en", { maximumSignificantDigits: 8 });
-  const limits = [bottom !== undefined && `over ${exact(bottom)}`, top !== undefined && `up to ${exact(top)}`].filter(Boolean);
+  const limits = [bottom !== undefined && `over ${exact(bottom)}`, top !== undefined && `up to ${exact(top)}`].filter(
+    Boolean,
+  );
   return limits.length ? [limits.join(", "), card.currency].filter(Boolean).join(" ") : "";
 }
 
 function categoryOf(card, { label, probabilities }) {
-  const likeliest = Object.entries(probabilities).sort((one, other) => other[1] - one[1]).slice(0, MOST_CHANCES);
+  const likeliest = Object.entries(probabilities)
+    .sort((one, other) => other[1] - one[1])
+    .slice(0, MOST_CHANCES);
   const chances = likeliest.map(([name, chance]) => `${percent(chance)} for “${name}”`);
   const title = card.algorithms.price ? "Band" : `Predicted ${titleOf(card, card.schema.target.name)}`;
-  return html("div", {},
+  return html(
+    "div",
+    {},
     html("h2", {}, title),
-    html("p", { class: "label" }, html("span", { id: "category" }, label), html("small", {}, ` ${bandText(card, label)}`)),
-    html("p", { class: "hint" }, chances.join(", ")));
+    html(
+      "p",
+      { class: "label" },
+      html("span", { id: "category" }, label),
+      html("small", {}, ` ${bandText(card, label)}`),
+    ),
+    html("p", { class: "hint" }, chances.join(", ")),
+  );
 }
-

@@ -27,7 +27,8 @@ export function commaHint({ value }) {
   return `${value} can be read in two ways. Write ${value.replace(",", "")} or ${value.replace(",", ".")}.`;
 }
 
-export const problemText = (card, problem) => problem.errors?.map((fault) => faultText(card, fault)).join(" ") ?? problem.detail;
+export const problemText = (card, problem) =>
+  problem.errors?.map((fault) => faultText(card, fault)).join(" ") ?? problem.detail;
 
 // A control's message is the element that describes it.
 export function markControl(control, message) {

@@ -23,14 +23,18 @@ export function drawForm(view) {
   drawOwnPrice(card, view);
   fill($("form-title"), card.schema.listings ? "The listing" : "The row");
   fill($("place-note"), view.card && placeNote(view));
-  fill($("form-notes"), notes(card, view.inputs).map((note) => html("p", { class: "hint" }, note)));
+  fill(
+    $("form-notes"),
+    notes(card, view.inputs).map((note) => html("p", { class: "hint" }, note)),
+  );
   $("more").hidden = rows.every(({ field }) => isBasic(card, field));
   $("more").setAttribute("aria-expanded", state.showsAllFields);
   fill($("more"), state.showsAllFields ? "Hide the empty details" : "More details");
   $("example").disabled = !view.card;
 }
 
-const isBasic = (card, field) => !card.schema.listings || field.short || field.name === "neighbourhood" || isAmenities(field);
+const isBasic = (card, field) =>
+  !card.schema.listings || field.short || field.name === "neighbourhood" || isAmenities(field);
 
 function buildRows(card) {
   const focusedName = document.activeElement.dataset.field;

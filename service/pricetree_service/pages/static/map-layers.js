@@ -27,7 +27,9 @@ export function tiles(map) {
     for (let column = Math.floor(map.left / side); column * side < map.left + map.width; column++) {
       const wrappedColumn = ((column % count) + count) % count;
       const href = MAP_TILES.replace("{z}", zoom).replace("{x}", wrappedColumn).replace("{y}", row);
-      images.push(svg("image", { href, x: column * side - map.left, y: row * side - map.top, width: side, height: side }));
+      images.push(
+        svg("image", { href, x: column * side - map.left, y: row * side - map.top, width: side, height: side }),
+      );
     }
   }
   return images;
@@ -74,9 +76,12 @@ export function comparableMarkers(map, comparables) {
     const { x, y } = map.pixel(together[0]);
     const text = together.map(({ number }) => number).join(",");
     const width = 8 + LETTER_WIDTH * text.length;
-    return svg("g", { class: "comparable", transform: `translate(${x} ${y})` },
+    return svg(
+      "g",
+      { class: "comparable", transform: `translate(${x} ${y})` },
       svg("rect", { x: -width / 2, y: -7, width, height: 14, rx: 7 }),
-      svg("text", { y: 3.5 }, text));
+      svg("text", { y: 3.5 }, text),
+    );
   });
 }
 
@@ -90,7 +95,10 @@ export function scaleBar(map) {
   const power = 10 ** Math.floor(Math.log10(longest));
   const metres = power * [5, 2, 1].find((factor) => factor * power <= longest);
   const length = (LONGEST_SCALE * metres) / longest;
-  return svg("g", { id: "scale", transform: `translate(${SCALE_INSET} ${map.height - SCALE_INSET})` },
+  return svg(
+    "g",
+    { id: "scale", transform: `translate(${SCALE_INSET} ${map.height - SCALE_INSET})` },
     svg("path", { d: `M0 -4V0H${length}V-4` }),
-    svg("text", { x: 4, y: -5 }, metres < 1000 ? `${metres} m` : `${metres / 1000} km`));
+    svg("text", { x: 4, y: -5 }, metres < 1000 ? `${metres} m` : `${metres / 1000} km`),
+  );
 }

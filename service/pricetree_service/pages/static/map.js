@@ -38,11 +38,13 @@ export function drawMap({ card, market, listing, places, comparables, pinned }) 
     fill($("map-squares"), layers.squares(map, market.value, card.currency));
     drawnGround = ground;
   }
-  fill($("map-marks"),
+  fill(
+    $("map-marks"),
     layers.comparableMarkers(map, similar),
     svg("g", {}, layers.names(map, places, listing.neighbourhood)),
     hasPin(listing) && layers.pin(map, listing),
-    layers.scaleBar(map));
+    layers.scaleBar(map),
+  );
   $("map").classList.toggle("streets", Boolean(MAP_TILES));
   $("map").classList.toggle("moved", isMoved);
   $("zoom-all").hidden = !isMoved;

@@ -18,9 +18,15 @@ export function placeNote({ card, listing, places, explanation, market }) {
     $("where").querySelector("select").focus(); // The button is gone.
   };
   const useNearest = () => agreeOn([["neighbourhood", nearest.name]]);
-  if (!place) return [`The pin is near ${nearest.name}. `, linkButton("Choose it", useNearest), " if the home is there."];
+  if (!place)
+    return [`The pin is near ${nearest.name}. `, linkButton("Choose it", useNearest), " if the home is there."];
   const movePin = () => agreeOn(textsForNeighbourhood(places, {}, name));
-  const agree = [linkButton(`Move the pin to ${name}`, movePin), " or ", linkButton(`choose ${nearest.name}`, useNearest), "."];
+  const agree = [
+    linkButton(`Move the pin to ${name}`, movePin),
+    " or ",
+    linkButton(`choose ${nearest.name}`, useNearest),
+    ".",
+  ];
   if (mayHold(places, place, listing)) return [`The pin is nearer to the middle of ${nearest.name}. `, agree];
   return html("span", { class: "warning" }, `The pin is far from ${name}. `, agree);
 }

@@ -8,7 +8,10 @@ const MOST_DISTANCE_RATIO = 2; // A large neighbourhood reaches past halfway to 
 const DECIMALS = 4; // About ten metres.
 
 export const hasPin = ({ latitude, longitude }) =>
-  typeof latitude === "number" && typeof longitude === "number" && Math.abs(latitude) <= 90 && Math.abs(longitude) <= 180;
+  typeof latitude === "number" &&
+  typeof longitude === "number" &&
+  Math.abs(latitude) <= 90 &&
+  Math.abs(longitude) <= 180;
 
 export const placeNamed = (places, name) => places.find((place) => place.name.toLowerCase() === name?.toLowerCase());
 
@@ -34,7 +37,10 @@ export function textsForPin(places, neighbourhood, pin) {
 
 // The texts for a neighbourhood that was chosen. A pin that has to move leaves its district and city behind.
 export function textsForNeighbourhood(places, listing, name) {
-  const moved = Object.entries(moveToNeighbourhood(places, listing, name)).map(([field, degrees]) => [field, String(degrees)]);
+  const moved = Object.entries(moveToNeighbourhood(places, listing, name)).map(([field, degrees]) => [
+    field,
+    String(degrees),
+  ]);
   const left = moved.length && hasPin(listing) ? AREA_FIELDS.map((field) => [field, ""]) : [];
   return [...left, ...moved, ["neighbourhood", name]];
 }

@@ -58,7 +58,10 @@ export function viewOf(positions, cellHeight, width, height) {
     (width - 2 * MARGIN_PIXELS) / (across.length + cellSide),
     (height - 2 * MARGIN_PIXELS) / (down.length + cellSide),
   );
-  return { ...whole.position({ x: across.middle, y: down.middle }), zoom: clamp(Math.log2(scale), LEAST_ZOOM, MOST_ZOOM) };
+  return {
+    ...whole.position({ x: across.middle, y: down.middle }),
+    zoom: clamp(Math.log2(scale), LEAST_ZOOM, MOST_ZOOM),
+  };
 }
 
 function span(values) {

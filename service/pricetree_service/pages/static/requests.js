@@ -10,7 +10,9 @@ const MOST_TRIED_AMENITIES = 40; // The commonest. What the rare ones add is les
 
 // The form has these, and nothing else is ever sent. Ids are no features, but keep a host's own prices out.
 export const formFields = (card) =>
-  card.schema.fields.filter((field) => card.features.includes(field.name) || (card.schema.listings && field.kind === "key"));
+  card.schema.fields.filter(
+    (field) => card.features.includes(field.name) || (card.schema.listings && field.kind === "key"),
+  );
 
 export const isAmenities = (field) => field.name === "amenities" && field.kind === "tags";
 
@@ -56,7 +58,8 @@ export function readChange(field, text, listing, places) {
 
 // One more of what can be counted, and each common amenity that is not ticked.
 export function suggestedChanges(card, listing, inputs) {
-  const canGrow = ({ name, kind, maximum }) => kind === "number" && Number.isFinite(listing[name]) && listing[name] + 1 <= maximum;
+  const canGrow = ({ name, kind, maximum }) =>
+    kind === "number" && Number.isFinite(listing[name]) && listing[name] + 1 <= maximum;
   const fields = changeableFields(card);
   const numbers = fields.filter(canGrow).filter((field) => field.short || !card.schema.listings);
   const amenities = fields.some(isAmenities) ? card.labels.amenities.slice(0, MOST_TRIED_AMENITIES) : [];
@@ -78,7 +81,10 @@ function readShare(typed) {
 export function readNightTerms(inputs) {
   const basePrice = inputs.own_base ? readNumber(inputs.price) : "";
   const rules = withoutBlanks(["min_price", "max_price"].map((name) => [name, readNumber(inputs[name])]));
-  return withoutBlanks([["base_price", basePrice], ["rules", rules]]);
+  return withoutBlanks([
+    ["base_price", basePrice],
+    ["rules", rules],
+  ]);
 }
 
 export function readStay(inputs) {

@@ -12,6 +12,7 @@ export function apportion(values, total) {
   const step = Math.sign(missing);
   const shortfall = (index) => step * (values[index] - units[index]);
   const neediest = [...values.keys()].sort((one, other) => shortfall(other) - shortfall(one));
-  for (let count = 0; count < Math.abs(missing) && neediest.length; count++) units[neediest[count % neediest.length]] += step;
+  for (let count = 0; count < Math.abs(missing) && neediest.length; count++)
+    units[neediest[count % neediest.length]] += step;
   return units;
 }

@@ -16,13 +16,23 @@ function status({ card, details, explanation, review, inputs }) {
   const problem = explanation.problem ?? review?.problem;
   if (problem) return [html("span", { class: "error" }, problemText(card, problem)), linkButton("Show", showOutcome)];
   const { price, category, warnings } = explanation.value;
-  const headline = price ? `${amount(price.estimate)} ${unitOf(card)}` : `${titleOf(card, card.schema.target.name)}: ${category.label}`;
+  const headline = price
+    ? `${amount(price.estimate)} ${unitOf(card)}`
+    : `${titleOf(card, card.schema.target.name)}: ${category.label}`;
   const remarks = [
     price && `${amount(price.low, decimalsFor(price.estimate))} to ${amount(price.high, decimalsFor(price.estimate))}`,
     review?.value && !review.isWaiting && `yours is ${review.value.verdict}`,
     warnings.length > 0 && "see the warnings",
   ];
-  return [html("span", {}, html("b", {}, headline), remarks.filter(Boolean).map((remark) => ` · ${remark}`)), linkButton("Why", showOutcome)];
+  return [
+    html(
+      "span",
+      {},
+      html("b", {}, headline),
+      remarks.filter(Boolean).map((remark) => ` · ${remark}`),
+    ),
+    linkButton("Why", showOutcome),
+  ];
 }
 
 // Goes to the first field that is wrong, or else to the answer.

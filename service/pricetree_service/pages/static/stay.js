@@ -22,7 +22,8 @@ const controls = [...$("stay-form").querySelectorAll("input[aria-describedby]")]
 const nameAtFault = ({ field }) => field?.replace("rules.", "");
 
 // Whether the answer's errors all stand beside this form's controls.
-export const stayFaultsExplain = (answer) => faultsOf(answer).length > 0 && faultsOf(answer).every((fault) => nameAtFault(fault) in NAMES);
+export const stayFaultsExplain = (answer) =>
+  faultsOf(answer).length > 0 && faultsOf(answer).every((fault) => nameAtFault(fault) in NAMES);
 
 export function drawStay({ card, inputs, year, stay }) {
   if (!card.calendar) return;
@@ -36,27 +37,40 @@ export function drawStay({ card, inputs, year, stay }) {
   $("own-base-row").hidden = !inputs.price.trim();
 
   drawAnswer($("stay"), card, stayFaultsExplain(stay) ? undefined : stay, bill);
-  const prompt = state.isPickingStay ? "Now click the last night." : "Click a stay's first and last night, or type them here.";
+  const prompt = state.isPickingStay
+    ? "Now click the last night."
+    : "Click a stay's first and last night, or type them here.";
   fill($("stay-prompt"), prompt);
 }
 
 // The form takes a percentage where the API takes a share.
 function faultText(fault) {
   if (nameAtFault(fault).endsWith("discount")) return "Give a percentage from 0 to below 100, such as 10.";
-  return commaHint(fault) ?? fault.message.replace(/^\w+(?= must)|rules\.\w+/g, (field) => NAMES[nameAtFault({ field })] ?? field);
+  return (
+    commaHint(fault) ??
+    fault.message.replace(/^\w+(?= must)|rules\.\w+/g, (field) => NAMES[nameAtFault({ field })] ?? field)
+  );
 }
 
 // To the cent, since a total is for quoting to a guest.
 function bill({ nights, items, total, total_low: low, total_high: high, currency }) {
   const cents = (value) => amount(value, CENT_DECIMALS);
-  const line = (name, figure, kind) => html("li", { class: kind }, html("span", { class: "name" }, name), html("b", { class: "figure" }, figure));
+  const line = (name, figure, kind) =>
+    html("li", { class: kind }, html("span", { class: "name" }, name), html("b", { class: "figure" }, figure));
   const nameOf = (item) => (item === "nights" ? counted(nights.length, "night") : NAMES[item]);
   return [
     html("h3", {}, `Arrive ${dayText(nights[0].date)}, leave ${dayText(addDays(nights.at(-1).date, 1))}`),
-    html("ul", { class: "rows" },
+    html(
+      "ul",
+      { class: "rows" },
       items.map((item) => line(nameOf(item.item), cents(item.amount))),
-      line("Total", html("span", { id: "total" }, money(total, currency, CENT_DECIMALS)), "total")),
-    html("p", { class: "hint" }, `With every night at the bottom of its range, ${amount(low)}; at the top, ${amount(high)}.`),
+      line("Total", html("span", { id: "total" }, money(total, currency, CENT_DECIMALS)), "total"),
+    ),
+    html(
+      "p",
+      { class: "hint" },
+      `With every night at the bottom of its range, ${amount(low)}; at the top, ${amount(high)}.`,
+    ),
     html("details", {}, html("summary", { "data-key": "nights" }, "Night by night"), nightTable(nights, cents)),
   ];
 }
@@ -64,10 +78,15 @@ function bill({ nights, items, total, total_low: low, total_high: high, currency
 function nightTable(nights, cents) {
   const headings = ["Night", "Season", "Weekday", "Event", "Price"].map((name) => html("th", { scope: "col" }, name));
   const row = ({ date, estimate, factors, rule }) =>
-    html("tr", {},
+    html(
+      "tr",
+      {},
       html("th", { scope: "row" }, dayText(date)),
-      [factors.season, factors.weekday, factors.event].map((factor) => html("td", {}, `×${amount(factor, FACTOR_DECIMALS)}`)),
-      html("td", {}, cents(estimate), rule && html("small", { class: "below" }, NAMES[rule])));
+      [factors.season, factors.weekday, factors.event].map((factor) =>
+        html("td", {}, `×${amount(factor, FACTOR_DECIMALS)}`),
+      ),
+      html("td", {}, cents(estimate), rule && html("small", { class: "below" }, NAMES[rule])),
+    );
   return html("table", {}, html("tr", {}, headings), nights.map(row));
 }
 

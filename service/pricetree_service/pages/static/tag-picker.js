@@ -9,7 +9,12 @@ import { counted } from "./words.js";
 const MOST_OFFERED = 6;
 const MOST_FOUND = 24;
 
-const folded = (text) => text.normalize("NFKD").replace(/\p{Mark}/gu, "").toLowerCase().trim();
+const folded = (text) =>
+  text
+    .normalize("NFKD")
+    .replace(/\p{Mark}/gu, "")
+    .toLowerCase()
+    .trim();
 const tickedOf = (field) => state.inputs.tags.get(field.name) ?? [];
 const toggled = (items, item) => (items.includes(item) ? items.filter((other) => other !== item) : [...items, item]);
 
@@ -61,14 +66,22 @@ function choices(field, labels, typed, isWhole) {
     html("label", {}, html("input", { type: "checkbox", "data-key": key, checked, onchange }), text);
   const toggleWhole = () => edit({ wholeLists: toggled(state.inputs.wholeLists, field.name) });
   return [
-    [...new Set([...offered, ...ticked])].map((tag) => box(`tag ${tag}`, tag, ticked.includes(tag), () => toggle(field, tag))),
+    [...new Set([...offered, ...ticked])].map((tag) =>
+      box(`tag ${tag}`, tag, ticked.includes(tag), () => toggle(field, tag)),
+    ),
     isSearching && html("p", { class: "hint", role: "status" }, foundText(found.length, offered.length)),
     ticked.length > 0 &&
-      html("p", { class: "hint" }, box("whole", "It has no others. Otherwise they count as unknown.", isWhole, toggleWhole)),
+      html(
+        "p",
+        { class: "hint" },
+        box("whole", "It has no others. Otherwise they count as unknown.", isWhole, toggleWhole),
+      ),
   ];
 }
 
 function foundText(found, offered) {
   if (!found) return "This version knows none of that name.";
-  return found > offered ? `The first ${offered} of ${found}. Type more to narrow them.` : `${counted(found, "result")}.`;
+  return found > offered
+    ? `The first ${offered} of ${found}. Type more to narrow them.`
+    : `${counted(found, "result")}.`;
 }

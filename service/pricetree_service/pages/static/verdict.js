@@ -16,9 +16,12 @@ function verdict(card, { verdict: name, percentile, asking_price: asked, reasons
   const withTitles = (message) => message.replace(/\b(host_id|id)\b/g, (field) => titleOf(card, field));
   const own = warnings.filter(({ code }) => code === "may_look_fairer"); // The others stand beside the estimate.
   return [
-    html("p", {},
+    html(
+      "p",
+      {},
       html("b", { class: `badge ${name}` }, VERDICTS[name]),
-      ` ${Math.round(percentile)} in 100 such ${others} less than ${price}.`),
+      ` ${Math.round(percentile)} in 100 such ${others} less than ${price}.`,
+    ),
     html("p", {}, reasons),
     own.map(({ message }) => html("p", { class: "hint" }, withTitles(message))),
   ];

@@ -13,12 +13,16 @@ const PERCENT_DECIMALS = 1;
 export function drawWaterfall({ card, explanation, target }) {
   $("target-box").hidden = !card.algorithms.price;
   setValue($("target"), target);
-  drawAnswer($("waterfall"), card, explanation, (answer) => [html("p", { id: "sentence" }, answer.sentence), rows(card, answer)]);
+  drawAnswer($("waterfall"), card, explanation, (answer) => [
+    html("p", { id: "sentence" }, answer.sentence),
+    rows(card, answer),
+  ]);
 }
 
 // A probability is shown as a percentage.
 function scaleOf({ target, price, category }) {
-  if (target === "price") return { factor: 1, decimals: decimalsFor(price.estimate), suffix: "", result: price.estimate, title: "Estimate" };
+  if (target === "price")
+    return { factor: 1, decimals: decimalsFor(price.estimate), suffix: "", result: price.estimate, title: "Estimate" };
   const result = category.probabilities[category.label];
   return { factor: 100, decimals: PERCENT_DECIMALS, suffix: "%", result, title: `Chance of “${category.label}”` };
 }
@@ -33,7 +37,10 @@ function rows(card, answer) {
   const extent = Math.max(...levels) - lowest || 1;
 
   function cells({ name, note }, from, to, figure) {
-    const style = { left: `${(100 * (Math.min(from, to) - lowest)) / extent}%`, width: `${(100 * Math.abs(to - from)) / extent}%` };
+    const style = {
+      left: `${(100 * (Math.min(from, to) - lowest)) / extent}%`,
+      width: `${(100 * Math.abs(to - from)) / extent}%`,
+    };
     return [
       html("span", { class: "name" }, name, note && html("small", {}, ` ${note}`)),
       html("span", { class: "lane" }, from !== undefined && html("i", { style })),
@@ -46,16 +53,28 @@ function rows(card, answer) {
     const attributes = { class: `line ${direction(line.units)}` };
     const content = cells(line, from, to, signed(line.units / 10 ** decimals, decimals));
     if (!line.parts?.length && !line.more) return html("div", attributes, content);
-    return html("details", {},
+    return html(
+      "details",
+      {},
       html("summary", { ...attributes, "data-key": line.name }, content),
-      html("div", { class: "parts" }, line.parts?.map((part) => row(part)), line.more && html("p", { class: "hint" }, line.more)));
+      html(
+        "div",
+        { class: "parts" },
+        line.parts?.map((part) => row(part)),
+        line.more && html("p", { class: "hint" }, line.more),
+      ),
+    );
   }
 
-  const total = (name, level) => html("div", { class: "line total" }, cells({ name }, level, level, amount(level / 10 ** decimals, decimals)));
-  return html("div", { id: "lines" },
+  const total = (name, level) =>
+    html("div", { class: "line total" }, cells({ name }, level, level, amount(level / 10 ** decimals, decimals)));
+  return html(
+    "div",
+    { id: "lines" },
     total(card.schema.listings ? "A typical listing" : "A typical row", first),
     lines.map((line, index) => row(line, levels[index], levels[index + 1])),
-    total(title, last));
+    total(title, last),
+  );
 }
 
 function levelsFrom(first, lines) {
@@ -65,7 +84,11 @@ function levelsFrom(first, lines) {
 }
 
 function linesOf(card, contributions, total, perWhole) {
-  const unitsOf = (parts, whole) => apportion(parts.map((part) => part.amount * perWhole), whole);
+  const unitsOf = (parts, whole) =>
+    apportion(
+      parts.map((part) => part.amount * perWhole),
+      whole,
+    );
   const units = unitsOf(contributions, total);
   return contributions.map((contribution, index) => {
     const { field, items = [], fields } = contribution;
@@ -83,7 +106,12 @@ function linesOf(card, contributions, total, perWhole) {
 function grouped(lines) {
   if (lines.length <= MAIN_LINES + 1) return lines;
   const parts = lines.slice(MAIN_LINES);
-  const others = { name: "All others", note: counted(parts.length, "line"), units: sum(parts.map((part) => part.units)), parts };
+  const others = {
+    name: "All others",
+    note: counted(parts.length, "line"),
+    units: sum(parts.map((part) => part.units)),
+    parts,
+  };
   return [...lines.slice(0, MAIN_LINES), others];
 }
 
@@ -91,7 +119,12 @@ const itemName = ({ name, present }) => (present === false ? `no ${name}` : name
 
 function noteOn({ field, value, fields, items }) {
   if (fields) return counted(fields.length, "field");
-  if (items) return items.filter((item) => item.present !== null).slice(0, MOST_NAMED_ITEMS).map(itemName).join(", ");
+  if (items)
+    return items
+      .filter((item) => item.present !== null)
+      .slice(0, MOST_NAMED_ITEMS)
+      .map(itemName)
+      .join(", ");
   return field === "location" || typeof value === "object" ? "" : valueText(value);
 }
 

@@ -11,12 +11,16 @@ const MOST_SUGGESTED_AMENITIES = 3;
 
 export function drawWhatIf({ card, suggestions, scenarios }) {
   drawAnswer($("suggestions"), card, suggestions, (answer) => suggested(card, answer));
-  fill($("scenarios"), scenarios.map((scenario) => ownScenario(card, scenario)));
+  fill(
+    $("scenarios"),
+    scenarios.map((scenario) => ownScenario(card, scenario)),
+  );
   drawChangeForm(card);
 }
 
 function changeText(card, name, value) {
-  const addsAmenity = name === "add_amenities" || changeableFields(card).some((field) => field.name === name && isAmenities(field));
+  const addsAmenity =
+    name === "add_amenities" || changeableFields(card).some((field) => field.name === name && isAmenities(field));
   return addsAmenity ? `With ${value}` : `${titleOf(card, name)}: ${valueText(value)}`;
 }
 
@@ -26,7 +30,12 @@ function suggested(card, answer) {
   const best = gains.sort((one, other) => other.difference - one.difference).slice(0, MOST_SUGGESTED_AMENITIES);
   return [...counts, ...best].map((scenario) => {
     const [[name, value]] = Object.entries(scenario.change);
-    return html("li", {}, html("span", { class: "name" }, changeText(card, name, value)), outcome(card, answer, scenario));
+    return html(
+      "li",
+      {},
+      html("span", { class: "name" }, changeText(card, name, value)),
+      outcome(card, answer, scenario),
+    );
   });
 }
 
@@ -38,16 +47,27 @@ function ownScenario(card, { name, text, answer }) {
     edit({ changes: state.inputs.changes.filter((change) => change.name !== name || change.text !== text) });
     $("change-value").focus();
   };
-  return html("li", { "aria-busy": String(Boolean(answer.isWaiting)) },
-    html("span", { class: "name" }, title, movesPin && html("small", {}, " with the pin at its middle"), " ",
-      linkButton("Remove", remove, { "aria-label": `Remove ${title}`, "data-key": title })),
+  return html(
+    "li",
+    { "aria-busy": String(Boolean(answer.isWaiting)) },
+    html(
+      "span",
+      { class: "name" },
+      title,
+      movesPin && html("small", {}, " with the pin at its middle"),
+      " ",
+      linkButton("Remove", remove, { "aria-label": `Remove ${title}`, "data-key": title }),
+    ),
     scenario && outcome(card, answer.value, scenario),
-    answer.problem && problemNote(card, answer.problem));
+    answer.problem && problemNote(card, answer.problem),
+  );
 }
 
 // A value that the model does not know has no price, and "+0" would claim one.
 function outcome(card, unchanged, scenario) {
-  const warnings = scenario.warnings.filter(({ message }) => !unchanged.warnings.some((old) => old.message === message));
+  const warnings = scenario.warnings.filter(
+    ({ message }) => !unchanged.warnings.some((old) => old.message === message),
+  );
   const isUnknown = warnings.some(({ code }) => code === "unseen_value");
   return [!isUnknown && figures(unchanged, scenario), warningNotes(card, warnings)];
 }
@@ -73,10 +93,16 @@ function drawChangeForm(card) {
   $("change").hidden = !fields.length;
   if (!fields.length) return;
   const chosen = fields.find(({ name }) => name === state.changeField) ?? fields.find(isAmenities) ?? fields[0];
-  const options = fields.map((field) => [field.name, isAmenities(field) ? "Add an amenity" : titleOf(card, field.name)]);
+  const options = fields.map((field) => [
+    field.name,
+    isAmenities(field) ? "Add an amenity" : titleOf(card, field.name),
+  ]);
   setOptions($("change-field"), options, chosen.name);
   const known = chosen.kind === "flag" ? ["yes", "no"] : labelsOf(card, chosen.name);
-  fill($("change-values"), known.map((value) => html("option", { value })));
+  fill(
+    $("change-values"),
+    known.map((value) => html("option", { value })),
+  );
 }
 
 $("change-field").onchange = () => show({ changeField: $("change-field").value });
