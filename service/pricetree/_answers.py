@@ -13,6 +13,7 @@ from pricetree_models.arrays import Array
 from pricetree_models.errors import BadFile, listed
 from pricetree_models.explain.review import require_price_model
 from pricetree_models.file_calendar import CALENDAR_COLUMNS, calendar_block, calendar_blocks
+from pricetree_models.file_explanation import explain_chunk, explanation_columns
 from pricetree_models.file_review import REVIEW_COLUMNS, review_block
 from pricetree_models.read.conventions import Conventions
 from pricetree_models.read.files import Block
@@ -20,6 +21,7 @@ from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.reader import Reader, open_reader
 from pricetree_models.schema.columns import Columns
 from pricetree_models.schema.stay import Stay
+from pricetree_models.schema.task import Task
 from pricetree_models.score.file_output import prediction_columns, prediction_table
 from pricetree_models.score.file_pricing import price_chunk
 from pricetree_models.score.table_writer import as_frame
@@ -47,6 +49,15 @@ def predict_table(served: ServedModel, table: Table, options: ReadOptions, cover
         return prediction_table(price_chunk(served, block.parse(conventions), coverage))
 
     return _ask(served, table, options, _Question(price, prediction_columns(served.version.card.bands)))
+
+
+def explain_table(served: ServedModel, table: Table, options: ReadOptions, target: Task | None, coverage: float) -> Any:
+    task = served.task(target)
+
+    def explain(block: Block, conventions: Conventions) -> Columns:
+        return explain_chunk(served, block.parse(conventions), task, coverage)
+
+    return _ask(served, table, options, _Question(explain, explanation_columns(served.version), done="explained"))
 
 
 def review_table(served: ServedModel, table: Table, options: ReadOptions, coverage: float) -> Any:

@@ -8,7 +8,7 @@ from typing import Any, Required, TypedDict, TypeVar, Unpack, get_args, overload
 import orjson
 import polars as pl
 
-from pricetree._answers import calendar_table, predict_table, review_table
+from pricetree._answers import calendar_table, explain_table, predict_table, review_table
 from pricetree._arguments import DecimalMark, read_options, require_between, require_choice
 from pricetree._listings import as_listing, is_listing, take_price
 from pricetree._messages import python_errors
@@ -36,6 +36,11 @@ class PredictOptions(TypedDict, total=False):
     ignore: Iterable[str]
     encoding: str
     decimal: DecimalMark | None
+
+
+class ExplainOptions(PredictOptions, total=False):
+    target: Task | None
+    percentiles: bool
 
 
 class StayOptions(PredictOptions, total=False):
@@ -100,23 +105,43 @@ class Model:
         options = read_options(columns, ignore, encoding, decimal)
         return predict_table(self._served, as_table(data, query, self.name), options, coverage)
 
+    @overload
+    def explain(self, data: FilePath, **options: Unpack[ExplainOptions]) -> pl.DataFrame: ...
+    @overload
+    def explain(self, data: Mapping[str, Any], **options: Unpack[ExplainOptions]) -> Answer: ...
+    @overload
+    def explain(self, data: Sequence[Mapping[str, Any]], **options: Unpack[ExplainOptions]) -> list[Answer]: ...
+    @overload
+    def explain(self, data: Frame, **options: Unpack[ExplainOptions]) -> Frame: ...
     @python_errors()
     def explain(
         self,
-        listing: Any,
+        data: Any,
         *,
         target: Task | None = None,
         coverage: float = COVERAGE,
         percentiles: bool = False,
         ignore_unknown: bool = False,
-    ) -> Answer:
-        """One listing's prediction, with each field's part in its `contributions`, and a `sentence` for the host."""
-        if not is_listing(listing, self._card.fields):
-            raise BadOption("explain takes one listing: a dict of its fields, or a row such as frame.iloc[0].")
+        query: str | None = None,
+        columns: Mapping[str, str] | None = None,
+        ignore: Iterable[str] = (),
+        encoding: str = "utf-8",
+        decimal: DecimalMark | None = None,
+    ) -> Any:
+        """The prediction, with each field's part in it and a `sentence` for the host.
+
+        One listing has the parts in `contributions`. A table has them in a column for each field, such as
+        `amount_bedrooms`, and they add up from `baseline` to the estimate.
+        """
         require_choice("target", target, get_args(Task))
         coverage = _checked_coverage(coverage)
-        given = as_listing(listing, ignore_unknown)
-        return self._named(self._served.explain(given.values, target, given.ignore_unknown, coverage, percentiles))
+        if is_listing(data, self._card.fields):
+            given = as_listing(data, ignore_unknown, columns, ignore)
+            return self._named(self._served.explain(given.values, target, given.ignore_unknown, coverage, percentiles))
+        if percentiles:
+            raise BadOption("Only one listing gets percentiles. For a table, coverage=0.5 gives the 25th and the 75th.")
+        options = read_options(columns, ignore, encoding, decimal)
+        return explain_table(self._served, as_table(data, query, self.name), options, target, coverage)
 
     @overload
     def review(self, data: FilePath, **options: Unpack[PredictOptions]) -> pl.DataFrame: ...
