@@ -104,6 +104,15 @@ def test_every_priced_listing_is_logged_with_its_answer_and_prices_the_same_agai
         assert stat.S_IMODE(path.stat().st_mode) == (0o700 if path.is_dir() else 0o600)
 
 
+def test_the_log_is_read_as_requests_and_not_as_a_spreadsheet(worker, folder, cli):
+    oddities = [{"reviews_per_month": "1.250"}, {"property_type": "#REF!"}, {"neighbourhood": "-"}, {"id": "7.0"}]
+    listings = [SHORT | oddity for oddity in oddities]
+    listings += [{"id": number, "bedrooms": 1} for number in range(9)] + [{"id": "Total", "bedrooms": 14}]
+    with worker:
+        answers = worker.post(f"{DEMO}/predict/batch", json={"listings": listings}).json()["predictions"]
+    assert rows_of(cli("predict", "demo", folder, "--json")) == answers
+
+
 def test_nothing_but_fields_is_kept_and_no_estimate_passes_for_a_price(worker, folder, cli):
     record = SHORT | {"price": 31337, "guest_email": "someone@example.com"}
     with worker:

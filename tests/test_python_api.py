@@ -153,6 +153,33 @@ def test_one_listing_gets_the_routes_answer(model, client):
     assert len(model.predict({"bedrooms": [1, 2]})["estimate"]) == 2
 
 
+@pytest.mark.parametrize("target", ["price", "category"])
+def test_a_table_is_explained_as_its_rows_are(model, target):
+    listings = [FULL, {"bedrooms": -1}, SHORT, {"bathrooms_text": "2 baths"}]
+    frame = pd.DataFrame(listings, index=list("dcba"))
+    answer = model.explain(frame, target=target, coverage=0.5)
+    predictions = model.predict(frame, coverage=0.5)
+    pd.testing.assert_frame_equal(answer[predictions.columns], predictions)
+    assert answer.drop(columns="error").loc["c"].isna().all()
+    for place in (0, 2, 3):
+        alone = model.explain(listings[place], target=target, coverage=0.5)
+        row = answer.iloc[place]
+        assert (row["baseline"], row["sentence"]) == (alone["baseline"], alone["sentence"])
+        amounts = row.filter(like="amount_")
+        lines = {f"amount_{line['field']}": line["amount"] for line in alone["contributions"]}
+        assert amounts.to_dict() == dict.fromkeys(amounts.index, 0) | lines
+
+
+def test_an_id_that_was_written_as_a_float_comes_back_whole(model, tmp_path):
+    ids = ["1000001.0", "A1.0", "1.05", None]
+    frame = pl.DataFrame([SHORT | {"id": one} for one in ids])
+    frame.write_csv(tmp_path / "ids.csv")
+    for table in (tmp_path / "ids.csv", frame):
+        assert model.predict(table)["id"].to_list() == ["1000001", *ids[1:]]
+    decimals = frame[:1].cast({"id": pl.Decimal(20, 2)})
+    assert model.predict(decimals)["id"].to_list() == ["1000001"]
+
+
 def test_evaluate_gives_the_commands_json(cli, model, market_file):
     expected = cli("evaluate", "demo", market_file, "--json").json()
     assert model.evaluate(market_file) == expected
@@ -241,7 +268,7 @@ def test_the_report_is_shut_in_a_sandbox(cli, model, tmp_path):
         (lambda model: model.review(SHORT | {"price": "£90"}), pricetree.BadListing, "not '£90'"),
         (lambda model: model.review(SHORT | {"price": "1,200"}), pricetree.BadListing, "not '1,200'"),
         (lambda model: model.calendar([SHORT], start="2027-07-09", nights=1), pricetree.NoCalendar, "calendar=..."),
-        (lambda model: model.explain([SHORT]), pricetree.BadOption, "one listing"),
+        (lambda model: model.explain([SHORT], percentiles=True), pricetree.BadOption, "one listing"),
         (lambda model: pricetree.train([SHORT], name="a", force=True), pricetree.BadOption, "force=True only"),
     ],
 )

@@ -1,6 +1,7 @@
 """A column's cells, to values of its field's type."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,6 +24,7 @@ _MISSING_IN_FILES = MISSING | {"nan", "<na>", "-", "\u2013", "\u2014", "\\n"}
 SPREADSHEET_ERRORS = frozenset({"#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#SPILL!", "#CALC!"})
 _ENOUGH_CHARACTERS = max(map(len, _MISSING_IN_FILES)) + 1  # Saves lowering the whole of a description.
 _LARGEST_FLOAT = 1e300  # A whole number or a Decimal beyond this might not convert.
+_WHOLE_FLOAT = re.compile(r"-?\d+\.0")
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,11 @@ def is_missing(cell: Any) -> bool:
     if isinstance(cell, str):
         return cell.strip()[:_ENOUGH_CHARACTERS].lower() in _MISSING_IN_FILES
     return cell is None or (isinstance(cell, float) and math.isnan(cell))
+
+
+def _id_as_meant(text: str) -> str:
+    """Data frames write the id 12 as 12.0 where its column has gaps."""
+    return text.removesuffix(".0") if _WHOLE_FLOAT.fullmatch(text) else text
 
 
 def count_cells(cells: Sequence[Any]) -> Counter[Any]:
@@ -74,7 +81,9 @@ class CellParser:
         cells = as_list(cells)
         if set(map(type, cells)) == {str}:
             if self.field.kind in ("key", "text"):
-                texts = map(str.strip, cells)
+                texts = list(map(str.strip, cells))
+                if self.field.kind == "key" and ".0" in "".join(texts):  # Few files have any, and this look is quick.
+                    texts = list(map(_id_as_meant, texts))
                 return [None if len(text) < _ENOUGH_CHARACTERS and is_missing(text) else text for text in texts]
             if self.field.kind == "number" and (numbers := read_plain_numbers(cells, self.mark)):
                 parsed = self._parse_array(np.array(numbers))
@@ -104,8 +113,10 @@ class CellParser:
             cell = cell.strip()
             if cell in SPREADSHEET_ERRORS and self.field.kind in ("label", "tags"):
                 return Unreadable(cell, ", which is a spreadsheet's error")
+            if self.field.kind == "key":
+                cell = _id_as_meant(cell)
         elif self.field.kind == "key" and isinstance(cell, Decimal):
-            cell = str(cell)
+            cell = f"{cell:.0f}" if cell == cell.to_integral_value() else str(cell)
         return coerce(self.field, cell)
 
     def _parse_number(self, cell: Any) -> float | Unreadable | None:
@@ -141,3 +152,14 @@ class CellParser:
         if isinstance(cell, bool) or not isinstance(cell, int | float | Decimal):
             return None
         return float(cell) if -_LARGEST_FLOAT < cell < _LARGEST_FLOAT else None  # NaN fails this too.
+
+
+class RequestParser(CellParser):
+    """Reads a logged request's values as the server did: `"1.250"` is never 1250, and `-` is no gap."""
+
+    def _parse_each(self, cells: Sequence[Any] | Array) -> Sequence[Any]:
+        return list(map(self.parse_cell, as_list(cells)))
+
+    def parse_cell(self, cell: Any) -> Any:
+        value = coerce(self.field, cell)
+        return self._parse_number(value) if self.field.kind == "number" else value

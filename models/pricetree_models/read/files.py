@@ -21,6 +21,7 @@ from pricetree_models.read.formats.raw_table import BrokenRow, Bulk, RawTable, R
 from pricetree_models.read.locations import Location, display_name
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.sources import local_file
+from pricetree_models.read.spool import Spool
 from pricetree_models.read.totals import NumberedParts, TotalsFilter
 from pricetree_models.schema.columns import Cells, as_list, or_else, records_at, take
 
@@ -93,12 +94,14 @@ class TableFile:
     path: Path
     table: RawTable
     options: ReadOptions
+    holds_requests: bool = False
     _totals_rows: set[int] = field(default_factory=set)
 
     def blocks(self, columns: Sequence[str]) -> Iterator[Block]:
         """One pass over these columns."""
         header = columns if self.table.bulks_of else self.table.header
-        parts = TotalsFilter(partial(self._numbered_parts, columns), self._totals_rows)
+        read_parts = partial(self._numbered_parts, columns)
+        parts = read_parts() if self.holds_requests else TotalsFilter(read_parts, self._totals_rows)
         rows: list[tuple[int, Row]] = []
         for number, part in parts:
             if rows and (len(rows) == CHUNK_ROWS or isinstance(part, Bulk)):
@@ -244,4 +247,4 @@ def open_file(location: Location, options: ReadOptions, is_known: IsKnown) -> It
             table = open_table(path, options.encoding, is_known)
             if not any(table.header):
                 raise BadFile("The file has no header.")
-        yield TableFile(name, path, table, options)
+        yield TableFile(name, path, table, options, isinstance(location, Spool) and location.holds_requests)

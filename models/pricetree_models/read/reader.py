@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from pricetree_models.errors import BadFile, listed
-from pricetree_models.read.conventions import learn_conventions
+from pricetree_models.read.cells import RequestParser
+from pricetree_models.read.conventions import Conventions, learn_conventions
 from pricetree_models.read.currencies import currency_column
 from pricetree_models.read.files import Block, Chunk, TableFile, naming, open_file
 from pricetree_models.read.locations import Location
@@ -31,9 +32,7 @@ class Reader:
             """By column name."""
             refuse_calendar(file, schema, self.fields, with_target and not may_repeat)
             self._require_usable_columns(schema, with_target)
-            number_columns = [column for column, field in self.fields.items() if field.kind == "number"]
-            sample = file.survey(number_columns)
-            self.conventions = learn_conventions(schema, self.fields, sample, file.options.decimal, table.delimiter)
+            self.conventions = self._conventions(schema)
         self.notes = [*table.notes, *origin_notes(self.fields), *self.conventions.notes]
         """How the file was understood."""
         self.currency_column = currency_column(schema, table.header) if with_target else None
@@ -47,6 +46,13 @@ class Reader:
 
     def chunks(self) -> Iterator[Chunk]:
         return (block.parse(self.conventions) for block in self.blocks())
+
+    def _conventions(self, schema: Schema) -> Conventions:
+        file = self.file
+        if file.holds_requests:
+            return Conventions({column: RequestParser(field) for column, field in self.fields.items()}, set(), [])
+        sample = file.survey([column for column, field in self.fields.items() if field.kind == "number"])
+        return learn_conventions(schema, self.fields, sample, file.options.decimal, file.table.delimiter)
 
     def _require_usable_columns(self, schema: Schema, with_target: bool) -> None:
         header = self.file.table.header

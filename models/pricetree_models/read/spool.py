@@ -15,10 +15,12 @@ class Spool:
     That happens when they are first opened. The file is removed with this object, or as the program ends.
     """
 
-    def __init__(self, name: str, write: Callable[[Path, ReadOptions], object]) -> None:
+    def __init__(self, name: str, write: Callable[[Path, ReadOptions], object], holds_requests: bool = False) -> None:
         """`write` puts the rows at the path, in any format that a file may have. Its folder is free for scratch."""
         self.name = name
         """For messages and the stored provenance."""
+        self.holds_requests = holds_requests
+        """Then they are read as requests are: they have no conventions to learn, and no rows of totals."""
         self._write = write
         self._path: Path | None = None
 

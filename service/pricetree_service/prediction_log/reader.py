@@ -36,7 +36,7 @@ def logged_listings(path: Path, model: str | None) -> Spool:
     Of a whole log, they are only those that were sent to `model`. Naming one model's folder, or one file, takes its
     listings whichever model they are for.
     """
-    return Spool(path.resolve().name, partial(_write_listings, path, model))
+    return Spool(path.resolve().name, partial(_write_listings, path, model), holds_requests=True)
 
 
 def all_files(path: Path) -> list[Path]:
