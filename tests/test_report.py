@@ -10,6 +10,7 @@ from pricetree_models.sample import sample_market
 from pricetree_models.served import ServedModel
 from pricetree_models.store.archive import unpack
 from pricetree_models.store.evaluation import Baseline
+from pricetree_service.cli import render
 from pricetree_service.pages.report import render_report
 from pricetree_service.pages.tree import draw_tree
 from support import ROOT, advisor, dataset_of, estimate, fit, price_of
@@ -145,3 +146,4 @@ def test_a_format_1_version_has_plain_names_and_a_true_baseline():
     overall = card.evaluation.overall
     overall.baselines["commonest"] = Baseline(accuracy=0.45)  # As such a version stores for classes of one size.
     assert "gets 51%." in text_of(model)
+    assert re.search(r"always the commonest +5\d\.\d%", render.evaluation(card))

@@ -61,8 +61,7 @@ def no_better_than_baseline(scores: Scores) -> str | None:
 
 
 def _no_better_than_commonest(category: CategoryMetrics, error_allowed: float) -> str | None:
-    counts = [sum(row) for row in category.confusion]
-    shares = [count / sum(counts) for count in counts if count]
+    shares = category.class_shares
     has_better_labels = 1 - category.accuracy < error_allowed * (1 - max(shares))
     # A rare class may never be the likeliest, although its probabilities are worth having.
     entropy = -sum(share * math.log(share) for share in shares)

@@ -52,6 +52,12 @@ class CategoryMetrics(Record):
     confusion: list[list[int]]
     """A row for each actual class, a column for each predicted one."""
 
+    @property
+    def class_shares(self) -> list[float]:
+        """Of the actual classes that occur."""
+        counts = [sum(row) for row in self.confusion]
+        return [count / sum(counts) for count in counts if count]
+
 
 class Baseline(Record):
     """Always answering the training mean, the training median, or the commonest class."""
