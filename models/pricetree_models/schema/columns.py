@@ -22,13 +22,17 @@ class Coded:
     values: Sequence[Any] | Array
     """They need not be distinct, nor all in use."""
 
+    @staticmethod
+    def all_missing(rows: int) -> "Coded":
+        return Coded(np.full(rows, MISSING_CODE), [])
+
     def __len__(self) -> int:
         return len(self.codes)
 
     def tolist(self) -> list[Any]:
         """Each row's value, or None."""
-        cells: list[Any] = self.spread(as_list(self.values), None, object).tolist()
-        return cells
+        choices = [*as_list(self.values), None]  # MISSING_CODE picks the last.
+        return [choices[code] for code in self.codes.tolist()]
 
     def items(self) -> Iterator[tuple[int, Any]]:
         """Each row that has a value, with it."""
@@ -52,6 +56,8 @@ class Coded:
         is_kept = [value is not None for value in self.values]
         if all(is_kept):
             return self
+        if not any(is_kept):
+            return Coded.all_missing(len(self))
         new_codes = np.where(is_kept, np.cumsum(is_kept) - 1, MISSING_CODE)
         codes = np.append(new_codes, MISSING_CODE)[self.codes]
         return Coded(codes, list(compress(self.values, is_kept)))
@@ -82,7 +88,7 @@ def as_list(cells: Cells) -> list[Any]:
         return list(cells)
     values: list[Any] = cells.tolist()
     if cells.dtype.kind == "f":
-        for row in np.flatnonzero(np.isnan(cells)).tolist():
+        for row in np.isnan(cells).nonzero()[0].tolist():
             values[row] = None
     return values
 

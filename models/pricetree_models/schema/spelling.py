@@ -74,7 +74,7 @@ _NAME_SEPARATORS = re.compile(r"[\s_.\-]+")
 # Curly quotes and long dashes become their ASCII forms. Zero-width spaces and byte-order marks go.
 _TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--", "\u200b\ufeff")
 _LONGEST_MISSING = max(map(len, MISSING))
-_FINGERPRINT_BYTES = 6
+_EMPTY_HASH = blake2b(digest_size=6)  # Copying it is quicker than setting one up for each id.
 _LONGEST_NORMALISED = 1_000  # Twice the longest label. One character can unfold into 18, and keys are cached.
 
 
@@ -103,7 +103,9 @@ def is_blank(text: str) -> bool:
 
 def fingerprint(text: str) -> int:
     """A stable 48-bit hash, which a float64 holds exactly."""
-    return int.from_bytes(blake2b(text.encode(), digest_size=_FINGERPRINT_BYTES).digest())
+    state = _EMPTY_HASH.copy()
+    state.update(text.encode())
+    return int.from_bytes(state.digest())
 
 
 def split_tags(text: str) -> list[str] | dict[str, bool] | None:

@@ -107,7 +107,7 @@ class Validator:
         self.schema = schema
         self._names = frozenset(schema.by_name)
         self._validate = _strict_validator(schema.fields).validate_python
-        self._find = lru_cache(_CACHED_NAMES)(schema.find)
+        self.find = lru_cache(_CACHED_NAMES)(schema.find)
         self._cached_meant_field = lru_cache(_CACHED_NAMES)(partial(_meant_field, schema))
         self._may_be_blank = frozenset(field.name for field in schema.fields if field.kind not in ("number", "flag"))
         self._choices = {field.name: frozenset(field.choices) for field in schema.fields if field.choices}
@@ -162,7 +162,7 @@ class Validator:
         origins: dict[str, tuple[str, int]] = {}  # For each value, the name that it came under and that name's rank.
         faults: list[Fault] = []
         for name, given in raw.items():
-            match = self._find(name[:MAX_LABEL])
+            match = self.find(name[:MAX_LABEL])
             if match is None or match.field is self.schema.target:
                 if not ignore_unknown and len(faults) < MAX_FAULTS:
                     faults.append(self._unknown(name, given))
@@ -190,7 +190,7 @@ class Validator:
             return None
         fields = {}
         for name in names:
-            match = self._find(name[:MAX_LABEL])
+            match = self.find(name[:MAX_LABEL])
             if match and match.field is not self.schema.target:
                 fields[name] = match.field.name
             elif not ignore_unknown or self.slips({name: None}, {}):
@@ -231,7 +231,7 @@ class Validator:
         return listing
 
     def _unknown(self, name: str, value: object) -> Fault:
-        if self._find(name[:MAX_LABEL]):
+        if self.find(name[:MAX_LABEL]):
             hint = "It is what the model predicts."
         elif guess := nearest(name.lower(), self._names):
             hint = f"Did you mean '{guess}'?"

@@ -25,7 +25,8 @@ def prediction_table(predictions: Predictions) -> dict[str, Cells]:
     is_priced = scored.labels != MISSING_CODE
     currency_codes = np.where(is_priced & (predictions.currency is not None), 0, MISSING_CODE)
     error_codes = np.full(rows, MISSING_CODE)
-    error_codes[list(predictions.errors)] = np.arange(len(predictions.errors))
+    if predictions.errors:
+        error_codes[list(predictions.errors)] = np.arange(len(predictions.errors))
     cells: list[Cells] = [
         predictions.ids.map(str),
         prices[:, ESTIMATE],

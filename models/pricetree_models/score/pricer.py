@@ -13,7 +13,7 @@ from pricetree_models.errors import BadListing, shown
 from pricetree_models.forms.ranges import COVERAGE
 from pricetree_models.forms.scored import Scored
 from pricetree_models.schema.column_validator import Listings, check_columns
-from pricetree_models.schema.columns import MISSING_CODE, Coded, Columns, as_coded, as_column, only_where, or_else
+from pricetree_models.schema.columns import Coded, Columns, as_coded, as_column, only_where, or_else
 from pricetree_models.schema.validate import Validator
 from pricetree_models.score.answers import Prediction
 from pricetree_models.score.domain_check import DomainCheck
@@ -123,7 +123,7 @@ class Pricer:
 
     def _ids(self, requests: Requests, listings: Listings, is_priced: Array) -> Coded:
         """A refused row keeps its id as it came, since that may be what is wrong with it."""
-        no_ids = Coded(np.full(requests.rows, MISSING_CODE), [])
+        no_ids = Coded.all_missing(requests.rows)
         if self._id_field is None or self._id_field not in requests.columns:
             return no_ids
         ids = as_coded(listings.given.get(self._id_field, no_ids))

@@ -49,7 +49,7 @@ def read_columns(served: ServedModel, request: InferenceRequest, ignore_unknown:
     card = served.version.card
     columns = {}
     for tensor, binary in zip(request.inputs, _binary_parts(request), strict=True):
-        match = card.fields.find(tensor.name)
+        match = served.validator.find(tensor.name)
         cells = decode(tensor, binary, match.field.kind if match else None)
         if match and tensor.datatype == "BYTES" and isinstance(cells, list):
             known_labels = card.labels.get(match.field.name, ())
@@ -87,7 +87,8 @@ def _check_names(served: ServedModel, tensors: list[InputTensor], ignore_unknown
     for tensor in tensors:
         if counts[tensor.name] > 1:
             raise bad_tensor(tensor, "is given more than once. Send one tensor for each field.")
-    served.validator.rename(dict.fromkeys(counts), ignore_unknown)  # An unknown name would fail every row.
+    if not counts.keys() <= served.validator.schema.by_name.keys():
+        served.validator.rename(dict.fromkeys(counts), ignore_unknown)  # An unknown name would fail every row.
 
 
 def _binary_parts(request: InferenceRequest) -> Iterator[memoryview | None]:
