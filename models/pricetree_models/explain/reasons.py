@@ -1,12 +1,14 @@
 """Which of an explanation's lines are fit to give a host as reasons, and the words for them."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from pricetree_models.encode.batch import spelt
 from pricetree_models.explain.amenity_edits import AMENITIES, as_object
 from pricetree_models.schema.fields import NOT_GIVEN
 from pricetree_models.schema.listing import LISTING
+from pricetree_models.schema.phrasing import Quantity
 from pricetree_models.store.card import Card
 from pricetree_models.wording import joined
 
@@ -17,6 +19,8 @@ _MOST_REASONS = 3  # More would not read as one sentence.
 _MOST_NAMED_TAGS = 2
 _CLAUSE_OPENINGS = ("being ", "having ", "not ")
 _LEAST_SHARE = 0.1  # A reason with less than this share of the largest one's amount is not a main one.
+_CACHED_PHRASES = 1024
+_cached_quantity_words = lru_cache(_CACHED_PHRASES)(Quantity.as_reason)  # The same few numbers keep coming.
 
 
 class Reason(NamedTuple):
@@ -52,8 +56,11 @@ def main_reasons(card: Card, lines: Sequence[Line], about_price: bool) -> list[R
 
 def raised_and_lowered(reasons: Sequence[Reason], words: Callable[[Reason], str]) -> str:
     """As "raised by a and b, and lowered by c"."""
-    raising = [words(reason) for reason in reasons if reason.amount > 0]
-    lowering = [words(reason) for reason in reasons if reason.amount < 0]
+    raising: list[str] = []
+    lowering: list[str] = []
+    for reason in reasons:
+        side = raising if reason.amount > 0 else lowering
+        side.append(words(reason))
     parts = []
     if raising:
         parts.append(f"raised by {_in_reading_order(raising)}")
@@ -64,6 +71,8 @@ def raised_and_lowered(reasons: Sequence[Reason], words: Callable[[Reason], str]
 
 def _in_reading_order(phrases: list[str]) -> str:
     """Clauses come last, or "having 2 beds and the location" would read as one."""
+    if len(phrases) == 1:
+        return phrases[0]
     return joined(sorted(phrases, key=lambda phrase: phrase.startswith(_CLAUSE_OPENINGS)))
 
 
@@ -78,7 +87,7 @@ def with_value(card: Card, reason: Reason) -> str:
     if field in policy.reasons:
         return policy.reasons[field](value, lowers)
     if field in policy.quantities:
-        return policy.quantities[field].as_reason(value, lowers)
+        return _cached_quantity_words(policy.quantities[field], value, lowers)
     return reason.topic.replace("_", " ")
 
 

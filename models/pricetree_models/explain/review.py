@@ -109,26 +109,25 @@ class Reviewer:
     def _comparison(self, asked: float, price: Price, gap: str, verdict: Verdict) -> str:
         schema = self._card.fields
         currency = price["currency"]
-        values = (asked, price["estimate"], price["low"], price["high"])
-        decimals = self._decimals_to_show(asked, price, verdict)
-        asked_text, estimate, low, high = (f"{value:,.{decimals}f}" for value in values)
+        style = f",.{self._decimals_to_show(asked, price, verdict)}f"
         unit = f" {currency}" if currency else ""
         opening = schema.policy.review_sentence.format(
             target=schema.target.name.replace("_", " "),
-            asked=asked_text + unit,
+            asked=format(asked, style) + unit,
             gap=gap,
-            estimate=estimate + unit,
+            estimate=format(price["estimate"], style) + unit,
             verdict=_PLACES[verdict],
         )
-        return f"{opening} of {low} to {high}{unit}."
+        return f"{opening} of {price['low']:{style}} to {price['high']:{style}}{unit}."
 
     def _decimals_to_show(self, asked: float, price: Price, verdict: Verdict) -> int:
         """As few as keep the words true of the figures: "120 is below 120 to 180" would look wrong."""
         most = max(self._target.decimals, 0)
         for decimals in range(0, most, _CENT_DECIMALS):
-            shown = [round(value, decimals) for value in (asked, price["low"], price["high"])]
+            digits = decimals or None  # Rounding to a whole number is several times as fast so.
+            shown_verdict = _verdict(asked, round(price["low"], digits), round(price["high"], digits))
             is_fine_enough = (price["high"] - price["low"]) * 10**decimals >= _LEAST_STEPS_IN_RANGE
-            if is_fine_enough and shown[0] == asked and _verdict(*shown) == verdict:
+            if is_fine_enough and round(asked, digits) == asked and shown_verdict == verdict:
                 return decimals
         return most
 

@@ -114,7 +114,7 @@ class DomainCheck:
                     warnings.append(_at_least(name, self._whole_from[name]))
                 if tags and tags.keys.isdisjoint(map(tags.key, value)):
                     warnings.append(self.unseen(name, next(iter(value)), "neither it nor the others add anything"))
-        if self._from_prior:
+        if not listing.keys().isdisjoint(self._from_prior):
             warnings += [_from_prior(name) for name in listing if name in self._from_prior]
 
         if self._cells and "latitude" in listing:

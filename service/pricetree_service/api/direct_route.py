@@ -9,6 +9,7 @@ the median of nine turns. It leans on `APIRoute`, so pyproject.toml bounds FastA
 
 from functools import lru_cache
 from time import monotonic, thread_time
+from types import SimpleNamespace
 from typing import Any, get_type_hints
 from urllib.parse import parse_qsl
 
@@ -196,7 +197,9 @@ class PricingRoute(DirectRoute):
         if not self._validate_body:
             return model.served.price_each(parsed_bodies, **options)
         listings = model.served.price_each([body.listing for body in parsed_bodies], **options)
-        return [body.model_copy(update={"listing": one}) for body, one in zip(parsed_bodies, listings, strict=True)]
+        # The endpoint only reads the body's attributes, and a pydantic model takes five times as long to copy.
+        pairs = zip(parsed_bodies, listings, strict=True)
+        return [SimpleNamespace(**vars(body) | {"listing": listing}) for body, listing in pairs]
 
 
 class BatchRoute(DirectRoute):
