@@ -2,6 +2,7 @@
 
 import csv
 import math
+import random
 from datetime import date, timedelta
 
 import pytest
@@ -140,6 +141,50 @@ def test_placeholders_on_most_of_a_dates_listings_are_no_event(listings, write):
     assert [warning["code"] for warning in answers[1]["warnings"]] == ["no_dated_prices"]
 
 
+def test_a_mistyped_year_and_a_few_nights_shape_nothing(listings, write):
+    typo = nights(LISTINGS[:1], [date(2072, 3, 1)])
+    few = nights(LISTINGS[:1], DAYS[:29], lambda *_: 2 * PRICES[0])
+    dataset = read(listings, calendars=[write(typo + few + nights(LISTINGS[1:]))])
+    assert left_out(dataset.dated.report) == [29, 1]
+    assert dataset.target == pytest.approx(PRICES)
+
+
+def test_a_calendar_and_a_listings_file_are_not_mixed(listings, write):
+    scrape = write([{"id": 1, "last_scraped": DAYS[0], "price": 80}], "scrape.csv")
+    with pytest.raises(BadOption, match="both a calendar and a listings file"):
+        read(listings, calendars=[write(nights()), scrape])
+
+
+def test_no_one_host_sets_a_dates_price(tmp_path, write):
+    """An agency has half of the listings. One of the other hosts is far off, and two alone price another date."""
+    rows = [listing | {"host_id": max(number, 29)} for number, listing in enumerate(LISTINGS)]
+    agency = {listing["id"] for listing in rows[:30]}
+    agencys_day, far_off_day, lonely_day = DAYS[15], DAYS[29], DAYS[43]
+
+    def price(listing, day):
+        if day == lonely_day:
+            return 3 * price_of(listing) if listing in rows[-2:] else ""
+        if day == agencys_day and listing["id"] in agency:
+            return 2 * price_of(listing)
+        return 9 * price_of(listing) if day == far_off_day and listing in rows[-6:] else price_on(listing, day)
+
+    dataset = read(write_sample(tmp_path / "listings.csv", rows), calendars=[write(nights(rows, price=price))])
+    events = fit(dataset, algorithm="mean").version.card.calendar.events
+    assert [event.first_date for event in events] == [agencys_day, far_off_day]
+    total_weight = math.sqrt(30) + 30
+    expected = [2 ** (math.sqrt(30) / total_weight), 4 ** (6 / total_weight)]
+    assert [event.factor for event in events] == pytest.approx(expected, rel=0.04)
+
+
+def test_a_private_version_quotes_no_row_and_scores_unseen_hosts(listings, write):
+    draw = random.Random(0)
+    noise = nights(price=lambda listing, _: round(price_of(listing) * draw.lognormvariate(0, 0.2), 2))
+    calendar = write([*noise, noise[0]])
+    card = fit(read(listings, calendars=[calendar]), algorithm="mean", comparables=False).version.card.calendar
+    assert [(tally.count, tally.examples) for tally in card.data.rows_left_out] == [(1, [])]
+    assert card.evaluation.rmse > card.evaluation.flat_rmse, "noise can be fitted, but not foreseen"
+
+
 def test_a_small_markets_noise_is_not_listed_as_events():
     events = fit(dataset_with_calendar(sample_market(14))).version.card.calendar.events
     assert [str(event.first_date) for event in events] == ["2027-05-13", "2027-09-24", "2027-12-30"]
@@ -161,6 +206,10 @@ def test_the_calendars_currency_is_the_models(listings, write):
     dataset = read(listings, calendars=[write(nights(currency=lambda _: "USD"))])
     with pytest.raises(BadFile, match="says USD, but the model's currency is EUR"):
         stated_currency(dataset, "EUR")
+
+    in_euros = write_sample(listings.with_name("paris.csv"), [listing | {"currency": "EUR"} for listing in LISTINGS])
+    with pytest.raises(BadFile, match="several currencies between them"):
+        read(in_euros, calendars=[write(nights(currency=lambda _: "USD"))])
 
     euros = write(nights(days=DAYS[:35], price=lambda *_: "€80"), "euros.csv")
     pounds = write(nights(days=DAYS[35:], price=lambda *_: "£80"), "pounds.csv")

@@ -3,12 +3,14 @@
 import csv
 import io
 import math
+from dataclasses import replace
 from datetime import date, timedelta
 
 import numpy as np
 import pytest
 
 from pricetree_models.evaluate.nights import NightOutcomes, peak_days
+from pricetree_models.forms.seasons import EFFECTS, EVENT, mix_effects
 from pricetree_models.sample import sample_market, write_sample
 from pricetree_models.sample_calendar import write_calendar
 from pricetree_models.schema.stay import read_stay
@@ -80,6 +82,22 @@ def test_curves_differ_by_kind_of_home_and_place(model):
     assert factor(model, "2027-07-28", "season", listing=HARBOUR) > factor(model, "2027-07-28", "season") + 0.02
 
 
+def test_an_event_that_raises_the_market_lowers_no_listing():
+    effects = np.zeros((2, len(EFFECTS), 1))
+    effects[:, EVENT] = 0.25
+    mixed = mix_effects(effects, loadings=np.ones((1, 1)), mean_mix=np.array([3]), similarities=np.array([[0], [4]]))
+    assert mixed[:, EVENT, 0].tolist() == [0, 0.5]
+
+
+def test_the_range_holds_the_typical_night_where_many_hosts_keep_to_it(model):
+    curves = model.version.seasons.by_fold[-1]
+    days = np.arange(2)
+    for unchanged, reaches in ((0.11, True), (0.09, False)):
+        changed = replace(curves, unchanged=np.full_like(curves.unchanged, unchanged))
+        below, above = changed.widths(0.8, days, log_factors=np.array([1.0, -1.0]))
+        assert (below[0] == 1) == (above[1] == 1) == reaches
+
+
 def test_amenities_and_ratings_shape_no_curve(model):
     better = SHORT | {"amenities": ["Pool"], "review_scores_rating": 5, "host_is_superhost": True}
     assert night(model, REGATTA, listing=better)["factors"] == night(model, REGATTA)["factors"]
@@ -132,7 +150,7 @@ def test_any_year_has_its_weekends(model, start):
 
 def test_rules_apply_in_order_and_are_itemised(model):
     market = [one["estimate"] for one in stay(model, "2027-05-10", 7, base_price=100)["nights"]]
-    rules = {"min_price": 110, "max_price": 140, "date_prices": {"2027-05-15": 300, "2020-01-01": 1}}
+    rules = {"min_price": 110, "max_price": 140, "date_prices": {"2027-05-15": 300, "2027-05-09": 1}}
     rules |= {"weekly_discount": 0.1, "monthly_discount": 0.3, "stay_fee": 45}
     answer = stay(model, "2027-05-10", 7, base_price=100, rules=rules)
     expected = [110, 110, 110, min(market[3], 140), 140, 300, 110]
@@ -145,7 +163,8 @@ def test_rules_apply_in_order_and_are_itemised(model):
     assert list(items) == ["nights", "min_price", "max_price", "date_prices", "weekly_discount", "stay_fee"]
     assert items["nights"] == pytest.approx(sum(market))
     assert answer["total"] == pytest.approx(sum(items.values())) == pytest.approx(0.9 * sum(expected) + 45, abs=0.006)
-    assert answer["total_low"] <= answer["total"] <= answer["total_high"]
+    for end in ("low", "high"):
+        assert answer[f"total_{end}"] == pytest.approx(0.9 * sum(one[end] for one in answer["nights"]) + 45, abs=0.006)
 
 
 @pytest.mark.parametrize(("nights", "total"), [(6, 600), (7, 630), (27, 2430), (28, 1960)])
