@@ -16,7 +16,7 @@ from pricetree_models.read.read_report import Tally
 from pricetree_models.sample import sample_market
 from pricetree_models.store.archive import unpack
 from pricetree_models.store.calendar_card import CalendarCard
-from pricetree_models.store.evaluation import PairedErrors
+from pricetree_models.store.evaluation import Baseline, PairedErrors
 from pricetree_service import promotion
 from pricetree_service.refs import Ref
 from pricetree_service.registry.tables import versions
@@ -76,6 +76,51 @@ def test_a_rise_must_pass_both_the_noise_and_the_floor(second, margin, objects):
     version = advisor().version
     errors = PairedErrors(rows=500, hosts=300, first=0.2, second=second, host_difference=second - 0.2, margin=margin)
     assert bool(replacement.objections(version, version, errors)) == objects
+
+
+def test_few_hosts_raise_the_floor():
+    version = advisor().version
+    errors = PairedErrors(rows=20, hosts=20, first=0.3146, second=0.3454, host_difference=0.0308, margin=0.0287)
+    assert not replacement.objections(version, version, errors)
+    assert replacement.objections(version, version, errors.model_copy(update={"second": 0.38}))
+
+
+def with_scores(card, data_hash, **changes):
+    card = with_evaluation(card, overall=card.evaluation.overall.model_copy(update=changes))
+    return card.model_copy(update={"provenance": card.provenance.model_copy(update={"data_hash": data_hash})})
+
+
+@pytest.mark.parametrize(("rows", "data_hash", "objects"), [(20, "b", False), (20, "a", True), (200, "b", True)])
+def test_the_share_of_wrong_categories_may_differ_by_its_noise(rows, data_hash, objects):
+    card = trained().card
+    category = card.evaluation.overall.category
+    live = with_scores(card, "a", rows=rows, category=category.model_copy(update={"accuracy": 0.85}))
+    new = with_scores(card, data_hash, rows=rows, category=category.model_copy(update={"accuracy": 0.7}))
+    assert bool(gate.objections(live, new)) == objects
+
+
+def test_a_first_version_without_a_prior_needs_the_largest_gain():
+    def with_gain(card, gain):
+        return with_scores(card, "a", rows=20, baselines={"median": Baseline(log_error=stored / (1 - gain))})
+
+    card = trained().card
+    stored = card.evaluation.overall.error
+    without_prior = card.model_copy(update={"provenance": card.provenance.model_copy(update={"prior": None})})
+    assert "could be luck" in gate.objections(None, with_gain(without_prior, 0.1))[0]
+    assert gate.objections(card, with_gain(without_prior, 0.1)) == gate.objections(None, with_gain(card, 0.1)) == []
+    assert "could be luck" in gate.objections(card, with_gain(card, 0.05))[0]
+
+
+def test_a_target_that_can_be_negative_may_not_change_its_units():
+    def version(seed, scale=1, shift=0):
+        pairs = np.random.default_rng(seed).normal(size=(40, 2)).tolist()
+        rows = [{"size": size, "gain": shift + scale * (3 * size + noise)} for size, noise in pairs]
+        return unpack(candidate(rows, target="gain").archive)
+
+    live = version(0)
+    assert replacement.objections(live, version(1)) == []
+    for changed in (version(1, scale=0.01), version(1, shift=273)):
+        assert "The gain jumped from" in " ".join(replacement.objections(live, changed))
 
 
 def test_a_version_has_no_advantage_on_its_own_training_rows():

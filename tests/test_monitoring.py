@@ -117,3 +117,18 @@ def test_drift_needs_no_prices(price, cli, local, write, monkeypatch):
 def test_chance_in_a_few_rows_exceeds_no_threshold(cli, local, write):
     found = cli("evaluate", "demo", write(LATER[:12]), "--max-drift", 0.25, "--json").json()
     assert found["drift"][0]["psi"] > 0.25
+
+
+def test_one_row_in_a_rare_bin_is_no_drift(write):
+    found = check_up(advisor().version, write([LATER[0] | {"room_type": "Hotel room"}]), ReadOptions()).drift
+    drift = next(one for one in found if one.field == "room_type")
+    assert (drift.psi > 1, drift.level) == (True, "unclear")
+
+
+def test_the_test_of_drift_allows_for_the_number_of_fields(write):
+    def p_value(*fields):
+        rows = [{"minimum_nights": 30} | {field: row[field] for field in fields} for row in LATER[:10]]
+        found = check_up(advisor().version, write(rows), ReadOptions()).drift
+        return next(one.p_value for one in found if one.field == "minimum_nights")
+
+    assert p_value("accommodates", "room_type") / p_value() == pytest.approx(3)

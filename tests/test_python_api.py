@@ -268,6 +268,8 @@ def test_the_report_is_shut_in_a_sandbox(cli, model, tmp_path):
         (lambda model: model.review(SHORT | {"price": "£90"}), pricetree.BadListing, "not '£90'"),
         (lambda model: model.review(SHORT | {"price": "1,200"}), pricetree.BadListing, "not '1,200'"),
         (lambda model: model.calendar([SHORT], start="2027-07-09", nights=1), pricetree.NoCalendar, "calendar=..."),
+        (lambda model: model.evaluate([SHORT], max_error="0.3"), pricetree.BadOption, "must be a number"),
+        (lambda model: pricetree.load(None), pricetree.BadOption, "must be a text"),
         (lambda model: model.explain([SHORT], percentiles=True), pricetree.BadOption, "one listing"),
         (lambda model: pricetree.train([SHORT], name="a", force=True), pricetree.BadOption, "force=True only"),
     ],

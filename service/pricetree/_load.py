@@ -7,7 +7,7 @@ from pathlib import Path
 from pricetree._messages import python_errors
 from pricetree._model import Model
 from pricetree._tables import FilePath
-from pricetree_models.errors import BadArchive
+from pricetree_models.errors import BadArchive, BadOption, shown
 from pricetree_models.read.locations import may_be_url
 from pricetree_models.store.archive import read_archive
 from pricetree_service.refs import NAME, Ref
@@ -21,6 +21,8 @@ def load(ref: FilePath) -> Model:
     `ref` is `"paris"` for the live version, `"paris:3"`, `"paris:staging"`, or a path. The model stays that version,
     whatever is promoted later. A file needs no registry.
     """
+    if not isinstance(ref, str | os.PathLike):
+        raise BadOption(f"ref must be a text such as 'paris:3', or an archive's path, not {shown(ref)}.")
     if isinstance(ref, str) and _is_ref(ref):
         parsed = Ref.parse(ref)
         registry = open_registry()

@@ -16,7 +16,7 @@ _SMOOTHING = 1e-3  # Added to each share, so that an empty bin's logarithm is fi
 # The customary limits for the population stability index.
 _MODERATE_PSI = 0.1
 _LARGE_PSI = 0.25
-_SIGNIFICANCE = 0.01  # Low, because dozens of fields are tested at once.
+_SIGNIFICANCE = 0.01  # Of a false alarm for any field. Low, because a scheduler asks every night.
 
 
 class Drift(Record):
@@ -25,7 +25,7 @@ class Drift(Record):
     """The population stability index over the field's bins, with missing as one of them."""
     level: str
     p_value: float
-    """How likely two samples of one market are to differ so much, by a chi-square test."""
+    """How likely two samples of one market are to differ so much in some field: a Bonferroni-corrected G-test."""
     missing_in_training: float
     missing_now: float
 
@@ -71,13 +71,11 @@ class Histograms:
         """The largest first. With `given_only`, gaps do not count, and a field that no row gives is left out."""
         bins = slice(-1) if given_only else slice(None)  # The last bin holds the gaps.
         found = []
-        for name, now in self._counts.items():
+        tested = {name: now for name, now in self._counts.items() if now[bins].any()}
+        for name, now in tested.items():
             before = np.array(self._stored[name].shares) * training_rows
-            if not now[bins].any():
-                continue
             psi = population_stability_index(before[bins] / before[bins].sum(), now[bins] / now[bins].sum())
-            counts = np.array([before[bins], now[bins]])
-            p_value = chi2_contingency(counts[:, counts.any(axis=0)]).pvalue
+            p_value = min(len(tested) * _g_test(before[bins], now[bins]), 1)
             field_drift = Drift(
                 field=name,
                 psi=psi,
@@ -102,6 +100,12 @@ def population_stability_index(before: Array, now: Array) -> float:
     """Between two sets of shares of the same bins."""
     log_ratios = np.log((now + _SMOOTHING) / (before + _SMOOTHING))
     return float(((now - before) * log_ratios).sum())
+
+
+def _g_test(before: Array, now: Array) -> float:
+    """The p-value, from counts in the same bins. Pearson's chi-square would take one row in a rare bin for proof."""
+    counts = np.array([before, now])
+    return float(chi2_contingency(counts[:, counts.any(axis=0)], lambda_="log-likelihood").pvalue)
 
 
 def _level(psi: float, p_value: float) -> str:

@@ -15,10 +15,14 @@ WORSE_ERROR = 1.15
 PRICE_JUMP = 1.3
 ROWS_JUMP = 1.4
 _CATEGORY_SLACK = 0.05  # The share of wrong categories can be near 0, where any noise is a large ratio.
+_STANDARD_ERRORS = 1.96  # For 95% confidence.
 
 # A model must take this share off its baseline's error. Luck alone takes off more where rows are few.
 _LEAST_GAIN = 0.02
 _LUCK_AT_ONE_ROW = 0.8
+# A sound market of 20 to 50 listings often cannot rule that out. Less proof will do where a live version shows a rise
+# in error, or where a prior, which on shuffled prices mostly does worse than the median, makes luck rare.
+_LUCK_WITH_BACKING = 0.4
 
 _FORMAT_1_PLACEHOLDERS = "only evaluated on"  # How the read report of such a version begins their tally.
 
@@ -34,14 +38,16 @@ class _Errors(NamedTuple):
 def objections(live: Card | None, new: Card) -> list[str]:
     """The reasons not to promote `new`, as sentences. With none, it may go live."""
     reasons = _against_live(live, new) if live else []
-    if finding := no_better_than_baseline(new.evaluation.overall):
+    stands_alone = live is None and new.provenance.prior is None
+    luck = _LUCK_AT_ONE_ROW if stands_alone else _LUCK_WITH_BACKING
+    if finding := no_better_than_baseline(new.evaluation.overall, luck):
         reasons.append(finding)
     return reasons
 
 
-def no_better_than_baseline(scores: Scores) -> str | None:
+def no_better_than_baseline(scores: Scores, luck: float = _LUCK_AT_ONE_ROW) -> str | None:
     """A sentence that says so, if a constant answer would do as well as the model."""
-    gain_needed = max(_LEAST_GAIN, _LUCK_AT_ONE_ROW / math.sqrt(scores.rows))
+    gain_needed = max(_LEAST_GAIN, luck / math.sqrt(scores.rows))
     error_allowed = 1 - gain_needed
     if not scores.price:
         return _no_better_than_commonest(scores.category, error_allowed)
@@ -102,11 +108,10 @@ def _changes_in_data(live: Card, new: Card) -> list[str]:
         reasons.append(f"The categories changed from {', '.join(live.bands)} to {', '.join(new.bands)}.")
     if live.calendar and not new.calendar:
         reasons.append("It has no prices by date, so the calendar route would stop answering. Add --calendar.")
-    is_positive = _both_positive(live.evaluation.overall, new.evaluation.overall)
-    if is_positive and live.median and new.median and _jumped(live.median, new.median, PRICE_JUMP):
+    if are_both_positive(live, new) and live.median and new.median and jumped(live.median, new.median, PRICE_JUMP):
         name = new.fields.target.name
         reasons.append(f"The median {name} jumped from {amount(live.median)} to {amount(new.median)}.")
-    if _jumped(live.data.rows_used, new.data.rows_used, ROWS_JUMP):
+    if jumped(live.data.rows_used, new.data.rows_used, ROWS_JUMP):
         reasons.append(f"The number of rows jumped from {live.data.rows_used:,} to {new.data.rows_used:,}.")
     if new.evaluation.optimistic and not live.evaluation.optimistic and live.fields.policy.expects_hosts:
         reasons.append("The data lost host_id, so its error is optimistic, and hosts' prices reach their estimates.")
@@ -148,7 +153,7 @@ def _cannot_leave_out_placeholders(card: Card) -> bool:
 
 def _relative_noise(live: Card, new: Card) -> float:
     """The share by which the errors of two files may differ by chance, with 95% confidence."""
-    if live.provenance.data_hash == new.provenance.data_hash:
+    if _are_of_one_file(live, new):
         return 0
     before = _relative_margin(live)
     now = _relative_margin(new)
@@ -164,16 +169,24 @@ def _relative_margin(card: Card) -> float:
 def _rise_in_wrong_categories(live: Card, new: Card) -> list[str]:
     before = 1 - live.evaluation.overall.category.accuracy
     now = 1 - new.evaluation.overall.category.accuracy
-    if now <= WORSE_ERROR * before + _CATEGORY_SLACK:
+    variance = before * (1 - before) / live.evaluation.overall.rows + now * (1 - now) / new.evaluation.overall.rows
+    noise = 0 if _are_of_one_file(live, new) else _STANDARD_ERRORS * math.sqrt(variance)
+    if now <= max(WORSE_ERROR * before + _CATEGORY_SLACK, before + noise):
         return []
     return [f"The out-of-fold share of wrong categories rose from {figure(before)} to {figure(now)}."]
 
 
-def _both_positive(live: Scores, new: Scores) -> bool:
+def _are_of_one_file(live: Card, new: Card) -> bool:
+    """Then no difference between them is the sample's doing."""
+    return live.provenance.data_hash == new.provenance.data_hash
+
+
+def are_both_positive(live: Card, new: Card) -> bool:
     """Whether both targets are positive numbers, the only ones that have ratios and a log error."""
-    return all(scores.price is not None and scores.price.log_error is not None for scores in (live, new))
+    prices = (live.evaluation.overall.price, new.evaluation.overall.price)
+    return all(price is not None and price.log_error is not None for price in prices)
 
 
-def _jumped(before: float, now: float, ratio: float) -> bool:
+def jumped(before: float, now: float, ratio: float) -> bool:
     """In either direction."""
     return max(before, now) > ratio * min(before, now)

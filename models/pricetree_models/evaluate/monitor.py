@@ -3,12 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Real
 
 import numpy as np
 
 from pricetree_models.arrays import Array
 from pricetree_models.encode.batch import label_code
-from pricetree_models.errors import BadFile, BadOption, listed
+from pricetree_models.errors import BadFile, BadOption, listed, shown
 from pricetree_models.evaluate.baselines import BaselineAnswers, Baselines
 from pricetree_models.evaluate.drift import Drift, Histograms, drift
 from pricetree_models.evaluate.outcomes import Outcomes
@@ -42,8 +43,8 @@ class Thresholds:
 
     def __post_init__(self) -> None:
         for name, limit in vars(self).items():
-            if limit is not None and not 0 <= limit < math.inf:
-                raise BadOption(f"The most {name} must be a number from 0 up, such as 0.25, and not {limit}.")
+            if limit is not None and not (isinstance(limit, Real) and 0 <= float(limit) < math.inf):
+                raise BadOption(f"The most {name} must be a number from 0 up, such as 0.25, and not {shown(limit)}.")
 
 
 NO_THRESHOLDS = Thresholds()

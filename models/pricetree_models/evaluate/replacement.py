@@ -1,20 +1,30 @@
 """The whole gate: the rules of `gate`, which need only cards, and those that need both versions loaded."""
 
+import math
+
 import numpy as np
 
 from pricetree_models.encode.earth import in_space, kilometres
 from pricetree_models.errors import listed
 from pricetree_models.evaluate import gate
+from pricetree_models.evaluate.baselines import BaselineAnswers
 from pricetree_models.schema.fields import LOCATION
 from pricetree_models.schema.task import Task
 from pricetree_models.score.domain_check import REFUSED_KM
 from pricetree_models.store.evaluation import PairedErrors
 from pricetree_models.store.version import Version
-from pricetree_models.wording import figure, percent
+from pricetree_models.wording import amount, figure, percent
 
 # On the same rows, a smaller rise is let through even where it is certain. A candidate's folds learn from four fifths
 # of the hosts, which alone costs about 2% against a live version's final model.
 _LEAST_RISE = 0.05
+# The t-test takes the fitted models as given, but with few hosts another split into folds moves them all. Sound markets
+# of 20 to 120 listings rose by up to 0.45 over the root of their hosts.
+_FIT_NOISE_AT_ONE_HOST = 0.7
+
+# For a target that can be 0 or less, and so has no ratio of medians.
+_SPREAD_JUMP = 5  # Units mostly differ by ten or more, and one outlier can double a spread.
+_SHIFT_STANDARD_ERRORS = 4
 
 _LOST_SHARE = 0.5  # Of a field's values. A smaller loss may be the market's own doing.
 _LEAST_IMPORTANCE = 0.02  # Of the live version's error. Below this, permutation importance is mostly noise.
@@ -26,14 +36,20 @@ def objections(live: Version, new: Version, same_rows: PairedErrors | None = Non
     reasons = gate.objections(live.card, new.card)
     if not gate.have_one_target(live.card, new.card):
         return reasons
-    findings = [_worse_on_same_rows(same_rows), _moved_market(live, new), _lost_fields(live, new)]
+    findings = [
+        _worse_on_same_rows(same_rows),
+        _moved_market(live, new),
+        _new_scale(live, new),
+        _lost_fields(live, new),
+    ]
     return reasons + [finding for finding in findings if finding]
 
 
 def _worse_on_same_rows(errors: PairedErrors | None) -> str | None:
     if errors is None or errors.margin is None:
         return None
-    is_large = errors.second > (1 + _LEAST_RISE) * errors.first
+    least_rise = max(_LEAST_RISE, _FIT_NOISE_AT_ONE_HOST / math.sqrt(errors.hosts))
+    is_large = errors.second > (1 + least_rise) * errors.first
     is_certain = errors.host_difference > errors.margin
     if not (is_large and is_certain):
         return None
@@ -55,6 +71,20 @@ def _moved_market(live: Version, new: Version) -> str | None:
     if distance <= REFUSED_KM:
         return None
     return f"The market moved by {distance:,.0f} km, so most of the live version's listings would be refused."
+
+
+def _new_scale(live: Version, new: Version) -> str | None:
+    """Smaller units even lower the error, so no other rule would stop them."""
+    if not live.predictor.target.numeric or gate.are_both_positive(live.card, new.card):
+        return None
+    means = [BaselineAnswers(*version.insights.baselines).mean for version in (live, new)]
+    deviations = [version.card.evaluation.overall.baselines["mean"].rmse or 0 for version in (live, new)]
+    standard_error = math.sqrt(1 / live.card.data.rows_used + 1 / new.card.data.rows_used)  # In deviations.
+    most_shift = max(deviations) * max(1, _SHIFT_STANDARD_ERRORS * standard_error)
+    if abs(means[1] - means[0]) <= most_shift and not gate.jumped(deviations[0], deviations[1], _SPREAD_JUMP):
+        return None
+    before, now = (f"{amount(mean)} ± {amount(deviation)}" for mean, deviation in zip(means, deviations, strict=True))
+    return f"The {new.card.fields.target.name} jumped from {before} to {now}, as mean and standard deviation."
 
 
 def _lost_fields(live: Version, new: Version) -> str | None:
