@@ -9,7 +9,7 @@ from datetime import date, timedelta
 import numpy as np
 import pytest
 
-from pricetree_models.evaluate.nights import NightOutcomes, peak_days
+from pricetree_models.evaluate.night_outcomes import NightOutcomes, peak_days
 from pricetree_models.forms.seasons import EFFECTS, EVENT, mix_effects
 from pricetree_models.sample import sample_market, write_sample
 from pricetree_models.sample_calendar import write_calendar

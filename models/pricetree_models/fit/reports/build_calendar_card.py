@@ -5,7 +5,7 @@ from datetime import timedelta
 import numpy as np
 
 from pricetree_models.arrays import Array, count_true
-from pricetree_models.evaluate.nights import NightOutcomes, peak_days
+from pricetree_models.evaluate.night_outcomes import NightOutcomes, peak_days
 from pricetree_models.fit.seasons.events import find_events
 from pricetree_models.fit.seasons.panel import PLACEHOLDER_RATIO, Panel
 from pricetree_models.fit.validation.plan import CrossValidationPlan
