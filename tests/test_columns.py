@@ -35,6 +35,10 @@ def test_each_form_of_column_is_priced_and_a_bad_row_fails_no_other():
     assert table["error"] == [None, "accommodates must be a whole number from 1 to 200, not 0.", None]
 
 
+def test_a_fraction_in_a_column_of_whole_numbers_is_refused():
+    assert list(advisor().predict_columns({"accommodates": np.array([2, 2.5, 3])}).errors) == [1]
+
+
 GAPS = [None, "", " N/A ", "null"]
 JUNK = [True, False, 0, 1, -1, 2.5, 7.0, 2**70, 10**400, math.inf, math.nan, "many", [], {}, ["x"], "\ud800"]
 VALUES = {

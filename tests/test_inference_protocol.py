@@ -391,3 +391,13 @@ def test_the_manuals_example_runs(server):
     exec(code.replace("room_type])", "room_type], headers=key)"), names)
     names["client"].close()
     assert (names["result"].as_numpy("estimate") > 0).all()
+
+
+def test_a_printed_gap_is_a_label_where_training_saw_it(client):
+    rows = [{"garage": ["None", "double"][row % 2], "rent": 100 + 50 * (row % 2) + row % 7} for row in range(40)]
+    table = train_and_pack(dataset_of(rows, target="rent"), "rents", Options(algorithm="ridge"))
+    client.service.registry.versions.add("rents", table.card, table.archive, "tester")
+    tensor = {"name": "garage", "shape": [2], "datatype": "BYTES", "data": ["None", "nan"]}
+    estimates = client.post("/v2/models/rents/infer", json={"inputs": [tensor]}).json()["outputs"][0]["data"]
+    alone = client.post("/v1/models/rents/predict", json={"garage": "None"}).json()
+    assert estimates == [alone["price"]["estimate"], None]

@@ -2,11 +2,13 @@
 
 import io
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from pricetree_models.errors import BadOption
 from pricetree_models.evaluate.comparison import compare_on_file
 from pricetree_models.evaluate.monitor import check_up
 from pricetree_models.read.options import ReadOptions
@@ -75,6 +77,22 @@ def test_compare_refuses_what_it_cannot_compare(cli, local, write):
     assert "Give one after the refs" in cli("compare", "demo", "demo", "--ignore", "name", code=1).err
     assert "says USD" in cli("compare", "demo", "demo", write([LATER[0] | {"currency": "USD"}]), code=1).err
     assert "km from" in cli("compare", "demo", "demo", write([LATER[0] | {"latitude": 10}]), code=1).err
+
+
+def test_compare_needs_versions_of_one_currency(write):
+    euros = advisor().version
+    dollars = replace(euros, card=euros.card.model_copy(update={"currency": "USD"}))
+    with pytest.raises(BadOption, match="in EUR and in USD"):
+        compare_on_file(euros, dollars, write(LATER), ReadOptions())
+
+
+def test_compare_does_not_judge_by_folds_that_kept_only_listings_apart(write):
+    by_host = advisor().version
+    evaluation = by_host.card.evaluation.model_copy(update={"optimistic": True})
+    by_listing = replace(by_host, card=by_host.card.model_copy(update={"evaluation": evaluation}))
+    file = write(sample_market(600))
+    assert compare_on_file(by_host, by_host, file, ReadOptions()).errors.as_if_unseen.rows == 600
+    assert compare_on_file(by_host, by_listing, file, ReadOptions()).errors.as_if_unseen is None
 
 
 def test_label_targets_are_compared_and_evaluated(write):

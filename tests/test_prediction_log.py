@@ -7,6 +7,8 @@ import resource
 import shutil
 import stat
 import threading
+from datetime import UTC, datetime
+from unittest.mock import Mock
 
 import pytest
 from fastapi.testclient import TestClient
@@ -106,8 +108,7 @@ def test_every_priced_listing_is_logged_with_its_answer_and_prices_the_same_agai
 
 def test_the_log_is_read_as_requests_and_not_as_a_spreadsheet(worker, folder, cli):
     oddities = [{"reviews_per_month": "1.250"}, {"property_type": "#REF!"}, {"neighbourhood": "-"}, {"id": "7.0"}]
-    listings = [SHORT | oddity for oddity in oddities]
-    listings += [{"id": number, "bedrooms": 1} for number in range(9)] + [{"id": "Total", "bedrooms": 14}]
+    listings = [{"id": 1} | SHORT | oddity for oddity in oddities] + [{"id": "Total", "bedrooms": 4}]
     with worker:
         answers = worker.post(f"{DEMO}/predict/batch", json={"listings": listings}).json()["predictions"]
     assert rows_of(cli("predict", "demo", folder, "--json")) == answers
@@ -182,6 +183,15 @@ def test_workers_and_restarts_keep_within_the_bound_and_delete_only_their_own(fo
     kept = {int(line) for path in own_files() for line in path.read_text().splitlines()}
     assert kept >= set(range(700, 900))
     assert all(path.exists() for path in (*foreign, link))
+
+
+def test_a_new_day_begins_a_new_file(folder, monkeypatch):
+    files = LogFiles(folder, 2**20)
+    for day, hour in ((1, 0), (1, 23), (2, 0)):
+        clock = Mock(**{"now.return_value": datetime(2030, 1, day, hour, tzinfo=UTC)})
+        monkeypatch.setattr("pricetree_service.prediction_log.files.datetime", clock)
+        files.append("demo", b"line\n")
+    assert [path.read_bytes().count(b"\n") for path in sorted(folder.rglob("*.jsonl"))] == [2, 1]
 
 
 def test_a_full_disk_leaves_no_half_line(folder):
