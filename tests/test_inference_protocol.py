@@ -82,6 +82,7 @@ def test_tritons_client_finds_health_and_metadata(server):
     assert server.triton.is_server_live()
     assert server.triton.is_server_ready()
     assert server.triton.get_server_metadata(server.key)["extensions"] == ["binary_tensor_data"]
+    assert server.get("/v2/").json() == server.get("/v2").json()
     assert server.triton.is_model_ready("demo", "staging", headers=server.key)
     assert not server.triton.is_model_ready("demo", "3", headers=server.key)
     assert not server.triton.is_model_ready("demo"), "a model's name is data, and needs a key"

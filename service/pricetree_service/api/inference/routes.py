@@ -55,6 +55,7 @@ async def _get_version(name: NamePath, version: VersionPath, request: Request, s
 VersionDep = Annotated[LoadedModel, Depends(_get_version)]
 
 
+@router.get("/v2/", include_in_schema=False)  # As the protocol's OpenAPI file has it, and so generated clients.
 @router.get("/v2", responses=documented_for_v2(401))
 async def server_metadata() -> ServerMetadata:
     """The server's name and version, and the protocol's extensions that it has."""
