@@ -149,3 +149,23 @@ def test_after_a_slow_one_the_others_leave_the_event_loop(server, monkeypatch): 
     monkeypatch.setattr("pricetree_service.api.direct_route._BACK_OFF_FACTOR", 10_000)
     assert [status for status, _ in arriving_together(server, [post(LISTING, b"explain")] * 4)] == [200] * 4
     assert threads.count(threads[0]) == 1
+
+
+def test_bad_requests_do_not_cost_the_others_the_quick_way(eager):
+    bodies = [b"{", b'{"bedrooms": "many"}', LISTING] * 3
+    assert [status for status, _ in arriving_together(eager, list(map(post, bodies)))] == [422, 422, 200] * 3
+    assert [connection.cycle for connection in eager.connections].count(None) == 3
+
+
+@pytest.mark.parametrize("server", [{"cors_origins": "https://app.example"}], indirect=True)
+def test_allowing_origins_leaves_other_callers_the_quick_way(eager):
+    request = post(LISTING, headers=b"X-Request-ID: abc\r\n")
+    client = eager.send(request)
+    at_once = head_and_body(client)
+    [connection] = eager.connections
+    assert connection.cycle is None
+
+    client.sendall(request.replace(b"Host:", b"Origin: https://app.example\r\nHost:"))
+    status, headers, body = head_and_body(client)
+    assert headers.pop("access-control-allow-origin") == "https://app.example"
+    assert (status, headers, body) == at_once

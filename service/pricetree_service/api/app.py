@@ -7,7 +7,6 @@ from importlib.metadata import version
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.middleware.cors import CORSMiddleware
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
@@ -15,6 +14,7 @@ from starlette.types import ASGIApp
 from pricetree_models.errors import PricetreeError
 from pricetree_models.garbage import collect_rarely
 from pricetree_service.api import description_routes, health_routes, registry_routes, scoring_routes, spec_route
+from pricetree_service.api.cross_origin import CrossOriginMiddleware
 from pricetree_service.api.direct_route import DirectRoute
 from pricetree_service.api.inference import routes as inference_routes
 from pricetree_service.api.logs import process_log
@@ -66,7 +66,7 @@ def create_app(service: Service) -> ASGIApp:
 
     origins = service.settings.cors_origins.replace(",", " ").split()
     if origins:
-        return CORSMiddleware(app, origins, allow_methods=["*"], allow_headers=["*"])
+        return CrossOriginMiddleware(app, origins)
     return app
 
 

@@ -17,6 +17,7 @@ from anyio import CapacityLimiter, to_thread
 from fastapi.routing import APIRoute
 from starlette.types import Receive, Scope, Send
 
+from pricetree_models.errors import PricetreeError
 from pricetree_service.api.bodies import (
     KIBIBYTE,
     MAX_BODY_BYTES,
@@ -85,10 +86,7 @@ class DirectRoute(APIRoute):
         await send({"type": "http.response.body", "body": content})
 
     def answer_at_once(self, service: Service, ref: str, query: bytes, requests: list[WholeRequest]) -> None:
-        """Gives each the content that `respond` would send, unless that has to wait for a version or a thread.
-
-        Raises at the first that fails.
-        """
+        """Gives each the content that `respond` would send, unless it fails, or waits for a version or a thread."""
         if model := service.model_cache.get(ref):
             params = self._cached_params(query)
             for start in range(0, len(requests), _MAX_INLINE_WORK):
@@ -96,27 +94,40 @@ class DirectRoute(APIRoute):
 
     def _answer_together(self, service: Service, model: LoadedModel, params: Any, requests: list[WholeRequest]) -> None:
         started = thread_time()
+        quick, parsed_bodies = self._parse_quick(service, model, params, requests)
+        prepared_bodies = self._prepare(model, parsed_bodies, params)
+        tried = 0
+        for request, parsed_body, prepared_body in zip(quick, parsed_bodies, prepared_bodies, strict=True):
+            tried += 1
+            deadline = monotonic() + MAX_INLINE_SECONDS
+            try:
+                answer = self.endpoint(model, prepared_body, params)
+                request.content = self._finish(service, model, parsed_body, params, request.scope, answer)
+                request.scope["model"] = model
+            except PricetreeError:
+                pass  # `respond` will raise it again.
+            if monotonic() > deadline:  # The rest may be as slow.
+                break
+        if tried:
+            self._back_off_if_slow(model, thread_time() - started, tried)
+
+    def _parse_quick(
+        self, service: Service, model: LoadedModel, params: Any, requests: list[WholeRequest]
+    ) -> tuple[list[WholeRequest], list[Any]]:
+        """Those that can be parsed and need no thread, and their parsed bodies."""
         quick = []
         parsed_bodies = []
         for request in requests:
-            if self._threads_for_size(service, request.body) is None:
+            if self._threads_for_size(service, request.body):
+                continue
+            try:
                 parsed_body = self._parse_body(request.body, request.scope)
-                if self._threads_for_work(service, model, parsed_body, params) is None:
-                    quick.append(request)
-                    parsed_bodies.append(parsed_body)
-        tried = 1
-        try:
-            for index, prepared_body in enumerate(self._prepare(model, parsed_bodies, params)):
-                tried = index + 1
-                request = quick[index]
-                deadline = monotonic() + MAX_INLINE_SECONDS
-                answer = self.endpoint(model, prepared_body, params)
-                request.content = self._finish(service, model, parsed_bodies[index], params, request.scope, answer)
-                request.scope["model"] = model
-                if monotonic() > deadline:  # The rest may be as slow.
-                    break
-        finally:
-            self._back_off_if_slow(model, thread_time() - started, tried)
+            except PricetreeError:
+                continue
+            if not self._threads_for_work(service, model, parsed_body, params):
+                quick.append(request)
+                parsed_bodies.append(parsed_body)
+        return quick, parsed_bodies
 
     def _prepare(self, model: LoadedModel, parsed_bodies: list[Any], params: Any) -> list[Any]:
         """Does what is quicker for several requests together. Returns what the endpoint is to take for each."""

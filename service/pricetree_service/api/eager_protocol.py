@@ -78,7 +78,7 @@ class EagerProtocol(HttpToolsProtocol):
         """The request, if the data ends with a whole one that nothing comes before."""
         if self.transport.is_closing():
             return None
-        self._may_hold = time.monotonic() < self.deadline
+        self._may_hold = time.monotonic() < self.deadline  # Past it, uvicorn closes after the next answer.
         self.parse(data)
         self._may_hold = False
         if self.transport.is_closing():

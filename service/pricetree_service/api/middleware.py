@@ -107,7 +107,7 @@ class RequestMiddleware:
                 alike[id(route), ref, scope["query_string"]].append(request)
 
         for (_, ref, query), group in alike.items():
-            with suppress(Exception):
+            with suppress(Exception):  # A bad query, or a crash. `__call__` will meet it again, and report it.
                 group[0].scope["route"].answer_at_once(self._service, ref, query, group)
 
         seconds = perf_counter() - started
