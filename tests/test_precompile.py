@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import psutil
+import pytest
 
 from pricetree_models.encode import ops
 from pricetree_models.fit import precompile
@@ -44,7 +45,7 @@ def test_it_runs_only_while_kernels_are_missing_and_ends_with_the_training(monke
 
     advisor().warm()
     assert not awaits_caching(ops.run)
-    monkeypatch.setattr(precompile, "_cores", lambda: 2)
+    monkeypatch.setattr(precompile, "usable_cores", lambda: 2)
     with precompile.precompiling():
         assert not children()
 
@@ -52,3 +53,14 @@ def test_it_runs_only_while_kernels_are_missing_and_ends_with_the_training(monke
     with precompile.precompiling():
         [child] = children()
     assert not child.is_running()
+
+
+@pytest.mark.parametrize(("name", "value"), [("frozen", True), ("executable", "/usr/bin/uwsgi"), ("executable", None)])
+def test_it_starts_no_executable_but_python(monkeypatch, name, value):
+    monkeypatch.setattr(precompile, "usable_cores", lambda: 2)
+    monkeypatch.setattr(precompile, "awaits_caching", lambda _: True)
+    monkeypatch.setattr(sys, name, value, raising=False)
+    started = []
+    monkeypatch.setattr(subprocess, "Popen", lambda command, **_: started.append(command))
+    with precompile.precompiling():
+        assert not started

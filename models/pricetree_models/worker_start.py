@@ -1,10 +1,17 @@
-"""Starting worker processes so that Ctrl-C reaches only their parent, which then ends them."""
+"""Starting worker processes: how many can run, and so that Ctrl-C reaches only their parent, which then ends them."""
 
 import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from multiprocessing import resource_tracker
+
+
+def usable_cores() -> int:
+    """Within a container's limit."""
+    from joblib import cpu_count  # Slow to import, and most commands do not need it.
+
+    return int(cpu_count())
 
 
 @contextmanager

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 
 import numpy as np
 
@@ -22,12 +23,13 @@ from pricetree_models.forms.tree_sweeping import MIN_SWEPT_ROWS
 from pricetree_models.forms.trees import LEAF, Trees
 from pricetree_models.kernels import awaits_caching
 from pricetree_models.schema.target import Target
+from pricetree_models.worker_start import usable_cores
 
 
 @contextmanager
 def precompiling() -> Iterator[None]:
     with ExitStack() as stack:
-        if awaits_caching(ops.run) and _cores() > 1:
+        if awaits_caching(ops.run) and _can_start_python() and usable_cores() > 1:
             command = [sys.executable, "-P", "-m", __name__]  # -P keeps the current folder's modules out.
             with suppress(OSError):
                 silent = subprocess.DEVNULL
@@ -36,10 +38,9 @@ def precompiling() -> Iterator[None]:
         yield
 
 
-def _cores() -> int:
-    from joblib import cpu_count  # It heeds a container's limit. Only a first training waits for its import here.
-
-    return int(cpu_count())
+def _can_start_python() -> bool:
+    """Not in a frozen program or a host that embeds Python, whose executable would run something else."""
+    return not getattr(sys, "frozen", False) and Path(sys.executable or "").name.lower().startswith("python")
 
 
 def call_kernels() -> None:
