@@ -41,7 +41,7 @@ class ReviewedBlock(NamedTuple):
 
 
 class BlockReviewer(BlockPricer):
-    worth_workers_bytes = 2**20  # Each row is explained too.
+    worth_workers_bytes = 0  # Each row is explained too, so the number of blocks decides.
 
     @cached_property
     def _model(self) -> ServedModel:

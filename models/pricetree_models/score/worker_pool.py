@@ -4,17 +4,18 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 from pricetree_models.garbage import collect_rarely
-from pricetree_models.worker_start import starting_workers
+from pricetree_models.worker_start import starting_workers, usable_cores
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _MOST_WORKERS = 8  # One reader cannot feed more.
 _MOST_THREADS = 2  # Over half of the work holds the GIL, so more would only wait for it.
+_LEAST_ITEMS = 4  # Each takes under half a second, so fewer are done before processes would have paid for their start.
 _ITEMS_PER_WORKER = 3  # In flight at once: enough that no worker waits for the reader.
 _IDLE_SECONDS = 60  # A worker ends after so long without work, so none outlives a killed parent for long.
 
@@ -24,7 +25,7 @@ _worker_function: Callable[[Any], Any]
 
 def map_in_threads(function: Callable[[Item], Result], items: Iterator[Item]) -> Iterator[Result]:
     """For work that is much in kernels, which release the GIL. Unlike processes, threads start at once."""
-    threads = min(_cores(), _MOST_THREADS)
+    threads = min(usable_cores(), _MOST_THREADS)
     if threads == 1:
         yield from map(function, items)
         return
@@ -37,13 +38,17 @@ def map_in_threads(function: Callable[[Item], Result], items: Iterator[Item]) ->
 
 
 def map_in_workers(function: Callable[[Item], Result], items: Iterator[Item]) -> Iterator[Result]:
-    """`function` must be picklable. With one core, it runs in this process."""
-    from joblib.externals import loky
-
-    workers = min(_cores(), _MOST_WORKERS)
+    """`function` must be picklable. With one core or few items, it runs in this process."""
+    leading = list(islice(items, _LEAST_ITEMS))
+    workers = min(usable_cores(), _MOST_WORKERS) if len(leading) == _LEAST_ITEMS else 1
+    items = chain(iter(leading), items)  # Through an iterator, which lets go of the list at its end.
+    del leading
     if workers == 1:
         yield from map(function, items)
         return
+
+    from joblib.externals import loky
+
     # Not joblib's Parallel: its results would pile up in memory behind a slow reader of the output.
     pool = loky.ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(function,), timeout=_IDLE_SECONDS)
     with pool:
@@ -62,13 +67,6 @@ def _in_order(
     while pending:
         yield pending.popleft().result()
         pending.extend(map(submit, islice(items, 1)))
-
-
-def _cores() -> int:
-    """Within a container's limit."""
-    from joblib.externals import loky  # Slow to import, and a small file does not need it.
-
-    return int(loky.cpu_count())
 
 
 def _start_worker(function: Callable[[Any], Any]) -> None:
