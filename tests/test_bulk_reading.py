@@ -25,11 +25,11 @@ ODD_LINES = ["", " ", ",,", "name,beds,city", "1,2", "1,2,3,4", "1,2,3,", "Total
 BAD_LINES = ['"a"b,1,2', '"never closed,1,2', '1,"2,3\n4,5",6', '"1\n2,3",4', "\udcff,1,2", "1,\udcc3,\udca9"]
 
 
-def read_all(path, columns=HEADER):
+def read_all(path, columns=HEADER, **options):
     """Each row's number, cells and fault, and the notes. Or else the error."""
     rows = []
     try:
-        with open_file(str(path), ReadOptions(), HEADER.__contains__) as file:
+        with open_file(str(path), ReadOptions(**options), HEADER.__contains__) as file:
             for block in file.blocks(columns):
                 cells = zip(*map(as_list, block.columns.values()), strict=True)
                 rows += [(block.numbers[place], row, block.broken.get(place)) for place, row in enumerate(cells)]
@@ -74,6 +74,30 @@ def test_a_large_file_goes_in_bulk_and_a_late_fault_of_encoding_is_found(tmp_pat
 
     path.write_bytes(path.read_bytes() + bad_bytes)
     assert "not utf-8" in read_all(path, ["city"])
+
+
+# A Thue-Morse word and its complement have the same polynomial hash.
+COLLIDING = ["".join(letters[number.bit_count() % 2] for number in range(2048)) for letters in ("ab", "ba")]
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "names"),
+    [
+        ('\ufeff"my\nnote",name,beds,city\nx,a,1,c\nx,b,2,c\n', "utf-8", ["a", "b"]),
+        ("name,beds,city\nÃ©,1,c\n", "cp1252", ["Ã©"]),  # Its bytes are also UTF-8.
+        ('"name","beds","city"\n' + '"a \\", b",1,"c"\n"a \\"b\\" c",2,"c"\n', "utf-8", ['a ", b', 'a "b" c']),
+        ('"name","beds","city"\n"a",1,x\\"y\n', "utf-8", ["a"]),
+        ("name,beds,city\n" + ",1,c\n".join([*COLLIDING, *"a" * 200, ""]), "utf-8", [*COLLIDING, *"a" * 200]),
+    ],
+    ids=["mark before a quote", "another encoding", "R's quotes", "R's quotes in a bare cell", "equal hashes"],
+)
+def test_rare_files_read_the_same_in_bulk(tmp_path, monkeypatch, text, encoding, names):
+    path = tmp_path / "in.csv"
+    path.write_text(text, encoding)
+    expected = read_all(path, encoding=encoding)
+    assert [cells[0] for _, cells, _ in expected[0]] == names
+    monkeypatch.setattr(delimited_bulks, "WORTH_A_KERNEL_BYTES", 0)
+    assert read_all(path, encoding=encoding) == expected
 
 
 def test_parquet_keeps_its_values_and_loses_its_totals(tmp_path, monkeypatch):

@@ -52,7 +52,7 @@ def server(sqlite_url, monkeypatch, request):
     monkeypatch.setattr(service, "BODY_SLOTS", {bodies.SMALL_BODY_BYTES: 2, bodies.MAX_BODY_BYTES: 1})
     registry = Registry(sqlite_url)
     store(registry)
-    worker = service.Service(Settings(access_log=False, **getattr(request, "param", {})), registry)
+    worker = service.Service(Settings(**{"access_log": False} | getattr(request, "param", {})), registry)
     running = uvicorn.Server(uvicorn.Config(create_app(worker), **UVICORN_OPTIONS))
     with socket.create_server(("127.0.0.1", 0)) as listener, ExitStack() as clients:
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 2**14)  # So that unread answers stay in the server.

@@ -4,15 +4,16 @@ import json
 import threading
 import time
 from http.client import HTTPResponse
+from types import SimpleNamespace
 
 import pytest
 
 from pricetree_models.forms.predictor import Predictor
 from pricetree_models.served import ServedModel
-from pricetree_service.api import connections
+from pricetree_service.api import connections, direct_route
 from pricetree_service.registry import Registry
-from support import FULL, SHORT, advisor, eventually
-from test_connections import LISTING, LIVE, answer, is_closed, post, server  # noqa: F401
+from support import FULL, SHORT, advisor, eventually, store
+from test_connections import LARGE_BATCH, LISTING, LIVE, answer, is_closed, post, server  # noqa: F401
 
 
 @pytest.fixture
@@ -90,7 +91,7 @@ def test_a_connection_is_idle_after_such_an_answer(eager, monkeypatch):
     assert is_closed(idle)
 
 
-def arriving_together(server, requests):  # noqa: F811
+def arriving_together(server, requests, read=answer):  # noqa: F811
     """Each on a connection of its own, while the event loop is held up."""
     earlier = len(server.connections)
     clients = [server.send() for _ in requests]
@@ -101,7 +102,7 @@ def arriving_together(server, requests):  # noqa: F811
     for client, request in zip(clients, requests, strict=True):
         client.sendall(request)
     barrier.wait()
-    return [answer(client) for client in clients]
+    return list(map(read, clients))
 
 
 def alone(server, request):  # noqa: F811
@@ -169,3 +170,90 @@ def test_allowing_origins_leaves_other_callers_the_quick_way(eager):
     status, headers, body = head_and_body(client)
     assert headers.pop("access-control-allow-origin") == "https://app.example"
     assert (status, headers, body) == at_once
+
+
+@pytest.mark.parametrize("server", [{"access_log": True}], indirect=True)
+def test_each_caller_keeps_its_version_key_and_id(eager, sqlite_url, monkeypatch):
+    registry = Registry(sqlite_url)
+    store(registry, algorithm="tree")
+    for ref in ("demo:1", "demo:2"):
+        eager.service.model_cache.get_or_load(ref)
+    callers = {"ada": 1, "bob": 2, "cy": 1, "di": 2}
+    requests = []
+    for name, version in callers.items():
+        headers = f"Authorization: Bearer {registry.keys.create(name, 'read')}\r\nX-Request-ID: {name}\r\n"
+        requests.append(post(LISTING, headers=headers.encode()).replace(b"demo", b"demo:%d" % version, 1))
+    eager.service.auth.refresh()
+    lines = []
+    logged = []
+    monkeypatch.setattr(eager.service.log, "enqueue", lines.append)
+    monkeypatch.setattr(eager.service, "prediction_log", SimpleNamespace(add=lambda *given: logged.append(given[3])))
+
+    answers = arriving_together(eager, requests, head_and_body)
+    assert all(connection.cycle is None for connection in eager.connections)
+    assert {headers["x-request-id"]: json.loads(body)["version"] for _, headers, body in answers} == callers
+    assert [headers["x-request-id"] for _, headers, _ in answers] == list(callers)
+    assert {line["request_id"]: line["version"] for line in logged} == callers
+    found = {(line["request_id"], line["key"], line["version"]) for line in lines if line["event"] == "request"}
+    assert found == {(name, name, version) for name, version in callers.items()}
+
+
+def test_a_body_in_chunks_is_whole_and_http_1_0_is_closed(eager):
+    expected = alone(eager, post(LISTING))
+    head = post(LISTING, chunked=True).partition(b"\r\n\r\n")[0]
+    chunks = b"".join(b"%x\r\n%s\r\n" % (len(chunk), chunk) for chunk in (LISTING[:5], LISTING[5:], b""))
+    assert alone(eager, head + b"\r\n\r\n" + chunks) == expected
+
+    client = eager.send(post(LISTING, headers=b"Connection: keep-alive\r\n").replace(b"HTTP/1.1", b"HTTP/1.0"))
+    assert head_and_body(client)[1]["connection"] == "close"
+
+
+def test_two_reads_and_a_shutdown_in_one_turn_lose_no_request(eager):
+    client = eager.send()
+    [connection] = eventually(lambda: list(eager.connections))
+    request = post(LISTING)
+
+    def one_turn():
+        connection.data_received(request[:20])
+        connection.data_received(request[20:])
+        connection.shutdown()
+
+    connection.loop.call_soon_threadsafe(one_turn)
+    assert answer(client)[0] == 200
+    assert is_closed(client)
+
+
+def test_no_answer_overtakes_one_that_is_still_worked_on(eager, monkeypatch):
+    release = threading.Event()
+    predict_many = ServedModel.predict_many
+    monkeypatch.setattr(ServedModel, "predict_many", lambda *given, **_: release.wait(30) and predict_many(*given))
+    client = eager.send(post(json.dumps({"listings": [SHORT] * 30}).encode(), b"predict/batch"))
+    [connection] = eventually(lambda: [one for one in list(eager.connections) if one.cycle])
+    client.sendall(post(LISTING))
+    eventually(lambda: connection._heads == 2)
+    release.set()
+    assert ["predictions" in answer(client)[1] for _ in range(2)] == [True, False]
+
+
+def test_a_client_that_does_not_read_gets_no_more_answers_queued(eager):
+    client = eager.send(post(LARGE_BATCH, b"predict/batch"))
+    [connection] = eventually(lambda: [one for one in list(eager.connections) if one.flow.write_paused])
+    first = connection.cycle
+    client.sendall(post(LISTING))
+    eventually(lambda: connection._heads == 2)
+    assert alone(eager, LIVE)[0] == 200  # The event loop has had a turn since.
+    assert connection.cycle is not first
+    assert not connection.cycle.response_complete
+
+
+@pytest.mark.parametrize(
+    ("route", "body"),
+    [(b"predict", LISTING.ljust(20_000)), (b"what-if", json.dumps({"listing": SHORT, "changes": [{}] * 30}).encode())],
+    ids=["size", "work"],
+)
+def test_costly_work_is_left_to_a_thread(eager, route, body, monkeypatch):
+    threads = []
+    dump_json = direct_route.dump_json
+    monkeypatch.setattr(direct_route, "dump_json", lambda one: threads.append(threading.get_ident()) or dump_json(one))
+    assert [alone(eager, request)[0] for request in (post(LISTING), post(body, route))] == [200, 200]
+    assert len(set(threads)) == 2
