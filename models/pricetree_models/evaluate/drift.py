@@ -105,7 +105,9 @@ def population_stability_index(before: Array, now: Array) -> float:
 def _g_test(before: Array, now: Array) -> float:
     """The p-value, from counts in the same bins. Pearson's chi-square would take one row in a rare bin for proof."""
     counts = np.array([before, now])
-    return float(chi2_contingency(counts[:, counts.any(axis=0)], lambda_="log-likelihood").pvalue)
+    test = chi2_contingency(counts[:, counts.any(axis=0)], lambda_="log-likelihood")
+    # Equal shares can round to a statistic just below 0, which has no p-value.
+    return float(test.pvalue) if test.statistic > 0 else 1.0
 
 
 def _level(psi: float, p_value: float) -> str:
