@@ -7,17 +7,23 @@ import pytest
 from playwright.sync_api import expect
 
 from pricetree_models.store.archive import unpack
+from pricetree_models.wording import amount
 from pricetree_service.registry import Registry
 from support import ROOT, serving, store, store_table
 
 HOME = "in.latitude=40.001&in.longitude=-29.998&in.room_type=Entire+home/apt&in.accommodates=4&in.bedrooms=2"
 LISTING = {"latitude": 40.001, "longitude": -29.998, "room_type": "Entire home/apt", "accommodates": 4, "bedrooms": 2}
+COME_BACK = "dispatchEvent(new Event('focus'))"
 expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    url = f"sqlite:///{tmp_path_factory.mktemp('page')}/registry.db"
+def url(tmp_path_factory):
+    return f"sqlite:///{tmp_path_factory.mktemp('page')}/registry.db"
+
+
+@pytest.fixture(scope="module")
+def server(url):
     registry = Registry(url)
     store(registry, "demo", "auto", calendar=True)
     store(registry, "demo")
@@ -51,7 +57,7 @@ def number(text):
 
 def expect_price_of(page, server, listing, ref="demo"):
     estimate = server.post(f"/v1/models/{ref}/predict", json=listing).json()["price"]["estimate"]
-    shown = f"{estimate:.2f}" if estimate < 100 else f"{int(estimate + 0.5):,}"
+    shown = f"{estimate:.2f}" if estimate < 100 else f"{estimate:,.0f}"
     expect(page.locator("#answer[aria-busy=false] #estimate")).to_have_text(shown)
     assert json.loads(page.locator("#curl").inner_text().split("-d ")[1].strip("'")) == listing
 
@@ -111,7 +117,7 @@ def test_the_address_holds_the_listing_and_the_version(page, server, visit):
 def test_a_slow_or_failed_switch_never_shows_the_old_markets_price(page, server, visit):
     visit(f"{HOME}&price=200")
     expect(page.locator("#estimate")).to_be_visible()
-    held = hold(page, "**/v1/models/old")
+    held = hold(page, "**/v1/models/old:1")
     page.get_by_label("Model").select_option("old")
     field(page, "Guests").fill("3")
     expect(page).to_have_url(re.compile("accommodates=3"))
@@ -124,7 +130,7 @@ def test_a_slow_or_failed_switch_never_shows_the_old_markets_price(page, server,
     expect(page).to_have_url(re.compile("accommodates=5"))
     expect(page.locator("#estimate")).to_have_count(0)
 
-    page.unroute("**/v1/models/old")
+    page.unroute("**/v1/models/old:1")
     press(page, "Try again")
     expect_price_of(page, server, {"room_type": "Entire home/apt", "accommodates": 5, "bedrooms": 2}, "old")
     expect(page.locator("#own-price")).to_have_value("")
@@ -211,7 +217,7 @@ def test_each_scenario_stands_alone(page, server, visit):
         page.get_by_role("button", name="Try", exact=True).dblclick()
     scenarios = page.locator("#scenarios li")
     estimate = server.post("/v1/models/demo/predict", json=LISTING | {"bedrooms": 5}).json()["price"]["estimate"]
-    expect(scenarios).to_contain_text(["Did you mean 'Harbour'?", "Bedrooms must be", str(int(estimate + 0.5))])
+    expect(scenarios).to_contain_text(["Did you mean 'Harbour'?", "Bedrooms must be", str(round(estimate))])
     expect(scenarios).to_have_count(3)
     expect(page.locator("#scenarios .figure")).to_have_count(1)
     expect(page.locator("#suggestions")).to_contain_text("With Pool")
@@ -266,7 +272,90 @@ def test_the_verdict_the_year_and_a_stay_are_the_apis(page, server, visit):
         answer = server.post("/v1/models/demo/calendar", json=stay | base).json()
         expect(page.locator("#total")).to_have_text(f"{answer['total']:,.2f} EUR")
         first_night = page.locator("#months [aria-pressed=true]").first
-        expect(first_night).to_have_text(f"29{int(answer['nights'][0]['estimate'] + 0.5)}")
+        expect(first_night).to_have_text(f"29{round(answer['nights'][0]['estimate'])}")
+
+
+def test_the_hosts_prices_for_single_nights_reach_the_year_the_stay_and_the_address(page, server, visit):
+    visit(f"{HOME}&start=2027-12-30&nights=2")
+    price = page.get_by_label("Set each of these nights to")
+    for text, error in [("lots", "Give a price in digits, such as 250."), ("1.400", "")]:
+        price.fill(text)
+        press(page, "Set")
+        expect(page.locator("#date-price-error")).to_have_text(error)
+    page.reload()
+    page.get_by_label("Nights", exact=True).fill("3")
+    rules = {"date_prices": {"2027-12-30": 1400, "2027-12-31": 1400}}
+    stay = {"listing": LISTING, "start": "2027-12-30", "nights": 3}
+    total = server.post("/v1/models/demo/calendar", json=stay | {"rules": rules}).json()["total"]
+    expect(page.locator("#total")).to_have_text(f"{total:,.2f} EUR")
+    expect(page.locator("#stay")).to_contain_text("Prices that you set")
+    expect(page.locator('#months [data-key="2027-12-31"]')).to_have_text("311400")
+    press(page, "Reset")
+    total = server.post("/v1/models/demo/calendar", json=stay).json()["total"]
+    expect(page.locator("#total")).to_have_text(f"{total:,.2f} EUR")
+
+
+@pytest.mark.parametrize("width", [1360, 340])
+def test_large_prices_fit_the_calendar(page, visit, width):
+    page.set_viewport_size({"width": width, "height": 800})
+    visit(f"{HOME}&price=48000&own_base=yes")
+    days = page.locator("#months button")
+    expect(days.first).to_contain_text("K")
+    assert days.evaluate_all("all => all.filter((one) => one.scrollWidth > one.clientWidth).length") == 0
+
+
+def test_numbers_are_read_as_people_type_them_and_rounded_as_the_service_does(page, visit):
+    visit(f"{HOME}&price=90.000")
+    expect(page.locator("#verdict")).to_contain_text("Over 99 in 100 such listings ask less than 90,000 EUR.")
+    page.locator("#own-price").fill("200 kr")
+    expect(page.locator("#own-price-error")).to_have_text("Price must be a number of 0 or more, not '200 kr'.")
+
+    def call(module, name, *arguments):
+        script = "async ([module, name, values]) => (await import(`./static/${module}.js`))[name](...values)"
+        return page.evaluate(script, [module, name, arguments])
+
+    prices = {"1,200": 1200, "1.200": 1200, "1 200": 1200, "1'200.5": 1200.5, "1.200,50": 1200.5, "1,200.50": 1200.5}
+    prices |= {"9.500.000": 9_500_000, "120,5": 120.5, "0.125": 0.125, "1,20,0": "1,20,0", "1.200.5": "1.200.5"}
+    in_euros = {"schema": {"listings": True}, "currency": "EUR"}
+    assert {text: call("numbers", "readPrice", in_euros, text) for text in prices} == prices
+    for card in (in_euros | {"currency": "KWD"}, {"schema": {"listings": False}, "currency": None}):
+        assert [call("numbers", "readPrice", card, text) for text in ("1.200", "1,200")] == [1.2, "1,200"]
+    for value in (166.5, 167.5, 1166.51):
+        assert call("words", "amount", value) == amount(value)
+
+
+def test_a_band_that_does_not_hold_the_estimate_says_so(page, visit):
+    def with_the_other_band(route):
+        answer = route.fetch().json()
+        answer["category"]["label"] = "low"
+        route.fulfill(json=answer)
+
+    visit()
+    expect(page.locator("#category")).to_have_text("high")
+    expect(page.locator("#answer")).not_to_contain_text("The estimate itself")
+    page.route("**/explain?*", with_the_other_band)
+    field(page, "Guests").fill("6")
+    expect(page.locator("#answer")).to_contain_text("The estimate itself lies in “high”")
+
+
+def test_the_page_follows_a_promotion_and_outlives_a_deletion(page, server, url, visit, cli, monkeypatch):
+    monkeypatch.setenv("PRICETREE_DATABASE_URL", url)
+    registry = Registry(url)
+    store(registry, "moving", "auto", calendar=True)
+    store(registry, "moving")
+    visit(model="moving")
+    expect_price_of(page, server, LISTING, "moving:1")
+    page.route("**/moving:1/explain?*", lambda route: route.fulfill(status=404, json={"detail": "It is gone."}))
+    field(page, "Guests").fill("5")
+    expect(page.locator("#answer")).to_contain_text("It is gone.")
+
+    for live, notice in [(2, lambda: press(page, "Try again")), (1, lambda: page.evaluate(COME_BACK))]:
+        cli("promote", f"moving:{live}")
+        notice()
+        expect(page.locator("#version option:checked")).to_have_text(f"live ({live})")
+        expect_price_of(page, server, LISTING | {"accommodates": 5}, f"moving:{live}")
+        expect(page.locator("#curl")).to_contain_text(f"moving:{live}/predict")
+        page.unroute("**/moving:1/explain?*")
 
 
 def test_a_table_with_a_label_target_has_no_price(page, server, visit):

@@ -67,7 +67,7 @@ def test_one_key_serves_the_page_the_report_and_the_docs_under_a_prefix(page, to
     enter_key(page, f" {key} ")
     expect(page.get_by_label("Bedrooms", exact=True)).to_have_value("2")
     page.reload()
-    expect(page.locator("#curl")).to_contain_text(f"{SITE}/prices/v1/models/town/predict")
+    expect(page.locator("#curl")).to_contain_text(f"{SITE}/prices/v1/models/town:1/predict")
     assert key not in page.content() + page.url
 
     page.get_by_role("link", name="Report").click()

@@ -25,11 +25,13 @@ export function readAddress(hash) {
     tags: new Map(), // By field, the ones that are ticked.
     wholeLists: parameters.getAll("whole"), // The fields that have no tags but those.
     changes: [], // For what-if: a `name` and a `text` each.
+    datePrices: new Map(), // By date, the price that the host has set for that night.
   };
   for (const [key, text] of parameters) {
     const [, prefix, name] = key.match(/^(\w+)\.(.+)$/s) ?? [];
     if (prefix === "in") inputs.texts.set(name, text);
     if (prefix === "has") inputs.tags.set(name, [...new Set(inputs.tags.get(name)).add(text)]);
+    if (prefix === "on") inputs.datePrices.set(name, text);
     if (prefix === "if") inputs.changes.push({ name, text });
   }
   return inputs;
@@ -42,6 +44,7 @@ export function writeAddress(inputs) {
     ...[...inputs.tags].flatMap(([name, tags]) => tags.map((tag) => [`has.${name}`, tag])),
     ...inputs.wholeLists.map((name) => ["whole", name]),
     ...inputs.changes.map(({ name, text }) => [`if.${name}`, text]),
+    ...[...inputs.datePrices].map(([date, text]) => [`on.${date}`, text]),
   ];
   return `#${new URLSearchParams(pairs.filter(([, text]) => text !== ""))}`;
 }

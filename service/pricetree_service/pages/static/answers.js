@@ -10,16 +10,17 @@ const slots = new Map();
 // An answer has a `value` or a `problem`. While it `isWaiting`, the value is the last one from the same route, if any.
 export function withAnswers(gather) {
   const unwanted = new Set(slots.keys());
-  const gathered = gather((name, path, body) => {
+  const gathered = gather((name, ...question) => {
     unwanted.delete(name);
-    return answerTo(name, path, body);
+    return answerTo(name, ...question);
   });
   unwanted.forEach(drop);
   return gathered;
 }
 
-function answerTo(name, path, body) {
-  const question = JSON.stringify([path, body]);
+// The same request is made again when its `occasion` changes.
+function answerTo(name, path, body, occasion) {
+  const question = JSON.stringify([path, body, occasion]);
   const [route] = path.split("?");
   let slot = slots.get(name);
   if (slot?.question !== question) {
@@ -50,7 +51,8 @@ function drop(name) {
 export const problems = () => [...slots.values()].map((slot) => slot.answer.problem).filter(Boolean);
 
 export function retry() {
-  if (problems().some(({ status }) => status === 404)) forgetAnswers(); // The version was deleted, and another may be live.
+  const wasDeleted = problems().some(({ status }) => status === 404);
+  if (wasDeleted) forgetAnswers(); // Another version may be live.
   for (const [name, slot] of slots) {
     if (slot.answer.problem) drop(name);
   }

@@ -14,6 +14,7 @@ import {
 } from "./dates.js";
 import { $, fill, html, linkButton } from "./dom.js";
 import { drawAnswer } from "./faults.js";
+import { rounded } from "./rounding.js";
 import { edit, show, state } from "./state.js";
 import { stayFaultsExplain } from "./stay.js";
 import { amount, money } from "./words.js";
@@ -22,9 +23,11 @@ const WEEKDAYS = ["Mo", "Tu", "We", "Th", "Fr", "Sa", "Su"];
 const ARROW_DAYS = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -WEEK_DAYS, ArrowDown: WEEK_DAYS };
 const SHADE_FROM = [0.88, 1.03, 1.12, 1.25, 1.45]; // A night's price over the typical night's.
 const LEAST_EVENT_FACTOR = 1.05; // A smaller one is not worth a host's attention.
-const COMPACT_FROM = 100_000; // More digits do not fit a day's box.
+const COMPACT_FROM = 10_000; // Five digits do not fit a day's box.
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 const DATE_WARNINGS = ["outside_calendar", "no_dated_prices", "season_only"];
+
+const isLong = (estimate) => rounded(estimate, 0) >= COMPACT_FROM;
 
 let drawn = []; // What the days were last drawn from. There are too many to build at every keystroke.
 
@@ -40,6 +43,8 @@ export function drawCalendar({ card, inputs, year, stay }) {
   if (sources.every((source, index) => source === drawn[index])) return;
   drawn = sources;
   const chosen = new Set(stay?.value?.nights.map(({ date }) => date));
+  const hasLongFigures = Boolean(year.value?.nights.some(({ estimate }) => isLong(estimate)));
+  $("months").classList.toggle("roomy", hasLongFigures);
   drawAnswer($("months"), card, stayFaultsExplain(year) ? undefined : year, (answer) => months(answer, chosen));
 }
 
@@ -83,7 +88,8 @@ function months({ nights, base, currency }, chosen) {
   function day({ date, estimate, low, high, factors }) {
     const isEvent = factors.event >= LEAST_EVENT_FACTOR;
     const shade = SHADE_FROM.filter((ratio) => estimate >= ratio * base).length;
-    const label = `${dayText(date)}: ${money(estimate, currency)}, from ${amount(low)} to ${amount(high)}${isEvent ? ", an event" : ""}`;
+    const prices = `${money(estimate, currency)}, from ${amount(low)} to ${amount(high)}`;
+    const label = `${dayText(date)}: ${prices}${isEvent ? ", an event" : ""}`;
     const attributes = {
       type: "button",
       class: `shade-${shade}${isEvent ? " event" : ""}`,
@@ -94,7 +100,7 @@ function months({ nights, base, currency }, chosen) {
       tabindex: date === stop.date ? 0 : -1,
       style: { gridColumn: daysSinceMonday(date) + 1 },
     };
-    const figure = estimate >= COMPACT_FROM ? COMPACT.format(estimate) : String(Math.round(estimate));
+    const figure = isLong(estimate) ? COMPACT.format(estimate) : String(rounded(estimate, 0));
     return html("button", attributes, html("small", {}, String(Number(date.slice(-2)))), figure);
   }
 

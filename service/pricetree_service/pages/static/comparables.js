@@ -50,8 +50,9 @@ function listingWords(traits) {
 }
 
 function tableWords(card, traits) {
+  const isFlag = (name) => card.schema.fields.some((field) => field.name === name && field.kind === "flag");
   const [heading, ...others] = Object.entries(traits).map(
-    ([name, value]) => `${titleOf(card, name)}: ${valueText(value)}`,
+    ([name, value]) => `${titleOf(card, name)}: ${valueText(isFlag(name) ? Boolean(value) : value)}`,
   );
   return { heading, details: others.join(", ") };
 }

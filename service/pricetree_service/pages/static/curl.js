@@ -5,9 +5,9 @@ import { ROOT, storedKey } from "./key.js";
 
 const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
 
-export function drawCurl({ chosen, listing }) {
+export function drawCurl({ pinned, listing }) {
   const lines = [
-    `curl -s ${quoted(new URL(`${chosen}/predict`, ROOT).href)}`,
+    `curl -s ${quoted(new URL(`${pinned}/predict`, ROOT).href)}`,
     storedKey() && '-H "Authorization: Bearer $PRICETREE_KEY"',
     "-H 'Content-Type: application/json'",
     `-d ${quoted(JSON.stringify(listing))}`,

@@ -5,6 +5,7 @@ import { drawAnswer, problemNote } from "./faults.js";
 import { amount } from "./words.js";
 
 const LEAF_MARGIN_PIXELS = 24;
+const LEAST_FAIR_FIDELITY = { r2: 0.5, agreement: 0.7 }; // Below it, the tree misses much of what the model does.
 
 let drawnTree;
 let drawnPath;
@@ -18,11 +19,18 @@ export function drawDecisionPath({ card, path, tree }) {
       html("li", { class: "leaf" }, leafText(leaf)),
     ),
   );
+  fill($("caption"), path.value && caption(path.value));
   if (tree === drawnTree && path === drawnPath) return;
   if (tree !== drawnTree) drawPicture(card, tree);
   drawnTree = tree;
   drawnPath = path;
   lightUp(path.isWaiting || tree.isWaiting ? undefined : path.value?.paths[0]);
+}
+
+function caption({ fidelity }) {
+  if (!fidelity) return "This tree is the model itself.";
+  const likeness = fidelity.full_request < LEAST_FAIR_FIDELITY[fidelity.measure] ? "very rough" : "simplified";
+  return `A ${likeness} picture of the model, so its figures differ from the answer above.`;
 }
 
 function leafText({ label, estimate, listing_label: ownLabel, listing_estimate: ownEstimate }) {
@@ -34,7 +42,6 @@ function leafText({ label, estimate, listing_label: ownLabel, listing_estimate: 
 function drawPicture(card, { value, problem }) {
   const picture = value && new DOMParser().parseFromString(value, "image/svg+xml").documentElement;
   fill($("tree"), problem ? problemNote(card, problem) : picture);
-  fill($("caption"), $("tree").querySelector("title")?.textContent);
 }
 
 function lightUp(path) {

@@ -42,6 +42,7 @@ function figures(card, { price, category, warnings }, review) {
   return [
     price && [estimate(card, price), range(card, price, asked)],
     categoryOf(card, category),
+    price && disagreement(card, price, category),
     warningNotes(card, warnings),
   ];
 }
@@ -56,7 +57,8 @@ function estimate(card, price) {
       "p",
       { class: "big" },
       html("span", { id: "estimate" }, amount(price.estimate)),
-      html("small", {}, ` ${unitOf(card)}`),
+      " ",
+      html("small", {}, unitOf(card)),
     ),
   );
 }
@@ -99,6 +101,13 @@ function bandText(card, label) {
   return limits.length ? [limits.join(", "), card.currency].filter(Boolean).join(" ") : "";
 }
 
+function disagreement(card, { estimate: value }, { label }) {
+  const ofEstimate = card.bands[card.cuts.filter((cut) => value > cut).length];
+  if (ofEstimate === label) return null;
+  const text = `The estimate itself lies in “${ofEstimate}”. The band shown is predicted apart from it.`;
+  return html("p", { class: "hint" }, text);
+}
+
 function categoryOf(card, { label, probabilities }) {
   const likeliest = Object.entries(probabilities)
     .sort((one, other) => other[1] - one[1])
@@ -113,7 +122,8 @@ function categoryOf(card, { label, probabilities }) {
       "p",
       { class: "label" },
       html("span", { id: "category" }, label),
-      html("small", {}, ` ${bandText(card, label)}`),
+      " ",
+      html("small", {}, bandText(card, label)),
     ),
     html("p", { class: "hint" }, chances.join(", ")),
   );

@@ -2,7 +2,7 @@
 
 import { retry } from "./answers.js";
 import { $, fill, html, linkButton } from "./dom.js";
-import { AMBIGUOUS_COMMA } from "./requests.js";
+import { AMBIGUOUS_COMMA } from "./numbers.js";
 import { plainMessage } from "./words.js";
 
 const POSITION = ["latitude", "longitude"];

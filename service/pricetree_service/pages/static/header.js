@@ -63,6 +63,7 @@ function switchModel() {
     min_price: "",
     max_price: "",
     stay_fee: "",
+    datePrices: new Map(),
   });
 }
 

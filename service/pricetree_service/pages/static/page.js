@@ -4,6 +4,7 @@ import { withAnswers } from "./answers.js";
 import { drawCalendar } from "./calendar.js";
 import { drawComparables } from "./comparables.js";
 import { drawCurl } from "./curl.js";
+import { drawDatePrices } from "./date-prices.js";
 import { drawDecisionPath } from "./decision-path.js";
 import { $ } from "./dom.js";
 import { drawEstimate } from "./estimate.js";
@@ -20,9 +21,18 @@ import { drawWhatIf } from "./what-if.js";
 
 // The map measures itself, so it comes after the form that holds it.
 const PARTS = [drawHeader, drawForm, drawMap, drawEstimate, drawVerdict, drawStatus];
-const DETAILS = [drawWaterfall, drawCalendar, drawStay, drawWhatIf, drawComparables, drawDecisionPath, drawCurl];
+const DETAILS = [
+  drawWaterfall,
+  drawCalendar,
+  drawStay,
+  drawDatePrices,
+  drawWhatIf,
+  drawComparables,
+  drawDecisionPath,
+  drawCurl,
+];
 
-const currentView = () => withAnswers((answerTo) => gatherView(state.inputs, answerTo));
+const currentView = () => withAnswers((answerTo) => gatherView(state, answerTo));
 
 start(() => {
   let view = currentView();

@@ -1,22 +1,24 @@
 // What the state needs to know of the service. The result is the `view`, from which every part of the page is drawn.
 
 import { YEAR_MONTHS, addMonths, daysBetween, firstMonth } from "./dates.js";
+import { readPrice } from "./numbers.js";
 import * as requests from "./requests.js";
 
 const MOST_COMPARABLES = 5;
 
-// `answerTo(slot, path, body)` gives the answer so far. A question that is not asked is missing from the view.
-export function gatherView(inputs, answerTo) {
-  const models = answerTo("models", "v1/models");
-  if (!inputs.model) return { inputs, models };
+// `answerTo(slot, path, body, occasion)` gives the answer so far. What is not asked is missing from the view.
+export function gatherView({ inputs, returns }, answerTo) {
+  // Versions come, go and are promoted while the page is open, so their lists are asked for again.
+  const occasion = [inputs.model, inputs.version, returns];
+  const models = answerTo("models", "v1/models", undefined, occasion);
+  if (!inputs.model || (models.isWaiting && !models.value)) return { inputs, models };
 
   // A name without a live version shows its latest.
   const summary = models.value?.models.find(({ name }) => name === inputs.model);
-  const version = inputs.version || (summary?.live === null ? summary.versions.at(-1) : "");
+  const version = inputs.version || summary?.live || summary?.versions.at(-1);
   const named = `v1/models/${encodeURIComponent(inputs.model)}`;
-  const chosen = version ? `${named}:${encodeURIComponent(version)}` : named;
-  const versions = answerTo("versions", `${named}/versions`);
-  const details = answerTo("details", chosen);
+  const versions = answerTo("versions", `${named}/versions`, undefined, occasion);
+  const details = answerTo("details", version ? `${named}:${encodeURIComponent(version)}` : named);
   const card = details.value;
   if (!card) return { inputs, models, versions, details };
 
@@ -26,14 +28,14 @@ export function gatherView(inputs, answerTo) {
   const market = ask("market", "market");
   const listing = requests.readListing(card, inputs);
   const target = card.algorithms.price && inputs.target !== "category" ? "price" : "category";
-  const view = { inputs, models, versions, details, card, chosen, pinned, market, listing, target };
+  const view = { inputs, models, versions, details, card, pinned, market, listing, target };
   view.places = market.value?.places ?? [];
   if (!card.features.some((name) => Object.hasOwn(listing, name))) return view;
   return { ...view, ...aboutListing(view, ask), ...aboutChanges(view, ask), ...aboutDates(view, ask) };
 }
 
 function aboutListing({ card, inputs, listing, target }, ask) {
-  const price = card.algorithms.price ? requests.readNumber(inputs.price) : "";
+  const price = card.algorithms.price ? readPrice(card, inputs.price) : "";
   return {
     explanation: ask("explanation", `explain?target=${target}`, listing),
     review: price === "" ? undefined : ask("review", "review", { listing, price }),
@@ -63,7 +65,7 @@ function aboutDates({ card, inputs, listing }, ask) {
   const nights = daysBetween(start, `${addMonths(month, YEAR_MONTHS)}-01`);
   const hasStay = inputs.start && inputs.nights.trim();
   return {
-    year: ask("year", "calendar", { listing, start, nights, ...requests.readNightTerms(inputs) }),
-    stay: hasStay ? ask("stay", "calendar", { listing, ...requests.readStay(inputs) }) : undefined,
+    year: ask("year", "calendar", { listing, start, nights, ...requests.readNightTerms(card, inputs) }),
+    stay: hasStay ? ask("stay", "calendar", { listing, ...requests.readStay(card, inputs) }) : undefined,
   };
 }

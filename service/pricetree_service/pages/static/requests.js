@@ -1,10 +1,8 @@
 // From what was typed to the bodies of requests.
 
+import { readNumber, readPrice, readShare } from "./numbers.js";
 import { moveToNeighbourhood } from "./place.js";
 
-const NUMBER = /^[-+]?(\d+\.?\d*|\.\d+)$/;
-const DECIMAL_COMMA = /^[-+]?(\d+,\d*|,\d+)$/;
-export const AMBIGUOUS_COMMA = /^[-+]?[1-9]\d{0,2},\d{3}$/; // 1,200 is 1200 to some and 1.2 to others.
 const MOST_SUGGESTED_NUMBERS = 3;
 const MOST_TRIED_AMENITIES = 40; // The commonest. What the rare ones add is less sure.
 
@@ -20,13 +18,6 @@ export const changeableFields = (card) =>
   formFields(card).filter((field) => !field.role && (field.kind !== "tags" || isAmenities(field)));
 
 export const labelsOf = (card, name) => (Object.hasOwn(card.labels, name) ? card.labels[name] : []);
-
-// What is no number goes as typed, so that the service says what is wrong with it.
-export function readNumber(typed) {
-  const text = typed.trim().replace("−", "-");
-  if (DECIMAL_COMMA.test(text) && !AMBIGUOUS_COMMA.test(text)) return Number(text.replace(",", "."));
-  return NUMBER.test(text) ? Number(text) : text;
-}
 
 function readValue(field, typed) {
   if (field.kind === "number") return readNumber(typed);
@@ -72,27 +63,26 @@ export function suggestedChanges(card, listing, inputs) {
 
 const oneMore = (value) => Number((value + 1).toPrecision(15)); // In binary, 0.14 + 1 is not quite 1.14.
 
-function readShare(typed) {
-  const percentage = readNumber(typed.replace("%", ""));
-  return typeof percentage === "number" ? percentage / 100 : percentage;
-}
-
 // The part of a calendar request that sets each night's price.
-export function readNightTerms(inputs) {
-  const basePrice = inputs.own_base ? readNumber(inputs.price) : "";
-  const rules = withoutBlanks(["min_price", "max_price"].map((name) => [name, readNumber(inputs[name])]));
+export function readNightTerms(card, inputs) {
+  const datePrices = [...inputs.datePrices].map(([date, text]) => [date, readNumber(text)]);
+  const rules = withoutBlanks([
+    ["min_price", readPrice(card, inputs.min_price)],
+    ["max_price", readPrice(card, inputs.max_price)],
+    ["date_prices", datePrices.length ? Object.fromEntries(datePrices) : ""],
+  ]);
   return withoutBlanks([
-    ["base_price", basePrice],
+    ["base_price", inputs.own_base ? readPrice(card, inputs.price) : ""],
     ["rules", rules],
   ]);
 }
 
-export function readStay(inputs) {
-  const terms = readNightTerms(inputs);
+export function readStay(card, inputs) {
+  const terms = readNightTerms(card, inputs);
   const stayRules = withoutBlanks([
     ["weekly_discount", readShare(inputs.weekly_discount)],
     ["monthly_discount", readShare(inputs.monthly_discount)],
-    ["stay_fee", readNumber(inputs.stay_fee)],
+    ["stay_fee", readPrice(card, inputs.stay_fee)],
   ]);
   return { ...terms, start: inputs.start, nights: readNumber(inputs.nights), rules: { ...terms.rules, ...stayRules } };
 }

@@ -1,6 +1,13 @@
 // Rounding, in units of a figure's last digit. They are whole numbers, so their sums are exact.
 
-export const toUnits = (value, decimals) => Math.round(value * 10 ** decimals);
+// A half goes to the even number, as in the service's sentences, which stand beside these figures.
+export function toUnits(value, decimals) {
+  const scaled = value * 10 ** decimals;
+  const nearest = Math.round(scaled);
+  const isHalf = nearest - scaled === 0.5;
+  return isHalf && nearest % 2 !== 0 ? nearest - 1 : nearest;
+}
+
 export const rounded = (value, decimals) => toUnits(value, decimals) / 10 ** decimals || 0; // Never −0.
 export const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
 export const sum = (values) => values.reduce((total, value) => total + value, 0);

@@ -6,6 +6,7 @@ const TYPING_PAUSE_MS = 200;
 
 export const state = {
   inputs: readAddress(location.hash), // All that a price depends on. The rest is only how it is shown.
+  returns: 0, // How often the user has come back from another window.
   isTyping: false, // Nothing is asked until a pause.
   showsKeyForm: false,
   showsAllFields: false,
@@ -27,6 +28,7 @@ export function start(drawPage) {
     lastControl = null;
     show({ inputs: readAddress(location.hash), isTyping: false, isPickingStay: false });
   });
+  addEventListener("focus", () => show({ returns: state.returns + 1 }));
   draw();
 }
 

@@ -13,6 +13,7 @@ const NAMES = {
   base_price: "Your own price",
   min_price: "Lowest price",
   max_price: "Highest price",
+  date_prices: "Prices that you set",
   weekly_discount: "Weekly discount",
   monthly_discount: "Monthly discount",
   stay_fee: "Fee for the stay",
@@ -23,7 +24,8 @@ const nameAtFault = ({ field }) => field?.replace("rules.", "");
 
 // Whether the answer's errors all stand beside this form's controls.
 export const stayFaultsExplain = (answer) =>
-  faultsOf(answer).length > 0 && faultsOf(answer).every((fault) => nameAtFault(fault) in NAMES);
+  faultsOf(answer).length > 0 &&
+  faultsOf(answer).every((fault) => controls.some(({ name }) => name === nameAtFault(fault)));
 
 export function drawStay({ card, inputs, year, stay }) {
   if (!card.calendar) return;
@@ -36,7 +38,7 @@ export function drawStay({ card, inputs, year, stay }) {
   $("own-base").checked = Boolean(inputs.own_base);
   $("own-base-row").hidden = !inputs.price.trim();
 
-  drawAnswer($("stay"), card, stayFaultsExplain(stay) ? undefined : stay, bill);
+  drawAnswer($("stay"), card, stayFaultsExplain(stay) ? undefined : stay, (answer) => bill(card, answer));
   const prompt = state.isPickingStay
     ? "Now click the last night."
     : "Click a stay's first and last night, or type them here.";
@@ -53,10 +55,12 @@ function faultText(fault) {
 }
 
 // To the cent, since a total is for quoting to a guest.
-function bill({ nights, items, total, total_low: low, total_high: high, currency }) {
-  const cents = (value) => amount(value, CENT_DECIMALS);
+const cents = (value) => amount(value, CENT_DECIMALS);
+
+function bill(card, { nights, items, total, total_low: low, total_high: high, currency }) {
   const line = (name, figure, kind) =>
     html("li", { class: kind }, html("span", { class: "name" }, name), html("b", { class: "figure" }, figure));
+  const spread = `With every night at the bottom of its range, ${amount(low)}; at the top, ${amount(high)}.`;
   const nameOf = (item) => (item === "nights" ? counted(nights.length, "night") : NAMES[item]);
   return [
     html("h3", {}, `Arrive ${dayText(nights[0].date)}, leave ${dayText(addDays(nights.at(-1).date, 1))}`),
@@ -66,25 +70,20 @@ function bill({ nights, items, total, total_low: low, total_high: high, currency
       items.map((item) => line(nameOf(item.item), cents(item.amount))),
       line("Total", html("span", { id: "total" }, money(total, currency, CENT_DECIMALS)), "total"),
     ),
-    html(
-      "p",
-      { class: "hint" },
-      `With every night at the bottom of its range, ${amount(low)}; at the top, ${amount(high)}.`,
-    ),
-    html("details", {}, html("summary", { "data-key": "nights" }, "Night by night"), nightTable(nights, cents)),
+    low < high && html("p", { class: "hint" }, spread),
+    html("details", {}, html("summary", { "data-key": "nights" }, "Night by night"), nightTable(card, nights)),
   ];
 }
 
-function nightTable(nights, cents) {
-  const headings = ["Night", "Season", "Weekday", "Event", "Price"].map((name) => html("th", { scope: "col" }, name));
+function nightTable(card, nights) {
+  const known = card.calendar.nightly ? ["Season", "Weekday", "Event"] : ["Season"];
+  const headings = ["Night", ...known, "Price"].map((name) => html("th", { scope: "col" }, name));
   const row = ({ date, estimate, factors, rule }) =>
     html(
       "tr",
       {},
       html("th", { scope: "row" }, dayText(date)),
-      [factors.season, factors.weekday, factors.event].map((factor) =>
-        html("td", {}, `×${amount(factor, FACTOR_DECIMALS)}`),
-      ),
+      known.map((name) => html("td", {}, `×${amount(factors[name.toLowerCase()], FACTOR_DECIMALS)}`)),
       html("td", {}, cents(estimate), rule && html("small", { class: "below" }, NAMES[rule])),
     );
   return html("table", {}, html("tr", {}, headings), nights.map(row));

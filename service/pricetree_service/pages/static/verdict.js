@@ -10,6 +10,13 @@ export function drawVerdict({ card, explanation, review }) {
   drawAnswer($("verdict"), card, explanation?.value && review, (answer) => verdict(card, answer));
 }
 
+// Rounding must not turn nearly all into all.
+function howMany(percentile) {
+  const whole = Math.round(percentile);
+  if (whole === 100) return "Over 99";
+  return whole === 0 ? "Under 1" : whole;
+}
+
 function verdict(card, { verdict: name, percentile, asking_price: asked, reasons, warnings }) {
   const others = card.schema.listings ? "listings ask" : "rows have";
   const price = money(asked, card.currency, Number.isInteger(asked) ? 0 : CENT_DECIMALS);
@@ -20,7 +27,7 @@ function verdict(card, { verdict: name, percentile, asking_price: asked, reasons
       "p",
       {},
       html("b", { class: `badge ${name}` }, VERDICTS[name]),
-      ` ${Math.round(percentile)} in 100 such ${others} less than ${price}.`,
+      ` ${howMany(percentile)} in 100 such ${others} less than ${price}.`,
     ),
     html("p", {}, reasons),
     own.map(({ message }) => html("p", { class: "hint" }, withTitles(message))),

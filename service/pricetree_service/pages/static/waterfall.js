@@ -35,6 +35,9 @@ function rows(card, answer) {
   const levels = levelsFrom(first, lines);
   const lowest = Math.min(...levels);
   const extent = Math.max(...levels) - lowest || 1;
+  // Each line is a grid of its own, so the bars line up only if all figures take the same room.
+  const largest = Math.max(...levels.map(Math.abs), extent);
+  const minWidth = `${signed(largest / 10 ** decimals, decimals).length}ch`;
 
   function cells({ name, note }, from, to, figure) {
     const style = {
@@ -44,7 +47,7 @@ function rows(card, answer) {
     return [
       html("span", { class: "name" }, name, note && html("small", {}, ` ${note}`)),
       html("span", { class: "lane" }, from !== undefined && html("i", { style })),
-      html("span", { class: "figure" }, figure + suffix),
+      html("span", { class: "figure", style: { minWidth } }, figure + suffix),
     ];
   }
 

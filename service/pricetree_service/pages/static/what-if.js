@@ -65,9 +65,9 @@ function ownScenario(card, { name, text, answer }) {
 
 // A value that the model does not know has no price, and "+0" would claim one.
 function outcome(card, unchanged, scenario) {
-  const warnings = scenario.warnings.filter(
-    ({ message }) => !unchanged.warnings.some((old) => old.message === message),
-  );
+  const fresh = scenario.warnings.filter(({ message }) => !unchanged.warnings.some((old) => old.message === message));
+  // A scenario changes one value, so two warnings of one kind are about the same thing.
+  const warnings = [...new Map(fresh.map((warning) => [warning.code, warning])).values()];
   const isUnknown = warnings.some(({ code }) => code === "unseen_value");
   return [!isUnknown && figures(unchanged, scenario), warningNotes(card, warnings)];
 }

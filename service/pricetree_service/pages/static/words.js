@@ -1,11 +1,12 @@
 // Figures and names, as a person reads them.
 
-import { rounded } from "./rounding.js";
+import { rounded, toUnits } from "./rounding.js";
 
 export const CENT_DECIMALS = 2;
 const WHOLE_FROM = 100; // Cents of more than this are noise.
 const LEAST_DIGITS = 3;
 const MOST_DECIMALS = 12;
+const UP_TO_BILLIONS = /from (\d+) to \d+(?:,\d{3}){3,}/; // A limit that only guards the service.
 
 // As many decimals as suit a whole. Its parts get the same, so that a column lines up.
 export function decimalsFor(whole) {
@@ -26,7 +27,7 @@ export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${
 
 // Rounding must not turn a chance into a certainty.
 export function percent(share) {
-  const whole = Math.round(100 * share);
+  const whole = toUnits(share, 2);
   if (whole === 100 && share < 1) return "over 99%";
   return whole === 0 && share > 0 ? "under 1%" : `${whole}%`;
 }
@@ -50,11 +51,13 @@ export function valueText(value) {
 }
 
 // A warning or a fault of the API, which names its field as a request does.
-export function plainMessage(card, { field, code, message }) {
+export function plainMessage(card, { field, code, message, value }) {
   if (code === "partial_list") return `${message.split(". ")[0]}.`; // The rest tells a program what to send.
-  const alone = message.replace(/^changes\[\d+\]: /, "");
+  let alone = message.replace(/^changes\[\d+\]: /, "").replace("a finite number", "a number");
+  if (!(value > 0)) alone = alone.replace(UP_TO_BILLIONS, "of $1 or more");
   if (field === "location") return alone;
-  if (!field) return alone.replace(/(?<=(?:of:?|,) )\w+/g, (name) => titleOf(card, name)); // It lists the fields to give.
+  // Without a field, it lists the fields to give.
+  if (!field) return alone.replace(/(?<=(?:of:?|,) )\w+/g, (name) => titleOf(card, name));
   const pattern = field.replace(/[^\w\s]/g, "\\$&");
   return alone.replace(new RegExp(`(?<![\\w'])${pattern}(?!\\w)`), () => titleOf(card, field));
 }
