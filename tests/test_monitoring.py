@@ -1,6 +1,7 @@
 """`compare` and `evaluate` on a file, with prices and without."""
 
 import io
+import re
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +11,7 @@ import pytest
 
 from pricetree_models.errors import BadOption
 from pricetree_models.evaluate.comparison import compare_on_file
+from pricetree_models.evaluate.drift import drift, profiles
 from pricetree_models.evaluate.monitor import check_up
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.sample import sample_market, write_sample
@@ -135,6 +137,20 @@ def test_drift_needs_no_prices(price, cli, local, write, monkeypatch):
 def test_chance_in_a_few_rows_exceeds_no_threshold(cli, local, write):
     found = cli("evaluate", "demo", write(LATER[:12]), "--max-drift", 0.25, "--json").json()
     assert found["drift"][0]["psi"] > 0.25
+
+
+def test_the_training_rows_themselves_have_not_drifted():
+    """Their shares, stored and multiplied out again, differ from the counts only by rounding."""
+    for size in range(150, 170):
+        dataset = dataset_of(LATER[:size])
+        stored = profiles(dataset, ["accommodates", "room_type", "neighbourhood", "latitude", "number_of_reviews"])
+        assert {one.p_value for one in drift(dataset, stored, size)} == {1}
+
+
+def test_the_terminals_tables_say_what_a_field_means(cli, local, write):
+    file = write(LATER)
+    for command in (["evaluate", "demo", file], ["splits", file]):
+        assert re.search(r"minimum_nights .* Minimum stay\n", cli(*command).out)
 
 
 def test_one_row_in_a_rare_bin_is_no_drift(write):

@@ -30,6 +30,11 @@ ILLEGIBLE = """() => [...document.querySelectorAll("td, th, .node, p, li, figcap
   const size = parseFloat(getComputedStyle(one).fontSize) * Math.hypot(a, b);
   return box.right > edge + 1 || size < 9;
 }).map((one) => one.textContent)"""
+OVERPRINTED = """(plot) => {
+  const texts = [...plot.querySelectorAll("text")].map((one) => [one.textContent, one.getBoundingClientRect()]);
+  const meet = (a, b) => a !== b && a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+  return texts.filter(([, box]) => texts.some(([, other]) => meet(box, other))).map(([text]) => text);
+}"""
 
 
 @cache
@@ -37,7 +42,7 @@ def deep_tree():
     rows = [row | {"neighbourhood": LONG_NAME + row["neighbourhood"]} for row in sample_market(400)]
     rows[0]["price"] = 50_000
     return fit(
-        dataset_of(rows), algorithm="tree", params={"cp": "0"}, bands="cheap:80,middling:130,dear", currency="SEK"
+        dataset_of(rows), algorithm="tree", params={"cp": "0"}, bands="cheap:80,middling:130.5,dear", currency="SEK"
     )
 
 
@@ -137,6 +142,15 @@ def test_another_target_goes_by_its_name_and_has_plain_numbers():
     assert "The balance tree A summary of the balance model" in text
     assert not re.search(r"\bprice\b|\de[+-]\d\d", text.partition("Data and provenance")[0])
     assert re.search(r"-\d,\d{3}", text.partition("The effect of each main field")[2])
+
+
+def test_large_prices_fit_their_axes_and_a_bands_limit_keeps_its_digits(page):
+    rows = [row | {"price": 26_500 * price_of(row)} for row in sample_market(200)]
+    model = fit(dataset_of(rows), algorithm="ridge", bands="low:3120500,high", currency="VND")
+    page.set_content(render_report(model, "town", 1))
+    assert page.locator(".plot").first.evaluate(OVERPRINTED) == []
+    assert "low (up to 3,120,500)" in render.evaluation(model.version.card)
+    assert "“cheap” is a price of up to 80 SEK; “middling” is a price of up to 130.5 SEK" in text_of(deep_tree())
 
 
 def test_a_format_1_version_has_plain_names_and_a_true_baseline():

@@ -60,6 +60,12 @@ def test_the_figures_in_the_words_bear_out_the_verdict():
             assert "_" not in review["reasons"]
 
 
+def test_a_small_estimate_keeps_its_decimals_beside_a_wide_range():
+    rows = [{"size": index % 3, "bid": 2 + index % 3 + 20 * (index % 4 == 0)} for index in range(60)]
+    review = fit(dataset_of(rows, target="bid", features=["size"]), algorithm="ridge").review({"size": 1}, 40)
+    assert f"the estimate of {review['price']['estimate']:.2f}," in review["reasons"]
+
+
 def test_the_route_has_explains_keys(client):
     answer = client.post("/v1/models/demo/review?coverage=0.5", json={"listing": FULL, "price": " 5000 "}).json()
     explanation = client.post("/v1/models/demo/explain?coverage=0.5", json=FULL).json()

@@ -2,6 +2,8 @@
 
 _WHOLE_FROM = 100  # Cents are noise beside an amount of this size.
 _SMALL_BELOW = 10  # Two decimals could round a smaller figure away.
+_SIX_DIGITS = 100_000  # With more, the format `g` turns to an exponent.
+_EXPONENT_FROM = 1e15
 
 
 def amount(value: float, currency: str | None = None) -> str:
@@ -13,6 +15,11 @@ def amount(value: float, currency: str | None = None) -> str:
     else:
         digits = f"{value:.2f}".removesuffix(".00")
     return f"{digits} {currency}" if currency else digits
+
+
+def in_full(value: float) -> str:
+    """For a limit, which `amount` would move by rounding it: `192.5`, `2,120,000`."""
+    return f"{value:,.0f}" if _SIX_DIGITS <= abs(value) < _EXPONENT_FROM else f"{value:,g}"
 
 
 def exact(value: float) -> str:

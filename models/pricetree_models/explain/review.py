@@ -23,7 +23,7 @@ LOOKS_FAIRER = "may_look_fairer"
 _SHARE_DECIMALS = 4
 _PERCENTILE_DECIMALS = 1
 _CENT_DECIMALS = 2
-_LEAST_STEPS_IN_RANGE = 10  # The range spans at least so many of the last digit shown.
+_LEAST_STEPS = 10  # The range and the estimate each span at least so many of the last digit shown.
 _LEAST_GAP_SHARE = 0.005  # A smaller one would read as 0%.
 _TIMES_FROM = 2  # "3.4 times" is easier to take in than "240% above".
 _PLACES: dict[Verdict, str] = {"under": "and below", "fair": "and within", "over": "and above"}
@@ -123,10 +123,11 @@ class Reviewer:
     def _decimals_to_show(self, asked: float, price: Price, verdict: Verdict) -> int:
         """As few as keep the words true of the figures: "120 is below 120 to 180" would look wrong."""
         most = max(self._target.decimals, 0)
+        smallest = min(price["high"] - price["low"], abs(price["estimate"]))
         for decimals in range(0, most, _CENT_DECIMALS):
             digits = decimals or None  # Rounding to a whole number is several times as fast so.
             shown_verdict = _verdict(asked, round(price["low"], digits), round(price["high"], digits))
-            is_fine_enough = (price["high"] - price["low"]) * 10**decimals >= _LEAST_STEPS_IN_RANGE
+            is_fine_enough = smallest * 10**decimals >= _LEAST_STEPS
             if is_fine_enough and round(asked, digits) == asked and shown_verdict == verdict:
                 return decimals
         return most

@@ -11,6 +11,7 @@ from pricetree_models.fit.target_bounds import highest_possible, lowest_possible
 from pricetree_models.read.dataset import Dataset
 from pricetree_models.read.numbers import read_number
 from pricetree_models.schema.target import Target
+from pricetree_models.wording import in_full
 
 MAX_BANDS = 20
 _DEFAULT_BANDS = "2"
@@ -97,8 +98,9 @@ def _require_rows_in_each_band(target: Target, dataset: Dataset) -> None:
         if count == 0:
             low, median, high = np.quantile(dataset.target, [0, 0.5, 1])
             raise CannotTrain(
-                f"The band {shown(name)} is empty: {dataset.schema.target.name} runs from {low:g} to {high:g}, with a "
-                f"median of {median:g}. Choose fewer bands or other cut points with --bands."
+                f"The band {shown(name)} is empty: {dataset.schema.target.name} runs from {in_full(low)} "
+                f"to {in_full(high)}, with a median of {in_full(median)}. "
+                "Choose fewer bands or other cut points with --bands."
             )
 
 

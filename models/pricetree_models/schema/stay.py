@@ -10,6 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from pricetree_models.errors import MAX_ECHOED, BadListing, Fault, listed, nearest, shown
 from pricetree_models.schema.listing import LISTING
 from pricetree_models.schema.validate import MAX_FAULTS
+from pricetree_models.wording import in_full
 
 MAX_NIGHTS = 730
 WEEK_NIGHTS = 7
@@ -121,7 +122,8 @@ def _refuse_unknown_rules(rules: dict[Any, Any]) -> None:
 
 def _require_ordered_limits(rules: Rules) -> None:
     if rules.min_price and rules.max_price and rules.min_price > rules.max_price:
-        message = f"rules.min_price {rules.min_price:g} is above rules.max_price {rules.max_price:g}. Swap or drop one."
+        finding = f"rules.min_price {in_full(rules.min_price)} is above rules.max_price {in_full(rules.max_price)}"
+        message = f"{finding}. Swap or drop one."
         raise BadListing(Fault("rules.min_price", "conflict", message, rules.min_price))
 
 

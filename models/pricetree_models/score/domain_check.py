@@ -19,6 +19,7 @@ from pricetree_models.schema.fields import LOCATION, Field, Listing
 from pricetree_models.score.answers import Caution
 from pricetree_models.score.warning_groups import set_apart
 from pricetree_models.store.version import Version
+from pricetree_models.wording import in_full
 
 FAR_KM = 5
 """From the nearest training listing. Beyond it, no listing nearby informs the estimate, so the answer warns."""
@@ -206,7 +207,7 @@ class DomainCheck:
     def _outside_span(self, name: str, value: float) -> Caution:
         profile = self._profiles[name]
         message = (
-            f"{name} is {value:g}, and training saw only {profile.low:g} to {profile.high:g}. "
+            f"{name} is {in_full(value)}, and training saw only {in_full(profile.low)} to {in_full(profile.high)}. "
             "The estimate is less sure."
         )
         return {"field": name, "code": "outside_training", "message": message}

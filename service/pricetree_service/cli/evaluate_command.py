@@ -15,6 +15,7 @@ from pricetree_service.registry_access import open_version
 
 if TYPE_CHECKING:
     from pricetree_models.evaluate.monitor import DriftReport
+    from pricetree_models.schema.fields import Schema
 
 app = typer.Typer()
 
@@ -47,13 +48,14 @@ def evaluate(
     with progress() as advance:
         result = check_up(served.version, locate(file, query, model=name), options, advance, thresholds)
 
-    show_result({"model": name, "version": version, **dict(result)}, as_json, _as_text(result))
+    text = _as_text(result, served.version.card.fields)
+    show_result({"model": name, "version": version, **dict(result)}, as_json, text)
     if result.exceeded:
         say("\n".join(result.exceeded))
         raise typer.Exit(_EXCEEDED_EXIT_CODE)
 
 
-def _as_text(result: "DriftReport") -> str:
+def _as_text(result: "DriftReport", schema: "Schema") -> str:
     sections = [render.read_report(result.data)]
     if result.overall:
         scores = {
@@ -66,8 +68,15 @@ def _as_text(result: "DriftReport") -> str:
         }
         sections.append(render.scores(scores))
     drift_rows = (
-        [drift.field, f"{drift.psi:.3f}", drift.level, percent(drift.missing_in_training), percent(drift.missing_now)]
+        [
+            drift.field,
+            f"{drift.psi:.3f}",
+            drift.level,
+            percent(drift.missing_in_training),
+            percent(drift.missing_now),
+            render.plain_name(schema, drift.field),
+        ]
         for drift in result.drift
     )
-    sections.append(table(["field", "PSI", "drift", "missing then", "missing now"], drift_rows))
+    sections.append(table(["field", "PSI", "drift", "missing then", "missing now", "meaning"], drift_rows))
     return "\n\n".join(sections)

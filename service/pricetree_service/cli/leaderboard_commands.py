@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from pricetree_models.wording import amount, figure, percent
+from pricetree_models.wording import amount, figure, in_full, percent
 from pricetree_service.cli import render
 from pricetree_service.cli.arguments import (
     Bands,
@@ -131,10 +131,11 @@ def splits(
             figure(split.gini),
             f"{split.chi_square:,.3f}",
             figure(split.variance_reduction),
-            None if split.threshold is None else f"{split.threshold:g}",
+            None if split.threshold is None else in_full(split.threshold),
+            render.plain_name(dataset.schema, split.field),
         ]
         for split in ranked
     )
-    header = ["field", "information gain", "Gini after", "chi-square", "variance reduction", "threshold"]
+    header = ["field", "information gain", "Gini after", "chi-square", "variance reduction", "threshold", "meaning"]
     text = table(header, rows) or "No number, label or flag varies, so none can split."
     show_result({"splits": ranked}, as_json, text)

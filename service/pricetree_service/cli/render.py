@@ -5,11 +5,12 @@ from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 from pricetree_models.errors import listed
-from pricetree_models.wording import amount, figure, percent
+from pricetree_models.wording import amount, figure, in_full, percent
 from pricetree_service.cli.terminal import table
 
 if TYPE_CHECKING:
     from pricetree_models.read.read_report import ReadReport, Tally
+    from pricetree_models.schema.fields import Schema
     from pricetree_models.store.card import Card
     from pricetree_models.store.evaluation import Baseline, Diagnostics, Scores
     from pricetree_service.registry.records import VersionDetails
@@ -38,9 +39,9 @@ _SCORE_COLUMNS = (
 def read_report(report: "ReadReport") -> str:
     left_out = report.rows_read - report.rows_used
     lines = [f"Read {report.rows_read:,} rows, used {report.rows_used:,}, left out {left_out:,}."]
-    lines += [_tally(tally, "rows left out:") for tally in report.rows_left_out]
-    lines += [_tally(tally, "values left out:") for tally in report.values_left_out]
-    lines += [_tally(tally, "rows") for tally in report.rows_discounted]
+    lines += [_tally(tally, "row", "left out: ") for tally in report.rows_left_out]
+    lines += [_tally(tally, "value", "left out: ") for tally in report.values_left_out]
+    lines += [_tally(tally, "row") for tally in report.rows_discounted]
     if report.empty_fields:
         lines.append(f"Empty in every row: {listed(report.empty_fields)}.")
     if report.columns_passed_over:
@@ -49,8 +50,9 @@ def read_report(report: "ReadReport") -> str:
     return "\n".join(lines)
 
 
-def _tally(tally: "Tally", counted: str) -> str:
-    line = f"  {tally.count:,} {counted} {tally.reason}"
+def _tally(tally: "Tally", noun: str, fate: str = "") -> str:
+    counted = f"1 {noun}" if tally.count == 1 else f"{tally.count:,} {noun}s"
+    line = f"  {counted} {fate}{tally.reason}"
     if tally.examples:
         line += f" (as in {'; '.join(tally.examples)})"
     return line
@@ -58,6 +60,12 @@ def _tally(tally: "Tally", counted: str) -> str:
 
 def columns_passed_over(columns: list[str]) -> str:
     return f"Columns passed over: {listed(columns, MAX_LISTED_COLUMNS)}."
+
+
+def plain_name(schema: "Schema", field: str) -> str | None:
+    """For a table's last column. None where the field's own name, which options take, says as much."""
+    title = schema.title(field)
+    return None if title.lower() == field.lower().replace("_", " ") else title
 
 
 def facts(details: "VersionDetails") -> dict[str, str]:
@@ -156,7 +164,7 @@ def evaluation(card: "Card") -> str:
         start = f"It starts from the prior {prior.name}, of {markets}"
         lines.append(f"{start}; {percent(prior.local_share, 0)} of the model is this market's own.")
         if prior.fields:
-            lines.append(f"Known only from the prior: {listed(prior.fields)}.")
+            lines.append(f"Known only from the prior: {listed(map(card.fields.title, prior.fields))}.")
     if result.contradictions:
         lines.append(f"The category contradicts the estimate for {percent(result.contradictions)} of rows.")
     for task, fidelity in card.fidelity.items():
@@ -172,8 +180,8 @@ def evaluation(card: "Card") -> str:
 
 def _bands(card: "Card") -> str:
     """The last band has no upper cut, and a label's categories have none at all."""
-    texts = [band if cut is None else f"{band} (up to {cut:g})" for band, cut in zip_longest(card.bands, card.cuts)]
-    return ", ".join(texts)
+    pairs = zip_longest(card.bands, card.cuts)
+    return ", ".join(band if cut is None else f"{band} (up to {in_full(cut)})" for band, cut in pairs)
 
 
 def pruning(diagnostics: "Diagnostics") -> str:

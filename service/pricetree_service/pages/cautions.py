@@ -70,11 +70,12 @@ def _weak_classes(card: Card) -> list[str]:
     missed = [label for label, recall in recalls.items() if recall == 0]
     weak = [label for label, recall in recalls.items() if 0 < recall < _WEAK_RECALL]
     target = card.fields.target.name
+    subject = "It" if card.median is None else "Its category"
     texts = []
     if missed:
-        texts.append(f"It was never right where {target} is: {listed(missed, _MAX_LISTED_CLASSES)}.")
+        texts.append(f"{subject} was never right where {target} is: {listed(missed, _MAX_LISTED_CLASSES)}.")
     if weak:
-        texts.append(f"It was wrong more often than right where {target} is: {listed(weak, _MAX_LISTED_CLASSES)}.")
+        texts.append(f"{subject} was mostly wrong where {target} is: {listed(weak, _MAX_LISTED_CLASSES)}.")
     return texts
 
 

@@ -17,6 +17,7 @@ _PALEST_SHADE = 0.06  # So that a single row still shows.
 _MIN_SPLITS_SHOWN = 5  # So that the ticks are whole numbers.
 _BAR_HALF_WIDTH = 0.045  # The margins' bins are 0.1 wide, so this leaves a gap.
 _HEADROOM = 1.05
+_LARGE_UNITS = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
 
 
 def shares(x_title: str, y_title: str, curves: Sequence[Curve], low: float = 0) -> Markup:
@@ -53,9 +54,17 @@ def predicted_against_actual(insights: Insights, log: bool, currency: str | None
             )
             rectangles.append(rectangle)
     unit = f", {currency}" if currency else ""
-    x_axis = Axis(f"actual{unit}", edges[0], edges[-1], amount, log)
-    y_axis = Axis(f"estimate{unit}", edges[0], edges[-1], amount, log)
+    x_axis = Axis(f"actual{unit}", edges[0], edges[-1], _short_amount, log)
+    y_axis = Axis(f"estimate{unit}", edges[0], edges[-1], _short_amount, log)
     return plot(x_axis, y_axis, rectangles=rectangles, diagonal=True)
+
+
+def _short_amount(value: float) -> str:
+    """Such as `2.5k` or `3M`, since a tick has room for six characters."""
+    for size, letter in _LARGE_UNITS:
+        if abs(value) >= size:
+            return f"{value / size:g}{letter}"
+    return amount(value)
 
 
 def pruning(steps: list[PruningStep]) -> Markup:

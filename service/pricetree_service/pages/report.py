@@ -44,7 +44,7 @@ def render_report(served: ServedModel, name: str, number: int | None) -> str:
         short_fields=short_fields(card),
         segments=_segments(card),
         classes=class_results(card),
-        amenities=amenity_worths(served),
+        amenities=[worth for worth in amenity_worths(served) if worth.difference > 0],
         settings={task: _settings(card, task) for task in card.algorithms},
         outlines=trees,
         pictures=pictures,

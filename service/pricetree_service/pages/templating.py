@@ -24,6 +24,7 @@ def _environment() -> Environment:
     )
     environment.filters |= {
         "amount": wording.amount,
+        "in_full": wording.in_full,
         "percent": wording.percent,
         "figure": wording.figure,
         "count": "{:,}".format,
