@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 
 import pytest
 from playwright.sync_api import expect
@@ -59,7 +60,7 @@ def expect_price_of(page, server, listing, ref="demo"):
     estimate = server.post(f"/v1/models/{ref}/predict", json=listing).json()["price"]["estimate"]
     shown = f"{estimate:.2f}" if estimate < 100 else f"{estimate:,.0f}"
     expect(page.locator("#answer[aria-busy=false] #estimate")).to_have_text(shown)
-    assert json.loads(page.locator("#curl").inner_text().split("-d ")[1].strip("'")) == listing
+    assert json.loads(shlex.split(page.locator("#curl").inner_text())[-1]) == listing
 
 
 def hold(page, pattern):
@@ -96,6 +97,29 @@ def test_only_what_is_in_sight_is_priced(page, server, visit):
     expect_price_of(page, server, {name: example[name] for name in [*LISTING, "bathrooms"]})
 
 
+def test_every_figure_is_the_apis(page, server, visit):
+    visit(f"{HOME}&has.amenities=Pool&whole=amenities&in.neighbourhood=Land's+End&if.bedrooms=4")
+    listing = LISTING | {"amenities": ["Pool"], "neighbourhood": "Land's End"}
+    expect_price_of(page, server, listing)
+
+    def ask(route, body=listing):
+        return server.post(f"/v1/models/demo/{route}", json=body).json()
+
+    def expect_figures(selector, values):
+        expect(page.locator(selector)).to_have_text([f"{value:,.0f}" for value in values])
+
+    price = ask("predict")["price"]
+    expect_figures(".range p b", [price["low"], price["high"]])
+    expect(page.locator("#answer .warning")).to_contain_text("Land's End")
+    expect_figures("#comparables .figure", [one["price"] for one in ask("comparables?count=5")["comparables"]])
+    larger = ask("predict", listing | {"bedrooms": 4})["price"]["estimate"]
+    expect(page.locator("#scenarios .figure")).to_have_text(f"+{round(larger) - round(price['estimate'])}")
+    [path] = ask("decision-path?target=price&limit=1")["paths"]
+    expect(page.locator("#tree g.lit")).to_have_count(1 + len(path["steps"]))
+    lit = page.locator("#tree g.lit").evaluate_all("all => all.map((one) => Number(one.dataset.node))")
+    assert lit == [0, *(step["node"] for step in path["steps"])]
+
+
 def test_the_address_holds_the_listing_and_the_version(page, server, visit):
     visit()
     field(page, "Guests").fill("6")
@@ -115,7 +139,7 @@ def test_the_address_holds_the_listing_and_the_version(page, server, visit):
 
 
 def test_a_slow_or_failed_switch_never_shows_the_old_markets_price(page, server, visit):
-    visit(f"{HOME}&price=200")
+    visit(f"{HOME}&price=200&on.2027-12-31=400")
     expect(page.locator("#estimate")).to_be_visible()
     held = hold(page, "**/v1/models/old:1")
     page.get_by_label("Model").select_option("old")
@@ -134,6 +158,7 @@ def test_a_slow_or_failed_switch_never_shows_the_old_markets_price(page, server,
     press(page, "Try again")
     expect_price_of(page, server, {"room_type": "Entire home/apt", "accommodates": 5, "bedrooms": 2}, "old")
     expect(page.locator("#own-price")).to_have_value("")
+    assert "on.2027" not in page.url
     expect(page.locator("#comparables li")).to_have_count(5)
 
 
@@ -259,14 +284,19 @@ def test_the_verdict_the_year_and_a_stay_are_the_apis(page, server, visit):
     expect(page.locator("#answer")).to_contain_text(f"high over {cut:g} EUR")
 
     expect(page.locator("#months button")).to_have_count(366)
-    page.get_by_label(re.compile("^Tue,? 29 Feb 2028")).click()
+    tuesday = page.get_by_label(re.compile("^Tue,? 29 Feb 2028"))
+    expect(tuesday).to_have_css("grid-column-start", "2")
+    tuesday.click()
     page.keyboard.press("ArrowDown")
     page.keyboard.press("Enter")
     page.get_by_label("Weekly discount").fill("110")
     expect(page.locator("#weekly-error")).to_contain_text("percentage")
     page.get_by_label("Weekly discount").fill("10%")
     page.get_by_label("Fee for the stay").fill("60")
-    stay = {"listing": LISTING, "start": "2028-02-29", "nights": 8, "rules": {"weekly_discount": 0.1, "stay_fee": 60}}
+    page.get_by_label("Lowest price").fill("500")
+    expect(page.locator("#stay h3")).to_contain_text(re.compile("leave Wed,? 8 Mar"))
+    rules = {"weekly_discount": 0.1, "stay_fee": 60, "min_price": 500}
+    stay = {"listing": LISTING, "start": "2028-02-29", "nights": 8, "rules": rules}
     for base in ({}, {"base_price": 900}):
         page.get_by_label("Start from my own price").set_checked(bool(base))
         answer = server.post("/v1/models/demo/calendar", json=stay | base).json()

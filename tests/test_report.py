@@ -30,10 +30,11 @@ ILLEGIBLE = """() => [...document.querySelectorAll("td, th, .node, p, li, figcap
   const size = parseFloat(getComputedStyle(one).fontSize) * Math.hypot(a, b);
   return box.right > edge + 1 || size < 9;
 }).map((one) => one.textContent)"""
-OVERPRINTED = """(plot) => {
+CUT_OR_OVERPRINTED = """(plot) => {
   const texts = [...plot.querySelectorAll("text")].map((one) => [one.textContent, one.getBoundingClientRect()]);
   const meet = (a, b) => a !== b && a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
-  return texts.filter(([, box]) => texts.some(([, other]) => meet(box, other))).map(([text]) => text);
+  const isCut = (box) => box.left < plot.getBoundingClientRect().left;
+  return texts.filter(([, box]) => isCut(box) || texts.some(([, other]) => meet(box, other))).map(([text]) => text);
 }"""
 
 
@@ -104,6 +105,7 @@ def test_a_price_models_report():
     assert "price model tree, criterion=variance" in text
     assert "category model tree, criterion=gini" in text
     assert re.findall("cheap|middling|dear", text.partition("Error by band")[2])[:3] == ["cheap", "middling", "dear"]
+    assert f"{deep_tree().version.card.evaluation.overall.price.coverage:.0%} fall inside the 80% range" in text
     assert "Map of the median price" in text
     assert not re.search("number.of.reviews", text.partition("Data and provenance")[2])
 
@@ -131,6 +133,7 @@ def test_an_amenitys_worth_is_the_difference_between_two_predictions():
 def test_a_label_targets_report():
     text = text_of(many_labels())
     assert "It was never right where kind is: kind 16, kind 17." in text
+    assert "kind 00 40 100% 67%" in text  # Its rows, its recall and its precision.
     assert "The model chooses among the 18 values of kind." in text
     assert "kind is kind 01 (100%)" in text
     assert "price" not in text.replace("Pricetree", "").replace("pricetree", "")
@@ -145,11 +148,12 @@ def test_another_target_goes_by_its_name_and_has_plain_numbers():
 
 
 def test_large_prices_fit_their_axes_and_a_bands_limit_keeps_its_digits(page):
-    rows = [row | {"price": 26_500 * price_of(row)} for row in sample_market(200)]
-    model = fit(dataset_of(rows), algorithm="ridge", bands="low:3120500,high", currency="VND")
+    rows = [row | {"price": 265_000 * price_of(row)} for row in sample_market(200)]
+    model = fit(dataset_of(rows), algorithm="ridge", bands="low:31205000,high", currency="VND")
     page.set_content(render_report(model, "town", 1))
-    assert page.locator(".plot").first.evaluate(OVERPRINTED) == []
-    assert "low (up to 3,120,500)" in render.evaluation(model.version.card)
+    page.set_viewport_size({"width": 375, "height": 800})
+    assert page.locator(".plot").first.evaluate(CUT_OR_OVERPRINTED) == []
+    assert "low (up to 31,205,000)" in render.evaluation(model.version.card)
     assert "“cheap” is a price of up to 80 SEK; “middling” is a price of up to 130.5 SEK" in text_of(deep_tree())
 
 
