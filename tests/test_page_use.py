@@ -368,6 +368,12 @@ def test_a_band_that_does_not_hold_the_estimate_says_so(page, visit):
     expect(page.locator("#answer")).to_contain_text("The estimate itself lies in “high”")
 
 
+def test_fields_that_the_market_lacks_share_one_warning(page, visit):
+    visit(f"{HOME}&in.cancellation_policy=strict&in.host_response_time=within+an+hour&if.amenities=Pol")
+    expect(page.locator("#answer .warning")).to_have_text([re.compile("Cancellation policy, Host's response time")])
+    expect(page.locator("#scenarios .warning")).to_have_text([re.compile("Did you mean 'Pool'")])
+
+
 def test_the_page_follows_a_promotion_and_outlives_a_deletion(page, server, url, visit, cli, monkeypatch):
     monkeypatch.setenv("PRICETREE_DATABASE_URL", url)
     registry = Registry(url)

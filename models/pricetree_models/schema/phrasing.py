@@ -69,7 +69,7 @@ _AVAILABILITIES = {f"availability_{days}": f"in the next {days} days" for days i
 
 TITLES = {
     "accommodates": "Guests",
-    "bathrooms_text": "Bathrooms, in words",
+    "bathrooms_text": "Bathrooms in words",
     "name": "Title",
     "neighbourhood_group": "District",
     "minimum_nights": "Minimum stay",

@@ -3,7 +3,7 @@
 import { retry } from "./answers.js";
 import { $, fill, html, linkButton } from "./dom.js";
 import { AMBIGUOUS_COMMA } from "./numbers.js";
-import { plainMessage } from "./words.js";
+import { plainMessage, titleOf } from "./words.js";
 
 const POSITION = ["latitude", "longitude"];
 
@@ -42,8 +42,14 @@ export function problemNote(card, problem) {
   return html("p", { class: "error" }, problemText(card, problem), " ", again);
 }
 
-export const warningNotes = (card, warnings) =>
-  warnings.map((warning) => html("p", { class: "warning" }, plainMessage(card, warning)));
+// Each is told once. A market may lack most fields, so those that it lacks share a sentence.
+export function warningNotes(card, warnings) {
+  const isBorrowed = ({ code }) => code === "from_prior";
+  const texts = new Set(warnings.filter((one) => !isBorrowed(one)).map((warning) => plainMessage(card, warning)));
+  const borrowed = new Set(warnings.filter(isBorrowed).map(({ field }) => titleOf(card, field)));
+  if (borrowed.size) texts.add(`Learnt from other markets, as this one's data had none: ${[...borrowed].join(", ")}.`);
+  return [...texts].map((text) => html("p", { class: "warning" }, text));
+}
 
 // Draws one answer. While the next is awaited the last one fades, and one that failed leaves no figures behind.
 export function drawAnswer(element, card, answer, contentOf) {

@@ -28,15 +28,13 @@ function suggested(card, answer) {
   const counts = answer.scenarios.filter(({ change }) => !change.add_amenities);
   const gains = answer.scenarios.filter(({ change, difference }) => change.add_amenities && difference > 0);
   const best = gains.sort((one, other) => other.difference - one.difference).slice(0, MOST_SUGGESTED_AMENITIES);
-  return [...counts, ...best].map((scenario) => {
+  const shown = [...counts, ...best];
+  const row = (scenario) => {
     const [[name, value]] = Object.entries(scenario.change);
-    return html(
-      "li",
-      {},
-      html("span", { class: "name" }, changeText(card, name, value)),
-      outcome(card, answer, scenario),
-    );
-  });
+    return html("li", {}, html("span", { class: "name" }, changeText(card, name, value)), figures(answer, scenario));
+  };
+  const warnings = shown.flatMap((scenario) => ownWarnings(answer, scenario));
+  return [shown.map(row), warnings.length > 0 && html("li", {}, warningNotes(card, warnings))];
 }
 
 function ownScenario(card, { name, text, answer }) {
@@ -63,11 +61,15 @@ function ownScenario(card, { name, text, answer }) {
   );
 }
 
+// A scenario changes one value, so two warnings of one kind are about the same thing.
+function ownWarnings(unchanged, scenario) {
+  const fresh = scenario.warnings.filter(({ message }) => !unchanged.warnings.some((old) => old.message === message));
+  return [...new Map(fresh.map((warning) => [warning.code, warning])).values()];
+}
+
 // A value that the model does not know has no price, and "+0" would claim one.
 function outcome(card, unchanged, scenario) {
-  const fresh = scenario.warnings.filter(({ message }) => !unchanged.warnings.some((old) => old.message === message));
-  // A scenario changes one value, so two warnings of one kind are about the same thing.
-  const warnings = [...new Map(fresh.map((warning) => [warning.code, warning])).values()];
+  const warnings = ownWarnings(unchanged, scenario);
   const isUnknown = warnings.some(({ code }) => code === "unseen_value");
   return [!isUnknown && figures(unchanged, scenario), warningNotes(card, warnings)];
 }
