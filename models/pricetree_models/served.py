@@ -22,7 +22,7 @@ from pricetree_models.score.answers import Caution, Prediction, answer
 from pricetree_models.score.pricer import Pricer
 from pricetree_models.stays.stay_answers import PricedStay
 from pricetree_models.stays.stay_pricer import StayArrays, StayPlan, StayPricer
-from pricetree_models.stays.stay_wording import stay_answer
+from pricetree_models.stays.stay_wording import stay_answer, with_parsed_nights
 from pricetree_models.store.version import Version
 
 
@@ -170,7 +170,7 @@ class ServedModel(Pricer):
 
     def calendar(self, raw: Any, stay: Stay, ignore_unknown: bool = False, coverage: float = COVERAGE) -> PricedStay:
         plan = self.stay_pricer.plan(stay)
-        return stay_answer(plan, self.stay_arrays(raw, plan, ignore_unknown, coverage))
+        return with_parsed_nights(stay_answer(plan, self.stay_arrays(raw, plan, ignore_unknown, coverage)))
 
     def stay_arrays(
         self, raw: Any, plan: StayPlan, ignore_unknown: bool = False, coverage: float = COVERAGE

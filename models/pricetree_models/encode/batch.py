@@ -18,6 +18,7 @@ from pricetree_models.schema.spelling import fingerprint
 _NO_TOKENS = np.empty(0, np.uint32)
 _NO_BOUNDS = np.empty(0, np.int64)
 _NO_BAG = -1
+_CACHED_KEYS = 8_192  # A large city spells its amenities in several thousand ways.
 _CHARACTERS_AT_A_TIME = 250_000  # Normalising and hashing a text takes up to 300 bytes for each of its characters.
 _CHARACTERS_FOR_A_ROW = 60  # So a batch without texts has about 4,000 rows, whose arrays stay in the cache.
 
@@ -67,10 +68,24 @@ def key_code(value: str | int) -> int:
     return fingerprint(str(value).strip().removesuffix(".0"))
 
 
+class _Keys(dict[str, str]):
+    """A listing has dozens of amenities, and `lru_cache` takes half as long again to look each up."""
+
+    def __init__(self, field: Field) -> None:
+        self._field = field
+
+    def __missing__(self, label: str) -> str:
+        if len(self) >= _CACHED_KEYS:
+            self.clear()
+        key = self._field.key(label)
+        self[label] = key
+        return key
+
+
 @lru_cache(256)
 def spelt(field: Field) -> Callable[[str], str]:
     """`field.key`, remembering the labels that keep coming."""
-    return lru_cache(4096)(field.key)
+    return _Keys(field).__getitem__
 
 
 @lru_cache(256)

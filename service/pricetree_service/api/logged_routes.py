@@ -4,11 +4,12 @@ What-if is not among them: its scenarios are no real listings, and would pass fo
 """
 
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from typing import Any
 
 import numpy as np
 
+from pricetree_models.arrays import Array
 from pricetree_models.schema.columns import MISSING_CODE
 from pricetree_models.schema.fields import Listing
 from pricetree_models.score.file_output import warning_codes
@@ -25,6 +26,13 @@ class ColumnarAnswer(dict[str, Any]):
     """A large batch's answer. The log takes its `parts`, which is quicker than going through its rows."""
 
     parts: list[Predictions]
+
+
+class NightlyAnswer(dict[str, Any]):
+    """A calendar's answer, whose `nights` are JSON already. The log takes these instead."""
+
+    start: date
+    estimates: Array
 
 
 def describe_request(model: LoadedModel, route: str, request_id: bytes, coverage: float) -> Request:
@@ -60,12 +68,11 @@ def _log_review(log: PredictionLog, model: LoadedModel, request: Request, body: 
 
 def _log_calendar(log: PredictionLog, model: LoadedModel, request: Request, body: Any, answer: Any) -> None:
     """It has no `estimate`: the base may be the host's own price."""
-    nights = answer["nights"]
     row = {
         "row": 0,
         "base": answer["base"],
-        "start": nights[0]["date"],
-        "nightly": [night["estimate"] for night in nights],
+        "start": answer.start.isoformat(),
+        "nightly": answer.estimates.tolist(),
         "total": answer["total"],
         "warnings": warning_codes(answer["warnings"]) or None,
     }

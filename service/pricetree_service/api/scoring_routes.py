@@ -8,15 +8,17 @@ from fastapi import Body, Query
 from typing_extensions import TypedDict
 
 from pricetree_models.errors import BadListing
+from pricetree_models.forms.scored import ESTIMATE
 from pricetree_models.schema.stay import read_stay
 from pricetree_models.score.answers import Prediction, answer
 from pricetree_models.score.pricer import LEAST_FOR_COLUMNS
 from pricetree_models.served import DecisionPath, Explanation, Neighbours, Review, Scenarios
 from pricetree_models.stays.stay_answers import PricedStay
+from pricetree_models.stays.stay_wording import stay_answer
 from pricetree_service.api.brevity import Brevity
 from pricetree_service.api.dependencies import ModelDep
 from pricetree_service.api.direct_route import BatchRoute, DirectRoute, PricingRoute
-from pricetree_service.api.logged_routes import ColumnarAnswer
+from pricetree_service.api.logged_routes import ColumnarAnswer, NightlyAnswer
 from pricetree_service.api.model_loader import LoadedModel
 from pricetree_service.api.problems import Problem
 from pricetree_service.api.request_schemas import (
@@ -174,7 +176,12 @@ def what_if(model: ModelDep, body: WhatIfBody, params: Annotated[WhatIfParams, Q
 def calendar(model: ModelDep, body: StayBody, params: Annotated[CoverageParams, Query()]) -> CalendarAnswer:
     """Each night's price, range and factors, and the stay's total. It needs a version trained with `--calendar`."""
     stay = read_stay(body.start, body.nights, body.base_price, body.rules)
-    return {**name_and_version(model), **model.served.calendar(body.listing, stay, **vars(params))}
+    plan = model.served.stay_pricer.plan(stay)
+    arrays = model.served.stay_arrays(body.listing, plan, **vars(params))
+    priced = NightlyAnswer(name_and_version(model), **stay_answer(plan, arrays))
+    priced.start = stay.start
+    priced.estimates = arrays.ruled.prices[ESTIMATE]
+    return cast(CalendarAnswer, priced)
 
 
 # The path under /v1/models/{ref}/, the endpoint, and the route class.
