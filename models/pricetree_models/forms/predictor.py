@@ -74,6 +74,7 @@ class Predictor:
         `centres` is the price model's (rows, 1), and `probabilities` the category model's (rows, labels).
         """
         prices = np.empty((len(rows), 0))
+        log_spreads = None
         if self.ranges and centres is not None:
             log_spreads = self.ranges.log_spread(rows, centres, folds)
             scored = self.ranges.score(centres, log_spreads, self.target, coverage, percentiles)
@@ -82,4 +83,4 @@ class Predictor:
             prices = scored.prices
         assert probabilities is not None
         labels = probabilities.argmax(axis=1)
-        return Scored(prices, labels, probabilities.round(PROBABILITY_DECIMALS))
+        return Scored(prices, labels, probabilities.round(PROBABILITY_DECIMALS), centres, log_spreads)

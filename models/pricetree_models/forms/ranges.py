@@ -84,7 +84,7 @@ class Ranges:
             cents_per_unit,
             *target.scaled_limits,
         )
-        return Scored(prices, labels, probabilities)
+        return Scored(prices, labels, probabilities, centres, log_spreads)
 
     def percentile_of(self, value: float, centre: float, log_spread: float, target: Target) -> float:
         """The inverse of `score`: where a value in the target's units stands among such rows, from 0 to 100."""

@@ -23,6 +23,9 @@ class Scored(NamedTuple):
     """(rows,): the index of each row's band or class."""
     probabilities: Array
     """(rows, labels)."""
+    centres: Array | None = None
+    """(rows, 1). With `log_spreads`, the distributions that the prices were read from. Parts and joins drop both."""
+    log_spreads: Array | None = None
 
     @property
     def estimates(self) -> Array:

@@ -1,12 +1,11 @@
 """A listing on its way through the stages of a prediction."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
-from pricetree_models.arrays import Array
 from pricetree_models.encode.encoder import Encoded
 from pricetree_models.forms.predictor import Predictor
+from pricetree_models.forms.scored import Scored
 from pricetree_models.schema.fields import Listing
 from pricetree_models.score.answers import Caution, Prediction
 
@@ -26,20 +25,17 @@ class PricedRows:
     """Listings that were priced together."""
 
     encoded: Encoded
+    scored: Scored
     predictor: Predictor
 
     def percentile_of(self, price: float, row: int) -> float:
-        assert self.predictor.ranges is not None
-        centres, log_spreads = self._distributions
-        target = self.predictor.target
-        return self.predictor.ranges.percentile_of(price, centres.item(row), log_spreads.item(row), target)
-
-    @cached_property
-    def _distributions(self) -> tuple[Array, Array]:
-        assert self.predictor.ranges is not None
-        rows, folds = self.encoded
-        centres = self.predictor.centres(rows, folds)
-        return centres, self.predictor.ranges.log_spread(rows, centres, folds)
+        ranges = self.predictor.ranges
+        centres = self.scored.centres
+        log_spreads = self.scored.log_spreads
+        assert ranges is not None
+        assert centres is not None
+        assert log_spreads is not None
+        return ranges.percentile_of(price, centres.item(row), log_spreads.item(row), self.predictor.target)
 
 
 @dataclass(slots=True)

@@ -55,9 +55,9 @@ class Pricer:
         if isinstance(raw, BadListing):
             raise raw
         accepted = self.accept(raw, ignore_unknown)
-        encoded = self.encode([accepted])
-        [prediction] = self.answer([accepted], encoded, coverage, percentiles)
-        return Priced(accepted, prediction, PricedRows(encoded, self.version.predictor), 0)
+        rows = self._score_rows(self.encode([accepted]), coverage, percentiles)
+        [prediction] = self._predictions([accepted], rows.scored, coverage)
+        return Priced(accepted, prediction, rows, 0)
 
     def price_each(
         self, raws: Sequence[Any], ignore_unknown: bool = False, coverage: float = COVERAGE, percentiles: bool = False
@@ -66,8 +66,8 @@ class Pricer:
         verdicts = [self._verdict(raw, ignore_unknown) for raw in raws]
         accepted = [verdict for verdict in verdicts if isinstance(verdict, Accepted)]
         encoded = self.encode(accepted)
-        predictions = self.answer(accepted, encoded, coverage, percentiles)
-        rows = PricedRows(encoded, self.version.predictor)
+        rows = self._score_rows(encoded, coverage, percentiles)
+        predictions = self._predictions(accepted, rows.scored, coverage)
         priced = (Priced(accepted[row], prediction, rows, row) for row, prediction in enumerate(predictions))
         return [verdict if isinstance(verdict, BadListing) else next(priced) for verdict in verdicts]
 
@@ -164,10 +164,16 @@ class Pricer:
             return parts[0]
         return Encoded(np.concatenate([part.rows for part in parts]), np.concatenate([part.folds for part in parts]))
 
+    def _score_rows(self, encoded: Encoded, coverage: float, percentiles: bool) -> PricedRows:
+        predictor = self.version.predictor
+        return PricedRows(encoded, predictor.score(encoded.rows, coverage, percentiles, encoded.folds), predictor)
+
     def answer(
         self, accepted: Sequence[Accepted], encoded: Encoded, coverage: float = COVERAGE, percentiles: bool = False
     ) -> list[Prediction]:
-        scored = self.version.predictor.score(encoded.rows, coverage, percentiles, encoded.folds)
+        return self._predictions(accepted, self._score_rows(encoded, coverage, percentiles).scored, coverage)
+
+    def _predictions(self, accepted: Sequence[Accepted], scored: Scored, coverage: float) -> list[Prediction]:
         predictions = answers_of(scored, self._labels, coverage, self._currency)
         for one, prediction in zip(accepted, predictions, strict=True):
             prediction["warnings"] = one.warnings
