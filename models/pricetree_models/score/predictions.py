@@ -93,6 +93,7 @@ def with_gaps(scored: Scored, is_priced: Array) -> Scored:
         labels=np.full(rows, MISSING_CODE),
         probabilities=np.full((rows, scored.probabilities.shape[1]), np.nan),
     )
-    for array, part in zip(whole, scored, strict=True):
-        array[is_priced] = part
+    whole.prices[is_priced] = scored.prices
+    whole.labels[is_priced] = scored.labels
+    whole.probabilities[is_priced] = scored.probabilities
     return whole
