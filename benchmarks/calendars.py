@@ -158,15 +158,15 @@ def this_year(market):
     peaks = peak_days(test.ratios)
     return {
         "Index error": given.index_error() / flat.index_error(),
-        "XGBoost's": peer.index_error() / flat.index_error(),
+        "XGBoost's index error": peer.index_error() / flat.index_error(),
         "RMSE": given.rmse() / flat.rmse(),
-        "XGBoost's ": peer.rmse() / flat.rmse(),
+        "XGBoost's RMSE": peer.rmse() / flat.rmse(),
         "Peak bias": from_fields.on(peaks).bias(),
         "A flat price's": flat._replace(residuals=test.log_prices - bases).on(peaks).bias(),
         "Covered": from_fields.coverage(),
         "At peaks": from_fields.on(peaks).coverage(),
         "With base_price": given.coverage(),
-        "At peaks ": given.on(peaks).coverage(),
+        "At peaks, with base_price": given.on(peaks).coverage(),
     }
 
 
@@ -180,7 +180,7 @@ def next_year(model, test):
         "RMSE": given.rmse() / flat.rmse(),
         "Covered": from_fields.coverage(),
         "With base_price": given.coverage(),
-        "At peaks": given.on(peaks).coverage(),
+        "At peaks, with base_price": given.on(peaks).coverage(),
     }
 
 
@@ -204,7 +204,7 @@ def main(folder, names):
     for name in names or sorted(path.parent.name for path in folder.glob("*/calendar.csv.gz")):
         try:
             markets[name] = prepare(folder / name)
-        except (PricetreeError, IndexError) as error:
+        except PricetreeError as error:
             print(f"{name} is passed over: {error}", file=sys.stderr)
     print_figures({name: this_year(market) for name, market in markets.items()})
     pairs = {f"{a} to {b}": next_year(markets[a].model, markets[b].test) for a, b in year_apart(markets)}
