@@ -10,6 +10,8 @@ MAX_ECHOED = 80
 """The most characters of a user's value that an error repeats."""
 INT64_LIMIT = 2**63
 """Whole numbers from this size on fit neither an array nor the JSON writer."""
+EXACT_FLOAT_LIMIT = 2**53
+"""From this size on, a float cannot hold every whole number, so it may have lost digits."""
 
 
 class PricetreeError(Exception):

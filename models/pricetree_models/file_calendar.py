@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pricetree_models.errors import BadListing
+from pricetree_models.forms.scored import ESTIMATE
 from pricetree_models.forms.seasons import EFFECTS
 from pricetree_models.read.conventions import Conventions
 from pricetree_models.read.files import Block
@@ -94,7 +95,7 @@ def calendar_block(
         "date": Coded(np.tile(np.arange(stay.nights), len(listings)), dates),
         **_night_columns(priced, len(listings), stay.nights),
         "base": each_night({place: one.base for place, one in priced.items()}),
-        "total": each_night({place: one.ruled.totals[0].item() for place, one in priced.items()}),
+        "total": each_night({place: one.ruled.totals[ESTIMATE].item() for place, one in priced.items()}),
         "currency": each_night(dict.fromkeys(priced, card.currency)),
         "warnings": each_night({place: warning_codes(one.warnings) or None for place, one in priced.items()}),
         "error": each_night(errors),

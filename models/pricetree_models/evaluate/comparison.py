@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pricetree_models.arrays import Array
+from pricetree_models.arrays import Array, count_true
 from pricetree_models.errors import BadFile, BadOption
 from pricetree_models.evaluate.answered_rows import AnsweredRows, answer_rows
 from pricetree_models.evaluate.gate import have_one_target
@@ -79,7 +79,7 @@ def compare_on_file(
     is_compared = ~np.isnan(before.answers) & ~np.isnan(now.answers)
     if not is_compared.any():
         raise BadFile(f"{opened.file.name}: no row could be priced by both versions. Are they of one market?")
-    refused = (int(np.isnan(before.answers).sum()), int(np.isnan(now.answers).sum()))
+    refused = (count_true(np.isnan(before.answers)), count_true(np.isnan(now.answers)))
     before = AnsweredRows(*(column[is_compared] for column in before))
     now = AnsweredRows(*(column[is_compared] for column in now))
     errors = _errors(first, second, before, now)

@@ -11,6 +11,11 @@ _ROUNDING = 1e-6  # Many prices lie right on a range's end.
 _LEAST_SHARE_OF_LISTINGS = 0.1  # Of the best supplied day's. A mean over fewer is mostly noise.
 
 
+class _DailyMeans(NamedTuple):
+    days: Array
+    means: Array
+
+
 class NightOutcomes(NamedTuple):
     """Three arrays of (listings, days), on the logarithmic scale."""
 
@@ -40,7 +45,7 @@ class NightOutcomes(NamedTuple):
         Over all of a cross-validation's listings the folds' errors would cancel, so each fold is taken by itself.
         """
         parts = [self.residuals] if folds is None else [self.residuals[folds == fold] for fold in np.unique(folds)]
-        variances = [_daily_means(part)[1].var() for part in parts]
+        variances = [_daily_means(part).means.var() for part in parts]
         return float(np.sqrt(np.average(variances, weights=list(map(len, parts)))))
 
 
@@ -50,8 +55,8 @@ def peak_days(ratios: Array) -> Array:
     return np.asarray(days[means >= np.quantile(means, 1 - _PEAK_SHARE)])
 
 
-def _daily_means(values: Array) -> tuple[Array, Array]:
+def _daily_means(values: Array) -> _DailyMeans:
     """The days that enough listings have, and the mean on each."""
     counts = np.count_nonzero(~np.isnan(values), axis=0)
     days = np.flatnonzero(counts >= _LEAST_SHARE_OF_LISTINGS * counts.max())
-    return days, np.nanmean(values[:, days], axis=0, dtype=float)
+    return _DailyMeans(days, np.nanmean(values[:, days], axis=0, dtype=float))

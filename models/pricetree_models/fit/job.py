@@ -60,11 +60,12 @@ def run_job(dataset: Dataset, name: str, options: Options, progress: Progress, j
         background = shap_background(final.training)
         insights = build_insights(plan, fits, calibrated, surrogates.trees, background)
 
-        outcomes = calibrated.outcomes()
-        seasons = fit_seasons(plan, panel, progress) if panel else None
-        calendar = (
-            build_calendar_card(plan, panel, seasons, outcomes.scored, options.private) if panel and seasons else None
-        )
+        outcomes = calibrated.full_outcomes
+        seasons = None
+        calendar = None
+        if panel:
+            seasons = fit_seasons(plan, panel, progress)
+            calendar = build_calendar_card(plan, panel, seasons, outcomes.scored, options.private)
 
     comparables = build_comparables(plan, final.encoder, insights) if options.comparables else None
     prior = prior_use(plan, final, calibrated.predictor)

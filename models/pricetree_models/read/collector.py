@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pricetree_models.arrays import Array
+from pricetree_models.arrays import Array, count_true
 from pricetree_models.encode.batch import Batch, Tabulator, label_code, spelt
 from pricetree_models.errors import BadFile, BadListing, shown
 from pricetree_models.progress import Progress
@@ -173,7 +173,7 @@ class Collector:
         used = np.flatnonzero(is_used)
 
         complete = listings.take(used).complete()
-        given_counts = {name: int(np.count_nonzero(is_given(column))) for name, column in complete.items()}
+        given_counts = {name: count_true(is_given(column)) for name, column in complete.items()}
         counts.values_used += Counter(given_counts)  # Adding leaves out a field without values.
         counts.rows_read += rows
         counts.rows_used += len(used)

@@ -12,9 +12,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from pricetree_models.errors import INT64_LIMIT
+from pricetree_models.errors import EXACT_FLOAT_LIMIT, INT64_LIMIT
 
-_EXACT_FLOAT_LIMIT = 2**53  # A larger whole number would lose digits as a float.
 _PANDAS_GAPS = ("NAType", "NaTType")  # By name, since pandas need not be installed.
 _DTYPES: dict[type, type[pl.DataType]] = {str: pl.String, int: pl.Int64, float: pl.Float64, bool: pl.Boolean}
 
@@ -60,7 +59,7 @@ def typed_column(values: Sequence[Any]) -> pl.Series:
         types = set(map(type, values)) - {NoneType}
     if not types:
         return pl.Series(values, dtype=pl.Null)
-    if types == {int, float} and _whole_numbers_are_under(_EXACT_FLOAT_LIMIT, values):
+    if types == {int, float} and _whole_numbers_are_under(EXACT_FLOAT_LIMIT, values):
         return pl.Series(values, dtype=pl.Float64)
     dtype = _DTYPES.get(types.pop()) if len(types) == 1 else None
     if dtype is None or (dtype == pl.Int64 and not _whole_numbers_are_under(INT64_LIMIT, values)):

@@ -10,7 +10,16 @@ from typing import Annotated, Any
 import pydantic
 from typing_extensions import TypedDict
 
-from pricetree_models.errors import INT64_LIMIT, MAX_ECHOED, BadListing, Fault, listed, nearest, shown
+from pricetree_models.errors import (
+    EXACT_FLOAT_LIMIT,
+    INT64_LIMIT,
+    MAX_ECHOED,
+    BadListing,
+    Fault,
+    listed,
+    nearest,
+    shown,
+)
 from pricetree_models.schema.fields import MAX_LABEL, MAX_TAGS, MAX_TEXT, Field, Listing, Schema
 from pricetree_models.schema.spelling import FLAGS, is_blank, name_key, plain, split_tags
 from pricetree_models.schema.typos import misspelt
@@ -22,7 +31,6 @@ _MAX_TYPO_CHECKS = 200
 _CACHED_NAMES = 1024  # A client sends the same few names in every request.
 _CACHED_SCHEMAS = 32
 _LONGEST_SPELLING = MAX_TAGS * MAX_LABEL  # Of any value. A longer text would take many times its size to split.
-_EXACT_FLOAT_LIMIT = 2**53  # A larger float has lost digits.
 
 _NUMBER = re.compile(
     r"""
@@ -83,7 +91,7 @@ def coerce(field: Field, value: Any) -> Any:
     elif kind == "number":
         if value == 0 and field.zero_is_missing:
             return None
-    elif isinstance(value, int | float) and abs(value) < _EXACT_FLOAT_LIMIT:
+    elif isinstance(value, int | float) and abs(value) < EXACT_FLOAT_LIMIT:
         number = int(value) if value == int(value) else value  # 7.0 is the same label or id as 7.
         if kind == "flag":
             return FLAGS.get(str(number), value)

@@ -7,9 +7,7 @@ from collections.abc import Callable
 from datetime import UTC, date, datetime
 from typing import Any
 
-import numpy as np
-
-from pricetree_models.arrays import Array
+from pricetree_models.arrays import Array, count_true
 from pricetree_models.schema.columns import MISSING_CODE
 from pricetree_models.schema.fields import Listing
 from pricetree_models.score.file_output import warning_codes
@@ -52,7 +50,7 @@ def log_columns(log: PredictionLog, model: LoadedModel, request: Request, parts:
     schema = model.served.version.card.fields
     first_row = 0
     for part in parts:
-        priced = int(np.count_nonzero(part.scored.labels != MISSING_CODE))
+        priced = count_true(part.scored.labels != MISSING_CODE)
         log.add(model.name, priced, line_of_columns, request, schema, part, first_row)
         first_row += len(part)
 

@@ -1,4 +1,4 @@
-"""What `predict` and `review` share: a file streams through one version, and a row comes out for each listing."""
+"""What `predict`, `review` and `calendar` share: a file streams through one version, and its answers come out."""
 
 from collections import Counter
 from dataclasses import dataclass, field

@@ -36,9 +36,8 @@ def predict(
 
     writer = TableWriter(prediction_columns(version.card.bands), file_format)
     options = read_options(encoding, decimal, column, ignore)
-    with open_reader(
-        locate(file, query, model=version.ref.name), version.card.fields, options, with_target=False
-    ) as reader:
+    location = locate(file, query, model=version.ref.name)
+    with open_reader(location, version.card.fields, options, with_target=False) as reader:
         pricer = BlockPricer(version.archive, reader.conventions, coverage, writer)
         totals = answer_file(reader, pricer, output, "Pricing")
     totals.summarise("priced", version.ref)

@@ -41,9 +41,8 @@ def review(
     require_price_model(version.card)
     writer = TableWriter(REVIEW_COLUMNS, file_format)
     options = read_options(encoding, decimal, column, ignore)
-    with open_reader(
-        locate(file, query, model=version.ref.name), version.card.fields, options, with_target=True
-    ) as reader:
+    location = locate(file, query, model=version.ref.name)
+    with open_reader(location, version.card.fields, options, with_target=True) as reader:
         reviewer = BlockReviewer(version.archive, reader.conventions, coverage, writer)
         totals = answer_file(reader, reviewer, output, "Reviewing")
     totals.summarise("reviewed", version.ref)

@@ -17,7 +17,7 @@ _COVERAGES = [0.5, 0.6, 0.7, 0.8, 0.9, 0.95]
 
 
 def build_evaluation(plan: CrossValidationPlan, fits: Fits, calibrated: Calibrated) -> Evaluation:
-    outcomes = calibrated.outcomes(RequestKind.FULL)
+    outcomes = calibrated.full_outcomes
     has_short_request = fits.final_data.training.masker.short.any()
     kinds = [RequestKind.FULL, RequestKind.SHORT] if has_short_request else [RequestKind.FULL]
     ordinary_rows = plan.training_rows(None)

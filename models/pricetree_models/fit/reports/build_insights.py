@@ -43,7 +43,7 @@ def build_insights(
     fit_edges: list[float] = []
     fit_counts: list[list[int]] = []
     if plan.target.numeric:
-        outcomes = calibrated.outcomes()
+        outcomes = calibrated.full_outcomes
         effects = field_effects(training, shap["price"])
         cells = price_map(plan, outcomes.scored.estimates)
         fit_edges, fit_counts = _actual_against_estimate(outcomes, training.private)

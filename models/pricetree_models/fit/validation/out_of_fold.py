@@ -33,7 +33,12 @@ class Calibrated:
     """(rows, columns): all of the plan's rows, by the final encoder."""
     ranges_by_fold: dict[int, Ranges]
 
-    def outcomes(self, kind: RequestKind = RequestKind.FULL, coverage: float = COVERAGE) -> Outcomes:
+    @cached_property
+    def full_outcomes(self) -> Outcomes:
+        """Of full requests, at the default coverage. Several reports start from these."""
+        return self.outcomes(RequestKind.FULL)
+
+    def outcomes(self, kind: RequestKind, coverage: float = COVERAGE) -> Outcomes:
         folds = self.fits.folds
         parts = [self._score_fold(fold, kind, coverage) for fold in range(len(folds))]
         rows = np.concatenate([fold.rows for fold in folds])
