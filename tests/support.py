@@ -81,7 +81,7 @@ def dataset_with_calendar(rows):
 
 
 def fit(dataset, **options):
-    """An advisor for a version that has been through its archive."""
+    """A version that has been through its archive."""
     return ServedModel(unpack(train_and_pack(dataset, "test", Options(**options)).archive))
 
 
@@ -92,7 +92,7 @@ def trained(algorithm="auto", rows=600, calendar=False, **options):
 
 
 @cache
-def advisor(algorithm="auto", **options):
+def served_model(algorithm="auto", **options):
     return ServedModel(unpack(trained(algorithm, **options).archive))
 
 

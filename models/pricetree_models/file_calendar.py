@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pricetree_models.errors import BadListing
-from pricetree_models.forms.scored import ESTIMATE
-from pricetree_models.forms.seasons import EFFECTS
+from pricetree_models.estimators.scored import ESTIMATE
+from pricetree_models.estimators.seasons import EFFECTS
 from pricetree_models.read.conventions import Conventions
 from pricetree_models.read.files import Block
 from pricetree_models.read.reader import Reader

@@ -14,8 +14,8 @@ from pricetree._listings import as_listing, is_listing, take_price
 from pricetree._messages import python_errors
 from pricetree._tables import FilePath, as_table
 from pricetree_models.errors import BadOption
+from pricetree_models.estimators.ranges import COVERAGE
 from pricetree_models.evaluate.monitor import Thresholds, check_up
-from pricetree_models.forms.ranges import COVERAGE
 from pricetree_models.schema.stay import read_stay
 from pricetree_models.schema.task import Task
 from pricetree_models.served import ServedModel

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from pricetree_models.arrays import Array
+from pricetree_models.estimators.scored import Scored
 from pricetree_models.evaluate.baselines import Baselines
 from pricetree_models.evaluate.metrics import category_metrics, price_errors, price_metrics
-from pricetree_models.forms.scored import Scored
 from pricetree_models.schema.target import Target
 from pricetree_models.store.evaluation import Baseline, PriceMetrics, Scores
 

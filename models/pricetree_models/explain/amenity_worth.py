@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
+from pricetree_models.estimators.ranges import COVERAGE
 from pricetree_models.explain.amenity_edits import AMENITIES
 from pricetree_models.explain.scenarios import ADD, REMOVE, what_if
-from pricetree_models.forms.ranges import COVERAGE
 from pricetree_models.score.pricer import Pricer
 
 _MOST_AMENITIES = 100  # Rarer ones rest on a few hosts.

@@ -11,10 +11,10 @@ import numpy as np
 
 from pricetree_models.arrays import Array
 from pricetree_models.encode.column import Column
-from pricetree_models.forms.dense import Dense
-from pricetree_models.forms.model import Model, softmax
-from pricetree_models.forms.points import Points
-from pricetree_models.forms.trees import Trees
+from pricetree_models.estimators.dense import Dense
+from pricetree_models.estimators.model import Model, softmax
+from pricetree_models.estimators.points import Points
+from pricetree_models.estimators.trees import Trees
 
 Exactness = Literal["exact_shap", "sampled_shap"]
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from pricetree_models.encode.column import Column
-from pricetree_models.forms.trees import NO_PARENT, Trees
+from pricetree_models.estimators.trees import NO_PARENT, Trees
 
 
 @dataclass(frozen=True)

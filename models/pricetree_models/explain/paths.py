@@ -11,10 +11,10 @@ from pricetree_models.arrays import Array
 from pricetree_models.encode.column import Column
 from pricetree_models.encode.encoder import Encoded
 from pricetree_models.errors import MAX_ECHOED
+from pricetree_models.estimators.trees import Trees
 from pricetree_models.explain.conditions import Condition, path_to
 from pricetree_models.explain.rule_wording import RuleWording, Worded
 from pricetree_models.explain.rules import Outcome, Source, TreeRules, rows_in
-from pricetree_models.forms.trees import Trees
 from pricetree_models.schema.fields import LOCATION, Listing
 from pricetree_models.schema.task import Task
 from pricetree_models.score.answers import Prediction, answer

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from pricetree_models.arrays import Array
+from pricetree_models.estimators.scored import PROBABILITY_DECIMALS
 from pricetree_models.explain.attribution import Attribution
-from pricetree_models.forms.scored import PROBABILITY_DECIMALS
 from pricetree_models.kernels import kernel
 from pricetree_models.schema.target import MAX_LOG_PRICE, Target
 

@@ -5,10 +5,10 @@ from typing import NotRequired
 
 from typing_extensions import TypedDict
 
+from pricetree_models.estimators.scored import PROBABILITY_DECIMALS
+from pricetree_models.estimators.trees import LEAF, Trees
 from pricetree_models.explain.conditions import Condition, merged, path_to
 from pricetree_models.explain.rule_wording import RuleWording
-from pricetree_models.forms.scored import PROBABILITY_DECIMALS
-from pricetree_models.forms.trees import LEAF, Trees
 from pricetree_models.schema.task import Task
 from pricetree_models.score.answers import answer
 from pricetree_models.store.card import Fidelity

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 from typing_extensions import TypedDict
 
 from pricetree_models.errors import BadListing, Fault, shown
+from pricetree_models.estimators.scored import PROBABILITY_DECIMALS
 from pricetree_models.explain.amenity_edits import AMENITIES, Amenities, edit_amenities
-from pricetree_models.forms.scored import PROBABILITY_DECIMALS
 from pricetree_models.schema.fields import Listing
 from pricetree_models.schema.task import Task
 from pricetree_models.score.answers import Category, Caution, Prediction, answer

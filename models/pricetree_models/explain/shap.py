@@ -20,10 +20,10 @@ from typing import Any
 import numpy as np
 
 from pricetree_models.arrays import Array
+from pricetree_models.estimators.tree_packing import cell_count, write_cells
+from pricetree_models.estimators.trees import LEAF, Trees
 from pricetree_models.explain.lanes import WIDTH, load, store
 from pricetree_models.explain.shap_layout import NO_BRANCH, lay_out
-from pricetree_models.forms.tree_packing import cell_count, write_cells
-from pricetree_models.forms.trees import LEAF, Trees
 from pricetree_models.kernels import inline, kernel
 
 _BRANCH_TABLES = 3  # Those that `_add_credits` works in.

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pricetree_models.arrays import Array
-from pricetree_models.forms.trees import LEAF, NO_PARENT, SHARED, Trees
+from pricetree_models.estimators.trees import LEAF, NO_PARENT, SHARED, Trees
 from pricetree_models.kernels import kernel
 
 NO_BRANCH = 0

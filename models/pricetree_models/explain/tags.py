@@ -9,8 +9,8 @@ from pricetree_models.arrays import Array
 from pricetree_models.encode.batch import spelt, stated_length
 from pricetree_models.encode.encoder import Encoder
 from pricetree_models.encode.tokens import hash_tags
-from pricetree_models.forms.model import Model
-from pricetree_models.forms.trees import Trees
+from pricetree_models.estimators.model import Model
+from pricetree_models.estimators.trees import Trees
 from pricetree_models.schema.fields import Field
 
 MOST_ITEMS = 8  # About as many as a host will read.

@@ -17,10 +17,10 @@ from pricetree_models.encode.encoder import Encoder
 from pricetree_models.encode.hosts import Hosts
 from pricetree_models.encode.surface import NO_GRIDS
 from pricetree_models.encode.tokens import hash_tags
+from pricetree_models.estimators.ranges import Ranges
+from pricetree_models.estimators.tree_sweeping import MIN_SWEPT_ROWS
+from pricetree_models.estimators.trees import LEAF, Trees
 from pricetree_models.explain.shap import TreeShap
-from pricetree_models.forms.ranges import Ranges
-from pricetree_models.forms.tree_sweeping import MIN_SWEPT_ROWS
-from pricetree_models.forms.trees import LEAF, Trees
 from pricetree_models.kernels import awaits_caching
 from pricetree_models.schema.target import Target
 from pricetree_models.worker_start import usable_cores

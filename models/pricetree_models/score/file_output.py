@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from pricetree_models.errors import BadListing
-from pricetree_models.forms.scored import ESTIMATE, FIRST_PERCENTILE, HIGH, LOW
+from pricetree_models.estimators.scored import ESTIMATE, FIRST_PERCENTILE, HIGH, LOW
 from pricetree_models.schema.columns import MISSING_CODE, Cells, Coded
 from pricetree_models.score.answers import Caution
 from pricetree_models.score.predictions import Predictions

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import ClassVar
 
 from pricetree_models.errors import BadListing, Fault
-from pricetree_models.forms.ranges import COVERAGE
+from pricetree_models.estimators.ranges import COVERAGE
 from pricetree_models.read.conventions import Conventions
 from pricetree_models.read.files import Block, Chunk
 from pricetree_models.read.reader import Reader

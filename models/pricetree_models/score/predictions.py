@@ -6,8 +6,8 @@ import numpy as np
 
 from pricetree_models.arrays import Array
 from pricetree_models.errors import BadListing
-from pricetree_models.forms.ranges import PERCENTILES
-from pricetree_models.forms.scored import ESTIMATE, FIRST_PERCENTILE, HIGH, LOW, Scored
+from pricetree_models.estimators.ranges import PERCENTILES
+from pricetree_models.estimators.scored import ESTIMATE, FIRST_PERCENTILE, HIGH, LOW, Scored
 from pricetree_models.schema.columns import MISSING_CODE, Coded, Column, as_coded, only_where
 from pricetree_models.score.answers import Category, Prediction, Price
 

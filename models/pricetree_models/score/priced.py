@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from pricetree_models.encode.encoder import Encoded
-from pricetree_models.forms.predictor import Predictor
-from pricetree_models.forms.scored import Scored
+from pricetree_models.estimators.predictor import Predictor
+from pricetree_models.estimators.scored import Scored
 from pricetree_models.schema.fields import Listing
 from pricetree_models.score.answers import Caution, Prediction
 

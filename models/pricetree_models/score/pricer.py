@@ -10,8 +10,8 @@ from pricetree_models.arrays import Array
 from pricetree_models.encode.batch import Tabulator, stated_length
 from pricetree_models.encode.encoder import Encoded
 from pricetree_models.errors import BadListing, shown
-from pricetree_models.forms.ranges import COVERAGE
-from pricetree_models.forms.scored import Scored
+from pricetree_models.estimators.ranges import COVERAGE
+from pricetree_models.estimators.scored import Scored
 from pricetree_models.schema.column_validator import Listings, check_columns
 from pricetree_models.schema.columns import Coded, Columns, as_coded, as_column, only_where, or_else
 from pricetree_models.schema.validate import Validator

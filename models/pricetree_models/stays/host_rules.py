@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pricetree_models.arrays import Array
-from pricetree_models.forms.scored import ESTIMATE
+from pricetree_models.estimators.scored import ESTIMATE
 from pricetree_models.schema.stay import MONTH_NIGHTS, WEEK_NIGHTS, Rules
 from pricetree_models.stays.stay_answers import Item, ItemName, NightRule
 

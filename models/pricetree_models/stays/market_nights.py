@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pricetree_models.arrays import Array
-from pricetree_models.forms.seasons import EVENT, SEASON, Curves, Seasons, combined_widths
+from pricetree_models.estimators.seasons import EVENT, SEASON, Curves, Seasons, combined_widths
 from pricetree_models.stays.other_years import Sources, seam_steps
 
 FACTOR_DECIMALS = 4

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pricetree_models.arrays import Array
-from pricetree_models.forms.seasons import EVENT, WEEK_DAYS, YEAR_DAYS, YEAR_OF_WEEKS, Seasons
+from pricetree_models.estimators.seasons import EVENT, WEEK_DAYS, YEAR_DAYS, YEAR_OF_WEEKS, Seasons
 
 _CACHED_YEARS = 4
 _SEAM_DAYS = 56  # Long enough for a step of 10% to fade by about 1% a week.

@@ -7,7 +7,7 @@ import numpy as np
 
 from pricetree_models.arrays import Array
 from pricetree_models.errors import NoCalendar
-from pricetree_models.forms.scored import ESTIMATE
+from pricetree_models.estimators.scored import ESTIMATE
 from pricetree_models.schema.stay import Stay
 from pricetree_models.score.answers import Caution, Prediction
 from pricetree_models.stays.host_rules import RuledStay, apply_rules

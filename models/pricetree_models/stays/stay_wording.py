@@ -6,7 +6,7 @@ from typing import cast
 import numpy as np
 import orjson
 
-from pricetree_models.forms.scored import ESTIMATE
+from pricetree_models.estimators.scored import ESTIMATE
 from pricetree_models.stays.json_template import fill_gaps
 from pricetree_models.stays.stay_answers import Night, PricedStay
 from pricetree_models.stays.stay_pricer import StayArrays, StayPlan

@@ -7,7 +7,7 @@ has seen can start from a variant that has not. It holds no listing, id or posit
 from dataclasses import dataclass
 
 from pricetree_models.arrays import Doubles, DoubleTable, FloatTable, finite, require
-from pricetree_models.forms.trees import Trees
+from pricetree_models.estimators.trees import Trees
 
 
 @dataclass(frozen=True, eq=False)

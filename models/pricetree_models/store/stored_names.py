@@ -11,14 +11,14 @@ from pricetree_models.encode.encoder import Encoder
 from pricetree_models.encode.hosts import Hosts
 from pricetree_models.encode.nearby import Nearby
 from pricetree_models.encode.surface import Grids
-from pricetree_models.forms.dense import Dense
-from pricetree_models.forms.inputs import Inputs
-from pricetree_models.forms.landmarks import Landmarks
-from pricetree_models.forms.points import Points
-from pricetree_models.forms.predictor import Predictor
-from pricetree_models.forms.ranges import Ranges
-from pricetree_models.forms.seasons import Curves, Seasons
-from pricetree_models.forms.trees import Trees
+from pricetree_models.estimators.dense import Dense
+from pricetree_models.estimators.inputs import Inputs
+from pricetree_models.estimators.landmarks import Landmarks
+from pricetree_models.estimators.points import Points
+from pricetree_models.estimators.predictor import Predictor
+from pricetree_models.estimators.ranges import Ranges
+from pricetree_models.estimators.seasons import Curves, Seasons
+from pricetree_models.estimators.trees import Trees
 from pricetree_models.schema.lexicon import Lexicon
 from pricetree_models.schema.target import Target
 from pricetree_models.store.comparables import Comparables, Owners, Trait

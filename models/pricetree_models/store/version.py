@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from pricetree_models.arrays import Doubles, DoubleTable, FloatTable, finite, require, within
 from pricetree_models.encode.encoder import Encoder
-from pricetree_models.forms.predictor import Predictor
-from pricetree_models.forms.seasons import Seasons
-from pricetree_models.forms.trees import Trees
+from pricetree_models.estimators.predictor import Predictor
+from pricetree_models.estimators.seasons import Seasons
+from pricetree_models.estimators.trees import Trees
 from pricetree_models.schema.task import Task
 from pricetree_models.store.card import Card
 from pricetree_models.store.comparables import Comparables

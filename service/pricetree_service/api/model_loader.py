@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from pricetree_models.errors import BadArchive
-from pricetree_models.forms.points import Points
+from pricetree_models.estimators.points import Points
 from pricetree_models.served import ServedModel
 from pricetree_models.store.archive import unpacked_size
 from pricetree_service.api.logs import Log

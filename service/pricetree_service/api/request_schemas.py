@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator, model_validator, with_config
 from typing_extensions import TypedDict
 
-from pricetree_models.forms.ranges import COVERAGE
+from pricetree_models.estimators.ranges import COVERAGE
 from pricetree_models.schema import fields
 from pricetree_models.schema.listing import LISTING
 from pricetree_models.schema.stay import IsoDate, Nights, Price, Rules

@@ -8,7 +8,7 @@ from fastapi import Body, Query
 from typing_extensions import TypedDict
 
 from pricetree_models.errors import BadListing
-from pricetree_models.forms.scored import ESTIMATE
+from pricetree_models.estimators.scored import ESTIMATE
 from pricetree_models.schema.stay import read_stay
 from pricetree_models.score.answers import Prediction, answer
 from pricetree_models.score.pricer import LEAST_FOR_COLUMNS

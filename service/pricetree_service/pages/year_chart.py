@@ -6,7 +6,7 @@ import numpy as np
 from markupsafe import Markup
 
 from pricetree_models.arrays import Array
-from pricetree_models.forms.seasons import SEASON, Seasons
+from pricetree_models.estimators.seasons import SEASON, Seasons
 from pricetree_models.store.calendar_card import CalendarCard
 from pricetree_service.calendar_wording import change
 from pricetree_service.pages.colours import ORANGE, TEAL

@@ -9,6 +9,7 @@ import numpy as np
 
 from pricetree_models.arrays import Array
 from pricetree_models.encode.column import Column
+from pricetree_models.estimators.trees import SHARED
 from pricetree_models.fit.algorithms.boosting import boost, fit_xgboost, monotone_constraints
 from pricetree_models.fit.algorithms.distillation import distillation_set
 from pricetree_models.fit.algorithms.imputation import imputation_trees
@@ -17,7 +18,6 @@ from pricetree_models.fit.algorithms.training_data import Fitted, Params, Traini
 from pricetree_models.fit.algorithms.tree_conversion import rescale, widen
 from pricetree_models.fit.algorithms.tree_editing import covering, stack
 from pricetree_models.fit.weights import huber_weights, unit_of
-from pricetree_models.forms.trees import SHARED
 
 CONSTRAINED_SHARE = 0.7
 """Trees under a monotone constraint can add to a field's slope, and never take from it. So only this share of such

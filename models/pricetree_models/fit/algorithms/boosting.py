@@ -7,11 +7,11 @@ import numpy as np
 import xgboost as xgb
 
 from pricetree_models.arrays import Array
+from pricetree_models.estimators.trees import LEAF, Trees
 from pricetree_models.fit.algorithms.preprocessing import TargetScaler
 from pricetree_models.fit.algorithms.training_data import Fitted, Params, TrainingData
 from pricetree_models.fit.algorithms.tree_conversion import from_xgboost, rescale, widen
 from pricetree_models.fit.weights import host_weights, with_mean_one
-from pricetree_models.forms.trees import LEAF, Trees
 
 Objective = Callable[[Array, xgb.DMatrix], tuple[Array, Array]]
 """From the current estimates to each row's gradient and Hessian."""

@@ -7,11 +7,11 @@ import numpy as np
 from scipy.special import comb, stirling2
 
 from pricetree_models.arrays import Array
+from pricetree_models.estimators.trees import LEAF
 from pricetree_models.fit.algorithms import criteria
 from pricetree_models.fit.algorithms.training_data import Params
 from pricetree_models.fit.algorithms.tree_conversion import Nodes
 from pricetree_models.fit.binning import bin_tops
-from pricetree_models.forms.trees import LEAF
 
 _LEAST_CHI_SQUARE = 1e-9  # Anything less is rounding error.
 

@@ -9,11 +9,11 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from pricetree_models.arrays import Array
 from pricetree_models.errors import BadOption
+from pricetree_models.estimators.trees import Trees
 from pricetree_models.fit.algorithms.chi_square_trees import BinaryChiSquare, Chaid, ImputedTable, TreeGrower
 from pricetree_models.fit.algorithms.pruning import prune
 from pricetree_models.fit.algorithms.training_data import Fitted, Params, TrainingData
 from pricetree_models.fit.algorithms.tree_conversion import Nodes, from_sklearn, join, widen
-from pricetree_models.forms.trees import Trees
 from pricetree_models.store.evaluation import Diagnostics
 
 FEW_ROWS = 100

@@ -11,11 +11,11 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
 from pricetree_models.arrays import Array
+from pricetree_models.estimators.dense import Dense
+from pricetree_models.estimators.inputs import Inputs
 from pricetree_models.fit.algorithms.preprocessing import TargetScaler, binned_inputs, no_inputs, scaled_inputs
 from pricetree_models.fit.algorithms.training_data import Fitted, Params, TrainingData
 from pricetree_models.fit.weights import host_weights, with_mean_one
-from pricetree_models.forms.dense import Dense
-from pricetree_models.forms.inputs import Inputs
 from pricetree_models.store.evaluation import Diagnostics
 
 MOST_ROWS = 100_000

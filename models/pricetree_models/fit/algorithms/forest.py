@@ -4,10 +4,10 @@ import numpy as np
 
 from pricetree_models.arrays import Array
 from pricetree_models.errors import BadOption
+from pricetree_models.estimators.trees import Trees
 from pricetree_models.fit.algorithms.decision_tree import FEW_ROWS, cart, least_leaf
 from pricetree_models.fit.algorithms.training_data import Fitted, Params, TrainingData
 from pricetree_models.fit.algorithms.tree_conversion import join, widen
-from pricetree_models.forms.trees import Trees
 from pricetree_models.store.evaluation import Curve, Diagnostics
 
 _LEAF_ROWS = 3  # The default least leaf, except in a table of few rows.

@@ -7,12 +7,12 @@ would then be priced too low on average, and most of all for large homes.
 import numpy as np
 
 from pricetree_models.arrays import Array
+from pricetree_models.estimators.trees import Trees
 from pricetree_models.fit.algorithms.boosting import boost, monotone_constraints
 from pricetree_models.fit.algorithms.training_data import Params, TrainingData
 from pricetree_models.fit.algorithms.tree_conversion import rescale, widen
 from pricetree_models.fit.algorithms.tree_editing import where_missing
 from pricetree_models.fit.weights import with_mean_one
-from pricetree_models.forms.trees import Trees
 
 _MOST_FIELDS = 10
 _MOST_ROWS = 3_000

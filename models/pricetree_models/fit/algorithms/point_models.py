@@ -9,6 +9,7 @@ from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR
 
 from pricetree_models.arrays import Array
 from pricetree_models.errors import BadOption
+from pricetree_models.estimators.points import Points
 from pricetree_models.fit.algorithms.dense_models import (
     LIBLINEAR_LOCK,
     MOST_ROWS,
@@ -20,7 +21,6 @@ from pricetree_models.fit.algorithms.dense_models import (
 from pricetree_models.fit.algorithms.preprocessing import TargetScaler, by_relevance, scaled_inputs
 from pricetree_models.fit.algorithms.training_data import Fitted, Params, TrainingData
 from pricetree_models.fit.validation.splitting import assign_folds
-from pricetree_models.forms.points import Points
 
 _MOST_KNN_ROWS = 20_000  # Every request is compared with every stored point.
 _MOST_NEIGHBOURS = 25

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pricetree_models.arrays import Array
+from pricetree_models.estimators.inputs import ABSENT, BETWEEN, LOGGED, SCALED, Inputs
 from pricetree_models.fit.algorithms.training_data import TrainingData
 from pricetree_models.fit.binning import bin_tops
-from pricetree_models.forms.inputs import ABSENT, BETWEEN, LOGGED, SCALED, Inputs
 
 _MOST_LABELS = 40  # Beyond this, labels of like rank share an input.
 _NUMBER_BINS = 8

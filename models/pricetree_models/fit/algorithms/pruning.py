@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pricetree_models.arrays import Array
+from pricetree_models.estimators.trees import LEAF, Trees
 from pricetree_models.fit.algorithms.training_data import TrainingData
 from pricetree_models.fit.algorithms.tree_conversion import cut
 from pricetree_models.fit.validation.splitting import assign_folds
-from pricetree_models.forms.trees import LEAF, Trees
 from pricetree_models.store.evaluation import PruningStep
 
 Grow = Callable[[TrainingData], Trees]

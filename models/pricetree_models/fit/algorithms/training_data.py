@@ -8,9 +8,9 @@ import numpy as np
 
 from pricetree_models.arrays import Array
 from pricetree_models.encode.column import Column
+from pricetree_models.estimators.model import Model
+from pricetree_models.estimators.trees import Trees
 from pricetree_models.fit.features.masking import FeatureMasker
-from pricetree_models.forms.model import Model
-from pricetree_models.forms.trees import Trees
 from pricetree_models.schema.policy import Policy
 from pricetree_models.store.evaluation import Diagnostics
 

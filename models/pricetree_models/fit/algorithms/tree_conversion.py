@@ -11,7 +11,7 @@ from xgboost import Booster
 
 from pricetree_models.arrays import Array
 from pricetree_models.errors import CannotTrain
-from pricetree_models.forms.trees import LEAF, MAX_NODES, Link, Trees
+from pricetree_models.estimators.trees import LEAF, MAX_NODES, Link, Trees
 
 _LARGEST_FLOAT32 = np.finfo(np.float32).max
 _LEAST_COVER = 1e-12  # SHAP divides by a node's cover.

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from pricetree_models.arrays import Array
+from pricetree_models.estimators.trees import LEAF, SHARED, Trees
 from pricetree_models.fit.algorithms.tree_conversion import Nodes, join, join_nodes, widen
-from pricetree_models.forms.trees import LEAF, SHARED, Trees
 
 _PER_NODE = ("column", "threshold", "missing_left", "value", "cover", "impurity", "chained")
 _MISSING_SHARE = 0.01  # Explanations measure from the average listing, which lacks few fields.

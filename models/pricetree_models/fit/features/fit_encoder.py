@@ -8,11 +8,11 @@ from scipy import sparse
 from pricetree_models.arrays import Array
 from pricetree_models.encode.encoder import Encoder
 from pricetree_models.encode.hosts import FOLD, HOST
+from pricetree_models.estimators.trees import Trees
 from pricetree_models.fit.features.builder import build_encoder
 from pricetree_models.fit.features.design import Design
 from pricetree_models.fit.features.ridge import INTERCEPT_SCALE, cross_fitting_weights, fit_ridge
 from pricetree_models.fit.weights import unit_of
-from pricetree_models.forms.trees import Trees
 
 _LARGEST_DEVIATION = 3  # Of a log price from the median: twenty times.
 _HOST_SCALE = 1.0

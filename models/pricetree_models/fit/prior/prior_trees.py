@@ -7,6 +7,7 @@ import numpy as np
 
 from pricetree_models.arrays import Array
 from pricetree_models.encode.column import Column
+from pricetree_models.estimators.trees import Trees
 from pricetree_models.fit.algorithms.auto import is_tree_input
 from pricetree_models.fit.algorithms.boosting import boost
 from pricetree_models.fit.algorithms.training_data import Params
@@ -14,7 +15,6 @@ from pricetree_models.fit.features.design import Design
 from pricetree_models.fit.features.masking import FeatureMasker
 from pricetree_models.fit.prior.start import encode_sample, prior_encoder, variant_weights
 from pricetree_models.fit.weights import huber_weights
-from pricetree_models.forms.trees import Trees
 from pricetree_models.store.prior import PriorTerm
 
 # Shallow trees with large leaves: deeper ones learn single markets, and do no better in others.

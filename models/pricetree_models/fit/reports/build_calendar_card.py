@@ -5,13 +5,13 @@ from datetime import timedelta
 import numpy as np
 
 from pricetree_models.arrays import Array, count_true
+from pricetree_models.estimators.ranges import COVERAGE
+from pricetree_models.estimators.scored import Scored
+from pricetree_models.estimators.seasons import EVENT, WEEKDAY, Seasons, combined_widths
 from pricetree_models.evaluate.night_outcomes import NightOutcomes, peak_days
 from pricetree_models.fit.seasons.events import find_events
 from pricetree_models.fit.seasons.panel import PLACEHOLDER_RATIO, Panel
 from pricetree_models.fit.validation.plan import CrossValidationPlan
-from pricetree_models.forms.ranges import COVERAGE
-from pricetree_models.forms.scored import Scored
-from pricetree_models.forms.seasons import EVENT, WEEKDAY, Seasons, combined_widths
 from pricetree_models.read.read_report import ReadReport, Tally
 from pricetree_models.store.calendar_card import CalendarCard, Event, NightScores
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from pricetree_models.estimators.predictor import Predictor
 from pricetree_models.fit.prior.start import encode_sample
 from pricetree_models.fit.validation.folds import FoldData
 from pricetree_models.fit.validation.plan import CrossValidationPlan
-from pricetree_models.forms.predictor import Predictor
 from pricetree_models.store.card import PriorUse
 
 _SHARE_DECIMALS = 3

@@ -9,13 +9,13 @@ import numpy as np
 from sklearn.metrics import accuracy_score, r2_score
 
 from pricetree_models.arrays import Array
+from pricetree_models.estimators.predictor import Predictor
+from pricetree_models.estimators.trees import Trees
 from pricetree_models.fit.algorithms.decision_tree import LEAST_PRIVATE_ROWS, grow_tree
 from pricetree_models.fit.algorithms.pruning import without_idle_splits
 from pricetree_models.fit.algorithms.training_data import Params, TrainingData
 from pricetree_models.fit.validation.folds import FoldData
 from pricetree_models.fit.validation.splitting import assign_folds
-from pricetree_models.forms.predictor import Predictor
-from pricetree_models.forms.trees import Trees
 from pricetree_models.schema.target import Target
 from pricetree_models.schema.task import Task
 from pricetree_models.store.card import Fidelity

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.stats import rankdata
 
 from pricetree_models.arrays import Array
+from pricetree_models.estimators.landmarks import OTHER_LABEL, Landmarks
 from pricetree_models.fit.seasons.panel import Panel
-from pricetree_models.forms.landmarks import OTHER_LABEL, Landmarks
 from pricetree_models.read.dataset import Dataset
 from pricetree_models.schema.fields import Field
 

@@ -7,7 +7,7 @@ The mean curve decides which days those are, and the split is then linear, so an
 import numpy as np
 
 from pricetree_models.arrays import Array
-from pricetree_models.forms.seasons import EFFECTS, EVENT, SEASON, WEEK_DAYS, WEEKDAY, YEAR_DAYS, YEAR_OF_WEEKS
+from pricetree_models.estimators.seasons import EFFECTS, EVENT, SEASON, WEEK_DAYS, WEEKDAY, YEAR_DAYS, YEAR_OF_WEEKS
 
 # The standard deviations of the Gaussian smoothers, in days.
 _SEASON_WIDTH = 9

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d
 
 from pricetree_models.arrays import Array
+from pricetree_models.estimators.seasons import EVENT, Curves, Seasons, mix_effects
 from pricetree_models.evaluate.paired import margin_of_mean
 from pricetree_models.fit.seasons.choose_landmarks import choose_landmarks, kernel_among
 from pricetree_models.fit.seasons.decomposition import decompose
@@ -12,7 +13,6 @@ from pricetree_models.fit.seasons.night_errors import error_quantiles, unchanged
 from pricetree_models.fit.seasons.panel import Panel
 from pricetree_models.fit.seasons.shared_curves import RawCurves, fit_mean_curve, fit_shared_curves, whitening_of
 from pricetree_models.fit.validation.plan import CrossValidationPlan
-from pricetree_models.forms.seasons import EVENT, Curves, Seasons, mix_effects
 from pricetree_models.progress import Progress
 
 _STEP = "Fitting the seasons"

@@ -3,9 +3,9 @@
 import numpy as np
 
 from pricetree_models.arrays import Array
+from pricetree_models.estimators.seasons import ERROR_LEVELS
 from pricetree_models.fit.seasons.decomposition import interpolated, smoothed
 from pricetree_models.fit.seasons.panel import Panel, daily_means
-from pricetree_models.forms.seasons import ERROR_LEVELS
 
 _HALF_TRUSTED_WEIGHT = 10  # Quantiles take more hosts than a mean does.
 _SAME_PRICE = 1e-4  # In log price.

@@ -9,9 +9,9 @@ import numpy as np
 
 from pricetree_models.arrays import Array
 from pricetree_models.errors import CannotTrain
+from pricetree_models.estimators.seasons import WEEK_DAYS, YEAR_DAYS
 from pricetree_models.fit.validation.plan import CrossValidationPlan
 from pricetree_models.fit.weights import host_weights
-from pricetree_models.forms.seasons import WEEK_DAYS, YEAR_DAYS
 from pricetree_models.read.calendars.dated_prices import DatedPrices
 from pricetree_models.read.nights import USE_SNAPSHOTS
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pricetree_models.arrays import Array
+from pricetree_models.estimators.seasons import mix_curves
 from pricetree_models.fit.seasons.panel import Panel, daily_means
-from pricetree_models.forms.seasons import mix_curves
 
 _SHARED_CURVES = 5
 _PENALTY = 2.0

@@ -10,13 +10,13 @@ import numpy as np
 
 from pricetree_models.arrays import Array
 from pricetree_models.encode.column import Column
+from pricetree_models.estimators.ranges import Ranges, spread_inputs
+from pricetree_models.estimators.trees import Trees
 from pricetree_models.fit.algorithms.boosting import boost
 from pricetree_models.fit.algorithms.training_data import Params
 from pricetree_models.fit.algorithms.tree_conversion import widen
 from pricetree_models.fit.algorithms.tree_editing import as_one_model
 from pricetree_models.fit.weights import host_weights, with_mean_one
-from pricetree_models.forms.ranges import Ranges, spread_inputs
-from pricetree_models.forms.trees import Trees
 
 _QUANTILES_PER_SIDE = 500
 _MOST_BORROWED_HOSTS = 40

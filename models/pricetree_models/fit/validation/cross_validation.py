@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pricetree_models.arrays import Array
+from pricetree_models.estimators.model import Model
+from pricetree_models.estimators.trees import Trees
 from pricetree_models.fit.algorithms.specs import EstimatorSpec
 from pricetree_models.fit.algorithms.training_data import Fitted
 from pricetree_models.fit.algorithms.tree_editing import as_one_model
@@ -16,8 +18,6 @@ from pricetree_models.fit.validation.folds import FoldData, FoldModel
 from pricetree_models.fit.validation.permutation import permutation_importance
 from pricetree_models.fit.validation.plan import CrossValidationPlan
 from pricetree_models.fit.validation.request_kinds import RequestKind, as_request
-from pricetree_models.forms.model import Model
-from pricetree_models.forms.trees import Trees
 from pricetree_models.progress import Progress
 from pricetree_models.schema.task import Task
 

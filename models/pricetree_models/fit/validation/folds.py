@@ -6,12 +6,12 @@ import numpy as np
 
 from pricetree_models.arrays import Array
 from pricetree_models.encode.encoder import Encoder
+from pricetree_models.estimators.model import outputs
 from pricetree_models.fit.algorithms.specs import EstimatorSpec
 from pricetree_models.fit.algorithms.training_data import Fitted, TrainingData
 from pricetree_models.fit.features.fit_encoder import fit_encoder
 from pricetree_models.fit.features.masking import FeatureMasker
 from pricetree_models.fit.validation.plan import CrossValidationPlan
-from pricetree_models.forms.model import outputs
 from pricetree_models.schema.fields import Schema
 from pricetree_models.schema.task import Task
 

@@ -6,16 +6,16 @@ from functools import cached_property
 import numpy as np
 
 from pricetree_models.arrays import Array
+from pricetree_models.estimators.predictor import Predictor
+from pricetree_models.estimators.ranges import COVERAGE, Ranges
+from pricetree_models.estimators.scored import Scored
+from pricetree_models.estimators.trees import Trees
 from pricetree_models.evaluate.baselines import BaselineAnswers, Baselines
 from pricetree_models.evaluate.outcomes import Outcomes
 from pricetree_models.fit.validation.conformal import CalibrationSet, fit_ranges, with_borrowed_hosts
 from pricetree_models.fit.validation.cross_validation import Fits
 from pricetree_models.fit.validation.plan import CrossValidationPlan
 from pricetree_models.fit.validation.request_kinds import RequestKind, as_request
-from pricetree_models.forms.predictor import Predictor
-from pricetree_models.forms.ranges import COVERAGE, Ranges
-from pricetree_models.forms.scored import Scored
-from pricetree_models.forms.trees import Trees
 from pricetree_models.store.prior import Prior
 
 _FULL_FILE_SHARE = 0.5  # Of the fields that the prior knows.

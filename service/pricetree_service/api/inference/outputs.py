@@ -7,8 +7,8 @@ import numpy as np
 import orjson
 
 from pricetree_models.errors import BadListing, BadOption, listed, shown
-from pricetree_models.forms.ranges import PERCENTILES
-from pricetree_models.forms.scored import FIRST_PERCENTILE
+from pricetree_models.estimators.ranges import PERCENTILES
+from pricetree_models.estimators.scored import FIRST_PERCENTILE
 from pricetree_models.schema.columns import MISSING_CODE, Cells, Coded
 from pricetree_models.score.file_output import prediction_columns, prediction_table, warning_codes
 from pricetree_models.score.predictions import Predictions
