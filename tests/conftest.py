@@ -3,6 +3,7 @@ import os
 import shutil
 import signal
 import sys
+import tempfile
 from contextlib import ExitStack
 from types import SimpleNamespace
 
@@ -16,13 +17,24 @@ from pricetree_service.api.service import Service
 from pricetree_service.cli import main
 from pricetree_service.registry import Registry
 from pricetree_service.settings import Settings
-from support import Postgres, needs, store
+from support import RUN_FOLDER, Postgres, needs, store
 
 settings.register_profile(
     "quick", derandomize=True, max_examples=60, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.register_profile("long", settings.get_profile("quick"), derandomize=False, max_examples=20_000)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+
+
+def pytest_configure(config):
+    """Makes the folder of `support.shared`, which xdist's workers and the tests' subprocesses inherit."""
+    if hasattr(config, "workerinput"):
+        return
+    folder = tempfile.TemporaryDirectory(prefix="pricetree-tests-")
+    config.add_cleanup(folder.cleanup)
+    os.environ[RUN_FOLDER] = folder.name
+    # Without cached bytecode, each of the tests' many subprocesses would compile the whole source again.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 @pytest.fixture(autouse=True)

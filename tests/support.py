@@ -1,7 +1,11 @@
 """Helpers that tests import: made-up files, trained versions, and real processes."""
 
+import fcntl
+import hashlib
+import inspect
 import json
 import os
+import pickle
 import shutil
 import signal
 import socket
@@ -10,7 +14,7 @@ import sys
 import tempfile
 import time
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, wraps
 from pathlib import Path
 
 import httpx
@@ -27,6 +31,7 @@ from pricetree_models.store.archive import unpack
 
 ROOT = Path(__file__).parent.parent
 CASES = ROOT / "tests" / "cases"  # Made-up files. Most hold the rows of base.csv, as another program writes them.
+RUN_FOLDER = "PRICETREE_TEST_RUN_FOLDER"  # The variable that names where the processes of one run share their work.
 PRICETREE = [sys.executable, "-m", "pricetree_service"]
 SHORT = {
     "latitude": 40.001,
@@ -49,6 +54,36 @@ def needs(found, what):
     if not found:
         (pytest.fail if os.environ.get("PRICETREE_TEST_EVERYTHING") else pytest.skip)(f"needs {what}")
     return found
+
+
+def shared(function):
+    """Like `functools.cache`, for all the processes of one run: the first that needs a result works it out.
+
+    The arguments' `repr` must tell them apart, and the result must pickle. No test may change a result, or ask for
+    one while it has patched the code that makes it.
+    """
+    signature = inspect.signature(function)
+    results = {}
+
+    @wraps(function)
+    def call(*arguments, **options):
+        bound = signature.bind(*arguments, **options)
+        bound.apply_defaults()
+        key = repr((function.__module__, function.__qualname__, bound.args, sorted(bound.kwargs.items())))
+        if key not in results:
+            results[key] = _once_in_a_run(key, lambda: function(*arguments, **options))
+        return results[key]
+
+    return call
+
+
+def _once_in_a_run(key, compute):
+    path = Path(os.environ[RUN_FOLDER], hashlib.sha256(key.encode()).hexdigest())
+    with path.open("ab") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        if not path.stat().st_size:
+            file.write(pickle.dumps(compute()))
+    return pickle.loads(path.read_bytes())
 
 
 def python_block(page):
@@ -85,7 +120,7 @@ def fit(dataset, **options):
     return ServedModel(unpack(train_and_pack(dataset, "test", Options(**options)).archive))
 
 
-@cache
+@shared
 def trained(algorithm="auto", rows=600, calendar=False, **options):
     dataset = dataset_with_calendar(sample_market(rows)) if calendar else dataset_of(sample_market(rows))
     return train_and_pack(dataset, "demo", Options("EUR", algorithm=algorithm, **options))
@@ -102,6 +137,12 @@ def store(registry, name="demo", algorithm="linear", **options):
 
 
 def store_table(registry, name, **options):
+    version = trained_table(name, **options)
+    registry.versions.add(name, version.card, version.archive, "tester")
+
+
+@shared
+def trained_table(name, **options):
     """A model of a label, from a table whose columns have names that a browser's forms and objects have too."""
     rows = [
         {"hidden": index % 7, "constructor": "abc"[index % 3], "owner": "yes" if index % 7 + index % 3 > 4 else "no"}
@@ -110,8 +151,7 @@ def store_table(registry, name, **options):
     with tempfile.TemporaryDirectory() as folder:
         table = Path(folder, "table.json")
         table.write_text(json.dumps(rows))
-        version = train_and_pack(read(table, target="owner"), name, Options(algorithm="tree", **options))
-    registry.versions.add(name, version.card, version.archive, "tester")
+        return train_and_pack(read(table, target="owner"), name, Options(algorithm="tree", **options))
 
 
 def requests(rows):
