@@ -19,7 +19,8 @@ from harness import print_table
 from listing_files import read_records, read_rows, split_by_host, write_rows
 from pricetree_models.errors import BadListing, PricetreeError
 from pricetree_models.evaluate.night_outcomes import NightOutcomes, peak_days
-from pricetree_models.fit.job import Options, train
+from pricetree_models.fit.job import train
+from pricetree_models.fit.train_options import Options
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.training_set import DatasetSpec, read_dataset
 from pricetree_models.schema.listing import LISTING

@@ -13,7 +13,8 @@ import numpy as np
 from harness import print_table
 from listing_files import SHORT_FIELDS, city_files, price_of, read_records, read_rows, select, split_by_host, write_rows
 from pricetree_models.errors import BadListing
-from pricetree_models.fit.job import Options, train
+from pricetree_models.fit.job import train
+from pricetree_models.fit.train_options import Options
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.training_set import DatasetSpec, read_dataset
 from pricetree_models.served import ServedModel

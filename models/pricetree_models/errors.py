@@ -5,6 +5,8 @@ import reprlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
+from itertools import chain
+from typing import Self
 
 MAX_ECHOED = 80
 """The most characters of a user's value that an error repeats."""
@@ -14,8 +16,85 @@ EXACT_FLOAT_LIMIT = 2**53
 """From this size on, a float cannot hold every whole number, so it may have lost digits."""
 
 
+@dataclass(frozen=True)
+class Option:
+    """An option that a message names. Its text is the command line's, and other front ends spell it their own way."""
+
+    name: str
+    """With underscores, as in `date_order`."""
+    value: str | bool | list[str] | dict[str, str] | None = None
+    """A list or a dict for an option that is repeated. None stands for the option as such."""
+    quoted: bool = False
+    """For a value that is the user's own text."""
+
+    def __str__(self) -> str:
+        flag = self.name.replace("_", "-")
+        match self.value:
+            case None | True:
+                return f"--{flag}"
+            case False:
+                return f"--no-{flag}"
+            case dict(pairs):
+                texts = [f"{key}={value}" for key, value in pairs.items()]
+            case list(items):
+                texts = items
+            case text:
+                texts = [str(text)]
+        return " ".join(f"--{flag} {shown(text) if self.quoted or ' ' in text else text}" for text in texts)
+
+
+@dataclass(frozen=True)
+class Command:
+    """A command that a message names, such as `train`."""
+
+    name: str
+
+    def __str__(self) -> str:
+        return f"`pricetree {self.name}`"
+
+
+@dataclass(frozen=True)
+class QueryParameter:
+    """A switch that a message names, and that the API has but no command."""
+
+    name: str
+
+    def __str__(self) -> str:
+        return f"?{self.name}=true"
+
+
+Part = str | Option | Command | QueryParameter
+
+
+class Message(str):
+    """A text that keeps the options which it names as data, so that a front end can spell them and touch nothing else.
+
+    Build one message from another by passing it as a part. An f-string would keep only its text.
+    """
+
+    parts: tuple[Part, ...]
+
+    def __new__(cls, *parts: Part) -> Self:
+        message = super().__new__(cls, "".join(map(str, parts)))
+        nested = (part.parts if isinstance(part, Message) else (part,) for part in parts)
+        message.parts = tuple(chain.from_iterable(nested))
+        return message
+
+    @classmethod
+    def joining(cls, separator: str, parts: Iterable[Part]) -> Self:
+        separated = [piece for part in parts for piece in (separator, part)]
+        return cls(*separated[1:])
+
+
 class PricetreeError(Exception):
     """Something that the user can put right, so it is shown without a traceback."""
+
+    def __init__(self, *parts: Part) -> None:
+        super().__init__(Message(*parts))
+
+    @property
+    def message(self) -> Message:
+        return Message(*self.args)
 
 
 class BadFile(PricetreeError):
@@ -69,8 +148,15 @@ class BadListing(PricetreeError):
     """A listing cannot be priced as it is."""
 
     def __init__(self, *faults: Fault) -> None:
-        super().__init__(*faults)
-        self.faults = faults
+        Exception.__init__(self, *faults)  # As `args`, which pickling passes back in.
+
+    @property
+    def faults(self) -> tuple[Fault, ...]:
+        return self.args
+
+    @property
+    def message(self) -> Message:
+        return Message.joining(" ", (fault.message for fault in self.faults))
 
     def __str__(self) -> str:
         return " ".join(fault.message for fault in self.faults)

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from typing_extensions import TypedDict
 
-from pricetree_models.errors import BadListing, BadOption, Private
+from pricetree_models.errors import BadListing, BadOption, Option, Private
 from pricetree_models.estimators.ranges import COVERAGE
 from pricetree_models.estimators.tree_sweeping import MIN_SWEPT_ROWS
 from pricetree_models.explain.contributions import Contributions, Explainer
@@ -145,7 +145,11 @@ class ServedModel(Pricer):
 
     def comparables(self, raw: Any, ignore_unknown: bool = False, count: int = 5) -> Neighbours:
         if not self._comparable_finder:
-            raise Private("This version was trained with --no-comparables, so it shows no single listing's price.")
+            raise Private(
+                "This version was trained with ",
+                Option("comparables", False),
+                ", so it shows no single listing's price.",
+            )
         card = self.version.card
         accepted = self.accept(raw, ignore_unknown)
         values = self.tabulate([accepted.listing]).values[0]

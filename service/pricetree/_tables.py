@@ -16,7 +16,7 @@ from narwhals.exceptions import DuplicateError
 
 from pricetree._messages import FRAME
 from pricetree._pandas_frames import from_array, from_pandas, from_pandas_column, to_pandas
-from pricetree_models.errors import BadFile, BadOption, listed, shown
+from pricetree_models.errors import BadFile, BadOption, Option, listed, shown
 from pricetree_models.read.locations import Location
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.python_values import distinct_names, typed_column
@@ -50,7 +50,7 @@ def as_table(data: Any, query: str | None = None, model: str | None = None) -> T
     """`model` is the name whose traffic a prediction log gives."""
     if isinstance(data, str | os.PathLike):
         return Table(locate(os.fspath(data), query, model=model), _unchanged)
-    _refuse_query(query, "--query")
+    _refuse_query(query, "query")
     if isinstance(data, Mapping):
         return Table(_spooled(_from_columns(data)), lambda answer: answer.to_dict(as_series=False))
     if isinstance(data, list | tuple):
@@ -67,7 +67,7 @@ def as_table(data: Any, query: str | None = None, model: str | None = None) -> T
     return Table(spool, lambda answer: nw.from_arrow(answer, backend=frame.implementation).to_native())
 
 
-def as_locations(data: Any, query: str | None, query_option: str = "--query") -> list[Location]:
+def as_locations(data: Any, query: str | None, query_option: str = "query") -> list[Location]:
     """One table, or a list of several."""
     is_several = isinstance(data, list | tuple) and data and not any(isinstance(item, Mapping) for item in data)
     tables = data if is_several else [data]
@@ -83,7 +83,7 @@ def is_column(value: Any) -> bool:
 
 def _refuse_query(query: str | None, option: str) -> None:
     if query is not None:
-        raise BadOption(f"{option} needs a database's URL in place of the frame, such as 'sqlite:///my.db'.")
+        raise BadOption(Option(option), " needs a database's URL in place of the frame, such as 'sqlite:///my.db'.")
 
 
 def _unchanged(answer: pl.DataFrame) -> pl.DataFrame:

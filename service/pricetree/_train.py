@@ -10,7 +10,7 @@ from pricetree._arguments import DecimalMark, as_names, as_texts, read_options, 
 from pricetree._messages import note, python_errors
 from pricetree._model import Model
 from pricetree._tables import FilePath, as_locations
-from pricetree_models.errors import BadOption, CannotTrain, PricetreeError, listed
+from pricetree_models.errors import BadOption, CannotTrain, Message, PricetreeError, listed
 from pricetree_models.read.calendars.dates import DateOrder
 from pricetree_models.read.training_set import DatasetSpec
 from pricetree_service.errors import Conflict
@@ -95,7 +95,7 @@ def train(
     require_between("seed", seed, 0, MAX_SEED)
     require_choice("date_order", date_order, get_args(DateOrder))
     currency = parse_currency(currency)
-    calendars = [] if calendar is None else as_locations(calendar, calendar_query, "--calendar-query")
+    calendars = [] if calendar is None else as_locations(calendar, calendar_query, "calendar_query")
     if calendar_query is not None and not calendars:
         raise BadOption("calendar_query needs a database's URL in `calendar`.")
     request = TrainingRequest(
@@ -138,7 +138,7 @@ class _Notes(Watcher):
         note(f"Stored {stored.ref}, from {report.rows_used:,} of {report.rows_read:,} rows.")
 
     def failed(self, name: str, error: PricetreeError) -> None:
-        self.failures.append(f"{name} failed. {error}")
+        self.failures.append(Message(f"{name} failed. ", error.message))
 
 
 def _as_models(versions: list[Stored], failures: list[str]) -> dict[str, Model]:
@@ -147,9 +147,9 @@ def _as_models(versions: list[Stored], failures: list[str]) -> dict[str, Model]:
     refusals = [stored.refusal for stored in versions if stored.refusal]
     if failures:
         stored_refs = listed(stored.ref for stored in versions) or "none"
-        raise CannotTrain(" ".join([*sorted(failures), *refusals, f"Stored: {stored_refs}."]))
+        raise CannotTrain(Message.joining(" ", [*sorted(failures), *refusals, f"Stored: {stored_refs}."]))
     if refusals:
-        raise Conflict(" ".join(refusals))
+        raise Conflict(Message.joining(" ", refusals))
     models = {}
     for stored in versions:
         for warning in stored.warnings:

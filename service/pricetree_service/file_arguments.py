@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pricetree_models.errors import BadOption
+from pricetree_models.errors import BadOption, Option
 from pricetree_service.prediction_log.folder import log_at
 
 if TYPE_CHECKING:
@@ -16,20 +16,21 @@ STANDARD_INPUT = "-"
 _DATABASE_URL = re.compile(r"\s*(sqlite|postgres|postgresql)(\+\w+)?://")
 
 
-def locate(file: str, query: str | None, query_option: str = "--query", model: str | None = None) -> "Location":
+def locate(file: str, query: str | None, query_option: str = "query", model: str | None = None) -> "Location":
     """`model` is the name whose traffic a prediction log gives."""
     return locate_all([file], query, query_option, model)[0]
 
 
 def locate_all(
-    files: Sequence[str], query: str | None, query_option: str = "--query", model: str | None = None
+    files: Sequence[str], query: str | None, query_option: str = "query", model: str | None = None
 ) -> "list[Location]":
     """Nothing is read yet. The query goes to each database among the files."""
     require_one_standard_input(files)
     if query is not None and not any(map(_DATABASE_URL.match, files)):
         raise BadOption(
-            f"{query_option} needs the URL of an SQLite or PostgreSQL database in place of the file, such as "
-            "sqlite:///my.db or postgresql://user@host/database. From any other database, export the rows."
+            Option(query_option),
+            " needs the URL of an SQLite or PostgreSQL database in place of the file, such as "
+            "sqlite:///my.db or postgresql://user@host/database. From any other database, export the rows.",
         )
     return [_location(file, query, query_option, model) for file in files]
 
@@ -60,7 +61,9 @@ def _location(file: str, query: str | None, query_option: str, model: str | None
         return piped("stdin", sys.stdin.buffer)
     if _DATABASE_URL.match(file):
         if not query or not query.strip():
-            raise BadOption(f"A database needs a query for its rows, such as {query_option} 'SELECT * FROM listings'.")
+            raise BadOption(
+                "A database needs a query for its rows, such as ", Option(query_option, "SELECT * FROM listings"), "."
+            )
         from pricetree_service.sql import query_rows
 
         return query_rows(file, query)

@@ -2,7 +2,7 @@
 
 import re
 
-from pricetree_models.errors import BadOption, shown
+from pricetree_models.errors import BadOption, Option
 
 MAX_SEED = 2**31 - 1  # The largest that every training library takes.
 LEAST_COVERAGE = 0.01
@@ -13,5 +13,5 @@ def parse_currency(code: str | None) -> str | None:
     if code is None:
         return None
     if not re.fullmatch("[A-Za-z]{3}", code):
-        raise BadOption(f"--currency {shown(code)} must be a three-letter code, such as USD or EUR.")
+        raise BadOption(Option("currency", code, quoted=True), " must be a three-letter code, such as USD or EUR.")
     return code.upper()

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from pricetree_models.errors import BadOption, CannotTrain, PricetreeError
+from pricetree_models.errors import BadOption, CannotTrain, Message, Option, PricetreeError
 from pricetree_models.progress import Progress, no_progress
 from pricetree_service.refs import require_name
 
 if TYPE_CHECKING:
-    from pricetree_models.fit.job import Options
     from pricetree_models.fit.packing import Trained
+    from pricetree_models.fit.train_options import Options
     from pricetree_models.read.dataset import Dataset
     from pricetree_models.read.locations import Location
     from pricetree_models.read.options import ReadOptions
@@ -59,8 +59,8 @@ class Stored:
     @property
     def refusal(self) -> str | None:
         """What the gate said, if it objected."""
-        objections = " ".join(self.added.objections)
-        return f"{self.ref} was stored, but not promoted. {objections}" if objections else None
+        objections = Message.joining(" ", self.added.objections)
+        return Message(f"{self.ref} was stored, but not promoted. ", objections) if objections else None
 
     @property
     def warnings(self) -> list[str]:
@@ -179,7 +179,9 @@ class Trainer:
 
 def _promotion(promote: bool, force: bool) -> "Promotion":
     if force and not promote:
-        raise BadOption("--force only overrides the checks of --promote. Give both, or neither.")
+        raise BadOption(
+            Option("force", True), " only overrides the checks of ", Option("promote", True), ". Give both, or neither."
+        )
     if not promote:
         return "if first"
     return "forced" if force else "gated"
@@ -187,7 +189,7 @@ def _promotion(promote: bool, force: bool) -> "Promotion":
 
 def _fit_options(request: TrainingRequest, dataset: "Dataset") -> "Options":
     """They are checked here, so that a wrong setting is one error, and not one for each market."""
-    from pricetree_models.fit.job import Options
+    from pricetree_models.fit.train_options import Options
 
     options = Options(
         currency=request.currency,

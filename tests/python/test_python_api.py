@@ -1,5 +1,6 @@
 """`import pricetree` gives what the commands and the routes give."""
 
+import ast
 import html
 import pickle
 import re
@@ -15,6 +16,7 @@ import pytest
 
 import pricetree
 from pricetree._messages import for_python
+from pricetree_models.errors import Message, Option
 from pricetree_models.sample import sample_market, write_sample
 from pricetree_models.sample_calendar import write_calendar
 from support import FULL, ROOT, SHORT, trained
@@ -267,7 +269,7 @@ def test_the_report_is_shut_in_a_sandbox(cli, model, tmp_path):
         (lambda model: model.predict(pd.DataFrame([[1, 2]], columns=["beds"] * 2)), pricetree.BadFile, "both give"),
         (lambda model: model.review(SHORT | {"price": "£90"}), pricetree.BadListing, "not '£90'"),
         (lambda model: model.review(SHORT | {"price": "1,200"}), pricetree.BadListing, "not '1,200'"),
-        (lambda model: model.calendar([SHORT], start="2027-07-09", nights=1), pricetree.NoCalendar, "calendar=..."),
+        (lambda model: model.calendar([SHORT], start="2027-07-09", nights=1), pricetree.NoCalendar, "calendar='FILE'"),
         (lambda model: model.evaluate([SHORT], max_error="0.3"), pricetree.BadOption, "must be a number"),
         (lambda model: pricetree.load(None), pricetree.BadOption, "must be a text"),
         (lambda model: model.explain([SHORT], percentiles=True), pricetree.BadOption, "one listing"),
@@ -281,22 +283,36 @@ def test_errors_are_named_and_speak_python(model, call, error, words):
 
 
 @pytest.mark.parametrize(
-    ("command", "python"),
+    ("option", "command", "python"),
     [
-        ("Mend them, or add --ignore beds.", "Mend them, or add ignore=['beds']."),
-        ("Pass one to --ignore.", "Pass one to `ignore`."),
-        ("--bands needs a numeric target", "`bands` needs a numeric target"),
-        ("--bands 1 must be", "bands=1 must be"),
-        ("Name it with --decimal . or --decimal ,", "Name it with decimal='.' or decimal=','"),
-        ("such as --encoding utf-16-le.", "such as encoding='utf-16-le'."),
-        ("with --ignore 'a b' --ignore 'c' --ignore 'd'.", "with ignore=['a b', 'c', 'd']."),
-        ("with --column 'a=b' --column 'c=d', or", "with columns={'a': 'b', 'c': 'd'}, or"),
-        ("Use --category-algorithm.", "Use `category_algorithm`."),
-        ("'--unknown' is no number", "'--unknown' is no number"),
+        (Option("ignore", "beds"), "--ignore beds", "ignore=['beds']"),
+        (Option("ignore", "floor area"), "--ignore 'floor area'", "ignore=['floor area']"),
+        (Option("ignore", ["a", "b"], quoted=True), "--ignore 'a' --ignore 'b'", "ignore=['a', 'b']"),
+        (Option("column", {"a": "b", "c": "d"}), "--column a=b --column c=d", "columns={'a': 'b', 'c': 'd'}"),
+        (Option("param", "depth", quoted=True), "--param 'depth'", "`params`: 'depth'"),
+        (Option("decimal", ","), "--decimal ,", "decimal=','"),
+        (Option("category_algorithm"), "--category-algorithm", "`category_algorithm`"),
+        (Option("force", True), "--force", "force=True"),
+        (Option("comparables", False), "--no-comparables", "comparables=False"),
     ],
 )
-def test_options_are_reworded(command, python):
-    assert for_python(command) == python
+def test_each_front_end_spells_an_option_and_nothing_else(option, command, python):
+    error = pickle.loads(pickle.dumps(pricetree.BadFile("a.csv: ", Message("'--force' is odd. Use ", option))))
+    assert str(error) == f"a.csv: '--force' is odd. Use {command}"
+    assert for_python(error.message) == f"a.csv: '--force' is odd. Use {python}"
+
+
+def test_a_value_that_looks_like_an_option_is_quoted_as_it_came(model):
+    with pytest.raises(pricetree.BadListing, match="not '--force'"):
+        model.predict({"bedrooms": "--force"})
+
+
+def test_no_text_of_the_models_spells_an_option():
+    for path in (ROOT / "models").rglob("*.py"):
+        nodes = list(ast.walk(ast.parse(path.read_text())))
+        docstrings = [node.value for node in nodes if isinstance(node, ast.Expr)]
+        texts = [str(node.value) for node in nodes if isinstance(node, ast.Constant) and node not in docstrings]
+        assert not [text for text in texts if re.search(r"--[a-z]{3}", text)], path
 
 
 def test_importing_loads_no_large_library():

@@ -7,7 +7,7 @@ import numpy as np
 
 from pricetree_models.arrays import Array
 from pricetree_models.encode.batch import label_code
-from pricetree_models.errors import BadFile
+from pricetree_models.errors import BadFile, Option
 from pricetree_models.evaluate.paired import are_as_if_unseen
 from pricetree_models.progress import Progress
 from pricetree_models.read.currencies import other_currency
@@ -63,7 +63,9 @@ def _require_currency(block: Block, reader: Reader, expected: str | None) -> Non
         if code := other_currency(cell, expected):
             raise BadFile(
                 f"{reader.file.name}: The currency column says {code}, but the versions' currency is {expected}. "
-                "Convert the prices, or pass their column to --ignore."
+                "Convert the prices, or pass their column to ",
+                Option("ignore"),
+                ".",
             )
 
 

@@ -6,6 +6,7 @@ These rules need only the two cards. `replacement` adds those that need the vers
 import math
 from typing import NamedTuple
 
+from pricetree_models.errors import Message, Option
 from pricetree_models.store.card import Card
 from pricetree_models.store.evaluation import CategoryMetrics, Scores
 from pricetree_models.wording import amount, figure, percent
@@ -107,7 +108,11 @@ def _changes_in_data(live: Card, new: Card) -> list[str]:
     if new.bands != live.bands:
         reasons.append(f"The categories changed from {', '.join(live.bands)} to {', '.join(new.bands)}.")
     if live.calendar and not new.calendar:
-        reasons.append("It has no prices by date, so the calendar route would stop answering. Add --calendar.")
+        reasons.append(
+            Message(
+                "It has no prices by date, so the calendar route would stop answering. Add ", Option("calendar"), "."
+            )
+        )
     if are_both_positive(live, new) and live.median and new.median and jumped(live.median, new.median, PRICE_JUMP):
         name = new.fields.target.name
         reasons.append(f"The median {name} jumped from {amount(live.median)} to {amount(new.median)}.")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pricetree_models.arrays import Array
-from pricetree_models.errors import BadOption, CannotTrain, shown
+from pricetree_models.errors import BadOption, CannotTrain, Option, shown
 from pricetree_models.fit.target_bounds import highest_possible, lowest_possible
 from pricetree_models.read.dataset import Dataset
 from pricetree_models.read.numbers import read_number
@@ -39,7 +39,7 @@ def define_target(dataset: Dataset, bands: str | None) -> tuple[Target, Array]:
     if field.kind != "label":
         return _numeric_target(dataset, bands), dataset.target
     if bands:
-        raise BadOption(f"--bands needs a numeric target, and {field.name} is a label.")
+        raise BadOption(Option("bands"), f" needs a numeric target, and {field.name} is a label.")
     return _label_target(dataset)
 
 
@@ -98,16 +98,17 @@ def _require_rows_in_each_band(target: Target, dataset: Dataset) -> None:
         if count == 0:
             low, median, high = np.quantile(dataset.target, [0, 0.5, 1])
             raise CannotTrain(
-                f"The band {shown(name)} is empty: {dataset.schema.target.name} runs from {in_full(low)} "
-                f"to {in_full(high)}, with a median of {in_full(median)}. "
-                "Choose fewer bands or other cut points with --bands."
+                f"The band {shown(name)} is empty: {dataset.schema.target.name} runs from {in_full(low)} to "
+                f"{in_full(high)}, with a median of {in_full(median)}. Choose fewer bands or other cut points with ",
+                Option("bands"),
+                ".",
             )
 
 
 def _equal_bands(text: str) -> Bands:
     count = int(text)
     if not 2 <= count <= MAX_BANDS:
-        raise BadOption(f"--bands {text} must be from 2 to {MAX_BANDS}.")
+        raise BadOption(Option("bands", text), f" must be from 2 to {MAX_BANDS}.")
     numbered = tuple(f"band_{number}" for number in range(1, count + 1))
     return Bands(_NAMES.get(count, numbered), cuts=None)
 
@@ -126,7 +127,7 @@ def _named_bands(text: str) -> Bands:
     names_are_usable = all(names) and len(set(names)) == len(names) and 2 <= len(names) <= MAX_BANDS
     tops_are_usable = np.isfinite(cuts).all() and ":" not in last_band
     if not (names_are_usable and tops_are_usable):
-        raise BadOption(f"--bands {shown(text)} cannot be read. {_FORMS}")
+        raise BadOption(Option("bands", text, quoted=True), f" cannot be read. {_FORMS}")
     if (np.diff(cuts) <= 0).any():
-        raise BadOption(f"--bands {shown(text)}: each top must be above the one before.")
+        raise BadOption(Option("bands", text, quoted=True), ": each top must be above the one before.")
     return Bands(tuple(names), cuts)

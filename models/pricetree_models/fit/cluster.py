@@ -7,7 +7,7 @@ from typing import Any
 
 from joblib import parallel_config
 
-from pricetree_models.errors import BadOption, CannotTrain
+from pricetree_models.errors import BadOption, CannotTrain, Option
 
 CONNECT_SECONDS = 10
 FIRST_WORKER_SECONDS = 30  # Workers that were started with the scheduler may still be importing.
@@ -27,8 +27,10 @@ def on_cluster(scheduler: str | None, announce: Callable[[str], None] = lambda m
             client.wait_for_workers(1, timeout=FIRST_WORKER_SECONDS)
         except TimeoutError:
             raise BadOption(
-                f"No worker joined the Dask cluster in {FIRST_WORKER_SECONDS} seconds. "
-                "Start one with `dask worker`, or leave --scheduler out."
+                f"No worker joined the Dask cluster in {FIRST_WORKER_SECONDS} seconds. Start one with `dask worker`, "
+                "or leave ",
+                Option("scheduler"),
+                " out.",
             ) from None
         try:
             with parallel_config(backend=ClusterBackend(client=client)):
@@ -36,21 +38,27 @@ def on_cluster(scheduler: str | None, announce: Callable[[str], None] = lambda m
         except Exception as error:
             if client.status == "running":
                 raise
-            raise CannotTrain("The Dask scheduler was lost. Start it again, or leave --scheduler out.") from error
+            raise CannotTrain(
+                "The Dask scheduler was lost. Start it again, or leave ", Option("scheduler"), " out."
+            ) from error
 
 
 def _connect(scheduler: str) -> Any:
     try:
         from distributed import Client
     except ImportError:
-        raise BadOption('--scheduler needs Dask. In a clone of Pricetree, run: pip install ".[dask]"') from None
+        raise BadOption(
+            Option("scheduler"), ' needs Dask. In a clone of Pricetree, run: pip install ".[dask]"'
+        ) from None
     # Dask's errors are not repeated: they quote the address, which may hold a secret.
     try:
         return Client(scheduler, timeout=CONNECT_SECONDS)
     except ValueError:
-        raise BadOption("--scheduler must be an address such as tcp://scheduler:8786.") from None
+        raise BadOption(Option("scheduler"), " must be an address such as tcp://scheduler:8786.") from None
     except OSError:
-        raise BadOption("No Dask scheduler answers at the address of --scheduler. Check its host and port.") from None
+        raise BadOption(
+            "No Dask scheduler answers at the address of ", Option("scheduler"), ". Check its host and port."
+        ) from None
 
 
 @contextmanager

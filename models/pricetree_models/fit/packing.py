@@ -3,7 +3,8 @@
 from dataclasses import dataclass, replace
 
 from pricetree_models.evaluate.held_out import HeldOut
-from pricetree_models.fit.job import Options, run_job
+from pricetree_models.fit.job import run_job
+from pricetree_models.fit.train_options import Options
 from pricetree_models.progress import Progress, no_progress
 from pricetree_models.read.currencies import stated_currency
 from pricetree_models.read.dataset import Dataset

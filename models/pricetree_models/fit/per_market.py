@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 from joblib import Parallel, delayed, parallel_config
 
-from pricetree_models.errors import CannotTrain, PricetreeError
-from pricetree_models.fit.job import Options
+from pricetree_models.errors import CannotTrain, Option, PricetreeError
 from pricetree_models.fit.packing import Trained, train_and_pack
 from pricetree_models.fit.parallel import results_of
+from pricetree_models.fit.train_options import Options
 from pricetree_models.progress import Progress
 from pricetree_models.read.dataset import Dataset
 from pricetree_models.read.read_report import Tally
@@ -37,7 +37,9 @@ def split_markets(dataset: Dataset, name: str, per: str) -> tuple[dict[str, Data
         market = f"{name}-{slug(label)}"  # São Paulo and Sao Paulo are one market.
         codes_of_market.setdefault(market, []).append(code)
     if not codes_of_market:
-        raise CannotTrain(f"No row has a value for {field.name}, so there are no markets. Choose another --per.")
+        raise CannotTrain(
+            f"No row has a value for {field.name}, so there are no markets. Choose another ", Option("per"), "."
+        )
     markets = {market: _rows_with(dataset, field.name, codes) for market, codes in sorted(codes_of_market.items())}
     rows_without_market = int(np.count_nonzero(np.isnan(dataset.values(field.name))))
     return markets, rows_without_market
@@ -88,4 +90,4 @@ def _train_one(dataset: Dataset, name: str, options: Options) -> Trained | Faile
         with parallel_config(backend="sequential"):  # The markets already fill the workers.
             return train_and_pack(dataset, name, options, jobs=1)
     except Exception as error:
-        return Failed(name, str(error) if isinstance(error, PricetreeError) else repr(error))
+        return Failed(name, error.message if isinstance(error, PricetreeError) else repr(error))

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import TypeAdapter, ValidationError
 
-from pricetree_models.errors import BadOption, listed, nearest, shown
+from pricetree_models.errors import BadOption, Option, listed, nearest, shown
 from pricetree_models.fit.algorithms.specs import ALGORITHMS, AUTO, EstimatorSpec, Setting
 from pricetree_models.schema.fields import Schema
 from pricetree_models.schema.task import Task
@@ -39,7 +39,10 @@ class Options:
             return shipped_prior() if takes_one and self.prior == "shipped" else None
         if not takes_one:
             raise BadOption(
-                "--prior is for the default price model of listings. Leave it out, or use --algorithm auto."
+                Option("prior"),
+                " is for the default price model of listings. Leave it out, or use ",
+                Option("algorithm", "auto"),
+                ".",
             )
         return self.prior
 
@@ -68,9 +71,11 @@ class Options:
         if not self.price_algorithm:
             return
         if not numeric:
-            raise BadOption("The target is a label, so there is no price model. Use --category-algorithm.")
+            raise BadOption(
+                "The target is a label, so there is no price model. Use ", Option("category_algorithm"), "."
+            )
         if "price" not in ALGORITHMS[self.price_algorithm].tasks:
-            raise BadOption(f"{self.price_algorithm} only classifies. Use --category-algorithm.")
+            raise BadOption(f"{self.price_algorithm} only classifies. Use ", Option("category_algorithm"), ".")
 
 
 def _set_param(specs: dict[Task, EstimatorSpec], key: str, text: str) -> None:
@@ -79,7 +84,7 @@ def _set_param(specs: dict[Task, EstimatorSpec], key: str, text: str) -> None:
     if not takers:
         known = {spec.name: listed(spec.params) or "none" for spec in specs.values()}
         choices = "; ".join(f"{algorithm} takes {names}" for algorithm, names in known.items())
-        raise BadOption(f"--param {shown(key)} is unknown: {choices}.")
+        raise BadOption(Option("param", key, quoted=True), f" is unknown: {choices}.")
     # A setting that was meant for a chosen algorithm leaves the default one beside it alone.
     chosen = [spec for spec in takers if spec.name != AUTO]
     for spec in chosen or takers:
@@ -91,4 +96,4 @@ def _parse(key: str, text: str, setting: Setting) -> object:
         return TypeAdapter(setting.annotation).validate_python(text.strip().lower())
     except ValidationError as error:
         reasons = " or ".join(detail["msg"].removeprefix("Input should be ") for detail in error.errors())
-        raise BadOption(f"--param {key}={text}: the value should be {reasons}.") from None
+        raise BadOption(Option("param", {key: text}), f": the value should be {reasons}.") from None

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from pricetree_models.errors import BadFile, BadOption, listed, shown
+from pricetree_models.errors import BadFile, BadOption, Message, Option, listed, shown
 from pricetree_models.read.cells import is_missing
 from pricetree_models.read.collector import MOST_UNREADABLE
 from pricetree_models.read.coordinates import with_position
@@ -65,16 +65,18 @@ def with_market_field(schema: Schema, per: str, header: list[str]) -> Schema:
     """The schema, with the column that `--per` names as a label that is not ignored."""
     match = schema.find(per)
     if match is None:
-        require_column("--per", per, header)
+        require_column("per", per, header)
         field = Field(per, "label")
         fields = (*schema.fields, field)
     else:
         field = match.field
         if field is schema.target or (field.kind != "label" and schema.policy.declared_kinds):
-            raise BadOption(f"--per {shown(per)} must be a column of labels, such as city.")
+            raise BadOption(Option("per", per, quoted=True), " must be a column of labels, such as city.")
         fields = schema.fields
         if field.group != field.name:
-            raise BadOption(f"--per {shown(per)} is a coordinate. Choose a column of labels, such as city.")
+            raise BadOption(
+                Option("per", per, quoted=True), " is a coordinate. Choose a column of labels, such as city."
+            )
         if field.kind != "label":
             others = [other for other in fields if other is not field]
             fields = (*others, replace(field, kind="label", role=None, spelling="plain"))
@@ -86,9 +88,11 @@ def _given_kinds(types: dict[str, str], known: list[str]) -> dict[str, Kind]:
     """By the key of the column's name."""
     kinds = {}
     for column, name in types.items():
-        require_column("--type", column, known)
+        require_column("type", column, known)
         if name.lower() not in TYPES:
-            raise BadOption(f"--type {column}={name}: {shown(name)} is not a type. Choose from {listed(TYPES)}.")
+            raise BadOption(
+                Option("type", {column: name}), f": {shown(name)} is not a type. Choose from {listed(TYPES)}."
+            )
         kinds[name_key(column)] = TYPES[name.lower()]
     return kinds
 
@@ -119,11 +123,11 @@ def _field_names(columns: list[str], options: ReadOptions) -> dict[str, str]:
 def _require_named_columns(header: list[str], known: list[str], features: Sequence[str], options: ReadOptions) -> None:
     """`known` holds the header, and the names that fields have besides."""
     for name in features:
-        require_column("--feature", name, known)
+        require_column("feature", name, known)
     for name in options.ignore:
-        require_column("--ignore", name, known)
+        require_column("ignore", name, known)
     for name in options.columns:
-        require_column("--column", name, header)
+        require_column("column", name, header)
 
 
 def _for_listings(
@@ -137,12 +141,18 @@ def _for_listings(
     refused = [shown(name) for name in features if _is_never_a_feature(name, schema)]
     if refused:
         raise BadOption(
-            f"--feature {listed(refused)}: a column that gives the price or the host away is never a feature."
+            Option("feature"), f" {listed(refused)}: a column that gives the price or the host away is never a feature."
         )
     extra = {name_key(name): name for name in features if not schema.find(name)}
     for key, kind in kinds.items():
         if key not in extra or kind == "key":
-            raise BadOption("For listings, --type only sets a column that --feature adds, and not as an id.")
+            raise BadOption(
+                "For listings, ",
+                Option("type"),
+                " only sets a column that ",
+                Option("feature"),
+                " adds, and not as an id.",
+            )
     added = [_infer_extra_field(name, files, kinds.get(key)) for key, name in extra.items()]
     schema = replace(schema, fields=(*schema.fields, *added))
     return Choice(schema, {field.name for field in added}, _inference_notes(added))
@@ -162,7 +172,7 @@ def _infer_extra_field(name: str, files: Sequence[TableFile], kind: Kind | None)
     cells = file.survey([column])[column]
     field = infer_field(column, cells, asked_for=True, given_kind=kind)
     if isinstance(field, LeftOut):
-        raise BadOption(f"--feature {shown(name)} is {field.reason}.")
+        raise BadOption(Option("feature", name, quoted=True), " is ", field.reason, ".")
     return field
 
 
@@ -176,7 +186,7 @@ def _for_table(
 ) -> Choice:
     """`header` holds the columns of all files, but the schema is inferred from `file` alone."""
     known = [*header, *options.columns.values()]
-    require_column("--target", target, known)
+    require_column("target", target, known)
     with naming(file.name):
         choice = _infer_schema(file, target, features, kinds, options)
     schema = choice.schema
@@ -204,7 +214,7 @@ def _infer_schema(
         kind = kinds.get(name_key(name)) or kinds.get(name_key(column))
         if name_key(target) in (name_key(name), name_key(column)) and not _is_name_of_another(target, column, names):
             if kind not in (None, "number", "label"):
-                raise BadOption(f"--type: the target {shown(name)} can only be a number or a label.")
+                raise BadOption(Option("type"), f": the target {shown(name)} can only be a number or a label.")
             target_field = infer_target(name, cells, kind)
             continue
         field = infer_field(name, cells, asked_for=False, given_kind=kind)
@@ -227,7 +237,7 @@ def _infer_schema(
     fields = with_position(fields, target_field, untyped)
     notes = [f"The target {target_field.name} is a {target_field.kind}.", *_inference_notes(fields)]
     if left_out:
-        notes.append(f"Left out, unless --feature asks for them: {listed(left_out)}.")
+        notes.append(Message("Left out, unless ", Option("feature"), f" asks for them: {listed(left_out)}."))
     return Choice(Schema(tuple(fields), target_field, listings=False), added, notes)
 
 
@@ -241,7 +251,9 @@ def _refuse_shared_names(names: dict[str, str]) -> None:
     for column, name in names.items():
         other = column_of.setdefault(name_key(name), column)
         if other != column:
-            raise BadFile(f"The columns {shown(other)} and {shown(column)} both give {name}. Pass one to --ignore.")
+            raise BadFile(
+                f"The columns {shown(other)} and {shown(column)} both give {name}. Pass one to ", Option("ignore"), "."
+            )
 
 
 def _inference_notes(fields: list[Field]) -> list[str]:
@@ -251,4 +263,10 @@ def _inference_notes(fields: list[Field]) -> list[str]:
     for field in fields:
         kind = "an id, no feature" if field.kind == "key" else field.kind
         guesses.append(f"{field.name} ({LOCATION if field.group != field.name else kind})")
-    return [f"Inferred: {listed(guesses, _MOST_FIELDS_LISTED)}. To change one, add --type COLUMN=TYPE."]
+    return [
+        Message(
+            f"Inferred: {listed(guesses, _MOST_FIELDS_LISTED)}. To change one, add ",
+            Option("type", {"COLUMN": "TYPE"}),
+            ".",
+        )
+    ]

@@ -9,7 +9,7 @@ import numpy as np
 
 from pricetree_models.arrays import Array, count_true
 from pricetree_models.encode.batch import Batch, Tabulator, label_code, spelt
-from pricetree_models.errors import BadFile, BadListing, shown
+from pricetree_models.errors import BadFile, BadListing, Command, Message, Option, shown
 from pricetree_models.progress import Progress
 from pricetree_models.read.admission import Admission, AnyFeature
 from pricetree_models.read.currencies import currency_of
@@ -50,12 +50,19 @@ class _FileCounts:
             limit = MOST_BROKEN if field == _WHOLE_ROW else MOST_UNREADABLE
             if len(messages) > limit * total:
                 what = "rows are broken" if field == _WHOLE_ROW else f"values of {field} are unreadable"
-                way_out = "Mend the file." if costs_the_row else f"Mend them, or add --ignore {field}."
+                way_out = (
+                    "Mend the file." if costs_the_row else Message("Mend them, or add ", Option("ignore", field), ".")
+                )
                 if not costs_the_row and schema.by_name[field].choices:
-                    way_out += f" To learn labels of your own, train it as a table, with --target {schema.target.name}."
-                complaints.append(f"{len(messages):,} of {total:,} {what}, as in {messages[0]} {way_out}")
+                    way_out = Message(
+                        way_out,
+                        " To learn labels of your own, train it as a table, with ",
+                        Option("target", schema.target.name),
+                        ".",
+                    )
+                complaints.append(Message(f"{len(messages):,} of {total:,} {what}, as in {messages[0]} ", way_out))
         if complaints:
-            raise BadFile(f"{self.name}: " + "\n".join(complaints))
+            raise BadFile(f"{self.name}: ", Message.joining("\n", complaints))
 
 
 class Collector:
@@ -109,7 +116,7 @@ class Collector:
             self._progress(step, counts.rows_read, None)
         counts.refuse_if_unreadable(self._schema)
         if not counts.rows_used:
-            raise BadFile(f"{counts.name}: {self._why_no_rows()}")
+            raise BadFile(f"{counts.name}: ", self._why_no_rows())
         self._progress(step, counts.rows_read, counts.rows_read)
         self._readers.append(reader)
         self._sources.append(source_of(reader.file, counts.rows_read))
@@ -264,7 +271,9 @@ class Collector:
         for tally in self._rows_left_out.all():
             if tally.reason != self._no_target_reason:
                 return f"no row can be used ({tally.reason}), as in {tally.examples[0]}"
-        return f"no row has a {self._schema.target.name}. Use a file that has some; `pricetree predict` needs none."
+        return Message(
+            f"no row has a {self._schema.target.name}. Use a file that has some; ", Command("predict"), " needs none."
+        )
 
 
 def source_of(file: TableFile, rows: int) -> Source:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from typing import Any
 
-from pricetree_models.errors import BadFile, listed, shown
+from pricetree_models.errors import BadFile, Message, Option, listed, shown
 from pricetree_models.read.cells import is_missing
 from pricetree_models.read.dataset import Dataset
 from pricetree_models.schema.fields import Schema
@@ -46,14 +46,21 @@ def stated_currency(dataset: Dataset, expected: str | None = None) -> str | None
     if dataset.currencies is None:
         return expected
     counts = Counter(filter(None, dataset.currencies))
-    way_out = "If the prices are converted already, pass that column to --ignore."
+    way_out = Message("If the prices are converted already, pass that column to ", Option("ignore"), ".")
     if len({SYMBOLS.get(currency, currency) for currency in counts}) > 1:
         found = listed((f"{shown(currency)} in {rows:,} rows" for currency, rows in counts.most_common()), _MOST_LISTED)
         raise BadFile(
-            f"The currency column has several currencies ({found}), and a model has one. Convert the prices, or train "
-            f"a model for each with --per, as in --per city or --per currency. {way_out}"
+            f"The currency column has several currencies ({found}), and a model has one. Convert the prices, or "
+            "train a model for each with ",
+            Option("per"),
+            ", as in ",
+            Option("per", "city"),
+            " or ",
+            Option("per", "currency"),
+            ". ",
+            way_out,
         )
     code = next(filter(_CODE.fullmatch, counts), None)
     if code and expected and code != expected:
-        raise BadFile(f"The currency column says {code}, but the model's currency is {expected}. {way_out}")
+        raise BadFile(f"The currency column says {code}, but the model's currency is {expected}. ", way_out)
     return code or expected

@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Any
 
-from pricetree_models.errors import BadFile, shown
+from pricetree_models.errors import BadFile, Option, shown
 from pricetree_models.read.numbers import MARKS, read_number
 from pricetree_models.schema.fields import Field
 
@@ -79,6 +79,9 @@ class NumberColumn:
         with_point = read_number(example, ".")
         with_comma = read_number(example, ",")
         return BadFile(
-            f"The column {shown(self.name)} {cause}, so {shown(example)} is ambiguous: "
-            f"{with_point:g} or {with_comma:g}. Name the decimal mark with --decimal . or --decimal ,"
+            f"The column {shown(self.name)} {cause}, so {shown(example)} is ambiguous: {with_point:g} or "
+            f"{with_comma:g}. Name the decimal mark with ",
+            Option("decimal", "."),
+            " or ",
+            Option("decimal", ","),
         )

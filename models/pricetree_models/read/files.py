@@ -234,8 +234,9 @@ def naming(file: str) -> Iterator[None]:
         yield
     except BadFile as error:
         prefix = f"{file}: "
-        message = str(error).removeprefix(prefix)  # An inner `naming` may have added it.
-        raise BadFile(prefix + message) from error
+        if error.message.startswith(prefix):  # An inner `naming` has added it.
+            raise
+        raise BadFile(prefix, error.message) from error
 
 
 @contextmanager

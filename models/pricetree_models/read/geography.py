@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 
 from pricetree_models.arrays import Array
 from pricetree_models.encode.earth import in_space, kilometres
-from pricetree_models.errors import BadFile
+from pricetree_models.errors import BadFile, Option
 from pricetree_models.read.dataset import Dataset
 from pricetree_models.read.read_report import MOST_EXAMPLES, Tally
 
@@ -70,5 +70,7 @@ def require_one_market(dataset: Dataset, file_ends: list[int]) -> None:
         if distance > SAME_MARKET_KM:
             raise BadFile(
                 f"{first} and {second} are {distance:,.0f} km apart, and Inside Airbnb writes $ for every currency. "
-                "If they share one, name it with --currency. Otherwise train them apart."
+                "If they share one, name it with ",
+                Option("currency"),
+                ". Otherwise train them apart.",
             )

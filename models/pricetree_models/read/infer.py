@@ -8,7 +8,7 @@ from datetime import date, time
 from functools import partial
 from typing import Any
 
-from pricetree_models.errors import BadFile, shown
+from pricetree_models.errors import BadFile, Message, Option, shown
 from pricetree_models.read.cells import SPREADSHEET_ERRORS, count_cells, is_missing
 from pricetree_models.read.numbers import is_number, read_number
 from pricetree_models.schema.fields import MAX_LABEL, MAX_TAGS, MAX_TEXT, NOT_GIVEN, Field, Kind
@@ -89,8 +89,10 @@ def infer_target(name: str, cells: Sequence[Any], given_kind: Kind | None = None
     if kind != "number" and len(counts) > MAX_CLASSES:
         example = next(iter(counts))
         raise BadFile(
-            f"The target {shown(name)} has {len(counts):,} different labels, such as {shown(example)}; "
-            f"a classifier takes at most {MAX_CLASSES}. Group them, or choose another --target."
+            f"The target {shown(name)} has {len(counts):,} different labels, such as {shown(example)}; a classifier "
+            f"takes at most {MAX_CLASSES}. Group them, or choose another ",
+            Option("target"),
+            ".",
         )
     is_binary = len(counts) == 2  # Two numbers are codes for two classes.
     if kind == "number" and not is_binary:
@@ -106,7 +108,7 @@ def infer_field(name: str, cells: Sequence[Any], asked_for: bool, given_kind: Ki
     if not counts:
         return LeftOut("empty")
     if name == NOT_GIVEN:
-        return LeftOut("a name that explanations use; rename it with --column")
+        return LeftOut(Message("a name that explanations use; rename it with ", Option("column")))
     if any(map(_is_nested, cells)):
         return LeftOut("nested or binary values")
     if given_kind == "key":

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.stats import median_abs_deviation, pearsonr, spearmanr
 
 from pricetree_models.arrays import Array
-from pricetree_models.errors import BadOption, listed, shown
+from pricetree_models.errors import BadOption, Option, listed, shown
 from pricetree_models.read.dataset import Dataset
 
 # In a smaller table, a number may order the target perfectly and still be an honest predictor.
@@ -27,8 +27,9 @@ def refuse_price_multiples(dataset: Dataset, added: set[str]) -> None:
     multiples = [name for name in numbers if _follows_price(dataset.values(name), dataset.target)]
     if multiples:
         raise BadOption(
-            f"--feature {listed(map(shown, multiples))}: a column that is nearly a fixed multiple of the price, or "
-            "rises in step with it, gives the price away and is never a feature."
+            Option("feature"),
+            f" {listed(map(shown, multiples))}: a column that is nearly a fixed multiple of the price, or rises in "
+            "step with it, gives the price away and is never a feature.",
         )
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 
-from pricetree_models.errors import BadFile, shown
+from pricetree_models.errors import BadFile, Message, Option, shown
 from pricetree_models.schema.spelling import name_words
 
 _NAME = re.compile(r"\b(?:log|ln|logged)\b|\b(?:log|ln)price|pricelog")
@@ -22,9 +22,11 @@ def is_named_as_logarithm(column: str) -> bool:
 
 
 def logarithm_advice(column: str) -> str:
-    return (
-        f"{shown(column)} seems to hold logarithms of prices. Write the prices themselves to the file, "
-        f"or model the column as it is with --target {shown(column)}."
+    return Message(
+        f"{shown(column)} seems to hold logarithms of prices. Write the prices themselves to the file, or model the "
+        "column as it is with ",
+        Option("target", column, quoted=True),
+        ".",
     )
 
 
@@ -39,4 +41,4 @@ def refuse_logarithms(column: str, counts: Counter[float]) -> None:
     unround_share = np.mean(2 * values != np.round(2 * values))  # Neither whole nor a half.
     unlike_prices = len(values) >= _LEAST_ROWS and unround_share >= _LEAST_UNROUND_SHARE and high < _MOST_SPREAD * low
     if unlike_prices or is_named_as_logarithm(column):
-        raise BadFile(f"A night would cost {middle:.2f}. {logarithm_advice(column)}")
+        raise BadFile(f"A night would cost {middle:.2f}. ", logarithm_advice(column))

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
-from pricetree_models.errors import BadFile, BadOption, listed, nearest, shown
+from pricetree_models.errors import BadFile, BadOption, Option, listed, nearest, shown
 from pricetree_models.schema.fields import MAPPED_RANK, Field, Schema
 from pricetree_models.schema.spelling import name_key
 from pricetree_models.schema.typos import misspelt
@@ -24,15 +24,17 @@ def with_names(schema: Schema, columns: dict[str, str], ignore: tuple[str, ...])
         if not schema.find(ours):
             names = [*schema.by_name, schema.target.name]
             raise BadOption(
-                f"--column {theirs}={ours}: {shown(ours)} is not a field. {_suggest(ours, names)} "
-                "The file's name goes first, as in --column nightly_rate=price."
+                Option("column", {theirs: ours}),
+                f": {shown(ours)} is not a field. {_suggest(ours, names)} The file's name goes first, as in ",
+                Option("column", {"nightly_rate": "price"}),
+                ".",
             )
     return replace(schema, columns=schema.columns | columns, ignored=(*schema.ignored, *ignore))
 
 
 def require_column(option: str, name: str, known: list[str]) -> None:
     if name_key(name) not in map(name_key, known):
-        raise BadOption(f"{option} {shown(name)} is not a column. {_suggest(name, known)}")
+        raise BadOption(Option(option, name, quoted=True), f" is not a column. {_suggest(name, known)}")
 
 
 def list_columns(names: list[str]) -> str:
@@ -100,8 +102,9 @@ def _only_column(field: str, columns: list[str]) -> str:
     rivals = exact or columns
     if len(rivals) > 1:
         raise BadFile(
-            f"The columns {' and '.join(map(shown, rivals))} both give {field}. "
-            "Remove or rename one, or pass it to --ignore."
+            f"The columns {' and '.join(map(shown, rivals))} both give {field}. Remove or rename one, or pass it to ",
+            Option("ignore"),
+            ".",
         )
     return rivals[0]
 
@@ -116,9 +119,9 @@ def _refuse_near_misses(unknown: list[str], absent: list[str]) -> None:
     if not misses:
         return
     likenesses = "; ".join(f"{shown(column)} looks like {field}" for column, field in misses.items())
-    mappings = " ".join(f"--column {shown(f'{column}={field}')}" for column, field in misses.items())
-    ignores = " ".join(f"--ignore {shown(column)}" for column in misses)
-    raise BadFile(f"The column {likenesses}. Settle it with {mappings}, or with {ignores}.")
+    mappings = Option("column", misses, quoted=True)
+    ignores = Option("ignore", list(misses), quoted=True)
+    raise BadFile(f"The column {likenesses}. Settle it with ", mappings, ", or with ", ignores, ".")
 
 
 def origin_notes(fields: dict[str, Field]) -> list[str]:

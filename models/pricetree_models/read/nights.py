@@ -1,15 +1,17 @@
 """Tells a calendar, which has a row for each night of each listing, from a file of listings."""
 
-from pricetree_models.errors import BadFile, shown
+from pricetree_models.errors import BadFile, Command, Message, Option, shown
 from pricetree_models.read.cells import count_cells, is_missing
 from pricetree_models.read.files import TableFile
 from pricetree_models.schema.fields import Field, Schema
 from pricetree_models.schema.spelling import name_key
 
 DATE_NAMES = ("date", "stay_date", "calendar_date", "night", "day")
-USE_SNAPSHOTS = (
+USE_SNAPSHOTS = Message(
     "Inside Airbnb's calendars have had no prices by date since December 2023. Give listings files of different "
-    "months instead, each with its own --calendar: their last_scraped and price give the season."
+    "months instead, each with its own ",
+    Option("calendar"),
+    ": their last_scraped and price give the season.",
 )
 
 _DATE_KEYS = set(map(name_key, DATE_NAMES))
@@ -31,9 +33,13 @@ def refuse_calendar(file: TableFile, schema: Schema, fields: dict[str, Field], w
     if describes_homes and not (with_target and _repeats_listings(file, ids[0])):
         return
     raise BadFile(
-        f"This is a calendar, with a row for each {shown(dates[0])} of a listing. Give the listings file instead; "
-        f"`pricetree train` takes calendars beside it, each after its own --calendar. If each row is a listing after "
-        f"all, add --ignore {shown(dates[0])}."
+        f"This is a calendar, with a row for each {shown(dates[0])} of a listing. Give the listings file instead; ",
+        Command("train"),
+        " takes calendars beside it, each after its own ",
+        Option("calendar"),
+        ". If each row is a listing after all, add ",
+        Option("ignore", dates[0], quoted=True),
+        ".",
     )
 
 

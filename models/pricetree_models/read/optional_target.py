@@ -1,5 +1,6 @@
 """A file that may or may not have prices, such as this month's listings or a log of requests."""
 
+from pricetree_models.errors import Message, Option
 from pricetree_models.read.cells import is_missing
 from pricetree_models.read.files import TableFile, naming
 from pricetree_models.read.matching import match_columns, with_names
@@ -23,7 +24,11 @@ def reads_target(reader: Reader, schema: Schema) -> bool:
 
 def no_target_note(schema: Schema) -> str:
     name = schema.target.name
-    return f"No row has a {name}, so no error is measured. If it has another name, add --column THEIRS={name}."
+    return Message(
+        f"No row has a {name}, so no error is measured. If it has another name, add ",
+        Option("column", {"THEIRS": name}),
+        ".",
+    )
 
 
 def _has_a_value(file: TableFile, column: str) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from pricetree_models.errors import BadFile, listed
+from pricetree_models.errors import BadFile, Option, listed
 from pricetree_models.read.cells import RequestParser
 from pricetree_models.read.conventions import Conventions, learn_conventions
 from pricetree_models.read.currencies import currency_column
@@ -57,18 +57,27 @@ class Reader:
     def _require_usable_columns(self, schema: Schema, with_target: bool) -> None:
         header = self.file.table.header
         if any("\0" in name for name in header):  # UTF-16 without a byte-order mark passes for UTF-8.
-            raise BadFile("The file is not UTF-8 text. Name its encoding, such as --encoding utf-16-le.")
+            raise BadFile(
+                "The file is not UTF-8 text. Name its encoding, such as ", Option("encoding", "utf-16-le"), "."
+            )
         found = f"Its columns are {list_columns(header)}."
         if with_target and schema.target not in self.fields.values():
             target = schema.target.name
             logarithms = list(filter(is_named_as_logarithm, header)) if schema.policy.target_is_price else []
             if logarithms:
-                raise BadFile(f"The file has no {target} column. {found} {logarithm_advice(logarithms[0])}")
-            raise BadFile(f"The file has no {target} column. {found} Name the right one with --column THEIRS={target}.")
+                raise BadFile(f"The file has no {target} column. {found} ", logarithm_advice(logarithms[0]))
+            raise BadFile(
+                f"The file has no {target} column. {found} Name the right one with ",
+                Option("column", {"THEIRS": target}),
+                ".",
+            )
         if all(field == schema.target or field.kind == "key" for field in self.fields.values()):
             raise BadFile(
-                f"No column is a field to predict from. {found} The fields are {listed(schema.by_name)}. "
-                "Map one with --column THEIRS=OURS, or train on any table with --target COLUMN."
+                f"No column is a field to predict from. {found} The fields are {listed(schema.by_name)}. Map one with ",
+                Option("column", {"THEIRS": "OURS"}),
+                ", or train on any table with ",
+                Option("target", "COLUMN"),
+                ".",
             )
 
 
@@ -78,5 +87,5 @@ def open_reader(location: Location, schema: Schema, options: ReadOptions, with_t
     schema = with_names(schema, options.columns, options.ignore)
     with open_file(location, options, is_known=lambda name: schema.find(name) is not None) as file:
         for theirs in options.columns:
-            require_column("--column", theirs, file.table.header)
+            require_column("column", theirs, file.table.header)
         yield Reader(file, schema, with_target)

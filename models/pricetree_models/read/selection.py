@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pricetree_models.errors import listed
+from pricetree_models.errors import Message, Option, listed
 from pricetree_models.read.choose import expand_location
 from pricetree_models.read.dataset import Dataset
 from pricetree_models.read.leaks import find_leaks
@@ -25,7 +25,9 @@ def select_features(dataset: Dataset, features: Sequence[str], per: str | None, 
     leaks = find_leaks(dataset)
     unused = [name for name in leaks if name not in kept]
     if unused:
-        note = f"Left out, as it gives the target away, unless --feature asks for it: {listed(unused)}."
+        note = Message(
+            "Left out, as it gives the target away, unless ", Option("feature"), f" asks for it: {listed(unused)}."
+        )
         dataset = dataset.noting(note)
 
     # To name a field that would be left out adds it. To name one that is used anyway means "only these".

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 
-from pricetree_models.errors import BadFile, BadOption, listed
+from pricetree_models.errors import BadFile, BadOption, Option, listed
 from pricetree_models.progress import Progress, no_progress
 from pricetree_models.read.calendars.calendar_schema import ignores_listed_prices, open_calendar, options_for_listings
 from pricetree_models.read.calendars.dates import DateOrder
@@ -69,7 +69,12 @@ def _read_listings(
     """With a calendar, the listings need no prices of their own."""
     schema = choice.schema
     if spec.calendars and not schema.policy.target_is_price:
-        raise BadOption("--calendar gives listings their prices by date. Leave it out, or leave out --target.")
+        raise BadOption(
+            Option("calendar"),
+            " gives listings their prices by date. Leave it out, or leave out ",
+            Option("target"),
+            ".",
+        )
     if spec.per:
         schema = with_market_field(schema, spec.per, files[0].table.header)
     if spec.calendars:

@@ -16,6 +16,8 @@ from pricetree_models.errors import (
     MAX_ECHOED,
     BadListing,
     Fault,
+    Message,
+    QueryParameter,
     listed,
     nearest,
     shown,
@@ -245,7 +247,9 @@ class Validator:
             hint = f"Did you mean '{guess}'?"
         else:
             hint = f"The fields are {listed(self.schema.by_name)}."
-        message = f"{shown(name)} is not a field. {hint} To skip such fields, add ?ignore_unknown=true."
+        message = Message(
+            f"{shown(name)} is not a field. {hint} To skip such fields, add ", QueryParameter("ignore_unknown"), "."
+        )
         return Fault.about(name[:MAX_ECHOED], "unknown_field", message, value)
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pricetree_models.arrays import Array
-from pricetree_models.errors import NoCalendar
+from pricetree_models.errors import Command, NoCalendar, Option
 from pricetree_models.estimators.scored import ESTIMATE
 from pricetree_models.schema.stay import Stay
 from pricetree_models.score.answers import Caution, Prediction
@@ -21,9 +21,14 @@ from pricetree_models.store.version import Version
 def require_calendar(card: Card) -> CalendarCard:
     if card.calendar is None:
         raise NoCalendar(
-            "This version was trained without dated prices, so it has one price for the whole year. Train one with "
-            "`pricetree train LISTINGS --name NAME --calendar FILE`, where FILE has a listing_id, a date and a price "
-            "in each row; or repeat --calendar for listings files of different months."
+            "This version was trained without dated prices, so it has one price for the whole year. Train one with ",
+            Command("train"),
+            " and ",
+            Option("calendar", "FILE"),
+            ", where FILE has a listing_id, a date and a price in each row; or give listings files of different "
+            "months, each as a ",
+            Option("calendar"),
+            ".",
         )
     return card.calendar
 

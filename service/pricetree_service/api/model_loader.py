@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pricetree_models.errors import BadArchive
 from pricetree_models.estimators.points import Points
 from pricetree_models.served import ServedModel
-from pricetree_models.store.archive import unpacked_size
+from pricetree_models.store.container import unpacked_size
 from pricetree_service.api.logs import Log
 from pricetree_service.api.prometheus import Metrics
 from pricetree_service.errors import NotFound, Unavailable

@@ -40,8 +40,8 @@ def demo(
 
 
 def _train_demo(registry: "Registry") -> None:
-    from pricetree_models.fit.job import Options
     from pricetree_models.fit.precompile import precompiling
+    from pricetree_models.fit.train_options import Options
     from pricetree_models.read.options import ReadOptions
     from pricetree_models.read.training_set import DatasetSpec, read_dataset
     from pricetree_models.sample import NOTE, sample_market, write_sample

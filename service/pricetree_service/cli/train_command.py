@@ -79,7 +79,7 @@ def train(
     """Fit a price and a category model, and store them as a new version."""
     currency = parse_currency(currency)
     require_one_standard_input([*files, *(calendar or [])])
-    calendars = locate_all(calendar or [], calendar_query, "--calendar-query")
+    calendars = locate_all(calendar or [], calendar_query, "calendar_query")
     spec = dataset_spec(target, feature, currency, per, types)
     request = TrainingRequest(
         name=name,

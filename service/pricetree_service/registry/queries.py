@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from pricetree_models.errors import listed, shown
+from pricetree_models.errors import Command, Message, listed, shown
 from pricetree_service.errors import NotFound
 from pricetree_service.refs import NAME, Ref
 from pricetree_service.registry.tables import aliases, models, versions
@@ -39,8 +39,8 @@ def _no_such_model(connection: sa.Connection, name: str) -> NotFound:
     if names:
         way_out = f"The models are {listed(names, _MAX_LISTED_MODELS)}."
     else:
-        way_out = "The registry is empty: run `pricetree train` or `pricetree demo`."
-    return NotFound(f"There is no model {shown(name)}. {way_out}")
+        way_out = Message("The registry is empty: run ", Command("train"), " or `pricetree demo`.")
+    return NotFound(f"There is no model {shown(name)}. ", way_out)
 
 
 def alias_targets(connection: sa.Connection, name: str) -> dict[str, int]:

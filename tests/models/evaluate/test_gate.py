@@ -10,8 +10,8 @@ from scipy import stats
 
 from pricetree_models.evaluate import gate, replacement
 from pricetree_models.evaluate.paired import margin_of_mean, paired_errors
-from pricetree_models.fit.job import Options
 from pricetree_models.fit.packing import train_and_pack
+from pricetree_models.fit.train_options import Options
 from pricetree_models.read.read_report import Tally
 from pricetree_models.sample import sample_market
 from pricetree_models.store.archive import unpack

@@ -13,8 +13,9 @@ from sklearn.svm import SVR, LinearSVR
 from pricetree_models.errors import BadOption
 from pricetree_models.estimators.model import outputs
 from pricetree_models.fit.algorithms.specs import ALGORITHMS, EstimatorSpec
-from pricetree_models.fit.job import Options, train
+from pricetree_models.fit.job import train
 from pricetree_models.fit.parallel import single_threaded
+from pricetree_models.fit.train_options import Options
 from pricetree_models.fit.validation.folds import FoldData
 from pricetree_models.fit.validation.plan import prepare
 from pricetree_models.sample import sample_market

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from pricetree_models.errors import BadOption, CannotTrain
-from pricetree_models.fit.job import Options, train
+from pricetree_models.fit.job import train
+from pricetree_models.fit.train_options import Options
 from pricetree_models.fit.validation.folds import FoldData
 from pricetree_models.fit.validation.plan import prepare
 from pricetree_models.sample import sample_market

@@ -17,7 +17,8 @@ import numpy as np
 from pricetree_models.errors import PricetreeError
 from pricetree_models.schema.stay import read_stay
 from pricetree_models.served import ServedModel
-from pricetree_models.store.archive import seal, unpack
+from pricetree_models.store.archive import unpack
+from pricetree_models.store.container import seal
 
 
 def bounds_are_checked():

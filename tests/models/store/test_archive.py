@@ -9,7 +9,8 @@ import pytest
 
 from pricetree_models.errors import BadArchive
 from pricetree_models.served import ServedModel
-from pricetree_models.store.archive import seal, unpack
+from pricetree_models.store.archive import unpack
+from pricetree_models.store.container import seal
 from support import FULL, estimate, trained
 
 

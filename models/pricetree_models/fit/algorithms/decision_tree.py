@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from pricetree_models.arrays import Array
-from pricetree_models.errors import BadOption
+from pricetree_models.errors import BadOption, Option
 from pricetree_models.estimators.trees import Trees
 from pricetree_models.fit.algorithms.chi_square_trees import BinaryChiSquare, Chaid, ImputedTable, TreeGrower
 from pricetree_models.fit.algorithms.pruning import prune
@@ -88,7 +88,9 @@ def least_leaf(training: TrainingData, params: Params, default: int) -> int:
         return max(default, floor)
     if params["min_samples_leaf"] < floor:
         raise BadOption(
-            f"With --no-comparables, min_samples_leaf must be at least {floor}: a smaller leaf shows single prices."
+            "With ",
+            Option("comparables", False),
+            f", min_samples_leaf must be at least {floor}: a smaller leaf shows single prices.",
         )
     return int(params["min_samples_leaf"])
 

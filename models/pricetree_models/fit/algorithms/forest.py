@@ -3,7 +3,7 @@
 import numpy as np
 
 from pricetree_models.arrays import Array
-from pricetree_models.errors import BadOption
+from pricetree_models.errors import BadOption, Option
 from pricetree_models.estimators.trees import Trees
 from pricetree_models.fit.algorithms.decision_tree import FEW_ROWS, cart, least_leaf
 from pricetree_models.fit.algorithms.training_data import Fitted, Params, TrainingData
@@ -19,7 +19,9 @@ _SEED_LIMIT = 2**31
 
 def fit_forest(training: TrainingData, params: Params) -> Fitted:
     if params["criterion"] == "chi-square":
-        raise BadOption("A forest's criterion is gini, entropy or variance. Use --algorithm tree for chi-square.")
+        raise BadOption(
+            "A forest's criterion is gini, entropy or variance. Use ", Option("algorithm", "tree"), " for chi-square."
+        )
     params = params | {"min_samples_leaf": _least_leaf(training, params)}
     used = training.model_inputs()
     augmented = training.with_partial_copies()

@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR
 
 from pricetree_models.arrays import Array
-from pricetree_models.errors import BadOption
+from pricetree_models.errors import BadOption, Message, Option
 from pricetree_models.estimators.points import Points
 from pricetree_models.fit.algorithms.dense_models import (
     LIBLINEAR_LOCK,
@@ -27,12 +27,14 @@ _MOST_NEIGHBOURS = 25
 _PLATT_FOLDS = 3  # Each costs one more fit for each class.
 _PLATT_C = 10  # A weak penalty, which keeps the slope finite where the margins part the classes perfectly.
 _NEGATIVE_MARGIN = -1.0  # Stands in for a fold's machine where its training rows are all on one side.
-_NOT_PRIVATE = "stores single listings, which --no-comparables forbids. Choose another algorithm"
+_NOT_PRIVATE = Message(
+    "stores single listings, which ", Option("comparables", False), " forbids. Choose another algorithm"
+)
 
 
 def fit_knn(training: TrainingData, params: Params) -> Fitted:
     if training.private:
-        raise BadOption(f"knn {_NOT_PRIVATE}.")
+        raise BadOption("knn ", _NOT_PRIVATE, ".")
     sample, diagnostics = augmented_sample(training, _MOST_KNN_ROWS)
     inputs = by_relevance(scaled_inputs(sample), sample)
     neighbours = params["n_neighbors"]
@@ -54,7 +56,7 @@ def fit_svm(training: TrainingData, params: Params) -> Fitted:
     """With the RBF kernel it is stored as its support vectors, and with the linear one as a dense layer."""
     is_rbf = params["kernel"] == "rbf"
     if is_rbf and training.private:
-        raise BadOption(f"svm with the rbf kernel {_NOT_PRIVATE}, or --param kernel=linear.")
+        raise BadOption("svm with the rbf kernel ", _NOT_PRIVATE, ", or ", Option("param", {"kernel": "linear"}), ".")
     sample, diagnostics = augmented_sample(training, params["max_rows"] if is_rbf else MOST_ROWS)
     inputs = by_relevance(scaled_inputs(sample), sample)
     points = inputs.of(sample.rows).astype(np.float32)  # (rows, inputs)

@@ -10,7 +10,7 @@ from sklearn.tree import BaseDecisionTree
 from xgboost import Booster
 
 from pricetree_models.arrays import Array
-from pricetree_models.errors import CannotTrain
+from pricetree_models.errors import CannotTrain, Option
 from pricetree_models.estimators.trees import LEAF, MAX_NODES, Link, Trees
 
 _LARGEST_FLOAT32 = np.finfo(np.float32).max
@@ -48,7 +48,7 @@ def join(
     """The trees as one stored model over so many `columns`."""
     sizes = [len(tree.left) for tree in trees]
     if max(sizes) > MAX_NODES:
-        raise CannotTrain(f"A tree grew to over {MAX_NODES:,} nodes. Lower max_depth with --param.")
+        raise CannotTrain(f"A tree grew to over {MAX_NODES:,} nodes. Lower max_depth with ", Option("param"), ".")
     nodes = Nodes(**{part.name: np.concatenate([getattr(tree, part.name) for tree in trees]) for part in fields(Nodes)})
     return join_nodes(nodes, np.array(sizes), kind, columns, link, intercept)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from pricetree_models.arrays import Array
 from pricetree_models.encode.hosts import HOST
-from pricetree_models.errors import CannotTrain
+from pricetree_models.errors import CannotTrain, Option
 from pricetree_models.fit.algorithms.auto import CONSTRAINED_SHARE
 from pricetree_models.fit.features.design import Design, lay_out
 from pricetree_models.fit.parallel import run_in_parallel, single_threaded
@@ -34,7 +34,9 @@ def pretrain(
     if len(markets) < LEAST_MARKETS:
         raise CannotTrain(
             "A prior holds what markets have in common, so it takes two or more that are large enough, not "
-            f"{len(markets)}. Give a file for each, or split one with --per COLUMN."
+            f"{len(markets)}. Give a file for each, or split one with ",
+            Option("per", "COLUMN"),
+            ".",
         )
     group_count = min(GROUPS, len(markets))
     groups = np.arange(len(markets)) % group_count
@@ -43,7 +45,11 @@ def pretrain(
         progress(_FITTING, 0, 1)
         blank = blank_terms(markets, words)
         if not blank:
-            raise CannotTrain("The markets have no field in common. Map their columns with --column THEIRS=OURS.")
+            raise CannotTrain(
+                "The markets have no field in common. Map their columns with ",
+                Option("column", {"THEIRS": "OURS"}),
+                ".",
+            )
         designs = [_design(market, blank) for market in markets]
         targets = [_centred_prices(market, design) for market, design in zip(markets, designs, strict=True)]
         weights = _row_weights(designs)

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from pricetree_models.arrays import Array
-from pricetree_models.errors import CannotTrain
+from pricetree_models.errors import CannotTrain, Option
 from pricetree_models.estimators.seasons import WEEK_DAYS, YEAR_DAYS
 from pricetree_models.fit.validation.plan import CrossValidationPlan
 from pricetree_models.fit.weights import host_weights
@@ -91,7 +91,9 @@ def build_panel(plan: CrossValidationPlan, dated: DatedPrices) -> Panel:
     rows = _sample_rows(dated, plan.seed)
     if not len(rows):
         raise CannotTrain(
-            "No listing of this market has prices on enough dates. Add some, or train it without --calendar."
+            "No listing of this market has prices on enough dates. Add some, or train it without ",
+            Option("calendar"),
+            ".",
         )
     dated = dated.take(rows)
     first = int(dated.days.min())
@@ -120,13 +122,16 @@ def _require_varying_prices(ratios: Array, hosts: Array) -> None:
     if varies.mean() < _LEAST_VARYING_SHARE:
         raise CannotTrain(
             f"The calendar repeats one price on every date, for {np.count_nonzero(~varies):,} of {len(varies):,} "
-            f"listings, so it shows no seasons. {USE_SNAPSHOTS}"
+            "listings, so it shows no seasons. ",
+            USE_SNAPSHOTS,
         )
     varying_hosts = len(np.unique(hosts[varies]))
     if varying_hosts < LEAST_HOSTS:
         raise CannotTrain(
             f"A market's seasons take {LEAST_HOSTS} hosts who change their prices with the date, and this has "
-            f"{varying_hosts}. Add listings, or train without --calendar."
+            f"{varying_hosts}. Add listings, or train without ",
+            Option("calendar"),
+            ".",
         )
 
 

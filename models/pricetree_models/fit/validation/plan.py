@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.model_selection import train_test_split
 
 from pricetree_models.arrays import Array
-from pricetree_models.errors import CannotTrain
+from pricetree_models.errors import CannotTrain, Option
 from pricetree_models.evaluate.placeholders import are_ordinary
 from pricetree_models.fit.bands import define_target
 from pricetree_models.fit.features.design import Design, lay_out
@@ -137,6 +137,8 @@ def _require_enough_hosts(hosts: Array, least: int) -> None:
     count = hosts.max() + 1
     if count < least:
         raise CannotTrain(
-            f"The rows come from only {count} hosts or listings: too few to evaluate on unseen ones, which "
-            f"takes {least}. Add more, or add --ignore host_id to split by listing."
+            f"The rows come from only {count} hosts or listings: too few to evaluate on unseen ones, which takes "
+            f"{least}. Add more, or add ",
+            Option("ignore", "host_id"),
+            " to split by listing.",
         )

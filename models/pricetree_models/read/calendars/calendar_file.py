@@ -11,7 +11,7 @@ import numpy as np
 
 from pricetree_models.arrays import Array
 from pricetree_models.encode.batch import key_code
-from pricetree_models.errors import BadFile, shown
+from pricetree_models.errors import BadFile, Message, Option, shown
 from pricetree_models.progress import Progress
 from pricetree_models.read.calendars.calendar_schema import ID, CalendarColumns, is_available
 from pricetree_models.read.calendars.dates import NO_DAY, DateOrder, read_days
@@ -150,14 +150,17 @@ class CalendarFile:
             _BROKEN: (MOST_BROKEN, "Mend the file."),
             _BAD_PRICE: (MOST_UNREADABLE, "Mend the file."),
             _BAD_DATE: (MOST_UNREADABLE, "Write dates as YYYY-MM-DD."),
-            _BAD_AVAILABILITY: (MOST_UNREADABLE, f"Write yes or no, or add --ignore {shown(self.columns.available)}."),
+            _BAD_AVAILABILITY: (
+                MOST_UNREADABLE,
+                Message("Write yes or no, or add ", Option("ignore", self.columns.available, quoted=True), "."),
+            ),
         }
         for tally in self._own_left_out.all():
             limit, way_out = limits.get(tally.reason, (1.0, ""))
             total = tally.count + rows_used
             if tally.count > limit * total:
                 finding = f"{tally.count:,} of {total:,} rows are unusable ({tally.reason})"
-                raise BadFile(f"{finding}, as in {tally.examples[0]}. {way_out}")
+                raise BadFile(f"{finding}, as in {tally.examples[0]}. ", way_out)
 
     def _row(self, cell: Any) -> int:
         listing_id = CellParser(self.columns.schema.by_name[ID]).parse_cell(cell)

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from pricetree_models.errors import BadFile, listed, shown
+from pricetree_models.errors import BadFile, Message, Option, listed, shown
 from pricetree_models.read.cells import is_missing
 from pricetree_models.read.currencies import currency_column
 from pricetree_models.read.files import TableFile, open_file
@@ -93,14 +93,18 @@ def find_columns(file: TableFile) -> CalendarColumns:
 def _require_columns(missing: list[str], header: list[str]) -> None:
     if not missing:
         return
-    mappings = " ".join(f"--column THEIRS={name}" for name in missing)
+    mappings = Message.joining(" ", (Option("column", {"THEIRS": name}) for name in missing))
     if missing == [_CALENDAR.target.name]:
-        other_way = USE_SNAPSHOTS
+        other_way: str = USE_SNAPSHOTS
     else:
         other_way = "A table with a column for each date or listing must first be unpivoted into such rows."
     raise BadFile(
         f"A calendar needs a listing's id, a date and a price in each row, and this has no {' or '.join(missing)} "
-        f"column. If it goes by another name, add {mappings}. {other_way} The columns are {list_columns(header)}."
+        "column. If it goes by another name, add ",
+        mappings,
+        ". ",
+        other_way,
+        f" The columns are {list_columns(header)}.",
     )
 
 
@@ -109,7 +113,9 @@ def _require_one_id(columns: list[str]) -> None:
     rivals = [column for column in columns if name_key(column) in map(name_key, _OTHER_IDS)]
     if len(rivals) > 1 and columns[0] in rivals:
         raise BadFile(
-            f"Each of {listed(map(shown, rivals))} could be the listing's id. Name it with --column THEIRS=id."
+            f"Each of {listed(map(shown, rivals))} could be the listing's id. Name it with ",
+            Option("column", {"THEIRS": "id"}),
+            ".",
         )
 
 
@@ -124,7 +130,7 @@ def options_for_listings(
     if not calendars:
         return options
     for theirs in options.columns:
-        require_column("--column", theirs, [column for file in (*listings, *calendars) for column in file.table.header])
+        require_column("column", theirs, [column for file in (*listings, *calendars) for column in file.table.header])
     only_theirs = _column_keys(calendars) - _column_keys(listings)
     renames = {
         theirs: ours

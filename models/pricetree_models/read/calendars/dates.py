@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from pricetree_models.arrays import Array
-from pricetree_models.errors import BadFile, shown
+from pricetree_models.errors import BadFile, Option, shown
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
 NO_DAY = 0
@@ -84,7 +84,11 @@ def _decide_order(cells: Sequence[Any], parsed: list[_Cell]) -> DateOrder:
             if one and other and one != other:
                 raise BadFile(
                     f"The date {shown(cell)} could be {one:%d %B %Y} or {other:%d %B %Y}, and no other date settles "
-                    f"which. Add --date-order {best} or --date-order {rival}."
+                    "which. Add ",
+                    Option("date_order", best),
+                    " or ",
+                    Option("date_order", rival),
+                    ".",
                 )
     return best
 

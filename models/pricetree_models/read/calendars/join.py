@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from pricetree_models.arrays import Array, count_true
-from pricetree_models.errors import BadFile, BadOption, listed, shown
+from pricetree_models.errors import BadFile, BadOption, Option, listed, shown
 from pricetree_models.progress import Progress
 from pricetree_models.read.calendars.calendar_file import NO_PRICE, UNKNOWN_LISTING, CalendarFile, Nights
 from pricetree_models.read.calendars.calendar_schema import find_columns
@@ -77,13 +77,17 @@ def _require_ids(dataset: Dataset, per: str | None) -> None:
     if not has_id.any():
         raise BadFile(
             "The listings have no id, or only ids that a spreadsheet has rounded, so a calendar cannot be joined to "
-            "them. Name their id's column with --column THEIRS=id."
+            "them. Name their id's column with ",
+            Option("column", {"THEIRS": "id"}),
+            ".",
         )
     listings = np.unique(np.column_stack([ids, _markets_of(dataset, per)])[has_id], axis=0)
     if len(listings) > (1 + _MOST_MOVED_SHARE) * len(np.unique(ids[has_id])):
         raise BadFile(
-            "Listings of different markets have the same ids, so a calendar's rows could be those of either. "
-            "Train each market from its own files, without --per."
+            "Listings of different markets have the same ids, so a calendar's rows could be those of either. Train "
+            "each market from its own files, without ",
+            Option("per"),
+            ".",
         )
 
 
@@ -101,8 +105,9 @@ def _are_scrapes(readers: list[CalendarFile]) -> bool:
     kinds = {reader.columns.from_scrapes for reader in readers}
     if len(kinds) > 1:
         raise BadOption(
-            "--calendar has both a calendar and a listings file, whose last_scraped is no night that could be booked. "
-            "Give only calendars, or only listings files of different months."
+            Option("calendar"),
+            " has both a calendar and a listings file, whose last_scraped is no night that could be booked. Give "
+            "only calendars, or only listings files of different months.",
         )
     return kinds.pop()
 
@@ -117,7 +122,9 @@ def _in_one_currency(dataset: Dataset, readers: list[CalendarFile]) -> Dataset:
     if _signs(theirs) - _signs(ours) and len(_signs(theirs | ours)) > 1:
         raise BadFile(
             f"The calendar and the listings have several currencies between them ({listed(sorted(theirs | ours))}). "
-            "Convert the prices. If they are converted already, pass the currency's column to --ignore."
+            "Convert the prices. If they are converted already, pass the currency's column to ",
+            Option("ignore"),
+            ".",
         )
     if theirs and not ours:
         return replace(dataset, currencies=np.full(len(dataset), max(theirs), object))  # A code sorts after `$`.
@@ -154,26 +161,34 @@ def _joined(parts: list[Nights], left_out: Tallies) -> Nights:
     for tally in left_out.all():
         if tally.reason == UNKNOWN_LISTING:
             raise BadFile(
-                f"No price in the calendar belongs to one of the listings, as in {tally.examples[0]}. "
-                "Give the calendar of these listings, or name the right column with --column THEIRS=id."
+                f"No price in the calendar belongs to one of the listings, as in {tally.examples[0]}. Give the "
+                "calendar of these listings, or name the right column with ",
+                Option("column", {"THEIRS": "id"}),
+                ".",
             )
         if tally.reason != NO_PRICE:
             raise BadFile(f"No row of the calendar can be used ({tally.reason}), as in {tally.examples[0]}.")
-    raise BadFile(f"No row of the calendar has a price. {USE_SNAPSHOTS}")
+    raise BadFile("No row of the calendar has a price. ", USE_SNAPSHOTS)
 
 
 def _no_year(readers: list[CalendarFile], from_scrapes: bool) -> BadFile:
     finding = "No listing has prices on enough dates to show a season."
     if from_scrapes:
         return BadFile(
-            f"{finding} A listings file shows one month. Give listings files of different months, each after its own "
-            "--calendar: of a pattern such as *.csv, it takes only the first."
+            f"{finding} A listings file shows one month. Give listings files of different months, each after its own ",
+            Option("calendar"),
+            ": of a pattern such as *.csv, it takes only the first.",
         )
     columns = readers[0].columns
     return BadFile(
-        f"{finding} The listing was read from {shown(columns.id)}, and the date from {shown(columns.date)}. "
-        "If one is the wrong column, name the right one with --column THEIRS=id or --column THEIRS=date. "
-        "If the file has one month's prices, add those of other months, each after its own --calendar."
+        f"{finding} The listing was read from {shown(columns.id)}, and the date from {shown(columns.date)}. If one "
+        "is the wrong column, name the right one with ",
+        Option("column", {"THEIRS": "id"}),
+        " or ",
+        Option("column", {"THEIRS": "date"}),
+        ". If the file has one month's prices, add those of other months, each after its own ",
+        Option("calendar"),
+        ".",
     )
 
 

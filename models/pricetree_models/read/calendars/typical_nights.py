@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pricetree_models.arrays import Array, count_true
-from pricetree_models.errors import BadFile
+from pricetree_models.errors import BadFile, Option
 from pricetree_models.read.calendars.calendar_file import Nights
 from pricetree_models.read.read_report import MOST_EXAMPLES, Tallies
 
@@ -97,8 +97,9 @@ def _usual_shift(shifts: Array) -> float:
     if not 1 / _MOST_LEVEL_RATIO < ratio < _MOST_LEVEL_RATIO:
         raise BadFile(
             f"The usual listing's dated prices are {ratio:.3g} times its price in the listings file. They may be in "
-            "cents, in another currency, or for whole stays. Give both in one unit, or add --ignore price to use the "
-            "calendar's alone."
+            "cents, in another currency, or for whole stays. Give both in one unit, or add ",
+            Option("ignore", "price"),
+            " to use the calendar's alone.",
         )
     shifts = shifts[np.abs(shifts - usual) <= math.log(_MOST_OWN_RATIO)]
     return float(shifts.clip(*np.quantile(shifts, [_OUTLYING_SHARE, 1 - _OUTLYING_SHARE])).mean())

@@ -13,7 +13,7 @@ from zoneinfo import available_timezones
 import numpy as np
 
 from pricetree_models.arrays import Array
-from pricetree_models.errors import BadFile, shown
+from pricetree_models.errors import BadFile, Option, shown
 from pricetree_models.read.formats.raw_table import Bulk, RawTable, Row
 from pricetree_models.schema.columns import MISSING_CODE, Cells, Coded
 
@@ -93,7 +93,9 @@ def _as_cells(name: str, types: "pl.Schema") -> "pl.Expr":
     if isinstance(dtype, pl.Decimal) and (dtype.precision or 0) > _MOST_DECIMAL_DIGITS:
         raise BadFile(
             f"The column {shown(name)} is a decimal of {dtype.precision} digits, and at most {_MOST_DECIMAL_DIGITS} "
-            f"can be read. Write it as a float, or add --ignore {shown(name)}."
+            "can be read. Write it as a float, or add ",
+            Option("ignore", name, quoted=True),
+            ".",
         )
     if isinstance(dtype, pl.Datetime):
         in_utc = column.to_physical().cast(pl.Datetime(dtype.time_unit)).dt.cast_time_unit("ms")

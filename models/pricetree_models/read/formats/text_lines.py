@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from pricetree_models.errors import BadFile, BadOption, shown
+from pricetree_models.errors import BadFile, BadOption, Message, Option
 
 MAX_LINE = 4 * 2**20  # Characters. A file without line breaks must not fill the memory.
 
@@ -29,13 +29,16 @@ def open_text(path: Path, encoding: str) -> Iterator[IO[str]]:
         codec = "utf-8-sig" if is_utf8 else encoding  # Skips the byte-order mark that Excel writes.
         file = path.open(encoding=codec)
     except LookupError as error:
-        raise BadOption(f"--encoding {shown(encoding)} is unknown. Try cp1252, latin-1 or utf-16.") from error
+        raise BadOption(
+            Option("encoding", encoding, quoted=True), " is unknown. Try cp1252, latin-1 or utf-16."
+        ) from error
     try:
         with file:
             yield file
     except UnicodeError as error:
-        others = " or ".join(f"--encoding {name}" for name in ("cp1252", "utf-16") if name != encoding)
+        others = [Option("encoding", name) for name in ("cp1252", "utf-16") if name != encoding]
         raise BadFile(
-            f"The file is not {encoding} text, nor Parquet or a workbook. "
-            f"Name its encoding, such as {others}, or save it as UTF-8."
+            f"The file is not {encoding} text, nor Parquet or a workbook. Name its encoding, such as ",
+            Message.joining(" or ", others),
+            ", or save it as UTF-8.",
         ) from error

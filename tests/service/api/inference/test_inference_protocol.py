@@ -12,8 +12,8 @@ import sqlalchemy as sa
 import tritonclient.http as triton
 from tritonclient.utils import InferenceServerException, np_to_triton_dtype
 
-from pricetree_models.fit.job import Options
 from pricetree_models.fit.packing import train_and_pack
+from pricetree_models.fit.train_options import Options
 from pricetree_models.sample import sample_market
 from pricetree_service.api import model_loader
 from pricetree_service.api.inference.tensors import shortest_decimals
