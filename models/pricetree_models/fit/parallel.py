@@ -9,7 +9,7 @@ from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
 from pricetree_models.progress import Progress
-from pricetree_models.worker_start import starting_workers
+from pricetree_models.worker_start import end_with_parent, starting_workers
 
 Result = TypeVar("Result")
 
@@ -31,18 +31,21 @@ def run_in_parallel(
     """Each call's result, in order. It runs on a Dask cluster where joblib has been given one."""
     results: list[Result] = []
     progress(step, 0, len(calls))
-    parallel = Parallel(jobs, prefer=prefer, return_as="generator", batch_size=1)
     tasks = (delayed(call)() for call in calls)
-    for result in results_of(parallel, tasks, may_start_processes=prefer == "processes"):
+    for result in results_of(tasks, jobs, prefer):
         results.append(result)
         progress(step, len(results), len(calls))
     return results
 
 
-def results_of(parallel: Parallel, tasks: Iterable[Any], may_start_processes: bool = True) -> Iterator[Any]:
-    """Runs a `Parallel` that returns a generator. If the caller stops early, its workers end without a word."""
+def results_of(
+    tasks: Iterable[Any], jobs: int, prefer: Literal["threads", "processes"] = "processes", in_order: bool = True
+) -> Iterator[Any]:
+    """Runs joblib's delayed `tasks`. If the caller stops early, or is killed, the workers end without a word."""
+    return_as = "generator" if in_order else "generator_unordered"
+    parallel = Parallel(jobs, prefer=prefer, return_as=return_as, batch_size=1, initializer=end_with_parent)
     with ExitStack() as stack:
-        with starting_workers() if may_start_processes else nullcontext():
+        with starting_workers() if prefer == "processes" else nullcontext():
             results = parallel(tasks)
             stack.callback(_cancel, results)
         # Not `yield from`, which would close `results` itself.

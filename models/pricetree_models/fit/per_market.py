@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
-from joblib import Parallel, delayed, parallel_config
+from joblib import delayed, parallel_config
 
 from pricetree_models.errors import CannotTrain, Option, PricetreeError
 from pricetree_models.fit.packing import Trained, train_and_pack
@@ -69,8 +69,7 @@ def train_markets(
 
     def run(names: list[str]) -> Iterator[Trained | Failed]:
         tasks = (delayed(_train_one)(markets[name], name, options) for name in names)
-        parallel = Parallel(jobs, return_as="generator_unordered", batch_size=1)
-        for result in results_of(parallel, tasks):
+        for result in results_of(tasks, jobs, in_order=False):
             waiting.remove(result.name)
             progress("Training markets", len(markets) - len(waiting), len(markets))
             yield result

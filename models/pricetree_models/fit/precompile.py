@@ -3,6 +3,7 @@
 Numba's cache on disk is all that passes between them. A kernel that is not there yet is compiled where it is needed.
 """
 
+import os
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -23,7 +24,7 @@ from pricetree_models.estimators.trees import LEAF, Trees
 from pricetree_models.explain.shap import TreeShap
 from pricetree_models.kernels import awaits_caching
 from pricetree_models.schema.target import Target
-from pricetree_models.worker_start import usable_cores
+from pricetree_models.worker_start import end_after, usable_cores
 
 
 @contextmanager
@@ -33,7 +34,8 @@ def precompiling() -> Iterator[None]:
             command = [sys.executable, "-P", "-m", __name__]  # -P keeps the current folder's modules out.
             with suppress(OSError):
                 silent = subprocess.DEVNULL
-                process = stack.enter_context(subprocess.Popen(command, stdin=silent, stdout=silent, stderr=silent))
+                process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=silent, stderr=silent)
+                stack.enter_context(process)
                 stack.callback(process.kill)
         yield
 
@@ -96,4 +98,5 @@ def _stump() -> Trees:
 
 
 if __name__ == "__main__":
+    end_after(lambda: os.read(sys.stdin.fileno(), 1))  # Nothing is written to this pipe. It closes with the job.
     call_kernels()

@@ -4,7 +4,6 @@ import gzip
 import logging
 import re
 import signal
-import tempfile
 import time
 import zipfile
 import zlib
@@ -18,6 +17,7 @@ from pricetree_models.errors import BadFile, listed
 from pricetree_models.read.locations import Location, is_url, may_be_url
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.spool import Spool
+from pricetree_models.scratch import scratch_folder
 
 # Real listings pack about tenfold, so a file that is past both of these is not listings.
 MAX_RATIO = 200
@@ -51,7 +51,7 @@ def local_file(location: Location, options: ReadOptions) -> Iterator[Path]:
             "There is no such file, and only a URL that starts with http:// or https:// can be downloaded. "
             "It is not repeated here, as it may hold a secret."
         )
-    with tempfile.TemporaryDirectory(prefix="pricetree-") as scratch:
+    with scratch_folder() as scratch:
         path = Path(scratch, "download") if is_url(location) else Path(location).expanduser()
         try:
             if is_url(location):

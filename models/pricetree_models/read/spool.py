@@ -1,12 +1,12 @@
 """Rows that come from no file: standard input, a query's answer or a data frame."""
 
-import shutil
-import tempfile
 import weakref
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 
 from pricetree_models.read.options import ReadOptions
+from pricetree_models.scratch import scratch_folder
 
 
 class Spool:
@@ -26,9 +26,9 @@ class Spool:
 
     def path(self, options: ReadOptions) -> Path:
         if self._path is None:
-            folder = tempfile.mkdtemp(prefix="pricetree-")
-            weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
-            path = Path(folder, "rows")
+            stack = ExitStack()
+            weakref.finalize(self, stack.close)
+            path = stack.enter_context(scratch_folder()) / "rows"
             self._write(path, options)
             self._path = path
         return self._path

@@ -6,7 +6,6 @@ Rendering and writing are separate steps, so that worker processes can render wh
 import csv
 import io
 import re
-import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -18,6 +17,7 @@ import orjson
 
 from pricetree_models.arrays import Array
 from pricetree_models.schema.columns import Cells, Coded, Columns, as_list, holds_numbers
+from pricetree_models.scratch import scratch_folder
 
 if TYPE_CHECKING:
     import polars as pl
@@ -118,7 +118,7 @@ def _writing_parquet(columns: dict[str, type], file: IO[bytes]) -> Iterator[Writ
     """Polars cannot append to Parquet, but it streams a conversion. So the rows wait on disk, as Arrow files."""
     import polars as pl
 
-    with tempfile.TemporaryDirectory(prefix="pricetree-") as scratch:
+    with scratch_folder() as scratch:
         parts: list[Path] = []
 
         def write(block: bytes) -> None:

@@ -8,16 +8,15 @@ from itertools import chain, islice
 from typing import Any, TypeVar
 
 from pricetree_models.garbage import collect_rarely
-from pricetree_models.worker_start import starting_workers, usable_cores
+from pricetree_models.worker_start import end_with_parent, starting_workers, usable_cores
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_MOST_WORKERS = 8  # One reader cannot feed more.
-_MOST_THREADS = 2  # Over half of the work holds the GIL, so more would only wait for it.
-_LEAST_ITEMS = 4  # Each takes under half a second, so fewer are done before processes would have paid for their start.
+_MAX_WORKERS = 8  # One reader cannot feed more.
+_MAX_THREADS = 2  # Over half of the work holds the GIL, so more would only wait for it.
+_MIN_ITEMS = 4  # Each takes under half a second, so fewer are done before processes would have paid for their start.
 _ITEMS_PER_WORKER = 3  # In flight at once: enough that no worker waits for the reader.
-_IDLE_SECONDS = 60  # A worker ends after so long without work, so none outlives a killed parent for long.
 
 _worker_function: Callable[[Any], Any]
 """Set in each worker as it starts. The function may carry a whole model, so it is not sent with every item."""
@@ -25,7 +24,7 @@ _worker_function: Callable[[Any], Any]
 
 def map_in_threads(function: Callable[[Item], Result], items: Iterator[Item]) -> Iterator[Result]:
     """For work that is much in kernels, which release the GIL. Unlike processes, threads start at once."""
-    threads = min(usable_cores(), _MOST_THREADS)
+    threads = min(usable_cores(), _MAX_THREADS)
     if threads == 1:
         yield from map(function, items)
         return
@@ -39,8 +38,8 @@ def map_in_threads(function: Callable[[Item], Result], items: Iterator[Item]) ->
 
 def map_in_workers(function: Callable[[Item], Result], items: Iterator[Item]) -> Iterator[Result]:
     """`function` must be picklable. With one core or few items, it runs in this process."""
-    leading = list(islice(items, _LEAST_ITEMS))
-    workers = min(usable_cores(), _MOST_WORKERS) if len(leading) == _LEAST_ITEMS else 1
+    leading = list(islice(items, _MIN_ITEMS))
+    workers = min(usable_cores(), _MAX_WORKERS) if len(leading) == _MIN_ITEMS else 1
     items = chain(iter(leading), items)  # Through an iterator, which lets go of the list at its end.
     del leading
     if workers == 1:
@@ -50,7 +49,7 @@ def map_in_workers(function: Callable[[Item], Result], items: Iterator[Item]) ->
     from joblib.externals import loky
 
     # Not joblib's Parallel: its results would pile up in memory behind a slow reader of the output.
-    pool = loky.ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(function,), timeout=_IDLE_SECONDS)
+    pool = loky.ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(function,))
     with pool:
         submit = partial(pool.submit, _work_on)
         first_items = list(islice(items, _ITEMS_PER_WORKER * workers))
@@ -72,6 +71,7 @@ def _in_order(
 def _start_worker(function: Callable[[Any], Any]) -> None:
     global _worker_function
     _worker_function = function
+    end_with_parent()
     collect_rarely()
 
 

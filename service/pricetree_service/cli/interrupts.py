@@ -39,7 +39,8 @@ def finishing_commit(registry: "Registry") -> Iterator[None]:
 
     def start_postponing(_connection: object) -> None:
         for number in (signal.SIGINT, signal.SIGTERM):
-            usual_handlers.setdefault(number, signal.signal(number, postpone))
+            if signal.getsignal(number) != signal.SIG_IGN:  # A shell's background job is not meant to heed Ctrl-C.
+                usual_handlers.setdefault(number, signal.signal(number, postpone))
 
     event.listen(registry.database.engine, "commit", start_postponing)
     try:

@@ -1,6 +1,5 @@
 """Writing the files that a command produces."""
 
-import secrets
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,6 +7,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from pricetree_models.errors import BadOption
+from pricetree_models.scratch import partial_file
 
 _PERMISSION_BITS = stat.S_IRWXU | stat.S_IRWXG | stat.S_IRWXO
 _NEW_FILE_PERMISSIONS = 0o666  # Less the umask, as with `open`.
@@ -34,14 +34,10 @@ def atomic_write(path: Path, binary: bool = False, private: bool = False) -> Ite
     permissions = path.stat().st_mode & _PERMISSION_BITS if path.exists() else _NEW_FILE_PERMISSIONS
     if private:
         permissions = _OWNER_ONLY
-    partial = path.with_name(f".pricetree-{secrets.token_hex(4)}.partial")
-    try:
-        partial.touch(permissions)
+    with partial_file(path.parent, permissions) as partial:
         with _open(partial, binary) as file:
             yield file
         partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def _open(path: Path, binary: bool) -> IO[Any]:

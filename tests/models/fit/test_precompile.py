@@ -1,6 +1,8 @@
 """The process that compiles kernels beside a first training."""
 
 import json
+import os
+import signal
 import subprocess
 import sys
 
@@ -53,6 +55,12 @@ def test_it_runs_only_while_kernels_are_missing_and_ends_with_the_training(monke
     with precompile.precompiling():
         [child] = children()
     assert not child.is_running()
+
+
+def test_it_ends_when_a_killed_jobs_pipe_closes(tmp_path):
+    command = [sys.executable, "-m", precompile.__name__]
+    done = subprocess.run(command, input=b"", env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)})
+    assert done.returncode == -signal.SIGTERM
 
 
 @pytest.mark.parametrize(("name", "value"), [("frozen", True), ("executable", "/usr/bin/uwsgi"), ("executable", None)])

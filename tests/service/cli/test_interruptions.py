@@ -17,8 +17,6 @@ from pricetree_models.fit import cluster
 from pricetree_models.sample import sample_market, write_sample
 from support import PRICETREE, eventually, running
 
-# A shell starts background jobs with Ctrl-C ignored, and the tests may be one.
-HEED_CTRL_C = partial(signal.signal, signal.SIGINT, signal.default_int_handler)
 # As a terminal does, it signals the job's whole process group.
 CTRL_C_AT_WORKER_START = """
 import os, signal, sys
@@ -42,11 +40,12 @@ def two_markets(tmp_path):
     return write_sample(tmp_path / "world.csv", [row | {"region": city} for city in "ab" for row in sample_market(60)])
 
 
-def interrupted_in_commit(number, *arguments):
+def interrupted_in_commit(number, *arguments, is_ignored=False):
     command = [sys.executable, "-c", SIGNAL_IN_COMMIT.format(number=number), *arguments]
     environment = os.environ | {"LOKY_MAX_CPU_COUNT": "1"}
-    result = subprocess.run(command, capture_output=True, text=True, preexec_fn=HEED_CTRL_C, env=environment)
-    assert result.returncode == 128 + number, result.stderr
+    ignore = partial(signal.signal, number, signal.SIG_IGN) if is_ignored else None
+    result = subprocess.run(command, capture_output=True, text=True, preexec_fn=ignore, env=environment)
+    assert result.returncode == (0 if is_ignored else 128 + number), result.stderr
     return result
 
 
@@ -54,6 +53,10 @@ def interrupted_in_commit(number, *arguments):
 def test_a_key_whose_commit_is_interrupted_is_still_printed(number, registry):
     assert interrupted_in_commit(number, "keys", "create", "site").stdout.startswith("pt_")
     assert len(registry.keys.all()) == 1
+
+
+def test_a_background_job_ignores_ctrl_c_during_a_commit_too():
+    assert "Stopping" not in interrupted_in_commit(signal.SIGINT, "keys", "create", "site", is_ignored=True).stderr
 
 
 def test_a_job_whose_commit_is_interrupted_says_what_it_stored(local, two_markets):
@@ -68,7 +71,7 @@ def test_ctrl_c_as_workers_start_prints_no_traceback(two_markets, tmp_path):
     search_path = os.pathsep.join([str(tmp_path), *sys.path])
     environment = os.environ | {"LOKY_MAX_CPU_COUNT": "2", "PYTHONPATH": search_path}
     command = [*PRICETREE, "train", two_markets, "--name", "w", "--per", "region"]
-    with running(command, stderr=subprocess.PIPE, text=True, env=environment, preexec_fn=HEED_CTRL_C) as job:
+    with running(command, stderr=subprocess.PIPE, text=True, env=environment) as job:
         assert "Traceback" not in job.communicate(timeout=120)[1]
         assert job.returncode == 128 + signal.SIGINT
 
