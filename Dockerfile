@@ -5,10 +5,11 @@ RUN python -m venv /opt/pricetree && /opt/pricetree/bin/pip install --no-cache-d
 
 FROM python:3.13-slim
 COPY --from=build /opt/pricetree /opt/pricetree
-RUN useradd --create-home --uid 10001 pricetree && install -d -o pricetree /data
-USER pricetree
+RUN useradd --create-home --uid 10001 pricetree && install -d -o pricetree /data /var/cache/pricetree
+# By number, since Kubernetes' runAsNonRoot cannot verify a name.
+USER 10001
 WORKDIR /home/pricetree
-ENV PATH=/opt/pricetree/bin:$PATH NUMBA_CACHE_DIR=/home/pricetree/kernels
+ENV PATH=/opt/pricetree/bin:$PATH NUMBA_CACHE_DIR=/var/cache/pricetree
 # Training once compiles the kernels into the image. Numba compiles again on another kind of processor.
 RUN PRICETREE_DATABASE_URL=sqlite:////tmp/warm.db pricetree demo --no-serve && rm /tmp/warm.db
 ENV PRICETREE_DATABASE_URL=sqlite:////data/registry.db

@@ -3,11 +3,13 @@
 import hashlib
 import re
 from collections.abc import Callable
-from functools import cache, partial
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import caching
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -15,6 +17,26 @@ _PACKAGE = Path(__file__).parent
 # Without Numba's runtime, a call counts no references to its arrays, and compiling one that allocates fails.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 _IMPORTED_MODULE = re.compile(rb"^from pricetree_models\.([\w.]+) import", re.MULTILINE)
+
+
+class _ExistingFolder(caching.UserProvidedCacheLocator):
+    """Takes the kernels in NUMBA_CACHE_DIR even if that is read-only, as in a container. Numba would pass them over."""
+
+    def ensure_cache_path(self) -> None:
+        if not Path(self.get_cache_path()).is_dir():
+            super().ensure_cache_path()
+
+
+class _KernelFiles(caching.CompileResultCacheImpl):
+    _locator_classes = [_ExistingFolder, *caching.CompileResultCacheImpl._locator_classes]
+
+
+class _KernelCache(caching.FunctionCache):
+    _impl_class = _KernelFiles
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):  # The folder is read-only or full. The kernel still runs.
+            super().save_overload(signature, compiled)
 
 
 def kernel(function: Function) -> Function:
@@ -26,11 +48,10 @@ def kernel(function: Function) -> Function:
     # Numba names a cache file after the function, and checks only the function's own source file for changes.
     # But the compiled code also holds other files' constants and inlined functions.
     function.__qualname__ = f"{function.__qualname__}_{_sources_digest()}"
-    compile_ = partial(numba.njit, nogil=True, **_OPTIONS)
-    try:
-        return cast(Function, compile_(cache=True)(function))
-    except RuntimeError:  # Neither the install nor the home folder can be written to.
-        return cast(Function, compile_()(function))
+    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    with suppress(RuntimeError):  # There is no cache yet, and no folder can be written to.
+        compiled._cache = _KernelCache(function)  # As `cache=True` does with Numba's own class.
+    return cast(Function, compiled)
 
 
 def inline(function: Function) -> Function:
