@@ -12,9 +12,9 @@ import numpy as np
 from pricetree_models.errors import BadListing
 from pricetree_models.estimators.scored import ESTIMATE
 from pricetree_models.estimators.seasons import EFFECTS
-from pricetree_models.read.conventions import Conventions
-from pricetree_models.read.files import Block
+from pricetree_models.read.blocks import Block
 from pricetree_models.read.reader import Reader
+from pricetree_models.read.values.conventions import Conventions
 from pricetree_models.schema.columns import MISSING_CODE, Cells, Coded, Columns
 from pricetree_models.schema.stay import Stay
 from pricetree_models.score.file_output import id_text, warning_codes

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pricetree_models.read.files import Chunk
+from pricetree_models.read.blocks import Chunk
 from pricetree_models.schema.columns import Columns, records_at
 from pricetree_models.schema.fields import NOT_GIVEN
 from pricetree_models.schema.task import Task

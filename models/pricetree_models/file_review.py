@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 from pricetree_models.errors import BadListing
 from pricetree_models.explain.review import LOOKS_FAIRER
-from pricetree_models.read.conventions import Conventions
-from pricetree_models.read.currencies import currency_column, other_currency
-from pricetree_models.read.files import Block
+from pricetree_models.read.blocks import Block
 from pricetree_models.read.reader import Reader
+from pricetree_models.read.values.conventions import Conventions
+from pricetree_models.read.values.currencies import currency_column, other_currency
 from pricetree_models.schema.columns import Columns, as_list
 from pricetree_models.score.file_output import id_text, warning_codes
 from pricetree_models.score.file_pricing import BlockPricer, PricedBlock

@@ -15,10 +15,10 @@ from pricetree_models.explain.review import require_price_model
 from pricetree_models.file_calendar import CALENDAR_COLUMNS, calendar_block, calendar_blocks
 from pricetree_models.file_explanation import explain_chunk, explanation_columns
 from pricetree_models.file_review import REVIEW_COLUMNS, review_block
-from pricetree_models.read.conventions import Conventions
-from pricetree_models.read.files import Block
+from pricetree_models.read.blocks import Block
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.reader import Reader, open_reader
+from pricetree_models.read.values.conventions import Conventions
 from pricetree_models.schema.columns import Columns
 from pricetree_models.schema.stay import Stay
 from pricetree_models.schema.task import Task

@@ -5,8 +5,8 @@ from numbers import Real
 from typing import Literal
 
 from pricetree_models.errors import BadOption, shown
-from pricetree_models.read.numbers import MARKS
 from pricetree_models.read.options import ReadOptions
+from pricetree_models.read.values.numbers import MARKS
 from pricetree_service.settings import load_settings
 
 DecimalMark = Literal[".", ","]

@@ -7,10 +7,10 @@ from narwhals.dependencies import is_pandas_series
 
 from pricetree._arguments import as_names, as_texts
 from pricetree._tables import is_column
-from pricetree_models.read.cells import CellParser
-from pricetree_models.read.currencies import other_currency
-from pricetree_models.read.numbers import read_unit
-from pricetree_models.read.python_values import plain_value
+from pricetree_models.read.sources.python_values import plain_value
+from pricetree_models.read.values.cells import CellParser
+from pricetree_models.read.values.currencies import other_currency
+from pricetree_models.read.values.numbers import read_unit
 from pricetree_models.schema.fields import Schema
 from pricetree_models.store.card import Card
 

@@ -8,7 +8,7 @@ from pricetree._messages import python_errors
 from pricetree._model import Model
 from pricetree._tables import FilePath
 from pricetree_models.errors import BadArchive, BadOption, shown
-from pricetree_models.read.locations import may_be_url
+from pricetree_models.read.sources.locations import may_be_url
 from pricetree_models.store.archive import read_archive
 from pricetree_service.refs import NAME, Ref
 from pricetree_service.registry_access import open_registry

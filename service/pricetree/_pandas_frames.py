@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from pricetree_models.arrays import Array
-from pricetree_models.read.python_values import distinct_names, typed_column
+from pricetree_models.read.sources.python_values import distinct_names, typed_column
 
 _NUMBER_KINDS = "biuf"  # NumPy's letters for flags, whole numbers and floats.
 

@@ -17,10 +17,9 @@ from narwhals.exceptions import DuplicateError
 from pricetree._messages import FRAME
 from pricetree._pandas_frames import from_array, from_pandas, from_pandas_column, to_pandas
 from pricetree_models.errors import BadFile, BadOption, Option, listed, shown
-from pricetree_models.read.locations import Location
 from pricetree_models.read.options import ReadOptions
-from pricetree_models.read.python_values import distinct_names, typed_column
-from pricetree_models.read.spool import Spool
+from pricetree_models.read.sources.locations import Location, Spool
+from pricetree_models.read.sources.python_values import distinct_names, typed_column
 from pricetree_service.file_arguments import locate, locate_all
 
 FilePath = str | os.PathLike[str]

@@ -11,8 +11,8 @@ from pricetree._messages import note, python_errors
 from pricetree._model import Model
 from pricetree._tables import FilePath, as_locations
 from pricetree_models.errors import BadOption, CannotTrain, Message, PricetreeError, listed
-from pricetree_models.read.calendars.dates import DateOrder
 from pricetree_models.read.training_set import DatasetSpec
+from pricetree_models.read.values.dates import DateOrder
 from pricetree_service.errors import Conflict
 from pricetree_service.option_values import MAX_SEED, parse_currency
 from pricetree_service.registry_access import current_user, open_registry

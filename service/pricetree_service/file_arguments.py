@@ -10,7 +10,7 @@ from pricetree_models.errors import BadOption, Option
 from pricetree_service.prediction_log.folder import log_at
 
 if TYPE_CHECKING:
-    from pricetree_models.read.locations import Location
+    from pricetree_models.read.sources.locations import Location
 
 STANDARD_INPUT = "-"
 _DATABASE_URL = re.compile(r"\s*(sqlite|postgres|postgresql)(\+\w+)?://")
@@ -54,7 +54,7 @@ def path_behind(file: str) -> Path:
 
 def _location(file: str, query: str | None, query_option: str, model: str | None) -> "Location":
     if file == STANDARD_INPUT:
-        from pricetree_models.read.sources import piped
+        from pricetree_models.read.sources.local_file import piped
 
         if sys.stdin is None or sys.stdin.isatty():
             raise BadOption("- reads standard input, but nothing is piped in. Pipe a file in, or give its path.")

@@ -14,9 +14,9 @@ if TYPE_CHECKING:
     from pricetree_models.fit.packing import Trained
     from pricetree_models.fit.train_options import Options
     from pricetree_models.read.dataset import Dataset
-    from pricetree_models.read.locations import Location
     from pricetree_models.read.options import ReadOptions
     from pricetree_models.read.read_report import ReadReport
+    from pricetree_models.read.sources.locations import Location
     from pricetree_models.read.training_set import DatasetSpec
     from pricetree_models.store.prior import Prior
     from pricetree_service.promotion import Promotion

@@ -10,9 +10,9 @@ from pricetree_models.encode.batch import label_code
 from pricetree_models.errors import BadFile, Option
 from pricetree_models.evaluate.paired import are_as_if_unseen
 from pricetree_models.progress import Progress
-from pricetree_models.read.currencies import other_currency
-from pricetree_models.read.files import Block, Chunk
+from pricetree_models.read.blocks import Block, Chunk
 from pricetree_models.read.reader import Reader
+from pricetree_models.read.values.currencies import other_currency
 from pricetree_models.schema.columns import MISSING_CODE, as_coded, as_list
 from pricetree_models.schema.fields import Field
 from pricetree_models.score.file_output import id_text

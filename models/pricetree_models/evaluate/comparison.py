@@ -9,10 +9,10 @@ from pricetree_models.evaluate.gate import have_one_target
 from pricetree_models.evaluate.paired import are_held_out_alike, paired_errors
 from pricetree_models.evaluate.placeholders import are_ordinary
 from pricetree_models.progress import Progress, no_progress
-from pricetree_models.read.locations import Location
 from pricetree_models.read.optional_target import no_target_note, reader_with_any_target, reads_target
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.reader import open_reader
+from pricetree_models.read.sources.locations import Location
 from pricetree_models.record import Record
 from pricetree_models.store.card import Card
 from pricetree_models.store.evaluation import PairedErrors

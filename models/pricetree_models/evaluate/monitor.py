@@ -17,13 +17,13 @@ from pricetree_models.evaluate.paired import are_recognised
 from pricetree_models.evaluate.placeholders import are_ordinary
 from pricetree_models.progress import Progress, no_progress
 from pricetree_models.read.collector import Collector
-from pricetree_models.read.currencies import stated_currency
 from pricetree_models.read.dataset import Dataset
-from pricetree_models.read.locations import Location
 from pricetree_models.read.optional_target import no_target_note, reader_with_any_target, reads_target
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.read_report import ReadReport
 from pricetree_models.read.reader import Reader, open_reader
+from pricetree_models.read.sources.locations import Location
+from pricetree_models.read.values.currencies import stated_currency
 from pricetree_models.record import Record
 from pricetree_models.schema.policy import Policy
 from pricetree_models.score.domain_check import DomainCheck

@@ -9,7 +9,7 @@ from pricetree_models.arrays import Array
 from pricetree_models.errors import BadOption, CannotTrain, Option, shown
 from pricetree_models.fit.target_bounds import highest_possible, lowest_possible
 from pricetree_models.read.dataset import Dataset
-from pricetree_models.read.numbers import read_number
+from pricetree_models.read.values.numbers import read_number
 from pricetree_models.schema.target import Target
 from pricetree_models.wording import in_full
 

@@ -6,8 +6,8 @@ from pricetree_models.evaluate.held_out import HeldOut
 from pricetree_models.fit.job import run_job
 from pricetree_models.fit.train_options import Options
 from pricetree_models.progress import Progress, no_progress
-from pricetree_models.read.currencies import stated_currency
 from pricetree_models.read.dataset import Dataset
+from pricetree_models.read.values.currencies import stated_currency
 from pricetree_models.served import ServedModel
 from pricetree_models.store.archive import pack, unpack
 from pricetree_models.store.card import Card

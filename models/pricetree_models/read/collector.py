@@ -3,32 +3,63 @@
 import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Protocol
 
 import numpy as np
 
 from pricetree_models.arrays import Array, count_true
 from pricetree_models.encode.batch import Batch, Tabulator, label_code, spelt
-from pricetree_models.errors import BadFile, BadListing, Command, Message, Option, shown
+from pricetree_models.errors import BadFile, BadListing, Command, Fault, Message, Option, shown
 from pricetree_models.progress import Progress
-from pricetree_models.read.admission import Admission, AnyFeature
-from pricetree_models.read.currencies import currency_of
+from pricetree_models.read.blocks import Chunk
 from pricetree_models.read.dataset import Dataset
-from pricetree_models.read.files import Chunk, TableFile
 from pricetree_models.read.read_report import ReadReport, Source, Tallies
 from pricetree_models.read.reader import Reader
-from pricetree_models.schema.column_validator import check_columns
+from pricetree_models.read.table_file import TableFile
+from pricetree_models.read.values.currencies import currency_of
+from pricetree_models.schema.column_validator import Listings, check_columns
 from pricetree_models.schema.columns import Column, as_list, is_given, records_at, take
 from pricetree_models.schema.fields import Field, Listing, Schema
 from pricetree_models.schema.spelling import plain
 from pricetree_models.schema.validate import Validator
 
 # With a larger share of unreadable values, the column has probably been misunderstood.
-MOST_UNREADABLE = 0.2
+MAX_UNREADABLE = 0.2
 # Stray delimiters hit some prices and not others, so a smaller share of broken rows already biases a model.
-MOST_BROKEN = 0.05
+MAX_BROKEN = 0.05
 
 _WHOLE_ROW = ""  # Stands for a field's name where a fault belongs to none.
+
+
+class Admission(Protocol):
+    """May refuse a listing, as a stored version does with one outside its market."""
+
+    def review(self, listing: Listing) -> object:
+        """Raises BadListing."""
+
+    def may_refuse(self, listings: Listings) -> Array:
+        """(rows,). The others need no review."""
+
+
+@dataclass(frozen=True)
+class AnyFeature:
+    """For training, which takes any listing that has more than ids."""
+
+    schema: Schema
+
+    def review(self, listing: Listing) -> None:
+        if not any(map(self._is_feature, listing)):
+            raise BadListing(Fault(None, "no_usable_field", "It has no field to predict from."))
+
+    def may_refuse(self, listings: Listings) -> Array:
+        has_feature = np.zeros(listings.rows, bool)
+        for name in filter(self._is_feature, listings.given):
+            has_feature |= is_given(listings.given[name])
+        return ~has_feature
+
+    def _is_feature(self, name: str) -> bool:
+        return self.schema.by_name[name].kind != "key"
 
 
 class _FileCounts:
@@ -47,7 +78,7 @@ class _FileCounts:
             costs_the_row = field in (_WHOLE_ROW, schema.target.name)
             readable = self.rows_used if costs_the_row else self.values_used[field]
             total = readable + len(messages)
-            limit = MOST_BROKEN if field == _WHOLE_ROW else MOST_UNREADABLE
+            limit = MAX_BROKEN if field == _WHOLE_ROW else MAX_UNREADABLE
             if len(messages) > limit * total:
                 what = "rows are broken" if field == _WHOLE_ROW else f"values of {field} are unreadable"
                 way_out = (

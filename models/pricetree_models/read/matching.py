@@ -8,7 +8,7 @@ from pricetree_models.schema.fields import MAPPED_RANK, Field, Schema
 from pricetree_models.schema.spelling import name_key
 from pricetree_models.schema.typos import misspelt
 
-_MOST_COLUMNS_LISTED = 120  # Enough for all the columns of an Inside Airbnb file.
+_MAX_COLUMNS_LISTED = 120  # Enough for all the columns of an Inside Airbnb file.
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ def require_column(option: str, name: str, known: list[str]) -> None:
 
 
 def list_columns(names: list[str]) -> str:
-    return listed(filter(None, names), _MOST_COLUMNS_LISTED)
+    return listed(filter(None, names), _MAX_COLUMNS_LISTED)
 
 
 def _suggest(name: str, known: list[str]) -> str:

@@ -1,10 +1,10 @@
 """A file that may or may not have prices, such as this month's listings or a log of requests."""
 
 from pricetree_models.errors import Message, Option
-from pricetree_models.read.cells import is_missing
-from pricetree_models.read.files import TableFile, naming
 from pricetree_models.read.matching import match_columns, with_names
 from pricetree_models.read.reader import Reader
+from pricetree_models.read.table_file import TableFile, naming
+from pricetree_models.read.values.cells import is_missing
 from pricetree_models.schema.fields import Schema
 
 

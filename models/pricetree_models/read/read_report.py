@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 
 from pricetree_models.record import Record
 
-MOST_EXAMPLES = 3  # Of each reason: enough to find the rows in the file.
+MAX_EXAMPLES = 3  # Of each reason: enough to find the rows in the file.
 
 
 class Tally(Record):
@@ -69,7 +69,7 @@ class Tallies:
         if count:
             self._counts[reason] += count
             kept = self._examples[reason]
-            kept += examples[: MOST_EXAMPLES - len(kept)]
+            kept += examples[: MAX_EXAMPLES - len(kept)]
 
     def all(self) -> list[Tally]:
         """The commonest reason comes first."""

@@ -4,15 +4,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from pricetree_models.errors import BadFile, Option, listed
-from pricetree_models.read.cells import RequestParser
-from pricetree_models.read.conventions import Conventions, learn_conventions
-from pricetree_models.read.currencies import currency_column
-from pricetree_models.read.files import Block, Chunk, TableFile, naming, open_file
-from pricetree_models.read.locations import Location
-from pricetree_models.read.logarithms import is_named_as_logarithm, logarithm_advice
+from pricetree_models.read.blocks import Block, Chunk
+from pricetree_models.read.checks.calendar_as_listings import refuse_calendar
+from pricetree_models.read.checks.log_prices import is_named_as_logarithm, logarithm_advice
 from pricetree_models.read.matching import list_columns, match_columns, origin_notes, require_column, with_names
-from pricetree_models.read.nights import refuse_calendar
 from pricetree_models.read.options import ReadOptions
+from pricetree_models.read.sources.locations import Location
+from pricetree_models.read.table_file import TableFile, naming, open_file
+from pricetree_models.read.values.cells import RequestParser
+from pricetree_models.read.values.conventions import Conventions, learn_conventions
+from pricetree_models.read.values.currencies import currency_column
 from pricetree_models.schema.fields import Schema
 
 

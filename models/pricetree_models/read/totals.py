@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from pricetree_models.read.cells import is_missing
 from pricetree_models.read.formats.raw_table import Bulk, Row
-from pricetree_models.read.numbers import MARKS, is_number, read_number
+from pricetree_models.read.values.cells import is_missing
+from pricetree_models.read.values.numbers import MARKS, is_number, read_number
 
 NumberedRows = Iterator[tuple[int, Row]]
 NumberedParts = Iterator[tuple[int, Row | Bulk]]
@@ -28,8 +28,8 @@ _CAPTION = re.compile(
 _COMPARED_ROWS = 200  # Enough to show what an ordinary row is like.
 _USUAL_SHARE = 0.9  # What so many of a column's cells are, all of them are expected to be.
 # Fewer numbers add up to the next one by chance. A caption makes chance less likely.
-_LEAST_ADDENDS = 8
-_LEAST_CAPTIONED_ADDENDS = 2
+_MIN_ADDENDS = 8
+_MIN_CAPTIONED_ADDENDS = 2
 _ROUNDING = 1e-4  # Of a sum that was taken before its cells were rounded.
 
 
@@ -122,7 +122,7 @@ class TotalsFilter:
                     addends[place, mark] += 1
                 if sums[place, mark] > totals[place, mark] * (1 + _ROUNDING):  # Soon so for an ordinary row.
                     del sums[place, mark]
-        least = _LEAST_CAPTIONED_ADDENDS if has_caption else _LEAST_ADDENDS
+        least = _MIN_CAPTIONED_ADDENDS if has_caption else _MIN_ADDENDS
         return any(addends[key] >= least and math.isclose(sums[key], totals[key], rel_tol=_ROUNDING) for key in sums)
 
 

@@ -6,22 +6,22 @@ from dataclasses import dataclass, field
 
 from pricetree_models.errors import BadFile, BadOption, Option, listed
 from pricetree_models.progress import Progress, no_progress
-from pricetree_models.read.calendars.calendar_schema import ignores_listed_prices, open_calendar, options_for_listings
-from pricetree_models.read.calendars.dates import DateOrder
+from pricetree_models.read.calendars.columns import ignores_listed_prices, open_calendar, options_for_listings
 from pricetree_models.read.calendars.join import with_calendars
-from pricetree_models.read.choose import Choice, choose_schema, with_market_field
+from pricetree_models.read.checks.geography import require_one_market, without_stray_positions
+from pricetree_models.read.checks.leaks import refuse_price_multiples
+from pricetree_models.read.checks.studios import with_studios
+from pricetree_models.read.choose_schema import Choice, choose_schema, with_market_field
 from pricetree_models.read.collector import Collector
-from pricetree_models.read.currencies import stated_currency
 from pricetree_models.read.dataset import Dataset
-from pricetree_models.read.files import TableFile, open_file
 from pricetree_models.read.formats.header import IsKnown
-from pricetree_models.read.geography import require_one_market, without_stray_positions
-from pricetree_models.read.leaks import refuse_price_multiples
-from pricetree_models.read.locations import Location
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.reader import Reader
-from pricetree_models.read.selection import select_features
-from pricetree_models.read.studios import with_studios
+from pricetree_models.read.select_features import select_features
+from pricetree_models.read.sources.locations import Location
+from pricetree_models.read.table_file import TableFile, open_file
+from pricetree_models.read.values.currencies import stated_currency
+from pricetree_models.read.values.dates import DateOrder
 from pricetree_models.schema.fields import Schema
 from pricetree_models.schema.listing import LISTING
 from pricetree_models.schema.spelling import name_key

@@ -8,9 +8,9 @@ from typing import ClassVar
 
 from pricetree_models.errors import BadListing, Fault
 from pricetree_models.estimators.ranges import COVERAGE
-from pricetree_models.read.conventions import Conventions
-from pricetree_models.read.files import Block, Chunk
+from pricetree_models.read.blocks import Block, Chunk
 from pricetree_models.read.reader import Reader
+from pricetree_models.read.values.conventions import Conventions
 from pricetree_models.score.file_output import prediction_records, prediction_table
 from pricetree_models.score.predictions import Predictions
 from pricetree_models.score.pricer import Pricer

@@ -8,8 +8,8 @@ from pricetree_service.cli.progress_display import progress
 
 if TYPE_CHECKING:
     from pricetree_models.read.dataset import Dataset
-    from pricetree_models.read.locations import Location
     from pricetree_models.read.options import ReadOptions
+    from pricetree_models.read.sources.locations import Location
     from pricetree_models.read.training_set import DatasetSpec
 
 

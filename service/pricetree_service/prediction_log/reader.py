@@ -10,7 +10,7 @@ import orjson
 
 from pricetree_models.errors import BadFile, listed
 from pricetree_models.read.options import ReadOptions
-from pricetree_models.read.spool import Spool
+from pricetree_models.read.sources.locations import Spool
 from pricetree_models.score.table_writer import json_lines
 from pricetree_service.prediction_log.folder import files_by_model, files_in, model_of
 

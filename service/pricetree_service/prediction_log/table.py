@@ -8,7 +8,7 @@ from typing import IO, Any
 
 import orjson
 
-from pricetree_models.read.files import CHUNK_ROWS
+from pricetree_models.read.table_file import CHUNK_ROWS
 from pricetree_service.prediction_log.reader import Damaged, Entry
 
 _REQUEST_COLUMNS = ("time", "request_id", "inference_id", "model", "version", "route", "coverage", "currency")

@@ -10,8 +10,8 @@ import sqlalchemy as sa
 
 from pricetree_models.errors import BadFile
 from pricetree_models.read.options import ReadOptions
-from pricetree_models.read.python_values import distinct_names, typed_column
-from pricetree_models.read.spool import Spool
+from pricetree_models.read.sources.locations import Spool
+from pricetree_models.read.sources.python_values import distinct_names, typed_column
 from pricetree_service.registry.database_url import is_sqlite, parse_url
 from pricetree_service.sql.batches import BATCH_ROWS, RowBatch
 

@@ -10,11 +10,11 @@ import polars as pl
 import pytest
 
 from pricetree_models.errors import BadFile
-from pricetree_models.read.cells import CellParser
-from pricetree_models.read.files import open_file
 from pricetree_models.read.formats import delimited_bulks, parquet
 from pricetree_models.read.formats.raw_table import Bulk
 from pricetree_models.read.options import ReadOptions
+from pricetree_models.read.table_file import open_file
+from pricetree_models.read.values.cells import CellParser
 from pricetree_models.schema.columns import Coded, as_list
 from pricetree_models.schema.listing import LISTING
 from pricetree_models.score.table_writer import TableWriter

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pricetree_models.errors import BadListing
-from pricetree_models.read.numbers import read_number
+from pricetree_models.read.values.numbers import read_number
 from pricetree_models.schema.listing import LISTING
 from pricetree_models.schema.spelling import count_baths, plain, split_tags
 from pricetree_models.schema.validate import Validator

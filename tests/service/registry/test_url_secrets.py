@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from pricetree_models.errors import BadFile
-from pricetree_models.read.locations import display_name
+from pricetree_models.read.sources.locations import display_name
 from support import read
 
 SECRET = "s3cr3tw0rd"

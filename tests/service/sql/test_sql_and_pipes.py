@@ -18,8 +18,8 @@ import psycopg
 import pytest
 
 from pricetree_models.errors import BadFile
-from pricetree_models.read.files import open_file
 from pricetree_models.read.options import ReadOptions
+from pricetree_models.read.table_file import open_file
 from pricetree_service.file_arguments import locate
 from pricetree_service.registry import Registry
 from pricetree_service.sql import batches

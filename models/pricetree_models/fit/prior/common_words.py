@@ -5,9 +5,9 @@ from collections import Counter
 from itertools import pairwise
 from unicodedata import normalize
 
-from pricetree_models.read.locations import Location
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.reader import open_reader
+from pricetree_models.read.sources.locations import Location
 from pricetree_models.schema.fields import Field, Schema
 
 _WORD = re.compile(r"[^\W\d_]+|[0-9]+")

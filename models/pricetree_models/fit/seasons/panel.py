@@ -13,7 +13,7 @@ from pricetree_models.estimators.seasons import WEEK_DAYS, YEAR_DAYS
 from pricetree_models.fit.validation.plan import CrossValidationPlan
 from pricetree_models.fit.weights import host_weights
 from pricetree_models.read.calendars.dated_prices import DatedPrices
-from pricetree_models.read.nights import USE_SNAPSHOTS
+from pricetree_models.read.checks.calendar_as_listings import USE_SNAPSHOTS
 
 LEAST_HOSTS = 3
 """With fewer, a date's mean would be noise, and would show what those hosts ask."""

@@ -13,14 +13,15 @@ from pricetree_models.arrays import Array
 from pricetree_models.encode.batch import key_code
 from pricetree_models.errors import BadFile, Message, Option, shown
 from pricetree_models.progress import Progress
-from pricetree_models.read.calendars.calendar_schema import ID, CalendarColumns, is_available
-from pricetree_models.read.calendars.dates import NO_DAY, DateOrder, read_days
-from pricetree_models.read.cells import CellParser, is_missing
-from pricetree_models.read.collector import MOST_BROKEN, MOST_UNREADABLE
-from pricetree_models.read.conventions import learn_conventions
-from pricetree_models.read.currencies import currency_of
-from pricetree_models.read.files import Block, TableFile
-from pricetree_models.read.read_report import MOST_EXAMPLES, Tallies
+from pricetree_models.read.blocks import Block
+from pricetree_models.read.calendars.columns import ID, CalendarColumns, is_available
+from pricetree_models.read.collector import MAX_BROKEN, MAX_UNREADABLE
+from pricetree_models.read.read_report import MAX_EXAMPLES, Tallies
+from pricetree_models.read.table_file import TableFile
+from pricetree_models.read.values.cells import CellParser, is_missing
+from pricetree_models.read.values.conventions import learn_conventions
+from pricetree_models.read.values.currencies import currency_of
+from pricetree_models.read.values.dates import NO_DAY, DateOrder, read_days
 from pricetree_models.schema.columns import Cells, as_coded, as_list, take
 
 _CACHED_CELLS = 2**18  # Ids and prices keep coming back. This bounds the memory where they do not.
@@ -128,7 +129,7 @@ class CalendarFile:
         ):
             places = np.flatnonzero(applies & is_used).tolist()
             is_used &= ~applies
-            self._count(reason, len(places), [_example(block, column, place) for place in places[:MOST_EXAMPLES]])
+            self._count(reason, len(places), [_example(block, column, place) for place in places[:MAX_EXAMPLES]])
         log_prices = np.log(prices[is_used]).astype(np.float32)
         return Nights(rows[is_used], dates[is_used], log_prices, available[is_used].astype(bool))
 
@@ -137,7 +138,7 @@ class CalendarFile:
         day_of_code = read_days(cells, date_order, are_nights=not self.columns.from_scrapes)
         days = day_of_code[nights.days]
         bad_codes = nights.days[days == NO_DAY]
-        examples = [shown(cells[code]) for code in np.unique(bad_codes)[:MOST_EXAMPLES]]
+        examples = [shown(cells[code]) for code in np.unique(bad_codes)[:MAX_EXAMPLES]]
         self._count(_BAD_DATE, len(bad_codes), examples)
         return nights._replace(days=days).take(days != NO_DAY)
 
@@ -147,11 +148,11 @@ class CalendarFile:
 
     def _refuse_if_unreadable(self, rows_used: int) -> None:
         limits = {
-            _BROKEN: (MOST_BROKEN, "Mend the file."),
-            _BAD_PRICE: (MOST_UNREADABLE, "Mend the file."),
-            _BAD_DATE: (MOST_UNREADABLE, "Write dates as YYYY-MM-DD."),
+            _BROKEN: (MAX_BROKEN, "Mend the file."),
+            _BAD_PRICE: (MAX_UNREADABLE, "Mend the file."),
+            _BAD_DATE: (MAX_UNREADABLE, "Write dates as YYYY-MM-DD."),
             _BAD_AVAILABILITY: (
-                MOST_UNREADABLE,
+                MAX_UNREADABLE,
                 Message("Write yes or no, or add ", Option("ignore", self.columns.available, quoted=True), "."),
             ),
         }

@@ -9,19 +9,19 @@ from pricetree_models.arrays import Array, count_true
 from pricetree_models.errors import BadFile, BadOption, Option, listed, shown
 from pricetree_models.progress import Progress
 from pricetree_models.read.calendars.calendar_file import NO_PRICE, UNKNOWN_LISTING, CalendarFile, Nights
-from pricetree_models.read.calendars.calendar_schema import find_columns
+from pricetree_models.read.calendars.columns import find_columns
 from pricetree_models.read.calendars.dated_prices import DatedPrices
-from pricetree_models.read.calendars.dates import DateOrder
 from pricetree_models.read.calendars.typical_nights import find_typical_nights
 from pricetree_models.read.calendars.usable_nights import are_on_offer, distinct_nights
+from pricetree_models.read.checks.calendar_as_listings import USE_SNAPSHOTS
 from pricetree_models.read.collector import source_of
-from pricetree_models.read.currencies import SYMBOLS
 from pricetree_models.read.dataset import Dataset
-from pricetree_models.read.files import TableFile, naming
-from pricetree_models.read.nights import USE_SNAPSHOTS
-from pricetree_models.read.read_report import MOST_EXAMPLES, ReadReport, Tallies, Tally
+from pricetree_models.read.read_report import MAX_EXAMPLES, ReadReport, Tallies, Tally
+from pricetree_models.read.table_file import TableFile, naming
+from pricetree_models.read.values.currencies import SYMBOLS
+from pricetree_models.read.values.dates import DateOrder
 
-_MOST_MOVED_SHARE = 0.05  # Of listings. Between monthly files, a few may cross a market's border.
+_MAX_MOVED_SHARE = 0.05  # Of listings. Between monthly files, a few may cross a market's border.
 _CENT_DECIMALS = 2
 _PRICE_DIGITS = 6  # The logarithms are float32, and the digits that they lack would part equal prices.
 
@@ -82,7 +82,7 @@ def _require_ids(dataset: Dataset, per: str | None) -> None:
             ".",
         )
     listings = np.unique(np.column_stack([ids, _markets_of(dataset, per)])[has_id], axis=0)
-    if len(listings) > (1 + _MOST_MOVED_SHARE) * len(np.unique(ids[has_id])):
+    if len(listings) > (1 + _MAX_MOVED_SHARE) * len(np.unique(ids[has_id])):
         raise BadFile(
             "Listings of different markets have the same ids, so a calendar's rows could be those of either. Train "
             "each market from its own files, without ",
@@ -234,6 +234,6 @@ def _origin_note(prices: Array, from_calendar: Array) -> str:
 def _without(dataset: Dataset, is_left_out: Array, reason: str) -> Dataset:
     if not is_left_out.any():
         return dataset
-    examples = [f"listing {listing_id}" for listing_id in dataset.ids[is_left_out][:MOST_EXAMPLES]]
+    examples = [f"listing {listing_id}" for listing_id in dataset.ids[is_left_out][:MAX_EXAMPLES]]
     tally = Tally(reason=reason, count=count_true(is_left_out), examples=examples)
     return dataset.keeping(np.flatnonzero(~is_left_out), tally)

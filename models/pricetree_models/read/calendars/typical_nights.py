@@ -8,17 +8,17 @@ import numpy as np
 from pricetree_models.arrays import Array, count_true
 from pricetree_models.errors import BadFile, Option
 from pricetree_models.read.calendars.calendar_file import Nights
-from pricetree_models.read.read_report import MOST_EXAMPLES, Tallies
+from pricetree_models.read.read_report import MAX_EXAMPLES, Tallies
 
 _ENOUGH_NIGHTS = 30  # Or half of the dates, where there are fewer than twice as many.
-_LEAST_DATES = 2
+_MIN_DATES = 2
 _LAST_YEAR_DAYS = 372  # A year, and the week that copying a market can take.
-_MOST_LEVEL_RATIO = 3  # No season puts the usual listing so far from its price in the listings file.
-_MOST_OWN_RATIO = 5  # Nor a single listing so far. Real ones reach 4.
+_MAX_LEVEL_RATIO = 3  # No season puts the usual listing so far from its price in the listings file.
+_MAX_OWN_RATIO = 5  # Nor a single listing so far. Real ones reach 4.
 _OUTLYING_SHARE = 0.05
 
 _TOO_FEW = "of a listing with too few to show its year"
-_IMPLAUSIBLE = f"of a listing whose dated prices are mostly over {_MOST_OWN_RATIO} times above or below its own price"
+_IMPLAUSIBLE = f"of a listing whose dated prices are mostly over {_MAX_OWN_RATIO} times above or below its own price"
 
 
 class TypicalNights(NamedTuple):
@@ -38,7 +38,7 @@ class TypicalNights(NamedTuple):
         is_used = is_on_offer.copy()
         for reason, applies in ((_TOO_FEW, ~self.has_year), (_IMPLAUSIBLE, self.is_implausible)):
             dropped = is_used & applies[nights.rows]
-            examples = [f"listing {ids[row]}" for row in np.unique(nights.rows[dropped])[:MOST_EXAMPLES]]
+            examples = [f"listing {ids[row]}" for row in np.unique(nights.rows[dropped])[:MAX_EXAMPLES]]
             left_out.add_many(reason, count_true(dropped), examples)
             is_used &= ~dropped
         return nights.take(is_used)
@@ -56,7 +56,7 @@ def find_typical_nights(nights: Nights, is_on_offer: Array, file_prices: Array) 
 
     # Where the two disagree, either may be the placeholder. The one nearer to the market's usual price wins.
     usual = np.nanmedian(medians)
-    disagrees = has_both & (np.abs(medians - own_prices) > math.log(_MOST_OWN_RATIO))
+    disagrees = has_both & (np.abs(medians - own_prices) > math.log(_MAX_OWN_RATIO))
     is_implausible = disagrees & (np.abs(medians - usual) > np.abs(own_prices - usual))
     keeps_own = is_implausible | (has_own & ~has_year)
     from_calendar = ~keeps_own & ~np.isnan(medians)
@@ -70,7 +70,7 @@ def _medians(nights: Nights, is_on_offer: Array, rows: int) -> tuple[Array, Arra
     """
     days = nights.days.min() + np.flatnonzero(np.bincount(nights.days - nights.days.min()))
     last_year_from = days[-1] - _LAST_YEAR_DAYS
-    enough = min(_ENOUGH_NIGHTS, max(_LEAST_DATES, math.ceil(np.count_nonzero(days > last_year_from) / 2)))
+    enough = min(_ENOUGH_NIGHTS, max(_MIN_DATES, math.ceil(np.count_nonzero(days > last_year_from) / 2)))
 
     bounds = np.searchsorted(nights.rows, np.arange(rows + 1)).tolist()
     is_recent_offer = is_on_offer & (nights.days > last_year_from)
@@ -94,12 +94,12 @@ def _usual_shift(shifts: Array) -> float:
         return 0.0
     usual = np.quantile(shifts, 0.5, method="lower")
     ratio = math.exp(usual)
-    if not 1 / _MOST_LEVEL_RATIO < ratio < _MOST_LEVEL_RATIO:
+    if not 1 / _MAX_LEVEL_RATIO < ratio < _MAX_LEVEL_RATIO:
         raise BadFile(
             f"The usual listing's dated prices are {ratio:.3g} times its price in the listings file. They may be in "
             "cents, in another currency, or for whole stays. Give both in one unit, or add ",
             Option("ignore", "price"),
             " to use the calendar's alone.",
         )
-    shifts = shifts[np.abs(shifts - usual) <= math.log(_MOST_OWN_RATIO)]
+    shifts = shifts[np.abs(shifts - usual) <= math.log(_MAX_OWN_RATIO)]
     return float(shifts.clip(*np.quantile(shifts, [_OUTLYING_SHARE, 1 - _OUTLYING_SHARE])).mean())

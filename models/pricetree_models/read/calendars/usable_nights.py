@@ -6,13 +6,13 @@ import numpy as np
 
 from pricetree_models.arrays import Array
 from pricetree_models.read.calendars.calendar_file import Nights
-from pricetree_models.read.read_report import MOST_EXAMPLES, Tallies
+from pricetree_models.read.read_report import MAX_EXAMPLES, Tallies
 
 _LONGEST_SCRAPE_DAYS = 14
-_MOST_DAYS = 3 * 366  # Earlier prices say little about the next year, and every day is stored.
+_MAX_DAYS = 3 * 366  # Earlier prices say little about the next year, and every day is stored.
 _LATEST_SHARE = 0.999  # Of the rows. A few beyond it may be typos, which must not decide what is recent.
 _TYPO_BEYOND_DAYS = 366
-_LEAST_AVAILABLE_SHARE = 0.1
+_MIN_AVAILABLE_SHARE = 0.1
 
 
 def distinct_nights(nights: Nights, from_scrapes: bool, ids: Array, left_out: Tallies) -> Nights:
@@ -29,7 +29,7 @@ def are_on_offer(nights: Nights) -> Array:
     """(nights,). A blocked night often keeps a stale price. But on a date that is past, every night is unavailable."""
     days = nights.days - nights.days.min()
     available_shares = np.bincount(days, nights.available) / np.maximum(np.bincount(days), 1)
-    return np.asarray(nights.available | (available_shares < _LEAST_AVAILABLE_SHARE)[days])
+    return np.asarray(nights.available | (available_shares < _MIN_AVAILABLE_SHARE)[days])
 
 
 def _are_weeks_apart(nights: Nights) -> bool:
@@ -54,11 +54,11 @@ def _scrape_days(days: Array) -> Array:
 def _recent(nights: Nights, left_out: Tallies) -> Nights:
     usual_end = np.quantile(nights.days, _LATEST_SHARE, method="lower")
     end = nights.days[nights.days <= usual_end + _TYPO_BEYOND_DAYS].max()
-    is_recent = (nights.days > end - _MOST_DAYS) & (nights.days <= end)
+    is_recent = (nights.days > end - _MAX_DAYS) & (nights.days <= end)
     if is_recent.all():
         return nights
     others = nights.days[~is_recent]
-    examples = [str(date.fromordinal(day)) for day in np.unique(others)[:MOST_EXAMPLES]]
+    examples = [str(date.fromordinal(day)) for day in np.unique(others)[:MAX_EXAMPLES]]
     left_out.add_many(f"outside the three years up to {date.fromordinal(end)}", len(others), examples)
     return nights.take(is_recent)
 
@@ -71,7 +71,7 @@ def _without_repeats(nights: Nights, ids: Array, left_out: Tallies) -> Nights:
     repeats = order[~is_last]
     examples = [
         f"listing {ids[nights.rows[night]]} on {date.fromordinal(nights.days[night])}"
-        for night in repeats[:MOST_EXAMPLES]
+        for night in repeats[:MAX_EXAMPLES]
     ]
     left_out.add_many("repeated, with the listing and date of a later row", len(repeats), examples)
     return nights.take(order[is_last])

@@ -12,7 +12,7 @@ from pricetree_models.read.formats.parquet import open_parquet
 from pricetree_models.read.formats.raw_table import RawTable
 from pricetree_models.read.formats.text_lines import open_text, read_lines
 from pricetree_models.read.formats.workbook import open_workbook
-from pricetree_models.read.sources import PARQUET_MAGIC, XLS_MAGIC, ZIP_MAGIC, starts_with
+from pricetree_models.read.sources.local_file import PARQUET_MAGIC, XLS_MAGIC, ZIP_MAGIC, starts_with
 
 _OPENING_CHARACTERS = 1_000  # Enough to get past any blank lines to a JSON array's first object.
 _JSON_ARRAY = re.compile(r"\s*\[\s*[{\]]")  # A CSV header may start with a bracket too, as in [id],[price].

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 _BATCH_CELLS = 250_000  # Bounds the memory that a large file takes.
 _JUDGED_CELLS = 500  # Enough to tell labels from ids and descriptions.
 _ONE_DAY = timedelta(1)
-_MOST_DECIMAL_DIGITS = 38  # Polars has no decimal256.
+_MAX_DECIMAL_DIGITS = 38  # Polars has no decimal256.
 
 
 def open_parquet(path: Path) -> RawTable:
@@ -90,9 +90,9 @@ def _as_cells(name: str, types: "pl.Schema") -> "pl.Expr":
     dtype = types[name]
     if dtype == pl.Float32:  # Through its shortest text, or 42.35 would become 42.349998.
         return column.cast(pl.String).cast(pl.Float64)
-    if isinstance(dtype, pl.Decimal) and (dtype.precision or 0) > _MOST_DECIMAL_DIGITS:
+    if isinstance(dtype, pl.Decimal) and (dtype.precision or 0) > _MAX_DECIMAL_DIGITS:
         raise BadFile(
-            f"The column {shown(name)} is a decimal of {dtype.precision} digits, and at most {_MOST_DECIMAL_DIGITS} "
+            f"The column {shown(name)} is a decimal of {dtype.precision} digits, and at most {_MAX_DECIMAL_DIGITS} "
             "can be read. Write it as a float, or add ",
             Option("ignore", name, quoted=True),
             ".",

@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 from pricetree_models.errors import BadFile, BadOption, CannotTrain
-from pricetree_models.read.calendars.dates import NO_DAY, read_days
+from pricetree_models.read.values.dates import NO_DAY, read_days
 from pricetree_models.sample import sample_market, write_sample
 from pricetree_models.schema.stay import read_stay
 from support import fit, price_of, read, real_data

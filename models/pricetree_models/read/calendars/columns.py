@@ -8,13 +8,13 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from pricetree_models.errors import BadFile, Message, Option, listed, shown
-from pricetree_models.read.cells import is_missing
-from pricetree_models.read.currencies import currency_column
-from pricetree_models.read.files import TableFile, open_file
-from pricetree_models.read.locations import Location
+from pricetree_models.read.checks.calendar_as_listings import DATE_NAMES, USE_SNAPSHOTS
 from pricetree_models.read.matching import list_columns, match_columns, require_column, with_names
-from pricetree_models.read.nights import DATE_NAMES, USE_SNAPSHOTS
 from pricetree_models.read.options import ReadOptions
+from pricetree_models.read.sources.locations import Location
+from pricetree_models.read.table_file import TableFile, open_file
+from pricetree_models.read.values.cells import is_missing
+from pricetree_models.read.values.currencies import currency_column
 from pricetree_models.schema.fields import Field, Schema
 from pricetree_models.schema.listing import LISTING
 from pricetree_models.schema.spelling import FLAGS, name_key, plain

@@ -11,9 +11,9 @@ from pricetree_models.schema.spelling import name_words
 _NAME = re.compile(r"\b(?:log|ln|logged)\b|\b(?:log|ln)price|pricelog")
 _LARGEST_LOGARITHM = 20  # Of a price of 485 million.
 # Without a telling name, the numbers must be unlike prices in every way: not round, and close together.
-_LEAST_ROWS = 20
-_LEAST_UNROUND_SHARE = 0.8
-_MOST_SPREAD = 2  # The 90th percentile over the 10th. It is about 1.4 for log prices, and 3 or more for a market.
+_MIN_ROWS = 20
+_MIN_UNROUND_SHARE = 0.8
+_MAX_SPREAD = 2  # The 90th percentile over the 10th. It is about 1.4 for log prices, and 3 or more for a market.
 
 
 def is_named_as_logarithm(column: str) -> bool:
@@ -39,6 +39,6 @@ def refuse_logarithms(column: str, counts: Counter[float]) -> None:
     if high > _LARGEST_LOGARITHM:
         return
     unround_share = np.mean(2 * values != np.round(2 * values))  # Neither whole nor a half.
-    unlike_prices = len(values) >= _LEAST_ROWS and unround_share >= _LEAST_UNROUND_SHARE and high < _MOST_SPREAD * low
+    unlike_prices = len(values) >= _MIN_ROWS and unround_share >= _MIN_UNROUND_SHARE and high < _MAX_SPREAD * low
     if unlike_prices or is_named_as_logarithm(column):
         raise BadFile(f"A night would cost {middle:.2f}. ", logarithm_advice(column))

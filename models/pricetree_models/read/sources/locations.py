@@ -6,13 +6,14 @@ a URL to make it safe: only a plain file name is ever let through.
 
 import os
 import re
+import weakref
+from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from urllib.parse import unquote
 
-from pricetree_models.read.spool import Spool
-
-Location = str | Spool
-"""Where a table comes from: a path, an http(s) URL, or rows that are in no file."""
+from pricetree_models.read.options import ReadOptions
+from pricetree_models.scratch import scratch_folder
 
 UNNAMED = "download"
 """Stands for a URL that does not end in a plain file name."""
@@ -23,6 +24,36 @@ _WORD_SEPARATORS = re.compile(r"[-_. ]+")
 _WORD = re.compile(r"[^\W\d]{1,16}\d{0,4}|\d{1,8}")
 _URL_PUNCTUATION = re.compile(r"[:@?#;]")
 _HOST_THEN_PATH = re.compile(r"\W*[\w-]+(\.[\w-]+)+(?=/)")
+
+
+class Spool:
+    """Rows that come from no file: standard input, a query's answer, a data frame or a prediction log.
+
+    The reader makes several passes, so they are written to a private temporary file when they are first opened.
+    The file is removed with this object, or as the program ends.
+    """
+
+    def __init__(self, name: str, write: Callable[[Path, ReadOptions], object], holds_requests: bool = False) -> None:
+        """`write` puts the rows at the path, in any format that a file may have. Its folder is free for scratch."""
+        self.name = name
+        """For messages and the stored provenance."""
+        self.holds_requests = holds_requests
+        """Then they are read as requests are: they have no conventions to learn, and no rows of totals."""
+        self._write = write
+        self._path: Path | None = None
+
+    def path(self, options: ReadOptions) -> Path:
+        if self._path is None:
+            stack = ExitStack()
+            weakref.finalize(self, stack.close)
+            path = stack.enter_context(scratch_folder()) / "rows"
+            self._write(path, options)
+            self._path = path
+        return self._path
+
+
+Location = str | Spool
+"""Where a table comes from: a path, an http(s) URL, or rows that are in no file."""
 
 
 def is_url(location: str) -> bool:

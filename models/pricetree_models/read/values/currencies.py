@@ -5,8 +5,8 @@ from collections import Counter
 from typing import Any
 
 from pricetree_models.errors import BadFile, Message, Option, listed, shown
-from pricetree_models.read.cells import is_missing
 from pricetree_models.read.dataset import Dataset
+from pricetree_models.read.values.cells import is_missing
 from pricetree_models.schema.fields import Schema
 from pricetree_models.schema.spelling import name_key
 

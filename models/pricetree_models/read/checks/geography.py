@@ -10,15 +10,15 @@ from pricetree_models.arrays import Array
 from pricetree_models.encode.earth import in_space, kilometres
 from pricetree_models.errors import BadFile, Option
 from pricetree_models.read.dataset import Dataset
-from pricetree_models.read.read_report import MOST_EXAMPLES, Tally
+from pricetree_models.read.read_report import MAX_EXAMPLES, Tally
 
 SAME_MARKET_KM = 100  # Files whose centres lie further apart may be priced in different currencies.
 
 # A position is a stray if hardly any listing lies within this distance of it.
 STRAY_KM = 300
-_LEAST_COMPANY = 5  # Listings, itself included.
-_LEAST_LOCATED = 20  # Fewer positions do not show where the market is.
-_MOST_STRAY_SHARE = 0.05  # If more are alone, the market is simply spread thin.
+_MIN_COMPANY = 5  # Listings, itself included.
+_MIN_LOCATED = 20  # Fewer positions do not show where the market is.
+_MAX_STRAY_SHARE = 0.05  # If more are alone, the market is simply spread thin.
 _CELL_DECIMALS = 1  # Of a degree, or about 10 km. Counting by cell keeps the search quick.
 
 
@@ -26,7 +26,7 @@ def without_stray_positions(dataset: Dataset) -> Dataset:
     """Forgets positions such as (0, 0), which would make the wrong end of the world part of the market."""
     positions = dataset.positions()
     located = np.flatnonzero(~np.isnan(positions[:, 0]))
-    if len(located) < _LEAST_LOCATED:
+    if len(located) < _MIN_LOCATED:
         return dataset
     at_origin = (positions[located] == 0).all(axis=1)
     are_strays = at_origin | _are_alone(positions[located]) if dataset.schema.policy.one_market else at_origin
@@ -36,7 +36,7 @@ def without_stray_positions(dataset: Dataset) -> Dataset:
     tally = Tally(
         reason=f"the position is (0, 0), or over {STRAY_KM} km from the other listings",
         count=len(strays),
-        examples=[f"{latitude:g}, {longitude:g}" for latitude, longitude in positions[strays[:MOST_EXAMPLES]]],
+        examples=[f"{latitude:g}, {longitude:g}" for latitude, longitude in positions[strays[:MAX_EXAMPLES]]],
     )
     dataset.values("latitude")[strays] = np.nan
     dataset.values("longitude")[strays] = np.nan
@@ -51,8 +51,8 @@ def _are_alone(positions: Array) -> Array:
     points = in_space(cells)  # (cells, 3)
     neighbours = KDTree(points).query_ball_point(points, STRAY_KM)
     company = np.array([rows_in_cell[near].sum() for near in neighbours])  # (cells,)
-    alone: Array = company[cell_of_row] < _LEAST_COMPANY
-    if np.count_nonzero(alone) >= _MOST_STRAY_SHARE * len(positions):
+    alone: Array = company[cell_of_row] < _MIN_COMPANY
+    if np.count_nonzero(alone) >= _MAX_STRAY_SHARE * len(positions):
         return np.zeros_like(alone)
     return alone
 

@@ -12,8 +12,8 @@ import numpy as np
 
 from pricetree_models.arrays import Array
 from pricetree_models.errors import shown
-from pricetree_models.read.numbers import is_number, read_number, read_plain_numbers
-from pricetree_models.read.ratings import OLD_OVERALL_SCALE, OLD_PART_SCALE, TODAYS_SCALE
+from pricetree_models.read.values.numbers import is_number, read_number, read_plain_numbers
+from pricetree_models.read.values.ratings import OLD_OVERALL_SCALE, OLD_PART_SCALE, TODAYS_SCALE
 from pricetree_models.schema.columns import Cells, Coded, as_coded, as_list, holds_numbers
 from pricetree_models.schema.fields import Field
 from pricetree_models.schema.spelling import FLAGS, MISSING, plain

@@ -9,8 +9,8 @@ OLD_PART_SCALE = 10
 OLD_OVERALL_SCALE = 100
 
 # A few high values are mistakes rather than a scale. They stay as they are, for the validator to refuse.
-_LEAST_HIGH_SHARE = 0.9
-_LEAST_HIGH_VALUES = 3
+_MIN_HIGH_SHARE = 0.9
+_MIN_HIGH_VALUES = 3
 
 
 def rating_scales(scores: dict[str, Counter[float]]) -> dict[str, int]:
@@ -19,7 +19,7 @@ def rating_scales(scores: dict[str, Counter[float]]) -> dict[str, int]:
     overall_is_old = OVERALL_RATING in high
     overall_is_given = _count_over(scores.get(OVERALL_RATING, Counter()), 0) > 0
     high_values = sum(_count_over(scores[name], 0) for name in high)
-    if (overall_is_given and not overall_is_old) or high_values < _LEAST_HIGH_VALUES:
+    if (overall_is_given and not overall_is_old) or high_values < _MIN_HIGH_VALUES:
         return dict.fromkeys(scores, TODAYS_SCALE)
     scales = {}
     for name, counts in scores.items():
@@ -43,7 +43,7 @@ def conversion_notes(scores: dict[str, Counter[float]], scales: dict[str, int]) 
 
 def _is_mostly_over(counts: Counter[float], limit: float) -> bool:
     """Scores of 0 have no say, since they fit every scale."""
-    return _count_over(counts, limit) > _LEAST_HIGH_SHARE * _count_over(counts, 0)
+    return _count_over(counts, limit) > _MIN_HIGH_SHARE * _count_over(counts, 0)
 
 
 def _count_over(counts: Counter[float], limit: float) -> int:

@@ -14,9 +14,8 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from pricetree_models.errors import BadFile, listed
-from pricetree_models.read.locations import Location, is_url, may_be_url
 from pricetree_models.read.options import ReadOptions
-from pricetree_models.read.spool import Spool
+from pricetree_models.read.sources.locations import Location, Spool, is_url, may_be_url
 from pricetree_models.scratch import scratch_folder
 
 # Real listings pack about tenfold, so a file that is past both of these is not listings.
@@ -29,10 +28,10 @@ ZIP_MAGIC = b"PK\x03\x04"
 PARQUET_MAGIC = b"PAR1"
 XLS_MAGIC = b"\xd0\xcf\x11\xe0"
 
-_MOST_LAYERS = 3  # Browsers and mail programs zip a gzip file, and a server may gzip that again.
+_MAX_LAYERS = 3  # Browsers and mail programs zip a gzip file, and a server may gzip that again.
 _TABLE_ENDINGS = (".csv", ".tsv", ".parquet", ".jsonl", ".ndjson", ".xlsx", ".xls", ".gz")
 _WORKBOOK_MEMBERS = frozenset({"xl/workbook.xml", "xl/workbook.bin", "META-INF/manifest.xml"})  # xlsx, xlsb and ods.
-_MOST_MEMBERS_LISTED = 8
+_MAX_MEMBERS_LISTED = 8
 _BLOCK_BYTES = 2**20
 _STALL_SECONDS = 60  # A server that sends nothing for this long is not waited for.
 _HTTP_LOGGERS = ("httpx", "httpcore.connection", "httpcore.http11", "httpcore.proxy")
@@ -59,7 +58,7 @@ def local_file(location: Location, options: ReadOptions) -> Iterator[Path]:
             elif not path.is_file():  # A pipe can be read only once.
                 with path.open("rb") as pipe:
                     path = _copy(_blocks(pipe), Path(scratch, "piped"), lambda: options.max_file_bytes)
-            for layer in range(_MOST_LAYERS):
+            for layer in range(_MAX_LAYERS):
                 path = _unpack(path, Path(scratch, f"unpacked-{layer}"), options)
         except _UNPACKING_ERRORS as error:
             raise BadFile(f"The file cannot be unpacked ({error}). Fetch or pack it again.") from error
@@ -177,7 +176,7 @@ def _only_table(members: list[str]) -> str:
     visible = [name for name in files if not PurePosixPath(name).name.startswith(".")]  # macOS adds hidden files.
     tables = [name for name in visible if name.lower().endswith(_TABLE_ENDINGS)] or visible
     if len(tables) != 1:
-        names = listed(tables, _MOST_MEMBERS_LISTED)
+        names = listed(tables, _MAX_MEMBERS_LISTED)
         raise BadFile(f"The zip holds {len(tables)} tables ({names}). Unpack it and name the files.")
     return tables[0]
 

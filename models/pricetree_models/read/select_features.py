@@ -9,9 +9,9 @@ from dataclasses import replace
 import numpy as np
 
 from pricetree_models.errors import Message, Option, listed
-from pricetree_models.read.choose import expand_location
+from pricetree_models.read.checks.leaks import find_leaks
+from pricetree_models.read.choose_schema import expand_location
 from pricetree_models.read.dataset import Dataset
-from pricetree_models.read.leaks import find_leaks
 from pricetree_models.schema.fields import Schema
 
 

@@ -20,7 +20,7 @@ _ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy", "ymd")
 _YEARS = range(1990, 2100)  # Beyond them lie 1900, 1970 and 9999, which databases write for "no date".
 _CENTURY = 2000
 _LONGEST_DATE = 64
-_MOST_DAYS_SPANNED = 15 * 365  # 01/10/15 to 31/10/15 would span thirty years, if the year came first.
+_MAX_DAYS_SPANNED = 15 * 365  # 01/10/15 to 31/10/15 would span thirty years, if the year came first.
 _SPREADSHEET_EPOCH = date(1899, 12, 30)
 _TIMESTAMP_UNITS = (1, 1e3, 1e6, 1e9)  # In a second.
 _FIRST_TIMESTAMP = timegm((_YEARS.start, 1, 1, 0, 0, 0))
@@ -28,7 +28,7 @@ _LAST_TIMESTAMP = timegm((_YEARS.stop, 1, 1, 0, 0, 0))
 _MIDNIGHT_SOMEWHERE_FROM = 10  # From this hour on in UTC, the next day has begun in some time zone.
 
 _MONTHS = "january february march april may june july august september october november december"
-_LEAST_MONTH_LETTERS = 3
+_MIN_MONTH_LETTERS = 3
 _NUMBER = re.compile(r"\d+(\.\d+)?")
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\W+")
 _TIME = re.compile(
@@ -68,7 +68,7 @@ def _refuse_shifted_midnights(cells: Sequence[Any], parsed: list[_Cell]) -> None
 
 def _decide_order(cells: Sequence[Any], parsed: list[_Cell]) -> DateOrder:
     dates = {order: [one.readings.get(order) for one in parsed] for order in _ORDERS}
-    plausible = [order for order in _ORDERS if _span(dates[order]) <= _MOST_DAYS_SPANNED] or list(_ORDERS)
+    plausible = [order for order in _ORDERS if _span(dates[order]) <= _MAX_DAYS_SPANNED] or list(_ORDERS)
     fewest_gaps = min(dates[order].count(None) for order in plausible)
     best, *rivals = [order for order in plausible if dates[order].count(None) == fewest_gaps]
 
@@ -137,7 +137,7 @@ def _date(y: str, m: str, d: str) -> date | None:
 
 def _month(text: str) -> int:
     for number, name in enumerate(_MONTHS.split(), start=1):
-        if len(text) >= _LEAST_MONTH_LETTERS and name.startswith(text):
+        if len(text) >= _MIN_MONTH_LETTERS and name.startswith(text):
             return number
     return int(text)
 

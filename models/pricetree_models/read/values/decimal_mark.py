@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any
 
 from pricetree_models.errors import BadFile, Option, shown
-from pricetree_models.read.numbers import MARKS, read_number
+from pricetree_models.read.values.numbers import MARKS, read_number
 from pricetree_models.schema.fields import Field
 
 

@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from pricetree_models.errors import BadFile, BadOption, Message, Option, listed, shown
-from pricetree_models.read.cells import is_missing
-from pricetree_models.read.collector import MOST_UNREADABLE
-from pricetree_models.read.coordinates import with_position
-from pricetree_models.read.files import TableFile, naming
-from pricetree_models.read.infer import LeftOut, infer_field, infer_target
+from pricetree_models.read.collector import MAX_UNREADABLE
+from pricetree_models.read.infer_fields import LeftOut, infer_field, infer_target, with_position
 from pricetree_models.read.matching import require_column, with_names
 from pricetree_models.read.options import ReadOptions
+from pricetree_models.read.table_file import TableFile, naming
+from pricetree_models.read.values.cells import is_missing
 from pricetree_models.schema.fields import LOCATION, Field, Kind, Schema
 from pricetree_models.schema.listing import LISTING, NEVER_READ
 from pricetree_models.schema.spelling import name_key, name_words
@@ -26,7 +25,7 @@ TYPES: dict[str, Kind] = {
 }
 """What `--type` takes."""
 
-_MOST_FIELDS_LISTED = 200  # The user should be able to check every guess, even in a wide table.
+_MAX_FIELDS_LISTED = 200  # The user should be able to check every guess, even in a wide table.
 
 
 @dataclass(frozen=True)
@@ -108,7 +107,7 @@ def _is_listing_price(target: str, files: Sequence[TableFile], options: ReadOpti
             if name_key(name) == name_key(field.name):
                 keys = [field.key(str(cell)) for cell in file.survey([column])[column] if not is_missing(cell)]
                 others = [key for key in keys if key not in choices]
-                return len(others) <= MOST_UNREADABLE * len(keys)
+                return len(others) <= MAX_UNREADABLE * len(keys)
     return False
 
 
@@ -265,7 +264,7 @@ def _inference_notes(fields: list[Field]) -> list[str]:
         guesses.append(f"{field.name} ({LOCATION if field.group != field.name else kind})")
     return [
         Message(
-            f"Inferred: {listed(guesses, _MOST_FIELDS_LISTED)}. To change one, add ",
+            f"Inferred: {listed(guesses, _MAX_FIELDS_LISTED)}. To change one, add ",
             Option("type", {"COLUMN": "TYPE"}),
             ".",
         )

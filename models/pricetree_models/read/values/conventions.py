@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from pricetree_models.errors import BadFile, listed, shown
-from pricetree_models.read.cells import CellParser, count_cells
-from pricetree_models.read.currencies import SYMBOLS
-from pricetree_models.read.decimal_mark import NumberColumn
-from pricetree_models.read.logarithms import refuse_logarithms
-from pricetree_models.read.numbers import read_unit
-from pricetree_models.read.ratings import TODAYS_SCALE, conversion_notes, rating_scales
+from pricetree_models.read.checks.log_prices import refuse_logarithms
+from pricetree_models.read.values.cells import CellParser, count_cells
+from pricetree_models.read.values.currencies import SYMBOLS
+from pricetree_models.read.values.decimal_mark import NumberColumn
+from pricetree_models.read.values.numbers import read_unit
+from pricetree_models.read.values.ratings import TODAYS_SCALE, conversion_notes, rating_scales
 from pricetree_models.schema.fields import Field, Schema
 
-_MOST_EXAMPLES = 3
+_MAX_EXAMPLES = 3
 
 
 @dataclass(frozen=True)
@@ -82,6 +82,6 @@ def _currencies(column: NumberColumn) -> set[str]:
     by_spelling = {written.unit: written.example for written in map(read_unit, column.texts) if written}
     by_currency = {SYMBOLS.get(unit, unit): example for unit, example in by_spelling.items()}
     if len(by_currency) > 1:
-        examples = listed(map(shown, by_currency.values()), _MOST_EXAMPLES)
+        examples = listed(map(shown, by_currency.values()), _MAX_EXAMPLES)
         raise BadFile(f"The column {shown(column.name)} mixes currencies ({examples}). Convert them to one.")
     return set(by_currency)

@@ -3,33 +3,36 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, time
 from functools import partial
+from itertools import filterfalse, islice
 from typing import Any
 
 from pricetree_models.errors import BadFile, Message, Option, shown
-from pricetree_models.read.cells import SPREADSHEET_ERRORS, count_cells, is_missing
-from pricetree_models.read.numbers import is_number, read_number
-from pricetree_models.schema.fields import MAX_LABEL, MAX_TAGS, MAX_TEXT, NOT_GIVEN, Field, Kind
+from pricetree_models.read.values.cells import SPREADSHEET_ERRORS, CellParser, count_cells, is_missing
+from pricetree_models.read.values.numbers import MARKS, is_number, read_number
+from pricetree_models.schema.columns import as_list
+from pricetree_models.schema.fields import LOCATION, MAX_LABEL, MAX_TAGS, MAX_TEXT, NOT_GIVEN, Field, Kind
 from pricetree_models.schema.lexicon import FREE_TEXT
+from pricetree_models.schema.listing import LISTING
 from pricetree_models.schema.spelling import FLAGS, name_key, name_words, plain, split_tags
 
 MAX_CLASSES = 100  # A classifier's size and its training time grow with every class.
 
-_MOST_FLAG_SPELLINGS = 20  # Saves looking at every cell of a column that has many values.
+_MAX_FLAG_SPELLINGS = 20  # Saves looking at every cell of a column that has many values.
 # A few words among numbers are mistakes. They are then reported as unreadable, and not taken for labels.
-_MOST_WORD_SHARE = 0.2
+_MAX_WORD_SHARE = 0.2
 # But in a short list such as 2, 3, 4, "5more", a word that keeps coming back is a label.
 _FEW_LABELS = 10
-_LEAST_LABEL_REPEATS = 3
+_MIN_LABEL_REPEATS = 3
 # Free text has several words to a cell, and repeats itself far less than labels do.
 _TEXT_SPACES_PER_CELL = 3
 _TEXT_DISTINCT_CELLS = 20
 _TEXT_DISTINCT_SHARE = 0.25
 _UNIQUE_LABEL_SHARE = 0.9  # With more distinct labels than this share of the rows, there is nothing to learn.
 _MAJORITY = 0.5
-_LEAST_ROW_NUMBERS = 3  # Two rows count up by chance.
+_MIN_ROW_NUMBERS = 3  # Two rows count up by chance.
 
 _ID_NAME = re.compile(
     r"""
@@ -66,6 +69,9 @@ _DATE = re.compile(
     """,
     re.VERBOSE,
 )
+
+_JUDGED_CELLS = 2_000
+_MIN_DEGREES_SHARE = 0.95  # Otherwise they are something else, such as metres on a national grid.
 
 
 @dataclass(frozen=True)
@@ -118,7 +124,7 @@ def infer_field(name: str, cells: Sequence[Any], asked_for: bool, given_kind: Ki
     kind = _infer_kind(counts)
     if kind == "number" and _are_codes(name, counts):
         kind = "label"
-    if _share(counts, partial(_is_too_long, kind)) > _MOST_WORD_SHARE:
+    if _share(counts, partial(_is_too_long, kind)) > _MAX_WORD_SHARE:
         return LeftOut("too long to use")
     if kind == "flag" and _may_be_counts(name, counts):
         return Field(name, "number", spelling="flag")
@@ -161,7 +167,7 @@ def _is_gap(cell: Any) -> bool:
 
 def _infer_kind(counts: Counter[Any]) -> Kind:
     texts = [str(cell) for cell in counts]
-    if len(texts) <= _MOST_FLAG_SPELLINGS and all(plain(text) in FLAGS for text in texts):
+    if len(texts) <= _MAX_FLAG_SPELLINGS and all(plain(text) in FLAGS for text in texts):
         return "flag"
     if _are_numbers(counts):
         return "number"
@@ -175,9 +181,9 @@ def _infer_kind(counts: Counter[Any]) -> Kind:
 
 def _are_numbers(counts: Counter[Any]) -> bool:
     word_counts = [count for cell, count in counts.items() if not is_number(str(cell))]
-    if len(counts) <= _FEW_LABELS and max(word_counts, default=0) >= _LEAST_LABEL_REPEATS:
+    if len(counts) <= _FEW_LABELS and max(word_counts, default=0) >= _MIN_LABEL_REPEATS:
         return False
-    return sum(word_counts) < _MOST_WORD_SHARE * counts.total()
+    return sum(word_counts) < _MAX_WORD_SHARE * counts.total()
 
 
 def _are_codes(name: str, counts: Counter[Any]) -> bool:
@@ -240,7 +246,7 @@ def _is_date(cell: Any) -> bool:
 
 def _counts_up(cells: Sequence[Any]) -> bool:
     """Whether the cells are 0, 1, 2, ... or 1, 2, 3, ..."""
-    if len(cells) < _LEAST_ROW_NUMBERS:
+    if len(cells) < _MIN_ROW_NUMBERS:
         return False
     numbers = [read_number(str(cell), ".") for cell in cells]
     return any(numbers == list(range(start, start + len(numbers))) for start in (0, 1))
@@ -250,3 +256,36 @@ def _feature(name: str, kind: Kind, counts: Counter[Any]) -> Field:
     if kind == "label" and all(_CODE.fullmatch(str(cell).strip()) for cell in counts):
         return Field(name, kind, spelling="code")
     return Field(name, kind, lexicon=FREE_TEXT if kind == "text" else None)
+
+
+def with_position(fields: list[Field], target: Field, sample: dict[str, Sequence[Any]]) -> list[Field]:
+    """The fields, with a pair of coordinates under their usual names. `sample` is by field, for the candidates."""
+    changed = {}
+    for usual in (LISTING.roles["latitude"], LISTING.roles["longitude"]):
+        field = _named_like(usual, [*fields, target])
+        if field is None or field is target or not _holds_degrees(usual, sample.get(field.name, ())):
+            return fields
+        aliases = () if field.name == usual.name else (field.name,)
+        changed[field.name] = replace(usual, aliases=aliases, short=False)
+    # Explanations call the position "location", so a column of that name needs another.
+    for field in fields:
+        if field.name == LOCATION:
+            changed[field.name] = replace(field, name=f"{LOCATION} (column)", aliases=(LOCATION,))
+    return [changed.get(field.name, field) for field in fields]
+
+
+def _named_like(usual: Field, fields: list[Field]) -> Field | None:
+    """The field's own name wins over its aliases."""
+    by_key = {name_key(field.name): field for field in fields}
+    return next((by_key[name] for name in (usual.name, *usual.aliases) if name in by_key), None)
+
+
+def _holds_degrees(usual: Field, cells: Sequence[Any]) -> bool:
+    given = list(islice(filterfalse(is_missing, cells), _JUDGED_CELLS))
+    for mark in MARKS:
+        values = as_list(CellParser(usual, mark).parse(given))
+        degrees = [value for value in values if isinstance(value, float) and usual.minimum <= value <= usual.maximum]
+        has_fractions = not all(value.is_integer() for value in degrees)
+        if has_fractions and len(degrees) >= _MIN_DEGREES_SHARE * len(values):
+            return True
+    return False

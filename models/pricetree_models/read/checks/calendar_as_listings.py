@@ -1,8 +1,8 @@
 """Tells a calendar, which has a row for each night of each listing, from a file of listings."""
 
 from pricetree_models.errors import BadFile, Command, Message, Option, shown
-from pricetree_models.read.cells import count_cells, is_missing
-from pricetree_models.read.files import TableFile
+from pricetree_models.read.table_file import TableFile
+from pricetree_models.read.values.cells import count_cells, is_missing
 from pricetree_models.schema.fields import Field, Schema
 from pricetree_models.schema.spelling import name_key
 
@@ -17,7 +17,7 @@ USE_SNAPSHOTS = Message(
 _DATE_KEYS = set(map(name_key, DATE_NAMES))
 _CALENDAR_FIELDS = {"id", "price", "minimum_nights", "maximum_nights"}
 # A panel of monthly snapshots also repeats its ids beside a date, but has fewer rows for each.
-_LEAST_NIGHTS = 28
+_MIN_NIGHTS = 28
 
 
 def refuse_calendar(file: TableFile, schema: Schema, fields: dict[str, Field], with_target: bool) -> None:
@@ -46,5 +46,5 @@ def refuse_calendar(file: TableFile, schema: Schema, fields: dict[str, Field], w
 def _repeats_listings(file: TableFile, id_column: str) -> bool:
     ids = [cell for cell in file.survey([id_column])[id_column] if not is_missing(cell)]
     says_available = "available" in map(name_key, file.table.header)
-    least_rows = 2 if says_available else _LEAST_NIGHTS
+    least_rows = 2 if says_available else _MIN_NIGHTS
     return bool(ids) and len(ids) >= least_rows * len(count_cells(ids))

@@ -12,11 +12,11 @@ _ENOUGH_ROWS = 50
 _LEAKING_RANK_CORRELATION = 0.998  # Leaves room for ties and rounding.
 _EXACT_CORRELATION = 1 - 1e-9
 _LEAKING_ERROR_RATIO = 0.03  # Of the error that guessing from a random row has.
-_LEAST_JUDGED_SHARE = 0.5  # A measure counts only if it rests on at least half of the rows.
+_MIN_JUDGED_SHARE = 0.5  # A measure counts only if it rests on at least half of the rows.
 _CONTINUOUS_SHARE = 0.25  # With more distinct numbers than this share of the rows, neighbouring numbers are alike.
 # A column is a multiple of the price if their ratio spreads this little, beside the price itself. Both are logarithms.
 _MULTIPLE_SPREAD = 0.1
-_LEAST_MULTIPLES = 20  # Rows. Fewer ratios could agree by chance.
+_MIN_MULTIPLES = 20  # Rows. Fewer ratios could agree by chance.
 
 
 def refuse_price_multiples(dataset: Dataset, added: set[str]) -> None:
@@ -38,7 +38,7 @@ def _follows_price(values: Array, prices: Array) -> bool:
     charged = (values > 0) & ~np.isnan(prices)
     values = values[charged]
     prices = prices[charged]
-    if len(values) < _LEAST_MULTIPLES:
+    if len(values) < _MIN_MULTIPLES:
         return False
     ratio_spread = median_abs_deviation(np.log(values / prices))
     price_spread = median_abs_deviation(np.log(prices))
@@ -66,7 +66,7 @@ def _gives_away(values: Array, target: Array, is_number: bool, target_is_number:
     distinct, codes = np.unique(values, return_inverse=True)  # Missing is a value too: it often tells the outcome.
     if len(distinct) < 2 or np.ptp(target) == 0:
         return False
-    mostly_given = np.mean(~np.isnan(values)) > _LEAST_JUDGED_SHARE
+    mostly_given = np.mean(~np.isnan(values)) > _MIN_JUDGED_SHARE
     is_binary = len(distinct) == 2
     if is_number and target_is_number and mostly_given and not is_binary:
         return _correlates_fully(values, target)
@@ -99,7 +99,7 @@ def _neighbours_share_target(codes: Array, target: Array, is_continuous: bool, t
     misses = np.diff(target[order])  # (rows - 1,)
     if not is_continuous:
         same_value = np.diff(codes[order]) == 0
-        if same_value.mean() < _LEAST_JUDGED_SHARE:
+        if same_value.mean() < _MIN_JUDGED_SHARE:
             return False
         misses = misses[same_value]
     random_misses = np.diff(target[shuffled])

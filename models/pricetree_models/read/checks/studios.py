@@ -15,10 +15,10 @@ from pricetree_models.read.reader import Reader
 from pricetree_models.schema.listing import ROOM_TYPES
 
 _PUBLISHERS_COLUMNS = {"bathrooms_text", "neighbourhood_cleansed"}  # No other platform has either.
-_MOST_STUDIO_SHARE = 0.4  # Of entire homes. Paris has a quarter.
+_MAX_STUDIO_SHARE = 0.4  # Of entire homes. Paris has a quarter.
 _STUDIO_GUESTS = 4  # Nearly all studios sleep no more.
-_LEAST_SMALL_SHARE = 0.85
-_MOST_GUESTS = 6  # A larger home's blank is a gap, even in such a file.
+_MIN_SMALL_SHARE = 0.85
+_MAX_GUESTS = 6  # A larger home's blank is a gap, even in such a file.
 _SIGNIFICANCE = 0.001  # Gaps that fall at random are this unlikely to pass for studios.
 
 
@@ -49,13 +49,13 @@ def _are_studios(bedrooms: Array, guests: Array, is_entire: Array) -> Array:
     judged = is_entire & ~np.isnan(guests)
     blank_guests = guests[judged & is_blank]
     other_guests = guests[judged & ~is_blank]
-    if (bedrooms == 0).any() or not 0 < len(blank_guests) <= _MOST_STUDIO_SHARE * np.count_nonzero(judged):
+    if (bedrooms == 0).any() or not 0 < len(blank_guests) <= _MAX_STUDIO_SHARE * np.count_nonzero(judged):
         return none
-    mostly_small = np.mean(blank_guests <= _STUDIO_GUESTS) >= _LEAST_SMALL_SHARE
+    mostly_small = np.mean(blank_guests <= _STUDIO_GUESTS) >= _MIN_SMALL_SHARE
     smaller_than_others = mannwhitneyu(blank_guests, other_guests, alternative="less").pvalue < _SIGNIFICANCE
     if not (mostly_small and smaller_than_others):
         return none
-    studios: Array = is_blank & (guests <= _MOST_GUESTS)
+    studios: Array = is_blank & (guests <= _MAX_GUESTS)
     # In 2023 most private rooms became blank too, and those are gaps.
     rooms_are_gaps = np.count_nonzero(is_blank & ~is_entire) > len(blank_guests)
     return studios & is_entire if rooms_are_gaps else studios

@@ -12,73 +12,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pricetree_models.arrays import Array
 from pricetree_models.errors import BadFile, listed
-from pricetree_models.read.conventions import Conventions
+from pricetree_models.read.blocks import Block
 from pricetree_models.read.formats import open_table
 from pricetree_models.read.formats.header import IsKnown
 from pricetree_models.read.formats.raw_table import BrokenRow, Bulk, RawTable, Row
-from pricetree_models.read.locations import Location, display_name
 from pricetree_models.read.options import ReadOptions
-from pricetree_models.read.sources import local_file
-from pricetree_models.read.spool import Spool
+from pricetree_models.read.sources.local_file import local_file
+from pricetree_models.read.sources.locations import Location, Spool, display_name
 from pricetree_models.read.totals import NumberedParts, TotalsFilter
-from pricetree_models.schema.columns import Cells, as_list, or_else, records_at, take
+from pricetree_models.schema.columns import Cells
 
 CHUNK_ROWS = 2_000  # Enough to parse by column, and few enough that memory does not grow with the file.
 SURVEY_ROWS = 20_000  # Enough to show a column's kind and conventions, without a second pass over a large file.
 # Fewer short rows than this are damage, not the habit of the program that wrote the file.
-_LEAST_SHORT_ROWS = 2
-_LEAST_SHORT_SHARE = 0.05
-
-
-@dataclass(frozen=True)
-class Chunk:
-    """Parsed rows, ready for the validator."""
-
-    numbers: Array
-    """(rows,): each one's number, as a spreadsheet shows it."""
-    columns: dict[str, Cells]
-    """By field name, the target's among them."""
-    broken: dict[int, str]
-    """Why a row's cells cannot be trusted, by its place in the chunk."""
-
-    @cached_property
-    def records(self) -> list[dict[str, Any]]:
-        """Each row's values by field name."""
-        return records_at(self.columns, np.arange(len(self.numbers)))
-
-
-@dataclass(frozen=True)
-class Block:
-    """A chunk before it is parsed: raw cells by column."""
-
-    numbers: Array
-    columns: dict[str, Cells]
-    broken: dict[int, str]
-
-    def parse(self, conventions: Conventions) -> Chunk:
-        columns: dict[str, Cells] = {}
-        for column, parser in conventions.parsers.items():
-            name = parser.field.name
-            values = parser.parse(self.columns[column])
-            columns[name] = or_else(columns[name], values) if name in columns else values
-        return Chunk(self.numbers, columns, self.broken)
-
-    def parts(self, rows: int) -> Iterator["Block"]:
-        """Of at most so many rows each."""
-        for start in range(0, len(self.numbers), rows):
-            places = np.arange(start, min(start + rows, len(self.numbers)))
-            columns = {name: take(cells, places) for name, cells in self.columns.items()}
-            broken = {place - start: why for place, why in self.broken.items() if start <= place < start + rows}
-            yield Block(self.numbers[places], columns, broken)
-
-    def sound_cells(self, column: str, rows: int | None = None) -> list[Any]:
-        """The column, or its first rows, without the broken ones."""
-        cells = as_list(take(self.columns[column], np.arange(len(self.numbers))[:rows]))
-        if not self.broken:
-            return cells
-        return [cell for place, cell in enumerate(cells) if place not in self.broken]
+_MIN_SHORT_ROWS = 2
+_MIN_SHORT_SHARE = 0.05
 
 
 class _RowHabits(NamedTuple):
@@ -208,7 +157,7 @@ class TableFile:
         widths = Counter(map(len, rows))
         usual_width = max(sorted(widths), key=widths.__getitem__, default=0)  # The narrower wins a tie.
         short_rows = [row for row in rows if len(row) < self._named_width]
-        often_short = len(short_rows) >= _LEAST_SHORT_ROWS and len(short_rows) / len(rows) >= _LEAST_SHORT_SHARE
+        often_short = len(short_rows) >= _MIN_SHORT_ROWS and len(short_rows) / len(rows) >= _MIN_SHORT_SHARE
         none_ends_empty = all(row[-1] for row in rows)
         return _RowHabits(usual_width, drops_empty_ends=often_short and none_ends_empty)
 

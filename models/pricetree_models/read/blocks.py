@@ -1,0 +1,61 @@
+"""Blocks: the few thousand rows at a time in which the reader hands a file over."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pricetree_models.arrays import Array
+from pricetree_models.read.values.conventions import Conventions
+from pricetree_models.schema.columns import Cells, as_list, or_else, records_at, take
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Parsed rows, ready for the validator."""
+
+    numbers: Array
+    """(rows,): each one's number, as a spreadsheet shows it."""
+    columns: dict[str, Cells]
+    """By field name, the target's among them."""
+    broken: dict[int, str]
+    """Why a row's cells cannot be trusted, by its place in the chunk."""
+
+    @cached_property
+    def records(self) -> list[dict[str, Any]]:
+        """Each row's values by field name."""
+        return records_at(self.columns, np.arange(len(self.numbers)))
+
+
+@dataclass(frozen=True)
+class Block:
+    """A chunk before it is parsed: raw cells by column."""
+
+    numbers: Array
+    columns: dict[str, Cells]
+    broken: dict[int, str]
+
+    def parse(self, conventions: Conventions) -> Chunk:
+        columns: dict[str, Cells] = {}
+        for column, parser in conventions.parsers.items():
+            name = parser.field.name
+            values = parser.parse(self.columns[column])
+            columns[name] = or_else(columns[name], values) if name in columns else values
+        return Chunk(self.numbers, columns, self.broken)
+
+    def parts(self, rows: int) -> Iterator["Block"]:
+        """Of at most so many rows each."""
+        for start in range(0, len(self.numbers), rows):
+            places = np.arange(start, min(start + rows, len(self.numbers)))
+            columns = {name: take(cells, places) for name, cells in self.columns.items()}
+            broken = {place - start: why for place, why in self.broken.items() if start <= place < start + rows}
+            yield Block(self.numbers[places], columns, broken)
+
+    def sound_cells(self, column: str, rows: int | None = None) -> list[Any]:
+        """The column, or its first rows, without the broken ones."""
+        cells = as_list(take(self.columns[column], np.arange(len(self.numbers))[:rows]))
+        if not self.broken:
+            return cells
+        return [cell for place, cell in enumerate(cells) if place not in self.broken]

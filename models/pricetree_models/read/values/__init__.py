@@ -1,0 +1,1 @@
+"""Cells as people write them, to values: numbers, ratings, currencies and dates."""
