@@ -18,7 +18,7 @@ import xlsxwriter
 from pricetree_models.errors import BadFile, BadOption
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.reader import open_reader
-from pricetree_models.read.sources.local_file import local_file
+from pricetree_models.read.sources import local_file
 from pricetree_models.read.training_set import DatasetSpec, read_dataset
 from pricetree_models.sample import sample_market, write_sample
 from pricetree_models.schema.listing import LISTING
