@@ -91,7 +91,7 @@ def prepare(folder):
 def without_bad_values(model, listing):
     """So that no listing is left out of the test."""
     try:
-        model.accept(listing)
+        model.checker.accept(listing)
     except BadListing as error:
         bad_fields = {fault.field for fault in error.faults}
         return without_bad_values(model, {name: value for name, value in listing.items() if name not in bad_fields})
@@ -105,7 +105,7 @@ def outcomes(model, nights, with_base_price):
     for listing, median in zip(nights.listings, nights.medians[:, 0], strict=True):
         base_price = round(float(np.exp(median)), 2) if with_base_price else None
         stay = read_stay(nights.first_day, nights.log_prices.shape[1], base_price)
-        answer = model.calendar(without_bad_values(model, listing), stay)
+        answer = model.calendar(model.price_one(without_bad_values(model, listing)), model.stay_pricer.plan(stay))
         prices.append([[night[key] for night in answer["nights"]] for key in ("estimate", "low", "high")])
         bases.append([answer["base"]])
     estimates, lows, highs = np.log(prices).transpose(1, 0, 2)

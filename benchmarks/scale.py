@@ -94,8 +94,8 @@ def measure_algorithm(name, file, listings):
 
     load_seconds = best_time(lambda: ServedModel(unpack(archive)).predict(listings[0]))
     single_seconds = seconds_per_call(model.predict, listings[:100])
-    batched_seconds = best_time(partial(model.predict_many, listings)) / len(listings)
-    explain_seconds = seconds_per_call(model.explain, listings[:10])
+    batched_seconds = best_time(lambda: model.price(listings).answers()) / len(listings)
+    explain_seconds = seconds_per_call(lambda listing: model.explain(model.price_one(listing)), listings[:10])
     report_seconds = best_time(partial(render_report, model, name, 1))
     return {
         "Algorithm": name,

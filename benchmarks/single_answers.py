@@ -43,7 +43,7 @@ def fit(rows, **options):
 
 def prices(model, listings, key="estimate"):
     """NaN for a listing that is refused."""
-    answers = model.predict_many(listings)
+    answers = model.price(listings).answers()
     return np.array([np.nan if isinstance(answer, BadListing) else answer["price"][key] for answer in answers])
 
 

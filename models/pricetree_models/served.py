@@ -1,6 +1,6 @@
 """The served model: every question that one loaded version answers. A route or a command makes one call here."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, cached_property, partial
 from typing import Any, Literal
@@ -16,13 +16,13 @@ from pricetree_models.explain.review import Judgement, Reviewer
 from pricetree_models.explain.rules import TreeRules
 from pricetree_models.explain.scenarios import Scenario, what_if
 from pricetree_models.explain.similar import Comparable, ComparableFinder
-from pricetree_models.schema.stay import WEEK_NIGHTS, Stay, read_stay
+from pricetree_models.schema.stay import WEEK_NIGHTS, read_stay
 from pricetree_models.schema.task import Task
-from pricetree_models.score.answers import Caution, Prediction, answer
+from pricetree_models.score.answers import AnswerWarning, Prediction, answer
+from pricetree_models.score.predictions import Priced
 from pricetree_models.score.pricer import Pricer
 from pricetree_models.stays.stay_answers import PricedStay
-from pricetree_models.stays.stay_pricer import StayArrays, StayPlan, StayPricer
-from pricetree_models.stays.stay_wording import stay_answer, with_parsed_nights
+from pricetree_models.stays.stay_pricer import StayPlan, StayPricer, stay_answer
 from pricetree_models.store.version import Version
 
 
@@ -38,7 +38,7 @@ class Review(Explanation, Judgement):
 
 @answer
 class DecisionPath(Paths):
-    warnings: list[Caution]
+    warnings: list[AnswerWarning]
     """About the listing, as `predict` gives them."""
 
 
@@ -48,7 +48,7 @@ class Neighbours(TypedDict):
     """The most alike first, and one for each host."""
     currency: str | None
     """Of their prices, as given at training."""
-    warnings: list[Caution]
+    warnings: list[AnswerWarning]
     """About the listing, and about the choice of comparables."""
 
 
@@ -61,7 +61,7 @@ class Scenarios(Prediction):
 
 
 class ServedModel(Pricer):
-    """A pricer that also explains. `raw` is always a listing as the caller sent it, not yet validated."""
+    """A pricer that answers further questions about a listing that it has priced."""
 
     def __init__(self, version: Version) -> None:
         super().__init__(version)
@@ -73,6 +73,10 @@ class ServedModel(Pricer):
         self._tree_rules = tree_rules
         self._explainer = cache(lambda task: Explainer(version, task))
         self._path_finder = cache(lambda task: PathFinder(version, task, tree_rules(task)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """So that it can be sent to a worker process, which builds its own caches."""
+        return ServedModel, (self.version,)
 
     def task(self, asked: Task | None) -> Task:
         """The price, unless the category was asked for or is all that there is."""
@@ -86,64 +90,54 @@ class ServedModel(Pricer):
         """The surrogate tree, or the model itself where that is a single tree."""
         return self._tree_rules(self.task(task))
 
-    def explain(
-        self,
-        raw: Any,
-        target: Task | None = None,
-        ignore_unknown: bool = False,
-        coverage: float = COVERAGE,
-        percentiles: bool = False,
-    ) -> Explanation:
-        priced = self.price(raw, ignore_unknown, coverage, percentiles)
-        explainer = self._explainer(self.task(target))
-        contributions, _ = explainer.explain(priced.accepted, priced.encoded, priced.prediction)
-        return {**priced.prediction, **contributions}
+    def price_one(
+        self, raw: Any, ignore_unknown: bool = False, coverage: float = COVERAGE, percentiles: bool = False
+    ) -> Priced:
+        """`raw` is a listing as the caller sent it. Raises BadListing."""
+        [result] = self.price([raw], ignore_unknown, coverage, percentiles).each()
+        if isinstance(result, BadListing):
+            raise BadListing(*result.faults)  # A new one, as `result` and its traceback would hold on to each other.
+        return result
 
-    def review(
-        self, raw: Any, price: Any, ignore_unknown: bool = False, coverage: float = COVERAGE, percentiles: bool = False
-    ) -> Review:
-        """`price` is what the host asks, as the caller sent it."""
-        reviewer = self._reviewer
-        asked = reviewer.read_price(price)
-        priced = self.price(raw, ignore_unknown, coverage, percentiles)
-        prediction = priced.prediction
-        assert prediction["price"] is not None
-        prediction["warnings"] += reviewer.cautions(priced.accepted.given)
-        contributions, reasons = self._explainer("price").explain(priced.accepted, priced.encoded, prediction)
-        percentile = priced.among.percentile_of(asked, priced.row)
-        return {**prediction, **contributions, **reviewer.judge(asked, prediction["price"], percentile, reasons)}
+    def predict(
+        self, raw: Any, ignore_unknown: bool = False, coverage: float = COVERAGE, percentiles: bool = False
+    ) -> Prediction:
+        return self.price_one(raw, ignore_unknown, coverage, percentiles).prediction
 
-    def review_many(
-        self, raws: Sequence[Any], prices: Sequence[Any], coverage: float = COVERAGE
-    ) -> Iterator[Review | BadListing]:
-        """In order. A bad listing's error stands in its place."""
-        for listing, price in zip(self.price_each(raws, coverage=coverage), prices, strict=True):
-            try:
-                yield self.review(listing, price, coverage=coverage)
-            except BadListing as error:
-                yield BadListing(*error.faults)  # Without the traceback, which holds on to frames.
+    def explain(self, listing: Priced, target: Task | None = None) -> Explanation:
+        contributions, _ = self._explainer(self.task(target)).explain(listing)
+        return {**listing.prediction, **contributions}
+
+    def review(self, listing: Priced, asking_price: float) -> Review:
+        """`asking_price` is from `reviewer.read_price`."""
+        reviewer = self.reviewer
+        contributions, reasons = self._explainer("price").explain(listing)
+        review: Review = {**listing.prediction, **contributions, **reviewer.judge(listing, asking_price, reasons)}
+        review["warnings"] = review["warnings"] + reviewer.warnings(listing.given)
+        return review
 
     @cached_property
-    def _reviewer(self) -> Reviewer:
+    def reviewer(self) -> Reviewer:
+        """Raises BadOption where the target is a label."""
         return Reviewer(self.version)
 
     def decision_path(
         self,
-        raw: Any,
+        listing: Priced,
         target: Task | None = None,
-        ignore_unknown: bool = False,
         source: Literal["summary", "model"] = "summary",
         offset: int = 0,
         limit: int = 10,
     ) -> DecisionPath:
-        priced = self.price(raw, ignore_unknown)
         finder = self._path_finder(self.task(target))
-        paths = finder.paths(priced.accepted.listing, priced.encoded, source == "model", offset, limit)
+        complete = self.validator.complete(listing.given)
+        paths = finder.paths(complete, listing.encoded, source == "model", offset, limit)
         if paths["summary"]:
-            add_prediction(paths, priced.prediction)
-        return {**paths, "warnings": priced.accepted.warnings}
+            add_prediction(paths, listing.prediction)
+        return {**paths, "warnings": listing.prediction["warnings"]}
 
     def comparables(self, raw: Any, ignore_unknown: bool = False, count: int = 5) -> Neighbours:
+        """The one question that needs no price, so it takes the listing as the caller sent it."""
         if not self._comparable_finder:
             raise Private(
                 "This version was trained with ",
@@ -151,7 +145,7 @@ class ServedModel(Pricer):
                 ", so it shows no single listing's price.",
             )
         card = self.version.card
-        accepted = self.accept(raw, ignore_unknown)
+        accepted = self.checker.accept(raw, ignore_unknown)
         values = self.tabulate([accepted.listing]).values[0]
         labels = [] if self.version.predictor.target.numeric else card.bands
         found = self._comparable_finder.find(accepted.listing, values, count, labels)
@@ -161,29 +155,13 @@ class ServedModel(Pricer):
             "warnings": accepted.warnings + found.warnings,
         }
 
-    def what_if(
-        self,
-        raw: Any,
-        changes: list[Any],
-        target: Task | None = None,
-        ignore_unknown: bool = False,
-        coverage: float = COVERAGE,
-    ) -> Scenarios:
-        base, scenarios = what_if(self, raw, changes, ignore_unknown, coverage, self.task(target))
-        return {**base, "scenarios": scenarios}
+    def what_if(self, listing: Priced, changes: list[Any], target: Task | None = None) -> Scenarios:
+        """`changes` are as the caller sent them."""
+        return {**listing.prediction, "scenarios": what_if(self, listing, changes, self.task(target))}
 
-    def calendar(self, raw: Any, stay: Stay, ignore_unknown: bool = False, coverage: float = COVERAGE) -> PricedStay:
-        plan = self.stay_pricer.plan(stay)
-        return with_parsed_nights(stay_answer(plan, self.stay_arrays(raw, plan, ignore_unknown, coverage)))
-
-    def stay_arrays(
-        self, raw: Any, plan: StayPlan, ignore_unknown: bool = False, coverage: float = COVERAGE
-    ) -> StayArrays:
-        accepted = self.accept(raw, ignore_unknown)
-        batch = self.tabulate([accepted.listing])
-        encoded = self.version.encoder.encode_requests(batch)
-        [typical] = self.answer([accepted], encoded, coverage)
-        return self.stay_pricer.price(plan, batch.values, encoded.folds.item(), typical)
+    def calendar(self, listing: Priced, plan: StayPlan) -> PricedStay:
+        """`plan` is from `stay_pricer.plan`."""
+        return stay_answer(plan, self.stay_pricer.price(plan, listing))
 
     @cached_property
     def stay_pricer(self) -> StayPricer:
@@ -200,18 +178,19 @@ class ServedModel(Pricer):
         # Texts and lists have kernels of their own, and the example may have neither.
         placeholders = {field.name: "a" for field in card.fields.bags if field.name not in card.example}
         full_example = card.example | placeholders
-        self.predict(card.example)
-        self.predict(full_example)
-        self.predict_many([card.example] * MIN_SWEPT_ROWS)
+        short = self.price_one(card.example)
+        full = self.price_one(full_example)
+        self.price([card.example] * MIN_SWEPT_ROWS)
 
         questions: list[Callable[[], object]] = [
-            partial(self.explain, card.example),
-            partial(self.explain, full_example),
-            partial(self.decision_path, full_example, source="model", limit=1),
+            partial(self.explain, short),
+            partial(self.explain, full),
+            partial(self.decision_path, full, source="model", limit=1),
             partial(self._warm_comparables, full_example),
         ]
         if card.calendar:
-            questions.append(partial(self.calendar, card.example, read_stay(card.calendar.last_date, WEEK_NIGHTS)))
+            week = read_stay(card.calendar.last_date, WEEK_NIGHTS)
+            questions.append(lambda: self.calendar(short, self.stay_pricer.plan(week)))
         failures = []
         for ask in questions:
             try:

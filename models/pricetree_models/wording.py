@@ -1,5 +1,8 @@
 """Figures as people read them, for sentences, the terminal and the report."""
 
+from pricetree_models.errors import listed
+
+MAX_LISTED_COLUMNS = 200  # In effect all of them, since any may be the one that a reader is looking for.
 _WHOLE_FROM = 100  # Cents are noise beside an amount of this size.
 _SMALL_BELOW = 10  # Two decimals could round a smaller figure away.
 _SIX_DIGITS = 100_000  # With more, the format `g` turns to an exponent.
@@ -31,6 +34,10 @@ def joined(phrases: list[str]) -> str:
     """As "a, b and c"."""
     *others, last = phrases
     return f"{', '.join(others)} and {last}" if others else last
+
+
+def columns_passed_over(columns: list[str]) -> str:
+    return f"Columns passed over: {listed(columns, MAX_LISTED_COLUMNS)}."
 
 
 def percent(share: float | None, decimals: int = 1) -> str:

@@ -9,8 +9,7 @@ from pricetree._arguments import as_names, as_texts
 from pricetree._tables import is_column
 from pricetree_models.read.sources.python_values import plain_value
 from pricetree_models.read.values.cells import CellParser
-from pricetree_models.read.values.currencies import other_currency
-from pricetree_models.read.values.numbers import read_unit
+from pricetree_models.read.values.currencies import other_currency_beside
 from pricetree_models.schema.fields import Schema
 from pricetree_models.store.card import Card
 
@@ -47,8 +46,7 @@ def take_price(values: dict[str, Any], card: Card) -> Any:
     price = values.pop(names[0]) if names else None
     if not isinstance(price, str):
         return price
-    written = read_unit(price)
-    if written and other_currency(written.unit, card.currency):
+    if other_currency_beside(price, card.currency):
         return price  # Which the validator refuses.
     return CellParser(target).parse_cell(price)
 

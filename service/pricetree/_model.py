@@ -8,19 +8,26 @@ from typing import Any, Required, TypedDict, TypeVar, Unpack, get_args, overload
 import orjson
 import polars as pl
 
-from pricetree._answers import calendar_table, explain_table, predict_table, review_table
 from pricetree._arguments import DecimalMark, read_options, require_between, require_choice
 from pricetree._listings import as_listing, is_listing, take_price
-from pricetree._messages import python_errors
+from pricetree._messages import note, python_errors
 from pricetree._tables import FilePath, as_table
 from pricetree_models.errors import BadOption
 from pricetree_models.estimators.ranges import COVERAGE
-from pricetree_models.evaluate.monitor import Thresholds, check_up
+from pricetree_models.evaluate.monitor import Thresholds, evaluate_on_file
+from pricetree_models.read.options import ReadOptions
+from pricetree_models.read.reader import open_reader
 from pricetree_models.schema.stay import read_stay
 from pricetree_models.schema.task import Task
 from pricetree_models.served import ServedModel
 from pricetree_models.store.archive import unpack
-from pricetree_service.option_values import LEAST_COVERAGE, MOST_COVERAGE
+from pricetree_models.tables.calendar import Calendar
+from pricetree_models.tables.explain import Explain
+from pricetree_models.tables.job import Question, TableJob
+from pricetree_models.tables.predict import Predict
+from pricetree_models.tables.review import ReviewPrices
+from pricetree_models.tables.writer import as_frame
+from pricetree_service.option_values import MAX_COVERAGE, MIN_COVERAGE
 
 Frame = TypeVar("Frame")
 Answer = dict[str, Any]
@@ -103,7 +110,7 @@ class Model:
             listing = as_listing(data, ignore_unknown, columns, ignore)
             return self._named(self._served.predict(listing.values, listing.ignore_unknown, coverage))
         options = read_options(columns, ignore, encoding, decimal)
-        return predict_table(self._served, as_table(data, query, self.name), options, coverage)
+        return self._ask(Predict(self._served, coverage), data, query, options)
 
     @overload
     def explain(self, data: FilePath, **options: Unpack[ExplainOptions]) -> pl.DataFrame: ...
@@ -136,12 +143,13 @@ class Model:
         require_choice("target", target, get_args(Task))
         coverage = _checked_coverage(coverage)
         if is_listing(data, self._card.fields):
-            given = as_listing(data, ignore_unknown, columns, ignore)
-            return self._named(self._served.explain(given.values, target, given.ignore_unknown, coverage, percentiles))
+            listing = as_listing(data, ignore_unknown, columns, ignore)
+            priced = self._served.price_one(listing.values, listing.ignore_unknown, coverage, percentiles)
+            return self._named(self._served.explain(priced, target))
         if percentiles:
             raise BadOption("Only one listing gets percentiles. For a table, coverage=0.5 gives the 25th and the 75th.")
         options = read_options(columns, ignore, encoding, decimal)
-        return explain_table(self._served, as_table(data, query, self.name), options, target, coverage)
+        return self._ask(Explain(self._served, coverage, target), data, query, options)
 
     @overload
     def review(self, data: FilePath, **options: Unpack[PredictOptions]) -> pl.DataFrame: ...
@@ -168,10 +176,11 @@ class Model:
         coverage = _checked_coverage(coverage)
         if is_listing(data, self._card.fields):
             listing = as_listing(data, ignore_unknown, columns, ignore)
-            price = take_price(listing.values, self._card)
-            return self._named(self._served.review(listing.values, price, listing.ignore_unknown, coverage))
+            asking_price = self._served.reviewer.read_price(take_price(listing.values, self._card))
+            priced = self._served.price_one(listing.values, listing.ignore_unknown, coverage)
+            return self._named(self._served.review(priced, asking_price))
         options = read_options(columns, ignore, encoding, decimal)
-        return review_table(self._served, as_table(data, query, self.name), options, coverage)
+        return self._ask(ReviewPrices(self._served, coverage), data, query, options)
 
     @overload
     def calendar(self, data: FilePath, **options: Unpack[StayOptions]) -> pl.DataFrame: ...
@@ -207,9 +216,11 @@ class Model:
         coverage = _checked_coverage(coverage)
         if is_listing(data, self._card.fields):
             listing = as_listing(data, ignore_unknown, columns, ignore)
-            return self._named(self._served.calendar(listing.values, stay, listing.ignore_unknown, coverage))
+            plan = self._served.stay_pricer.plan(stay)
+            priced = self._served.price_one(listing.values, listing.ignore_unknown, coverage)
+            return self._named(self._served.calendar(priced, plan))
         options = read_options(columns, ignore, encoding, decimal)
-        return calendar_table(self._served, as_table(data, query, self.name), options, stay, coverage)
+        return self._ask(Calendar(self._served, coverage, stay), data, query, options)
 
     @python_errors()
     def evaluate(
@@ -230,7 +241,7 @@ class Model:
         """
         options = read_options(columns, ignore, encoding, decimal)
         location = as_table(data, query, self.name).location
-        report = check_up(self._served.version, location, options, thresholds=Thresholds(max_error, max_drift))
+        report = evaluate_on_file(self._served.version, location, options, thresholds=Thresholds(max_error, max_drift))
         return self._named(report.model_dump(mode="json"))
 
     def __repr__(self) -> str:
@@ -248,10 +259,27 @@ class Model:
         """So that it can be sent to other processes, as Dask and Spark do."""
         return Model, (self._archive, self.name, self.version)
 
+    def _ask(self, question: Question, data: Any, query: str | None, options: ReadOptions) -> Any:
+        """The command's rows, as the kind of table that `data` is."""
+        table = as_table(data, query, self.name)
+        if table.is_empty_list:
+            return []
+        types = question.column_types()
+        with open_reader(table.location, self._card.fields, options, question.reads_target) as reader:
+            job = TableJob(question, reader)
+            for message in job.opening_notes():
+                note(message)
+            frames = list(job.run(lambda answer: as_frame(answer.table, types)))
+        job.require_an_answer()
+        for finding in question.findings(job.totals.counts):
+            note(finding)
+        whole = pl.concat([pl.DataFrame(schema=types), *frames], rechunk=True)
+        return table.give_back(whole, question.rows_each)
+
     def _named(self, answer: Mapping[str, Any]) -> Answer:
         return {"model": self.name, "version": self.version, **answer}
 
 
 def _checked_coverage(coverage: float) -> float:
-    require_between("coverage", coverage, LEAST_COVERAGE, MOST_COVERAGE)
+    require_between("coverage", coverage, MIN_COVERAGE, MAX_COVERAGE)
     return float(coverage)

@@ -5,8 +5,8 @@ import re
 from pricetree_models.errors import BadOption, Option
 
 MAX_SEED = 2**31 - 1  # The largest that every training library takes.
-LEAST_COVERAGE = 0.01
-MOST_COVERAGE = 0.99
+MIN_COVERAGE = 0.01
+MAX_COVERAGE = 0.99
 
 
 def parse_currency(code: str | None) -> str | None:

@@ -17,6 +17,7 @@ import pytest
 import pricetree
 from pricetree._messages import for_python
 from pricetree_models.errors import Message, Option
+from pricetree_models.estimators.predictor import Predictor
 from pricetree_models.sample import sample_market, write_sample
 from pricetree_models.sample_calendar import write_calendar
 from support import FULL, ROOT, SHORT, trained
@@ -340,3 +341,36 @@ def test_the_command_reads_a_file_with_all_that_the_archive_knows(cli, tmp_path)
     listing = {"room_type": "Private room", "host_response_time": "N/A"}
     pl.DataFrame([listing]).write_csv(tmp_path / "one.csv")
     assert cli("predict", "town", tmp_path / "one.csv", "--json").json()["price"] == model.predict(listing)["price"]
+
+
+def spoil(value):
+    """Empties every list and dict in it."""
+    if isinstance(value, list | dict):
+        for item in list(value.values() if isinstance(value, dict) else value):
+            spoil(item)
+        value.clear()
+
+
+def test_editing_an_answer_changes_no_later_one():
+    model = pricetree.Model(trained(calendar=True).archive)
+    listing = {**SHORT, "amenities": ("Pool",), "cancellation_policy": "strict", "city": "Paris"}
+    questions = [
+        lambda: model.predict(listing),
+        lambda: model.explain(listing),
+        lambda: model.review(listing | {"price": 90}),
+        lambda: model.calendar(listing, start="2040-01-01", nights=2),
+        lambda: model.evaluate([listing]),
+        lambda: model.card,
+    ]
+    expected = [repr(question()) for question in questions]
+    for question in questions:
+        spoil(question())
+    assert [repr(question()) for question in questions] == expected
+
+
+def test_explaining_a_table_scores_each_row_once(model, monkeypatch):
+    sizes = []
+    score = Predictor.score
+    monkeypatch.setattr(Predictor, "score", lambda *given: sizes.append(len(given[1])) or score(*given))
+    model.explain([SHORT] * 50)
+    assert sum(sizes) == 50

@@ -1,17 +1,19 @@
 """Two versions on one file: how far their answers lie apart, and their errors where the file has prices."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from pricetree_models.arrays import Array, count_true
+from pricetree_models.arrays import Array
 from pricetree_models.errors import BadFile, BadOption
-from pricetree_models.evaluate.answered_rows import AnsweredRows, answer_rows
 from pricetree_models.evaluate.gate import have_one_target
-from pricetree_models.evaluate.paired import are_held_out_alike, paired_errors
+from pricetree_models.evaluate.paired import are_as_if_unseen, are_held_out_alike, paired_errors
 from pricetree_models.evaluate.placeholders import are_ordinary
+from pricetree_models.evaluate.priced_file import PricedFile, PricedRows, target_values
 from pricetree_models.progress import Progress, no_progress
 from pricetree_models.read.optional_target import no_target_note, reader_with_any_target, reads_target
 from pricetree_models.read.options import ReadOptions
-from pricetree_models.read.reader import open_reader
+from pricetree_models.read.reader import Reader, open_reader
 from pricetree_models.read.sources.locations import Location
 from pricetree_models.record import Record
 from pricetree_models.store.card import Card
@@ -19,7 +21,7 @@ from pricetree_models.store.evaluation import PairedErrors
 from pricetree_models.store.version import Version
 
 _LARGE_MOVE = 0.1
-_MOST_MOVERS = 10
+_MAX_MOVERS = 10
 
 
 class Mover(Record):
@@ -65,6 +67,24 @@ class Comparison(Record):
     notes: list[str]
 
 
+class _Answers(NamedTuple):
+    """What is kept of each row that one version priced. Each is `(rows,)`, in the file's order."""
+
+    numbers: Array
+    """As a spreadsheet shows them."""
+    ids: Array
+    """Texts, empty for a row without one."""
+    hosts: Array
+    """The fingerprint of the host's id, or else of the row's own, or NaN."""
+    actual: Array
+    """The file's target: a number, or a label's fingerprint. NaN where it has none that can be used."""
+    answers: Array
+    """The estimate, or the fingerprint of a label target's answer."""
+    labels: Array
+    """The index of the band or class."""
+    as_if_unseen: Array
+
+
 def compare_on_file(
     first: Version, second: Version, location: Location, options: ReadOptions, progress: Progress = no_progress
 ) -> Comparison:
@@ -73,15 +93,15 @@ def compare_on_file(
     schema = first.card.fields
     with open_reader(location, schema, options, with_target=False) as opened:
         reader = reader_with_any_target(opened.file, schema)
-        before = answer_rows(first, reader, progress)
-        now = answer_rows(second, reader_with_any_target(opened.file, second.card.fields), progress)
+        before, rows_read = _answers(first, reader, progress)
+        now, _ = _answers(second, reader_with_any_target(opened.file, second.card.fields), progress)
 
-    is_compared = ~np.isnan(before.answers) & ~np.isnan(now.answers)
-    if not is_compared.any():
+    refused = (rows_read - len(before.numbers), rows_read - len(now.numbers))
+    _, rows_before, rows_now = np.intersect1d(before.numbers, now.numbers, assume_unique=True, return_indices=True)
+    if not len(rows_before):
         raise BadFile(f"{opened.file.name}: no row could be priced by both versions. Are they of one market?")
-    refused = (count_true(np.isnan(before.answers)), count_true(np.isnan(now.answers)))
-    before = AnsweredRows(*(column[is_compared] for column in before))
-    now = AnsweredRows(*(column[is_compared] for column in now))
+    before = _Answers(*(column[rows_before] for column in before))
+    now = _Answers(*(column[rows_now] for column in now))
     errors = _errors(first, second, before, now)
     notes = list(reader.notes)
     if not reads_target(reader, schema):
@@ -91,12 +111,43 @@ def compare_on_file(
     elif errors.as_if_unseen is None:
         notes.append("No row is known to be new to both versions. One that was trained on these rows is flattered.")
     return Comparison(
-        rows_read=len(is_compared),
+        rows_read=rows_read,
         rows_compared=len(before.answers),
         refused=refused,
         moves=_moves(first, second, before, now),
         errors=errors,
         notes=notes,
+    )
+
+
+def _answers(version: Version, reader: Reader, progress: Progress) -> tuple[_Answers, int]:
+    """With the number of rows that were read. Raises if the version refuses every one."""
+    priced_file = PricedFile(version, reader, progress)
+    parts = [_answers_of_block(version, rows) for rows in priced_file.blocks() if len(rows.numbers)]
+    if not parts:
+        why = priced_file.first_error or "The file has no rows."
+        raise BadFile(f"{reader.file.name}: no row could be priced. {why}")
+    return _Answers(*map(np.concatenate, zip(*parts, strict=True))), priced_file.rows_read
+
+
+def _answers_of_block(version: Version, rows: PricedRows) -> _Answers:
+    schema = version.card.fields
+    if version.predictor.target.numeric:
+        answers = rows.scored.estimates.copy()
+    else:
+        answers = target_values(schema.target, version.card.bands)[rows.scored.labels]
+    hosts = np.full(len(answers), np.nan)
+    for role in ("host", "id"):
+        if role in schema.roles:
+            hosts = np.where(np.isnan(hosts), rows.batch.values[:, schema.slot_of(role)], hosts)
+    return _Answers(
+        numbers=rows.numbers,
+        ids=np.array([id_ or "" for id_ in rows.ids], np.dtypes.StringDType()),
+        hosts=hosts,
+        actual=target_values(schema.target, rows.targets),
+        answers=answers,
+        labels=rows.scored.labels,
+        as_if_unseen=are_as_if_unseen(version, rows.batch.values),
     )
 
 
@@ -113,7 +164,7 @@ def _are_positive(first: Version, second: Version) -> bool:
     return first.predictor.target.log and second.predictor.target.log
 
 
-def _moves(first: Version, second: Version, before: AnsweredRows, now: AnsweredRows) -> Moves:
+def _moves(first: Version, second: Version, before: _Answers, now: _Answers) -> Moves:
     second_bands = second.card.bands
     in_second = np.array([second_bands.index(band) if band in second_bands else -1 for band in first.card.bands])
     other_category = (in_second[before.labels] != now.labels).mean()
@@ -133,7 +184,7 @@ def _moves(first: Version, second: Version, before: AnsweredRows, now: AnsweredR
     )
 
 
-def _largest(sizes: Array, before: AnsweredRows, now: AnsweredRows, changes: Array | None) -> list[Mover]:
+def _largest(sizes: Array, before: _Answers, now: _Answers, changes: Array | None) -> list[Mover]:
     return [
         Mover(
             row=before.numbers[row],
@@ -143,12 +194,12 @@ def _largest(sizes: Array, before: AnsweredRows, now: AnsweredRows, changes: Arr
             change=None if changes is None else changes[row],
             actual=None if np.isnan(before.actual[row]) else before.actual[row],
         )
-        for row in np.argsort(-sizes, kind="stable")[:_MOST_MOVERS]
+        for row in np.argsort(-sizes, kind="stable")[:_MAX_MOVERS]
         if sizes[row] > 0
     ]
 
 
-def _errors(first: Version, second: Version, before: AnsweredRows, now: AnsweredRows) -> FileErrors | None:
+def _errors(first: Version, second: Version, before: _Answers, now: _Answers) -> FileErrors | None:
     rows = np.flatnonzero(~np.isnan(before.actual))
     if not len(rows):
         return None

@@ -4,29 +4,29 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real
+from typing import Any
 
 import numpy as np
 
 from pricetree_models.arrays import Array
 from pricetree_models.encode.batch import label_code
 from pricetree_models.errors import BadFile, BadOption, listed, shown
+from pricetree_models.estimators.scored import Scored
 from pricetree_models.evaluate.baselines import BaselineAnswers, Baselines
-from pricetree_models.evaluate.drift import Drift, Histograms, drift
+from pricetree_models.evaluate.drift import Drift, Histograms
 from pricetree_models.evaluate.outcomes import Outcomes
 from pricetree_models.evaluate.paired import are_recognised
 from pricetree_models.evaluate.placeholders import are_ordinary
+from pricetree_models.evaluate.priced_file import PricedFile, target_values
 from pricetree_models.progress import Progress, no_progress
-from pricetree_models.read.collector import Collector
-from pricetree_models.read.dataset import Dataset
-from pricetree_models.read.optional_target import no_target_note, reader_with_any_target, reads_target
+from pricetree_models.read.optional_target import no_target_note, reader_with_any_target
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.read_report import ReadReport
-from pricetree_models.read.reader import Reader, open_reader
+from pricetree_models.read.reader import open_reader
 from pricetree_models.read.sources.locations import Location
-from pricetree_models.read.values.currencies import stated_currency
 from pricetree_models.record import Record
+from pricetree_models.schema.fields import Field
 from pricetree_models.schema.policy import Policy
-from pricetree_models.score.domain_check import DomainCheck
 from pricetree_models.store.evaluation import Scores
 from pricetree_models.store.version import Version
 from pricetree_models.wording import figure
@@ -67,7 +67,7 @@ class DriftReport(Record):
     """A sentence for each threshold that was exceeded."""
 
 
-def check_up(
+def evaluate_on_file(
     version: Version,
     location: Location,
     options: ReadOptions,
@@ -80,28 +80,37 @@ def check_up(
     needs_target = thresholds.error is not None
     with open_reader(location, schema, options, with_target=needs_target) as opened:
         reader = opened if needs_target else reader_with_any_target(opened.file, schema)
-        check = _check_priced if reads_target(reader, schema) else _check_requests
-        report = check(version, reader, progress)
+        priced_file = PricedFile(version, reader, progress)
+        report = _with_errors(version, priced_file) if priced_file.has_targets else _drift_alone(version, priced_file)
     return report.model_copy(update={"exceeded": _exceeded(report, thresholds)})
 
 
-def _check_priced(version: Version, reader: Reader, progress: Progress) -> DriftReport:
+def _with_errors(version: Version, priced_file: PricedFile) -> DriftReport:
     card = version.card
-    collector = Collector(card.fields, progress, DomainCheck(version))
-    collector.add(reader)
-    dataset = collector.dataset([])
-    stated_currency(dataset, card.currency)
-    outcomes = _outcomes(version, dataset)
-    seen = are_recognised(version, dataset.batch.values)
+    histograms = Histograms(card.fields, version.insights.profiles)
+    targets: list[Any] = []
+    scored = []
+    recognised = []
+    for priced in priced_file.blocks():
+        rows = priced.with_targets()
+        histograms.add_values(card.fields.target, target_values(card.fields.target, rows.targets))
+        histograms.add(rows.batch)
+        targets += rows.targets
+        scored.append(rows.scored)
+        recognised.append(are_recognised(version, rows.batch.values))
+    data = priced_file.report([])
+
+    outcomes = _outcomes(version, targets, Scored.concatenate(scored))
+    is_seen = np.concatenate(recognised)
     return DriftReport(
-        data=dataset.report,
+        data=data,
         overall=outcomes.scores(),
         without_placeholders=_without_placeholders(outcomes, card.fields.policy),
-        seen_hosts=outcomes.take(seen).scores() if seen.any() else None,
-        unseen_hosts=None if seen.all() else outcomes.take(~seen).scores(),
+        seen_hosts=outcomes.take(is_seen).scores() if is_seen.any() else None,
+        unseen_hosts=None if is_seen.all() else outcomes.take(~is_seen).scores(),
         at_training=card.evaluation.overall,
         at_training_without_placeholders=card.evaluation.without_placeholders,
-        drift=drift(dataset, version.insights.profiles, card.data.rows_used),
+        drift=histograms.drift(card.data.rows_used),
     )
 
 
@@ -112,18 +121,18 @@ def _without_placeholders(outcomes: Outcomes, policy: Policy) -> Scores | None:
     return None if is_ordinary.all() else outcomes.take(is_ordinary).scores()
 
 
-def _check_requests(version: Version, reader: Reader, progress: Progress) -> DriftReport:
+def _drift_alone(version: Version, priced_file: PricedFile) -> DriftReport:
     """In bounded memory, since a log may be far longer than any training file."""
     card = version.card
     histograms = Histograms(card.fields, version.insights.profiles)
-    collector = Collector(card.fields, progress, DomainCheck(version), consume=histograms.add)
-    collector.add(reader)
+    for priced in priced_file.blocks():
+        histograms.add(priced.batch)
     notes = [no_target_note(card.fields)]
     given_only = card.fields.policy.partial_requests
     if given_only:
         notes.append("A request may leave any field out, so drift is that of the values given.")
     return DriftReport(
-        data=collector.report(notes),
+        data=priced_file.report(notes),
         at_training=card.evaluation.overall,
         at_training_without_placeholders=card.evaluation.without_placeholders,
         drift=histograms.drift(card.data.rows_used, given_only),
@@ -142,23 +151,21 @@ def _exceeded(report: DriftReport, thresholds: Thresholds) -> list[str]:
     return sentences
 
 
-def _outcomes(version: Version, dataset: Dataset) -> Outcomes:
+def _outcomes(version: Version, targets: list[Any], scored: Scored) -> Outcomes:
     target = version.predictor.target
-    actual = dataset.target if target.numeric else _class_indices(dataset, target.labels)
-    encoded = version.encoder.encode_requests(dataset.batch)
-    scored = version.predictor.score(encoded.rows, folds=encoded.folds)
+    field = version.card.fields.target
+    actual = np.array(targets) if target.numeric else _class_indices(field, targets, target.labels)
     answers = BaselineAnswers(*version.insights.baselines)
     return Outcomes(target, actual, scored, Baselines.of([answers] * len(actual)))
 
 
-def _class_indices(dataset: Dataset, labels: Sequence[str]) -> Array:
+def _class_indices(field: Field, actual: list[str], labels: Sequence[str]) -> Array:
     """(rows,): the index of each row's label among the model's."""
-    field = dataset.schema.target
     code_of = label_code(field)
-    index_of = {float(code_of(label)): index for index, label in enumerate(labels)}
-    unknown = [label for code, label in dataset.labels(field).items() if code not in index_of]
+    index_of = {code_of(label): index for index, label in enumerate(labels)}
+    unknown = [label for label in dict.fromkeys(actual) if code_of(label) not in index_of]
     if unknown:
         raise BadFile(
             f"The model knows no {field.name} {listed(unknown)}, only {listed(labels)}. Train it again with them."
         )
-    return np.array([index_of[code] for code in dataset.target.tolist()], float)
+    return np.array([index_of[code_of(label)] for label in actual], float)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pricetree_models.encode.batch import spelt
 from pricetree_models.errors import shown
-from pricetree_models.score.answers import Caution
+from pricetree_models.score.answers import AnswerWarning
 from pricetree_models.score.pricer import Pricer
 
 AMENITIES = "amenities"
@@ -20,7 +20,7 @@ Amenities = list[str] | dict[str, bool]
 
 class Edited(NamedTuple):
     amenities: Amenities
-    warnings: list[Caution]
+    warnings: list[AnswerWarning]
     """Of edits that do less than they seem to."""
 
 
@@ -41,11 +41,11 @@ def edit_amenities(pricer: Pricer, amenities: Amenities, added: list[str], remov
         if key(tag) not in present and (is_whole or key(tag) in stated_keys):
             messages.append(f"The listing does not have {shown(tag)}.")
     del messages[_MOST_NO_CHANGE_WARNINGS:]
-    warnings: list[Caution] = [{"field": AMENITIES, "code": "no_change", "message": text} for text in messages]
-    known = pricer.domain_check.known_keys(AMENITIES)
+    warnings: list[AnswerWarning] = [{"field": AMENITIES, "code": "no_change", "message": text} for text in messages]
+    known = pricer.checker.domain_check.known_keys(AMENITIES)
     unseen = [tag for tag in added if key(tag) not in known]
     for tag in unseen[:_MOST_UNSEEN_WARNINGS]:
-        warnings.append(pricer.domain_check.unseen(AMENITIES, tag, "it has no worth of its own"))
+        warnings.append(pricer.checker.domain_check.unseen(AMENITIES, tag, "it has no worth of its own"))
 
     removed_keys = set(map(key, removed))
     kept = {tag: has for tag, has in (stated | as_object(added)).items() if key(tag) not in removed_keys}

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from pricetree_models.estimators.ranges import COVERAGE
 from pricetree_models.explain.amenity_edits import AMENITIES
 from pricetree_models.explain.scenarios import ADD, REMOVE, what_if
+from pricetree_models.score.predictions import Priced
 from pricetree_models.score.pricer import Pricer
 
 _MOST_AMENITIES = 100  # Rarer ones rest on a few hosts.
@@ -24,7 +24,9 @@ def amenity_worths(pricer: Pricer) -> list[AmenityWorth]:
         return []
     names = card.labels[AMENITIES][:_MOST_AMENITIES]
     changes = [{edit: [name]} for name in names for edit in (REMOVE, ADD)]
-    _, scenarios = what_if(pricer, card.example, changes, False, COVERAGE, "price")
+    [example] = pricer.price([card.example]).each()
+    assert isinstance(example, Priced)
+    scenarios = what_if(pricer, example, changes, "price")
     worths = [
         AmenityWorth(name, lacking["estimate"], having["difference"] - lacking["difference"])
         for name, lacking, having in zip(names, scenarios[::2], scenarios[1::2], strict=True)

@@ -20,7 +20,7 @@ from pricetree_models.schema.fields import LOCATION, NOT_GIVEN, Listing
 from pricetree_models.schema.policy import Implication
 from pricetree_models.schema.task import Task
 from pricetree_models.score.answers import Category, Prediction, answer
-from pricetree_models.score.priced import Accepted
+from pricetree_models.score.predictions import Priced
 from pricetree_models.store.version import Version
 
 _CACHED_GROUPINGS = 64  # A client leaves the same few sets of fields out.
@@ -114,12 +114,12 @@ class Explainer:
             if field.kind == "tags" and field.name in groups
         }
 
-    def explain(
-        self, accepted: Accepted, encoded: Encoded, prediction: Prediction
-    ) -> tuple[Contributions, list[Reason]]:
+    def explain(self, listing: Priced) -> tuple[Contributions, list[Reason]]:
         """With the main reasons, which the sentence names. Raises UnsoundAttribution."""
+        prediction = listing.prediction
+        encoded = listing.encoded
         breakdown = self._break_down(encoded.rows, encoded.folds.item(), prediction)
-        lines = self._lines(accepted.given, encoded, breakdown)
+        lines = self._lines(listing.given, encoded, breakdown)
         reasons = main_reasons(self._card, lines, about_price=self._task == "price")
         contributions: Contributions = {
             "target": self._task,

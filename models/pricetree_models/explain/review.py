@@ -12,7 +12,8 @@ from pricetree_models.errors import BadListing, BadOption, Fault
 from pricetree_models.explain.reasons import Reason, raised_and_lowered, with_value
 from pricetree_models.schema.fields import Listing, Role
 from pricetree_models.schema.validate import Validator
-from pricetree_models.score.answers import Caution, Price, answer
+from pricetree_models.score.answers import AnswerWarning, Price, answer
+from pricetree_models.score.predictions import Priced
 from pricetree_models.store.card import Card
 from pricetree_models.store.version import Version
 from pricetree_models.wording import amount, percent
@@ -58,6 +59,7 @@ class Reviewer:
         schema = version.card.fields
         self._card = version.card
         self._target = version.predictor.target
+        self._ranges = version.predictor.ranges
         self._keeps_hosts_out = version.predictor.keeps_hosts_out
         # The price is the only field of this schema, so that it is read as any other number is.
         self._price_validator = Validator(replace(schema, fields=(schema.target,), columns={}))
@@ -74,7 +76,7 @@ class Reviewer:
             raise BadListing(Fault.about(name, "invalid_value", f"{name} must be above 0, not {price:g}.", raw))
         return price
 
-    def cautions(self, given: Listing) -> list[Caution]:
+    def warnings(self, given: Listing) -> list[AnswerWarning]:
         """Goes by which ids are given, not by whether they are known, which would tell who was in training."""
         noun = self._card.fields.policy.row_noun
         finding = f"{noun}s that this version was trained on will look fairer than they are"
@@ -89,7 +91,9 @@ class Reviewer:
             return []
         return [{"field": "id", "code": LOOKS_FAIRER, "message": message}]
 
-    def judge(self, asked: float, price: Price, percentile: float, reasons: list[Reason]) -> Judgement:
+    def judge(self, listing: Priced, asked: float, reasons: list[Reason]) -> Judgement:
+        price = listing.prediction["price"]
+        assert price is not None
         gap = asked - price["estimate"]
         gap_share = gap / price["estimate"] if self._target.log else None
         verdict = _verdict(asked, price["low"], price["high"])
@@ -101,10 +105,18 @@ class Reviewer:
             "asking_price": asked,
             "gap": round(gap, self._target.decimals),
             "gap_share": None if gap_share is None else round(gap_share, _SHARE_DECIMALS),
-            "percentile": round(percentile, _PERCENTILE_DECIMALS),
+            "percentile": round(self._percentile(listing, asked), _PERCENTILE_DECIMALS),
             "verdict": verdict,
             "reasons": text,
         }
+
+    def _percentile(self, listing: Priced, asked: float) -> float:
+        scored = listing.among.scored
+        assert self._ranges is not None
+        assert scored.centres is not None
+        assert scored.log_spreads is not None
+        centre = scored.centres.item(listing.row)
+        return self._ranges.percentile_of(asked, centre, scored.log_spreads.item(listing.row), self._target)
 
     def _comparison(self, asked: float, price: Price, gap: str, verdict: Verdict) -> str:
         schema = self._card.fields

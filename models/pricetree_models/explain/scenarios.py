@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 
 from typing_extensions import TypedDict
 
-from pricetree_models.errors import BadListing, Fault, shown
+from pricetree_models.errors import BadListing, Fault, Message, shown
+from pricetree_models.estimators.ranges import COVERAGE
 from pricetree_models.estimators.scored import PROBABILITY_DECIMALS
 from pricetree_models.explain.amenity_edits import AMENITIES, Amenities, edit_amenities
 from pricetree_models.schema.fields import Listing
 from pricetree_models.schema.task import Task
-from pricetree_models.score.answers import Category, Caution, Prediction, answer
-from pricetree_models.score.priced import Accepted
+from pricetree_models.score.answers import AnswerWarning, Category, Prediction, answer
+from pricetree_models.score.predictions import Priced
 from pricetree_models.score.pricer import Pricer
 
 ADD = "add_amenities"
@@ -32,47 +33,57 @@ class Scenario(TypedDict):
     """The top of that range."""
     category: Category
     """The changed listing's band or label."""
-    warnings: list[Caution]
+    warnings: list[AnswerWarning]
     """About the changed listing, such as a value that the model does not know."""
 
 
-class _Changed(NamedTuple):
-    accepted: Accepted
-    change: dict[str, Any]
-    """As it was understood: with the schema's names, and validated values."""
+class _Change(NamedTuple):
+    listing: dict[str, Any]
+    """With the change made, and not yet validated."""
+    fields: dict[str, Any]
+    """Those that it sets, under the schema's own names."""
+    edits: dict[str, list[str]]
+    """The amenities that it adds and removes."""
+    warnings: list[AnswerWarning]
 
 
-def what_if(
-    pricer: Pricer, raw: Any, changes: list[Any], ignore_unknown: bool, coverage: float, task: Task
-) -> tuple[Prediction, list[Scenario]]:
-    """The listing's own prediction, and one scenario for each change. All are priced as one batch."""
-    original = pricer.accept(raw, ignore_unknown)
-    variants = []
-    for index, change in enumerate(changes):
+def what_if(pricer: Pricer, original: Priced, raw_changes: list[Any], task: Task) -> list[Scenario]:
+    """One scenario for each change. All are priced as one batch."""
+    changes = []
+    for index, raw_change in enumerate(raw_changes):
         try:
-            variants.append(_apply(pricer, original.given, change))
+            changes.append(_read_change(pricer, original.given, raw_change))
         except BadListing as error:
-            faults = [replace(fault, message=f"changes[{index}]: {fault.message}") for fault in error.faults]
-            raise BadListing(*faults) from None
+            raise _in_change(index, error) from None
 
-    accepted = [original, *(variant.accepted for variant in variants)]
-    base, *predictions = pricer.answer(accepted, pricer.encode(accepted), coverage)
+    base = original.prediction
+    coverage = base["price"]["coverage"] if base["price"] else COVERAGE
+    results = pricer.price([change.listing for change in changes], coverage=coverage).each()
     decimals = pricer.version.predictor.target.decimals
     scenarios: list[Scenario] = []
-    for variant, prediction in zip(variants, predictions, strict=True):
+    for index, (change, changed) in enumerate(zip(changes, results, strict=True)):
+        if isinstance(changed, BadListing):
+            raise _in_change(index, changed)
+        prediction = changed.prediction
         price = prediction["price"]
+        overruled = _overruled_implications(pricer, changed.given, change.fields)
         scenarios.append(
             {
-                "change": variant.change,
+                "change": {name: changed.given.get(name) for name in change.fields} | change.edits,
                 "estimate": price["estimate"] if price else None,
                 "difference": _difference(base, prediction, task, decimals),
                 "low": price["low"] if price else None,
                 "high": price["high"] if price else None,
                 "category": prediction["category"],
-                "warnings": prediction["warnings"],
+                "warnings": prediction["warnings"] + change.warnings + overruled,
             }
         )
-    return base, scenarios
+    return scenarios
+
+
+def _in_change(index: int, error: BadListing) -> BadListing:
+    faults = [replace(fault, message=Message(f"changes[{index}]: ", fault.message)) for fault in error.faults]
+    return BadListing(*faults)
 
 
 def _difference(base: Prediction, changed: Prediction, task: Task, price_decimals: int) -> float:
@@ -84,7 +95,7 @@ def _difference(base: Prediction, changed: Prediction, task: Task, price_decimal
     return round(after - before, PROBABILITY_DECIMALS)
 
 
-def _apply(pricer: Pricer, given: Listing, change: Any) -> _Changed:
+def _read_change(pricer: Pricer, given: Listing, change: Any) -> _Change:
     """A change sets fields, and may add amenities or remove some."""
     if not isinstance(change, dict):
         message = f'A change must be an object such as {{"bedrooms": 3}}, not {shown(change)}.'
@@ -96,16 +107,11 @@ def _apply(pricer: Pricer, given: Listing, change: Any) -> _Changed:
     edits = {name: _names_to_edit(pricer, name, change[name]) for name in edit_names}
 
     changed = given | fields
-    warnings: list[Caution] = []
+    warnings: list[AnswerWarning] = []
     if edits:
         amenities = _amenities_of(pricer, changed.get(AMENITIES))
         changed[AMENITIES], warnings = edit_amenities(pricer, amenities, edits.get(ADD, []), edits.get(REMOVE, []))
-    accepted = pricer.accept(changed)
-    accepted.warnings.extend(warnings)
-    accepted.warnings.extend(_overruled_implications(pricer, accepted, fields))
-
-    understood = {name: accepted.given.get(name) for name in fields}
-    return _Changed(accepted, understood | edits)
+    return _Change(changed, fields, edits, warnings)
 
 
 def _edit_names(pricer: Pricer, change: dict[str, Any]) -> list[str]:
@@ -129,15 +135,15 @@ def _names_to_edit(pricer: Pricer, edit: str, raw: Any) -> list[str]:
     return names
 
 
-def _overruled_implications(pricer: Pricer, accepted: Accepted, changed_fields: Listing) -> list[Caution]:
+def _overruled_implications(pricer: Pricer, given: Listing, changed_fields: Listing) -> list[AnswerWarning]:
     """Warns where a changed field, such as `bathrooms_text`, implies another that the listing gives differently."""
-    warnings: list[Caution] = []
+    warnings: list[AnswerWarning] = []
     for name, implication in pricer.validator.schema.policy.implied.items():
         if implication.source not in changed_fields or name in changed_fields:
             continue
-        without_own = {field: value for field, value in accepted.given.items() if field != name}
+        without_own = {field: value for field, value in given.items() if field != name}
         implied = pricer.validator.complete(without_own).get(name)
-        if implied is not None and implied != accepted.listing.get(name):
+        if implied is not None and implied != given.get(name, implied):
             message = (
                 f"{implication.source} now says {name} {shown(implied)}, but the listing's own {name} wins. "
                 "Change it too."

@@ -19,7 +19,7 @@ from pricetree_models.explain.amenity_edits import as_object
 from pricetree_models.explain.stays import Stays
 from pricetree_models.kernels import inline, kernel
 from pricetree_models.schema.fields import Listing, Schema
-from pricetree_models.score.answers import Caution, answer
+from pricetree_models.score.answers import AnswerWarning, answer
 from pricetree_models.store.comparables import Comparables
 
 PER_KM = 0.6
@@ -51,7 +51,7 @@ class Comparable(TypedDict):
 
 class Found(NamedTuple):
     comparables: list[Comparable]
-    warnings: list[Caution]
+    warnings: list[AnswerWarning]
 
 
 class _Own(NamedTuple):

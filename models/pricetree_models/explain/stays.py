@@ -7,7 +7,7 @@ import numpy as np
 from pricetree_models.arrays import Array
 from pricetree_models.schema.fields import Listing
 from pricetree_models.schema.policy import LongStay
-from pricetree_models.score.answers import Caution
+from pricetree_models.score.answers import AnswerWarning
 from pricetree_models.store.comparables import Comparables
 from pricetree_models.wording import percent
 
@@ -16,7 +16,7 @@ _MOSTLY = 0.5  # Where over this share are long stays, a caller who gives no min
 
 class Side(NamedTuple):
     is_long: bool
-    warnings: list[Caution]
+    warnings: list[AnswerWarning]
 
 
 class Stays:
@@ -51,7 +51,7 @@ class Stays:
             return Side(is_long=False, warnings=[{"field": field, "code": "long_stay_market", "message": message}])
         return Side(is_long=False, warnings=[])
 
-    def shortage(self, side: Side, found: int) -> list[Caution]:
+    def shortage(self, side: Side, found: int) -> list[AnswerWarning]:
         """For a search that found fewer than were asked for: a warning, if the other side's listings are why."""
         on_other_side = len(self.is_long) - self._long_count if side.is_long else self._long_count
         if not self._long_stay or not on_other_side:

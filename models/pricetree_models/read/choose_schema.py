@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from pricetree_models.errors import BadFile, BadOption, Message, Option, listed, shown
-from pricetree_models.read.collector import MAX_UNREADABLE
 from pricetree_models.read.infer_fields import LeftOut, infer_field, infer_target, with_position
 from pricetree_models.read.matching import require_column, with_names
 from pricetree_models.read.options import ReadOptions
+from pricetree_models.read.report_builder import MAX_UNREADABLE
 from pricetree_models.read.table_file import TableFile, naming
 from pricetree_models.read.values.cells import is_missing
 from pricetree_models.schema.fields import LOCATION, Field, Kind, Schema

@@ -164,11 +164,18 @@ def count_rows(columns: Columns) -> int:
     return lengths.pop()
 
 
-def records_at(columns: Columns, rows: Array) -> list[dict[str, Any]]:
-    """Each of these rows' values by name, without the missing ones."""
-    records: list[dict[str, Any]] = [{} for _ in range(len(rows))]
+def records_of(columns: Columns) -> list[dict[str, Any]]:
+    """Each row's values by name, without the missing ones."""
+    records: list[dict[str, Any]] = [{} for _ in range(count_rows(columns))]
     for name, cells in columns.items():
-        for record, value in zip(records, as_list(take(cells, rows)), strict=True):
+        for record, value in zip(records, as_list(cells), strict=True):
             if value is not None:
                 record[name] = value
     return records
+
+
+def records_at(columns: Columns, rows: Array) -> list[dict[str, Any]]:
+    """The same for these rows."""
+    if not columns:
+        return [{} for _ in rows]
+    return records_of({name: take(cells, rows) for name, cells in columns.items()})

@@ -203,11 +203,11 @@ class Validator:
             match = self.find(name[:MAX_LABEL])
             if match and match.field is not self.schema.target:
                 fields[name] = match.field.name
-            elif not ignore_unknown or self.slips({name: None}, {}):
+            elif not ignore_unknown or self.typos({name: None}, {}):
                 return None
         return fields if len(set(fields.values())) == len(fields) else None
 
-    def slips(self, raw: dict[str, Any], listing: Listing) -> list[tuple[str, str]]:
+    def typos(self, raw: dict[str, Any], listing: Listing) -> list[tuple[str, str]]:
         """The unknown names that look like typos of a field that is missing or came by an alias, each with it."""
         unknown = (name for name in raw if name not in self._names and len(name) < MAX_ECHOED)
         typos = []

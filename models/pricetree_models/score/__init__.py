@@ -1,1 +1,1 @@
-"""From a listing, or a file of them, to its prediction: the domain check, the pricer and the answer's shape."""
+"""From listings to their predictions. `Pricer.price` is the one way in."""

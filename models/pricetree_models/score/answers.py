@@ -20,7 +20,7 @@ answer = with_config(ConfigDict(use_attribute_docstrings=True, json_schema_extra
 
 
 @answer
-class Caution(TypedDict):
+class AnswerWarning(TypedDict):
     """Something that did not stop the answer, but bears on it."""
 
     field: str
@@ -61,7 +61,7 @@ class Prediction(TypedDict):
     """Null where the model predicts a label."""
     category: Category
     """The price band, or the label where that is the target."""
-    warnings: list[Caution]
+    warnings: list[AnswerWarning]
     """What did not stop the answer, but bears on it."""
     id: NotRequired[int | str]
     """The request's own, if it gave one."""

@@ -16,8 +16,7 @@ from pricetree_models.errors import BadListing, Fault, listed, nearest, shown
 from pricetree_models.schema.column_validator import Listings
 from pricetree_models.schema.columns import Coded, Column, as_coded, is_given, take
 from pricetree_models.schema.fields import LOCATION, Field, Listing
-from pricetree_models.score.answers import Caution
-from pricetree_models.score.warning_groups import set_apart
+from pricetree_models.score.answers import AnswerWarning
 from pricetree_models.store.version import Version
 from pricetree_models.wording import in_full
 
@@ -30,12 +29,11 @@ _SPAN_MARGIN = 0.1  # A number may leave its span in training by this share of i
 _CELLS_PER_DEGREE = 100  # The grid of `Version.market`. A cell is about a kilometre, so well within FAR_KM.
 _CELLS_PER_ROW = 360 * _CELLS_PER_DEGREE + 3  # With a margin, so that no neighbour is in another row.
 _NEIGHBOURS = [_CELLS_PER_ROW * up + right for up, right in product((-1, 0, 1), repeat=2)]
-_MOST_GUESSED_LABELS = 300  # Searching for a near spelling is slow, and a batch may hold thousands of unseen labels.
+_MAX_GUESSED_LABELS = 300  # Searching for a near spelling is slow, and a batch may hold thousands of unseen labels.
 _CACHED_GUESSES = 1024  # For the same reason.
-_CACHED_WARNINGS = 128
 _GUESS_SIMILARITY = 0.8  # Stricter than for field names, as different labels often share words.
-_MOST_QUOTED_WARNINGS = 3  # These two keep an error's message short enough to read.
-_MOST_SUGGESTED_FIELDS = 12
+_MAX_QUOTED_WARNINGS = 3  # These two keep an error's message short enough to read.
+_MAX_SUGGESTED_FIELDS = 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,7 +81,7 @@ class DomainCheck:
         self._unused = _unused_fields(version)
         self._from_prior = frozenset(card.provenance.prior.fields if card.provenance.prior else ())
         self._whole_from = {
-            field.name: int(least) for field, least in zip(card.fields.bags, version.encoder.whole_from, strict=True)
+            field.name: int(length) for field, length in zip(card.fields.bags, version.encoder.whole_from, strict=True)
         }
 
         self._one_market = card.fields.policy.one_market
@@ -91,9 +89,9 @@ class DomainCheck:
         self._market_points = in_space(version.market)
         self._cells = {_cell(*position) for position in version.market.tolist()}
 
-    def review(self, listing: Listing) -> list[Caution]:
-        """The warnings. Refuses a listing that is far from the market, or that gives the model nothing."""
-        warnings: list[Caution] = []
+    def warnings(self, listing: Listing) -> list[AnswerWarning]:
+        """New ones, which the caller may keep. Refuses a listing that is far from the market, or has nothing to use."""
+        warnings: list[AnswerWarning] = []
         usable = False
         for name, value in listing.items():
             if limits := self._numbers.get(name):
@@ -101,8 +99,8 @@ class DomainCheck:
                 if not limits.low <= value <= limits.high:
                     warnings.append(self._outside_span(name, value))
             elif name in self._unused:
-                if warning := self._unused[name]:
-                    warnings.append(warning)
+                if self._unused[name]:
+                    warnings.append(_not_used(name))
             elif labels := self._labels.get(name):
                 if labels.key(value) in labels.keys:
                     usable = True
@@ -129,8 +127,8 @@ class DomainCheck:
             raise self._no_usable_field(warnings)
         return warnings
 
-    def marks(self, listings: Listings) -> Iterator[Array]:
-        """For `group_rows`: all that `review` goes by. Listings that agree in every mark get the same from it."""
+    def group_keys(self, listings: Listings) -> Iterator[Array]:
+        """All that `warnings` goes by, as (rows,) each. Listings that agree in every key get the same from it."""
         is_usable = np.zeros(listings.rows, bool)
         for name, column in (*listings.given.items(), *listings.implied.items()):
             has_value = is_given(column)
@@ -138,27 +136,20 @@ class DomainCheck:
                 yield has_value
             if name in self._unused:
                 continue
-            is_odd = self._is_odd(name, column)
-            if is_odd.any():  # Its warning quotes the value.
-                mark = np.zeros(listings.rows, np.int64)
-                mark[is_odd] = 1 + as_coded(take(column, np.flatnonzero(is_odd))).codes
-                yield mark
+            is_unseen = self._is_unseen(name, column)
+            if is_unseen.any():  # Its warning quotes the value.
+                key = np.zeros(listings.rows, np.int64)
+                key[is_unseen] = 1 + as_coded(take(column, np.flatnonzero(is_unseen))).codes
+                yield key
             if name in self._tags and isinstance(column, Coded):
                 lengths = column.spread(map(stated_length, column.values), 0, int)
                 yield (lengths > 0) & (lengths < self._whole_from[name])
-            is_usable |= has_value & ~is_odd
+            is_usable |= has_value & ~is_unseen
         yield is_usable
-        yield set_apart(self._is_off_the_grid(listings))
+        is_off_the_grid = self._is_off_the_grid(listings)
+        yield own_groups(is_off_the_grid)  # Its warning quotes the distance.
 
-    def may_refuse(self, listings: Listings) -> Array:
-        """(rows,). `review` refuses none of the others."""
-        is_usable = np.zeros(listings.rows, bool)
-        for name, column in listings.given.items():
-            if name not in self._unused:
-                is_usable |= is_given(column) & ~self._is_odd(name, column)
-        return np.asarray(~is_usable | self._is_off_the_grid(listings))
-
-    def _is_odd(self, name: str, column: Column) -> Array:
+    def _is_unseen(self, name: str, column: Column) -> Array:
         """(rows,): whether the value is outside what training saw."""
         if isinstance(column, np.ndarray):
             limits = self._numbers.get(name, _NO_LIMITS)
@@ -186,9 +177,9 @@ class DomainCheck:
     def known_keys(self, name: str) -> set[str]:
         return self._known_keys.get(name, set())
 
-    def unseen(self, name: str, value: str, consequence: str = "it is treated as missing") -> Caution:
+    def unseen(self, name: str, value: str, consequence: str = "it is treated as missing") -> AnswerWarning:
         """The warning for a label or tag that training did not see."""
-        candidates = self._known_labels.get(name, [])[:_MOST_GUESSED_LABELS]
+        candidates = self._known_labels.get(name, [])[:_MAX_GUESSED_LABELS]
         guess = _guess(value.strip().lower(), tuple(candidates))
         message = f"The model does not know {name} {shown(value)}, so {consequence}."
         if guess:
@@ -204,7 +195,7 @@ class DomainCheck:
         margin = _SPAN_MARGIN * (profile.high - profile.low)
         return _Limits(profile.low - margin, profile.high + margin)
 
-    def _outside_span(self, name: str, value: float) -> Caution:
+    def _outside_span(self, name: str, value: float) -> AnswerWarning:
         profile = self._profiles[name]
         message = (
             f"{name} is {in_full(value)}, and training saw only {in_full(profile.low)} to {in_full(profile.high)}. "
@@ -212,7 +203,7 @@ class DomainCheck:
         )
         return {"field": name, "code": "outside_training", "message": message}
 
-    def _check_distance(self, latitude: float, longitude: float) -> list[Caution]:
+    def _check_distance(self, latitude: float, longitude: float) -> list[AnswerWarning]:
         point = in_space(np.array([[latitude, longitude]]))
         distances = kilometres(self._market_points, point)
         distance = distances.min()
@@ -228,15 +219,19 @@ class DomainCheck:
         )
         raise BadListing(Fault("latitude", "outside_market", message, latitude))
 
-    def _no_usable_field(self, warnings: list[Caution]) -> BadListing:
+    def _no_usable_field(self, warnings: list[AnswerWarning]) -> BadListing:
         sentences = ["The listing has no usable field."]
-        sentences += [warning["message"] for warning in warnings[:_MOST_QUOTED_WARNINGS]]
-        sentences.append(f"Give at least one of {listed(self._features, _MOST_SUGGESTED_FIELDS)}.")
+        sentences += [warning["message"] for warning in warnings[:_MAX_QUOTED_WARNINGS]]
+        sentences.append(f"Give at least one of {listed(self._features, _MAX_SUGGESTED_FIELDS)}.")
         return BadListing(Fault(None, "no_usable_field", " ".join(sentences)))
 
 
-@lru_cache(_CACHED_WARNINGS)
-def _at_least(name: str, whole_from: int) -> Caution:
+def own_groups(is_special: Array) -> Array:
+    """A group key that gives each of these rows a group of its own."""
+    return np.where(is_special, np.arange(1, len(is_special) + 1), 0)
+
+
+def _at_least(name: str, whole_from: int) -> AnswerWarning:
     message = (
         f"A list of under {whole_from} {name} is read as 'at least these', and the others as unknown. "
         'To say that one is lacking, send an object such as {"Pool": false}.'
@@ -244,27 +239,26 @@ def _at_least(name: str, whole_from: int) -> Caution:
     return {"field": name, "code": "partial_list", "message": message}
 
 
-@lru_cache(_CACHED_WARNINGS)
-def _from_prior(name: str) -> Caution:
+def _from_prior(name: str) -> AnswerWarning:
     message = f"This market's training data had no {name}, so it counts as it does in other markets."
     return {"field": name, "code": "from_prior", "message": message}
 
 
-def _unused_fields(version: Version) -> dict[str, Caution | None]:
-    """The warning for each field that is no feature. An id has none, nor has a field that implies a feature."""
+def _not_used(name: str) -> AnswerWarning:
+    message = f"This model does not use {name}: its training data had none, or left it out."
+    return {"field": name, "code": "unused_field", "message": message}
+
+
+def _unused_fields(version: Version) -> dict[str, bool]:
+    """Each field that is no feature, and whether giving it draws a warning.
+
+    An id draws none, nor does a field that implies a feature.
+    """
     card = version.card
     implied = card.fields.policy.implied
     sources = [implication.source for name, implication in implied.items() if name in card.features]
-    unused: dict[str, Caution | None] = {}
-    for field in card.fields.fields:
-        if field.name in card.features:
-            continue
-        if field.kind == "key" or field.name in sources:
-            unused[field.name] = None
-        else:
-            message = f"This model does not use {field.name}: its training data had none, or left it out."
-            unused[field.name] = {"field": field.name, "code": "unused_field", "message": message}
-    return unused
+    unused = [field for field in card.fields.fields if field.name not in card.features]
+    return {field.name: field.kind != "key" and field.name not in sources for field in unused}
 
 
 def _cell(latitude: Any, longitude: Any, rounded: Callable[[Any], Any] = round) -> Any:

@@ -1,68 +1,162 @@
-"""The predictions for many listings, by column."""
+"""What `Pricer.price` gives: the predictions for some listings, which can be read as answers or by column."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
 from pricetree_models.arrays import Array
+from pricetree_models.encode.batch import Batch, Tabulator
+from pricetree_models.encode.encoder import Encoded
 from pricetree_models.errors import BadListing
 from pricetree_models.estimators.ranges import PERCENTILES
 from pricetree_models.estimators.scored import ESTIMATE, FIRST_PERCENTILE, HIGH, LOW, Scored
 from pricetree_models.schema.columns import MISSING_CODE, Coded, Column, as_coded, only_where
+from pricetree_models.schema.fields import Listing
 from pricetree_models.score.answers import Category, Prediction, Price
+from pricetree_models.score.prediction_columns import PredictionColumns
+from pricetree_models.store.card import Card
+
+Result = TypeVar("Result")
 
 _PERCENTILE_KEYS = tuple(map(str, PERCENTILES))
 
 
-@dataclass(frozen=True)
-class Predictions:
-    """One row for each listing, in order."""
+class Checked(Protocol):
+    """Listings after validation and the domain check. Each was either accepted, or refused with an error."""
 
-    scored: Scored
-    """A refused row has NaN for its prices and probabilities, and MISSING_CODE for its label."""
-    warnings: Coded
-    """Each value is a list of `Caution`, which rows share. A row without warnings has MISSING_CODE."""
+    rows: int
     errors: dict[int, BadListing]
-    """By row, for those that were refused."""
-    ids: Coded
-    """Each listing's own, if it gave one. A refused row has it too."""
-    given: dict[str, Column]
-    """The listings' own fields, validated. In a refused row they may be incomplete."""
-    bands: list[str]
-    """What the labels of `scored` stand for."""
+    """By row, in order."""
+
+    # These are about the accepted listings, in order.
+
+    def batches(self, tabulate: Tabulator) -> Iterable[Batch]:
+        """One or more."""
+
+    def given_by_row(self) -> list[Listing]: ...
+
+    def add_warnings_and_ids(self, predictions: list[Prediction]) -> None: ...
+
+    # These have a row for every listing.
+
+    def given_by_column(self) -> dict[str, Column]: ...
+
+    def warnings(self) -> Coded: ...
+
+    def ids(self) -> Coded:
+        """A refused listing keeps its id as it came, since that may be what is wrong with it."""
+
+
+class ScoredBatch(NamedTuple):
+    """Accepted listings that were scored together, at each stage."""
+
+    batch: Batch
+    encoded: Encoded
+    scored: Scored
+
+
+@dataclass(slots=True)
+class Priced:
+    """One listing with its prediction. The questions of `ServedModel` start from this."""
+
+    given: Listing
+    """Its own fields, validated."""
+    prediction: Prediction
+    among: ScoredBatch
+    row: int
+    """Its place in `among`."""
+
+    @property
+    def encoded(self) -> Encoded:
+        """Its own row."""
+        rows, folds = self.among.encoded
+        own = slice(self.row, self.row + 1)
+        return Encoded(rows[own], folds[own])
+
+
+@dataclass(slots=True)
+class Predictions:
+    card: Card
     coverage: float
-    currency: str | None
+    checked: Checked
+    batches: list[ScoredBatch]
+    errors: dict[int, BadListing]
+    """By row, in order: those of the checks, and any that `refusing` added."""
 
     def __len__(self) -> int:
-        return len(self.scored.labels)
+        return self.checked.rows
 
     def refusing(self, errors: dict[int, BadListing]) -> "Predictions":
         """With these errors, by row, in place of what those rows had."""
-        if not errors:
-            return self
-        is_kept = np.ones(len(self), bool)
-        is_kept[list(errors)] = False
-        return replace(
-            self,
-            scored=with_gaps(self.scored.take(is_kept), is_kept),
-            warnings=as_coded(only_where(self.warnings, is_kept)),
-            errors=dict(sorted((self.errors | errors).items())),
-        )
+        return replace(self, errors=dict(sorted((self.errors | errors).items())))
 
     def answers(self) -> list[Prediction | BadListing]:
-        """Each row as `Pricer.predict` gives it. A refused row's error stands in its place."""
-        predictions = answers_of(self.scored, self.bands, self.coverage, self.currency)
-        for row, warnings in self.warnings.items():
-            predictions[row]["warnings"] += warnings
-        for row, id_ in self.ids.items():
-            predictions[row]["id"] = id_
-        results: list[Prediction | BadListing] = list(predictions)
-        for row, error in self.errors.items():
-            results[row] = error
+        """As the API gives them, in order. A refused listing's error stands in its place."""
+        return self._among_errors(self._answers_of_accepted())
+
+    def each(self) -> list[Priced | BadListing]:
+        """The same, with all that a further question needs."""
+        answers = iter(self._answers_of_accepted())
+        given = iter(self.checked.given_by_row())
+        priced = []
+        for among in self.batches:
+            for row in range(len(among.batch.values)):
+                priced.append(Priced(next(given), next(answers), among, row))
+        return self._among_errors(priced)
+
+    def columns(self) -> PredictionColumns:
+        """For tables, tensors and the log."""
+        checked = self.checked
+        scored = Scored.concatenate([batch.scored for batch in self.batches])
+        warnings = checked.warnings()
+        if self.errors:
+            is_priced = self._is_spared_by(self.errors)
+            was_scored = self._is_spared_by(checked.errors)
+            scored = _with_gaps(scored.take(is_priced[was_scored]), is_priced)
+            warnings = as_coded(only_where(warnings, is_priced))
+        return PredictionColumns(
+            scored,
+            warnings,
+            self.errors,
+            checked.ids(),
+            checked.given_by_column(),
+            self.card.bands,
+            self.coverage,
+            self.card.currency,
+        )
+
+    def batch_of(self, is_wanted: Array) -> Batch:
+        """The values and tokens of some listings that were priced. `is_wanted` has a flag for every listing."""
+        whole = Batch.join([one.batch for one in self.batches])
+        was_scored = self._is_spared_by(self.checked.errors)
+        return whole.take(np.flatnonzero(is_wanted[was_scored]))
+
+    def _is_spared_by(self, errors: dict[int, BadListing]) -> Array:
+        """(rows,)."""
+        is_spared = np.ones(len(self), bool)
+        is_spared[list(errors)] = False
+        return is_spared
+
+    def _answers_of_accepted(self) -> list[Prediction]:
+        answers: list[Prediction] = []
+        for batch in self.batches:
+            answers += _as_answers(batch.scored, self.card.bands, self.coverage, self.card.currency)
+        self.checked.add_warnings_and_ids(answers)
+        return answers
+
+    def _among_errors(self, of_accepted: list[Result]) -> list[Result | BadListing]:
+        results: list[Result | BadListing] = list(of_accepted)
+        if self.errors:
+            for row, error in self.checked.errors.items():
+                results.insert(row, error)
+            for row, error in self.errors.items():
+                results[row] = error
         return results
 
 
-def answers_of(scored: Scored, bands: list[str], coverage: float, currency: str | None) -> list[Prediction]:
+def _as_answers(scored: Scored, bands: list[str], coverage: float, currency: str | None) -> list[Prediction]:
     """As yet without warnings or ids. The loop calls no helper, since a batch runs it thousands of times."""
     predictions: list[Prediction] = []
     for prices, label, probabilities in zip(
@@ -85,7 +179,7 @@ def answers_of(scored: Scored, bands: list[str], coverage: float, currency: str 
     return predictions
 
 
-def with_gaps(scored: Scored, is_priced: Array) -> Scored:
+def _with_gaps(scored: Scored, is_priced: Array) -> Scored:
     """From the priced rows to all of them."""
     rows = len(is_priced)
     whole = Scored(

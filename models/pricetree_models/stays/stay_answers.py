@@ -4,7 +4,7 @@ from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict
 
-from pricetree_models.score.answers import Caution, answer
+from pricetree_models.score.answers import AnswerWarning, answer
 
 NightRule = Literal["min_price", "max_price", "date_prices"]
 ItemName = Literal["nights", NightRule, "weekly_discount", "monthly_discount", "stay_fee"]
@@ -66,7 +66,7 @@ class PricedStay(TypedDict):
     """The share of such nights that are priced between `low` and `high`."""
     currency: str | None
     """As given at training."""
-    warnings: list[Caution]
+    warnings: list[AnswerWarning]
     """About the listing, and about dates that training had no prices for."""
     id: NotRequired[int | str]
     """The listing's own, if it gave one."""

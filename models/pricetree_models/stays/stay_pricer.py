@@ -9,16 +9,20 @@ from pricetree_models.arrays import Array
 from pricetree_models.errors import Command, NoCalendar, Option
 from pricetree_models.estimators.scored import ESTIMATE
 from pricetree_models.schema.stay import Stay
-from pricetree_models.score.answers import Caution, Prediction
+from pricetree_models.score.answers import AnswerWarning, Prediction
+from pricetree_models.score.predictions import Priced
 from pricetree_models.stays.host_rules import RuledStay, apply_rules
 from pricetree_models.stays.market_nights import Typical, market_nights
 from pricetree_models.stays.other_years import Sources, YearRepeater
+from pricetree_models.stays.stay_answers import Night, PricedStay
 from pricetree_models.store.calendar_card import CalendarCard
 from pricetree_models.store.card import Card
 from pricetree_models.store.version import Version
 
+_RULE_FACTOR_DIGITS = 10  # Significant ones: a host's price may be any multiple of the market's.
 
-def require_calendar(card: Card) -> CalendarCard:
+
+def _require_calendar(card: Card) -> CalendarCard:
     if card.calendar is None:
         raise NoCalendar(
             "This version was trained without dated prices, so it has one price for the whole year. Train one with ",
@@ -38,7 +42,7 @@ class StayPlan(NamedTuple):
 
     stay: Stay
     sources: Sources
-    warnings: list[Caution]
+    warnings: list[AnswerWarning]
 
 
 class StayArrays(NamedTuple):
@@ -51,12 +55,12 @@ class StayArrays(NamedTuple):
     market_estimates: Array
     """(nights,): before the host's rules, and not rounded."""
     ruled: RuledStay
-    warnings: list[Caution]
+    warnings: list[AnswerWarning]
 
 
 class StayPricer:
     def __init__(self, version: Version) -> None:
-        self._card = require_calendar(version.card)
+        self._card = _require_calendar(version.card)
         assert version.seasons is not None
         self._seasons = version.seasons
         self._repeater = YearRepeater(version.seasons)
@@ -66,9 +70,10 @@ class StayPricer:
         sources = self._repeater.sources(stay.start, stay.nights)
         return StayPlan(stay, sources, self._warnings(sources))
 
-    def price(self, plan: StayPlan, values: Array, fold: int, prediction: Prediction) -> StayArrays:
-        """`values` is the listing's (1, fields), and `prediction` is that of its typical night."""
+    def price(self, plan: StayPlan, listing: Priced) -> StayArrays:
+        """The listing's prediction is its typical night."""
         stay = plan.stay
+        prediction = listing.prediction
         price = prediction["price"]
         assert price is not None
         if stay.base_price is None:
@@ -76,19 +81,20 @@ class StayPricer:
             typical = Typical(estimate, math.log(estimate / price["low"]), math.log(price["high"] / estimate))
         else:
             typical = Typical(stay.base_price)
-        curves = self._seasons.by_fold[fold]
+        curves = self._seasons.by_fold[listing.encoded.folds.item()]
+        values = listing.among.batch.values[listing.row : listing.row + 1]
         market = market_nights(self._seasons, curves, values, plan.sources, typical, price["coverage"])
 
-        least_price, _ = self._target.limits
-        rounded = np.maximum(market.prices.round(self._target.decimals), least_price)
+        min_price, _ = self._target.limits
+        rounded = np.maximum(market.prices.round(self._target.decimals), min_price)
         ruled = apply_rules(rounded, stay.start, stay.rules, self._target.decimals)
-        warnings = prediction["warnings"] + plan.warnings
+        warnings = prediction["warnings"] + [warning.copy() for warning in plan.warnings]
         return StayArrays(prediction, typical.price, market.factors, market.prices[ESTIMATE], ruled, warnings)
 
-    def _warnings(self, sources: Sources) -> list[Caution]:
+    def _warnings(self, sources: Sources) -> list[AnswerWarning]:
         card = self._card
         learnt = f"This version has prices from {card.first_date} to {card.last_date}"
-        warnings: list[Caution] = []
+        warnings: list[AnswerWarning] = []
         if not card.nightly:
             message = "This version's prices were weeks apart, so it knows the season, but no weekdays or events."
             warnings.append({"field": "nights", "code": "season_only", "message": message})
@@ -111,3 +117,43 @@ class StayPricer:
 def _counted(sources: Sources, chosen: Array) -> str:
     dates = sources.dates[chosen]
     return str(dates[0]) if len(dates) == 1 else f"{len(dates)} nights between {dates[0]} and {dates[-1]}"
+
+
+def stay_answer(plan: StayPlan, arrays: StayArrays) -> PricedStay:
+    price = arrays.typical["price"]
+    assert price is not None
+    total, total_low, total_high = arrays.ruled.totals.tolist()
+    answer: PricedStay = {
+        "base": arrays.base,
+        "nights": _nights(plan, arrays),
+        "items": arrays.ruled.items,
+        "total": total,
+        "total_low": total_low,
+        "total_high": total_high,
+        "coverage": price["coverage"],
+        "currency": price["currency"],
+        "warnings": arrays.warnings,
+    }
+    if "id" in arrays.typical:
+        answer["id"] = arrays.typical["id"]
+    return answer
+
+
+def _nights(plan: StayPlan, arrays: StayArrays) -> list[Night]:
+    by_night = zip(plan.sources.dates.tolist(), *arrays.ruled.prices.tolist(), *arrays.factors.tolist(), strict=True)
+    nights: list[Night] = [
+        {
+            "date": date,
+            "estimate": estimate,
+            "low": low,
+            "high": high,
+            "factors": {"season": season, "weekday": weekday, "event": event},
+        }
+        for date, estimate, low, high, season, weekday, event in by_night
+    ]
+    for index, rule in arrays.ruled.deciding_rules.items():
+        night = nights[index]
+        factor = night["estimate"] / arrays.market_estimates[index]
+        night["factors"]["rule"] = float(f"{factor:.{_RULE_FACTOR_DIGITS}g}")
+        night["rule"] = rule
+    return nights

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic_core import to_json
 
 from pricetree_models.errors import BadListing, Fault
-from pricetree_models.score.answers import Caution
+from pricetree_models.score.answers import AnswerWarning
 from pricetree_service.api.bodies import dump_json
 from pricetree_service.api.problems import Problem, problem
 
@@ -16,8 +16,8 @@ SEND_IT_ALONE = "Send it alone for details."
 _PREDICTION_BYTES = 200  # About what a listing's answer takes without any warning.
 
 
-def first_of_each_code(warnings: list[Caution]) -> list[Caution]:
-    by_code: dict[str, Caution] = {}
+def first_of_each_code(warnings: list[AnswerWarning]) -> list[AnswerWarning]:
+    by_code: dict[str, AnswerWarning] = {}
     for warning in warnings:
         by_code.setdefault(warning["code"], warning)
     return [{**warning, "message": SEND_IT_ALONE} for warning in by_code.values()]
@@ -37,13 +37,13 @@ class Brevity:
         first = error.faults[0]
         return problem(BadListing(Fault(first.field, first.code, ""))) | {"detail": SEND_IT_ALONE}
 
-    def warnings(self, warnings: list[Caution], raw: Any) -> list[Caution]:
+    def warnings(self, warnings: list[AnswerWarning], raw: Any) -> list[AnswerWarning]:
         """In full, or else only the field of the first with each code."""
         if not warnings or self._allows(warnings, raw):
             return warnings
         return first_of_each_code(warnings)
 
-    def _allows(self, details: Problem | Sequence[Caution], raw: Any) -> bool:
+    def _allows(self, details: Problem | Sequence[AnswerWarning], raw: Any) -> bool:
         own_bytes = max(0, ANSWER_BYTES_PER_REQUEST_BYTE * len(to_json(raw)) - _PREDICTION_BYTES)
         excess = max(0, len(dump_json(details)) - own_bytes)
         if excess > self._shared_bytes:

@@ -1,9 +1,10 @@
 """What FastAPI injects into the routes."""
 
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 from fastapi import Depends, Path, Request
 
+from pricetree_models.score.predictions import Priced
 from pricetree_service.api.model_loader import LoadedModel
 from pricetree_service.api.service import Service
 
@@ -31,3 +32,10 @@ async def get_model(ref: RefPath, request: Request, service: ServiceDep) -> Load
 
 
 ModelDep = Annotated[LoadedModel, Depends(get_model)]
+
+
+def _from_the_route() -> NoReturn:
+    raise NotImplementedError("A PricingRoute prices the body's listing itself.")
+
+
+PricedDep = Annotated[Priced, Depends(_from_the_route)]

@@ -7,9 +7,9 @@ That cuts the server's CPU time for a short `predict` to a third: the demo model
 the median of nine turns. It leans on `APIRoute`, so pyproject.toml bounds FastAPI's and Starlette's versions.
 """
 
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, partial
 from time import monotonic, thread_time
-from types import SimpleNamespace
 from typing import Any, get_type_hints
 from urllib.parse import parse_qsl
 
@@ -17,7 +17,8 @@ from anyio import CapacityLimiter, to_thread
 from fastapi.routing import APIRoute
 from starlette.types import Receive, Scope, Send
 
-from pricetree_models.errors import PricetreeError
+from pricetree_models.errors import BadListing, PricetreeError
+from pricetree_models.score.predictions import Priced
 from pricetree_service.api.bodies import (
     KIBIBYTE,
     MAX_BODY_BYTES,
@@ -95,13 +96,13 @@ class DirectRoute(APIRoute):
     def _answer_together(self, service: Service, model: LoadedModel, params: Any, requests: list[WholeRequest]) -> None:
         started = thread_time()
         quick, parsed_bodies = self._parse_quick(service, model, params, requests)
-        prepared_bodies = self._prepare(model, parsed_bodies, params)
+        questions = self._questions(model, parsed_bodies, params)
         tried = 0
-        for request, parsed_body, prepared_body in zip(quick, parsed_bodies, prepared_bodies, strict=True):
+        for request, parsed_body, ask in zip(quick, parsed_bodies, questions, strict=True):
             tried += 1
             deadline = monotonic() + MAX_INLINE_SECONDS
             try:
-                answer = self.endpoint(model, prepared_body, params)
+                answer = ask()
                 request.content = self._finish(service, model, parsed_body, params, request.scope, answer)
                 request.scope["model"] = model
             except PricetreeError:
@@ -129,9 +130,9 @@ class DirectRoute(APIRoute):
                 parsed_bodies.append(parsed_body)
         return quick, parsed_bodies
 
-    def _prepare(self, model: LoadedModel, parsed_bodies: list[Any], params: Any) -> list[Any]:
-        """Does what is quicker for several requests together. Returns what the endpoint is to take for each."""
-        return parsed_bodies
+    def _questions(self, model: LoadedModel, parsed_bodies: list[Any], params: Any) -> list[Callable[[], Any]]:
+        """For each request, the call of the endpoint. What is quicker for several together is done by then."""
+        return [partial(self.endpoint, model, body, params) for body in parsed_bodies]
 
     def _answer_if_quick(
         self, service: Service, model: LoadedModel, body: bytes, params: Any, scope: Scope
@@ -180,7 +181,8 @@ class DirectRoute(APIRoute):
         return parsed_body
 
     def _answer(self, service: Service, model: LoadedModel, parsed_body: Any, params: Any, scope: Scope) -> bytes:
-        return self._finish(service, model, parsed_body, params, scope, self.endpoint(model, parsed_body, params))
+        [ask] = self._questions(model, [parsed_body], params)
+        return self._finish(service, model, parsed_body, params, scope, ask())
 
     def _finish(
         self, service: Service, model: LoadedModel, parsed_body: Any, params: Any, scope: Scope, answer: Any
@@ -199,18 +201,18 @@ class DirectRoute(APIRoute):
 
 
 class PricingRoute(DirectRoute):
-    """For an endpoint that starts from one listing's price. Requests that arrive together are priced together."""
+    """For an endpoint that also takes the body's listing, priced. Requests that arrive together are priced together."""
 
-    def _prepare(self, model: LoadedModel, parsed_bodies: list[Any], params: Any) -> list[Any]:
-        if len(parsed_bodies) < 2:
-            return parsed_bodies
+    def _questions(self, model: LoadedModel, parsed_bodies: list[Any], params: Any) -> list[Callable[[], Any]]:
         options = {name: value for name, value in vars(params).items() if name in _PRICING_OPTIONS}
-        if not self._validate_body:
-            return model.served.price_each(parsed_bodies, **options)
-        listings = model.served.price_each([body.listing for body in parsed_bodies], **options)
-        # The endpoint only reads the body's attributes, and a pydantic model takes five times as long to copy.
-        pairs = zip(parsed_bodies, listings, strict=True)
-        return [SimpleNamespace(**vars(body) | {"listing": listing}) for body, listing in pairs]
+        raws = [body.listing for body in parsed_bodies] if self._validate_body else parsed_bodies
+        pairs = zip(parsed_bodies, model.served.price(raws, **options).each(), strict=True)
+        return [partial(self._ask, model, body, params, listing) for body, listing in pairs]
+
+    def _ask(self, model: LoadedModel, body: Any, params: Any, listing: Priced | BadListing) -> Any:
+        if isinstance(listing, BadListing):
+            raise BadListing(*listing.faults)
+        return self.endpoint(model, body, params, listing)
 
 
 class BatchRoute(DirectRoute):

@@ -4,14 +4,13 @@ What-if is not among them: its scenarios are no real listings, and would pass fo
 """
 
 from collections.abc import Callable
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 from typing import Any
 
-from pricetree_models.arrays import Array, count_true
+from pricetree_models.arrays import count_true
 from pricetree_models.schema.columns import MISSING_CODE
 from pricetree_models.schema.fields import Listing
-from pricetree_models.score.file_output import warning_codes
-from pricetree_models.score.predictions import Predictions
+from pricetree_models.score.prediction_columns import PredictionColumns, warning_codes
 from pricetree_service.api.model_loader import LoadedModel
 from pricetree_service.prediction_log.lines import Request, answer_row, line_of, line_of_columns
 from pricetree_service.prediction_log.writer import PredictionLog
@@ -23,14 +22,7 @@ Logger = Callable[[PredictionLog, LoadedModel, Request, Any, Any], None]
 class ColumnarAnswer(dict[str, Any]):
     """A large batch's answer. The log takes its `parts`, which is quicker than going through its rows."""
 
-    parts: list[Predictions]
-
-
-class NightlyAnswer(dict[str, Any]):
-    """A calendar's answer, whose `nights` are JSON already. The log takes these instead."""
-
-    start: date
-    estimates: Array
+    parts: list[PredictionColumns]
 
 
 def describe_request(model: LoadedModel, route: str, request_id: bytes, coverage: float) -> Request:
@@ -46,7 +38,7 @@ def describe_request(model: LoadedModel, route: str, request_id: bytes, coverage
     }
 
 
-def log_columns(log: PredictionLog, model: LoadedModel, request: Request, parts: list[Predictions]) -> None:
+def log_columns(log: PredictionLog, model: LoadedModel, request: Request, parts: list[PredictionColumns]) -> None:
     schema = model.served.version.card.fields
     first_row = 0
     for part in parts:
@@ -69,8 +61,8 @@ def _log_calendar(log: PredictionLog, model: LoadedModel, request: Request, body
     row = {
         "row": 0,
         "base": answer["base"],
-        "start": answer.start.isoformat(),
-        "nightly": answer.estimates.tolist(),
+        "start": answer["nights"][0]["date"],
+        "nightly": [night["estimate"] for night in answer["nights"]],
         "total": answer["total"],
         "warnings": warning_codes(answer["warnings"]) or None,
     }
@@ -78,16 +70,7 @@ def _log_calendar(log: PredictionLog, model: LoadedModel, request: Request, body
 
 
 def _log_batch(log: PredictionLog, model: LoadedModel, request: Request, body: Any, answer: Any) -> None:
-    if isinstance(answer, ColumnarAnswer):
-        log_columns(log, model, request, answer.parts)
-        return
-    listings = []
-    rows = []
-    for row, result in enumerate(answer["predictions"]):
-        if "error" not in result:
-            listings.append(_only_fields(model, body.listings[row]))
-            rows.append(answer_row(row, result))
-    log.add(model.name, len(rows), line_of, request, listings, rows)
+    log_columns(log, model, request, answer.parts)
 
 
 def _only_fields(model: LoadedModel, raw: dict[str, Any]) -> Listing:

@@ -10,7 +10,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, gene
 from prometheus_client.multiprocess import MultiProcessCollector
 
 from pricetree_models.schema.columns import MISSING_CODE
-from pricetree_models.score.predictions import Predictions
+from pricetree_models.score.prediction_columns import PredictionColumns
 from pricetree_service.api import shared_metrics
 from pricetree_service.errors import NoMetrics
 
@@ -80,7 +80,7 @@ class Metrics:
                 self._warnings(model, route, warning["code"]).inc()
 
     def record_predictions(
-        self, model: str, route: str, training_median: float | None, predictions: Predictions
+        self, model: str, route: str, training_median: float | None, predictions: PredictionColumns
     ) -> None:
         """The same for answers that are held by column."""
         if predictions.errors:

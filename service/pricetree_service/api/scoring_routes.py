@@ -8,17 +8,14 @@ from fastapi import Body, Query
 from typing_extensions import TypedDict
 
 from pricetree_models.errors import BadListing
-from pricetree_models.estimators.scored import ESTIMATE
 from pricetree_models.schema.stay import read_stay
 from pricetree_models.score.answers import Prediction, answer
-from pricetree_models.score.pricer import LEAST_FOR_COLUMNS
 from pricetree_models.served import DecisionPath, Explanation, Neighbours, Review, Scenarios
 from pricetree_models.stays.stay_answers import PricedStay
-from pricetree_models.stays.stay_wording import stay_answer
 from pricetree_service.api.brevity import Brevity
-from pricetree_service.api.dependencies import ModelDep
+from pricetree_service.api.dependencies import ModelDep, PricedDep
 from pricetree_service.api.direct_route import BatchRoute, DirectRoute, PricingRoute
-from pricetree_service.api.logged_routes import ColumnarAnswer, NightlyAnswer
+from pricetree_service.api.logged_routes import ColumnarAnswer
 from pricetree_service.api.model_loader import LoadedModel
 from pricetree_service.api.problems import Problem
 from pricetree_service.api.request_schemas import (
@@ -106,25 +103,23 @@ def name_and_version(model: LoadedModel) -> FromVersion:
     return {"model": model.name, "version": model.version}
 
 
-def predict(model: ModelDep, body: ShortListingBody, params: Annotated[PredictParams, Query()]) -> PredictAnswer:
+def predict(
+    model: ModelDep, body: ShortListingBody, params: Annotated[PredictParams, Query()], listing: PricedDep
+) -> PredictAnswer:
     """One listing's nightly price, its range and its category. Six fields are enough; more narrow the range."""
-    return {**name_and_version(model), **model.served.predict(body, **vars(params))}
+    return {**name_and_version(model), **listing.prediction}
 
 
 def predict_batch(model: ModelDep, body: BatchBody, params: Annotated[PredictParams, Query()]) -> BatchAnswer:
     """Many listings, in order. A bad one gets an `error` in its place, and the rest are priced."""
     brevity = Brevity()
-    if len(body.listings) < LEAST_FOR_COLUMNS:
-        results = model.served.predict_many(body.listings, **vars(params))
-        return {**name_and_version(model), "predictions": _within_allowance(brevity, body.listings, results)}
-
     batch = ColumnarAnswer(name_and_version(model), predictions=[])
     batch.parts = []
     for start in range(0, len(body.listings), _LISTINGS_AT_A_TIME):
         listings = body.listings[start : start + _LISTINGS_AT_A_TIME]
-        part = model.served.predict_records(listings, **vars(params))
+        part = model.served.price(listings, **vars(params))
         batch["predictions"] += _within_allowance(brevity, listings, part.answers())
-        batch.parts.append(replace(part, errors={}))  # The faults are the bulk of the memory.
+        batch.parts.append(replace(part.columns(), errors={}))  # The faults are the bulk of the memory.
     return cast(BatchAnswer, batch)
 
 
@@ -142,19 +137,27 @@ def _within_allowance(
     return predictions
 
 
-def explain(model: ModelDep, body: FullListingBody, params: Annotated[ExplainParams, Query()]) -> ExplainAnswer:
+def explain(
+    model: ModelDep, body: FullListingBody, params: Annotated[ExplainParams, Query()], listing: PricedDep
+) -> ExplainAnswer:
     """The prediction, and what each field contributes to it."""
-    return {**name_and_version(model), **model.served.explain(body, **vars(params))}
+    return {**name_and_version(model), **model.served.explain(listing, params.target)}
 
 
-def review(model: ModelDep, body: ReviewBody, params: Annotated[PredictParams, Query()]) -> ReviewAnswer:
+def review(
+    model: ModelDep, body: ReviewBody, params: Annotated[PredictParams, Query()], listing: PricedDep
+) -> ReviewAnswer:
     """Whether an asking price is under, within or over the range, and why. Give `id` or `host_id` in the listing."""
-    return {**name_and_version(model), **model.served.review(body.listing, body.price, **vars(params))}
+    asking_price = model.served.reviewer.read_price(body.price)
+    return {**name_and_version(model), **model.served.review(listing, asking_price)}
 
 
-def decision_path(model: ModelDep, body: ShortListingBody, params: Annotated[PathParams, Query()]) -> PathAnswer:
+def decision_path(
+    model: ModelDep, body: ShortListingBody, params: Annotated[PathParams, Query()], listing: PricedDep
+) -> PathAnswer:
     """The listing's way through the summary tree, or through the model's own trees."""
-    return {**name_and_version(model), **model.served.decision_path(body, **vars(params))}
+    paths = model.served.decision_path(listing, params.target, params.source, params.offset, params.limit)
+    return {**name_and_version(model), **paths}
 
 
 def comparables(
@@ -164,24 +167,24 @@ def comparables(
     return {**name_and_version(model), **model.served.comparables(body, **vars(params))}
 
 
-def what_if(model: ModelDep, body: WhatIfBody, params: Annotated[WhatIfParams, Query()]) -> WhatIfAnswer:
+def what_if(
+    model: ModelDep, body: WhatIfBody, params: Annotated[WhatIfParams, Query()], listing: PricedDep
+) -> WhatIfAnswer:
     """The estimate after each change. These are associations in the market, not causes."""
-    found = model.served.what_if(body.listing, body.changes, **vars(params))
+    found = model.served.what_if(listing, body.changes, params.target)
     brevity = Brevity()
     for change, scenario in zip(body.changes, found["scenarios"], strict=True):
         scenario["warnings"] = brevity.warnings(scenario["warnings"], change)
     return {**name_and_version(model), **found}
 
 
-def calendar(model: ModelDep, body: StayBody, params: Annotated[CoverageParams, Query()]) -> CalendarAnswer:
+def calendar(
+    model: ModelDep, body: StayBody, params: Annotated[CoverageParams, Query()], listing: PricedDep
+) -> CalendarAnswer:
     """Each night's price, range and factors, and the stay's total. It needs a version trained with `--calendar`."""
     stay = read_stay(body.start, body.nights, body.base_price, body.rules)
     plan = model.served.stay_pricer.plan(stay)
-    arrays = model.served.stay_arrays(body.listing, plan, **vars(params))
-    priced = NightlyAnswer(name_and_version(model), **stay_answer(plan, arrays))
-    priced.start = stay.start
-    priced.estimates = arrays.ruled.prices[ESTIMATE]
-    return cast(CalendarAnswer, priced)
+    return {**name_and_version(model), **model.served.calendar(listing, plan)}
 
 
 # The path under /v1/models/{ref}/, the endpoint, and the route class.
@@ -192,6 +195,6 @@ ROUTES: list[tuple[str, Callable[..., Any], type[DirectRoute]]] = [
     ("review", review, PricingRoute),
     ("decision-path", decision_path, PricingRoute),
     ("comparables", comparables, DirectRoute),
-    ("what-if", what_if, DirectRoute),
-    ("calendar", calendar, DirectRoute),
+    ("what-if", what_if, PricingRoute),
+    ("calendar", calendar, PricingRoute),
 ]

@@ -41,12 +41,12 @@ def evaluate(
 ) -> None:
     """Measure each field's drift on other listings, and a version's error if they have prices."""
     name, version, served = open_version(ref)
-    from pricetree_models.evaluate.monitor import Thresholds, check_up
+    from pricetree_models.evaluate.monitor import Thresholds, evaluate_on_file
 
     thresholds = Thresholds(max_error, max_drift)
     options = read_options(encoding, decimal, column, ignore)
     with progress() as advance:
-        result = check_up(served.version, locate(file, query, model=name), options, advance, thresholds)
+        result = evaluate_on_file(served.version, locate(file, query, model=name), options, advance, thresholds)
 
     text = _as_text(result, served.version.card.fields)
     show_result({"model": name, "version": version, **dict(result)}, as_json, text)

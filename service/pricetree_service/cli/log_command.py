@@ -27,7 +27,7 @@ def write_log(
     refuse_to_overwrite_input(folder, output)
     file_format = output_format(output, as_json)
 
-    from pricetree_models.score.table_writer import TableWriter
+    from pricetree_models.tables.writer import TableWriter
     from pricetree_service.prediction_log.reader import NO_LINE, all_files, read_entries
     from pricetree_service.prediction_log.table import FlatTable
 

@@ -5,7 +5,7 @@ from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 from pricetree_models.errors import listed
-from pricetree_models.wording import amount, figure, in_full, percent
+from pricetree_models.wording import amount, columns_passed_over, figure, in_full, percent
 from pricetree_service.cli.terminal import table
 
 if TYPE_CHECKING:
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from pricetree_service.registry.versions import AddResult
 
 TIME_FORMAT = "%Y-%m-%d %H:%M UTC"
-MAX_LISTED_COLUMNS = 200  # In effect all of them, since any may be the one that a reader is looking for.
 _MAX_LISTED_FILES = 4
 _SHOWN_HASH_DIGITS = 16
 _SCORE_COLUMNS = (
@@ -56,10 +55,6 @@ def _tally(tally: "Tally", noun: str, fate: str = "") -> str:
     if tally.examples:
         line += f" (as in {'; '.join(tally.examples)})"
     return line
-
-
-def columns_passed_over(columns: list[str]) -> str:
-    return f"Columns passed over: {listed(columns, MAX_LISTED_COLUMNS)}."
 
 
 def plain_name(schema: "Schema", field: str) -> str | None:

@@ -14,7 +14,7 @@ from pricetree_service.file_arguments import path_behind
 from pricetree_service.prediction_log.folder import model_of
 
 if TYPE_CHECKING:
-    from pricetree_models.score.table_writer import OutputFormat, TableWriter, Write
+    from pricetree_models.tables.writer import OutputFormat, TableWriter, Write
 
 Output = Annotated[
     Path | None,

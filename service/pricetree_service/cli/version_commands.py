@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pricetree_models.errors import listed
-from pricetree_models.wording import figure, percent
+from pricetree_models.wording import MAX_LISTED_COLUMNS, figure, percent
 from pricetree_service.cli import render
 from pricetree_service.cli.arguments import Json, RefArgument
 from pricetree_service.cli.calendar_summary import calendar_sections
@@ -53,7 +53,7 @@ def show(ref: RefArgument, as_json: Json = False) -> None:
     details = open_registry().versions.details(Ref.parse(ref))
     heading = [f"{details.model}:{details.version}"]
     heading += [f"{title}: {value}" for title, value in render.facts(details).items() if value]
-    heading.append(f"Fields: {listed(details.features, render.MAX_LISTED_COLUMNS)}")
+    heading.append(f"Fields: {listed(details.features, MAX_LISTED_COLUMNS)}")
 
     sections = ["\n".join(heading), render.read_report(details.data), render.evaluation(details)]
     sections += calendar_sections(details)

@@ -12,8 +12,7 @@ from pricetree_models.errors import INT64_LIMIT
 from pricetree_models.schema.columns import MISSING_CODE, Coded, Column, take
 from pricetree_models.schema.fields import Field, Schema
 from pricetree_models.score.answers import Prediction
-from pricetree_models.score.file_output import warning_codes
-from pricetree_models.score.predictions import Predictions
+from pricetree_models.score.prediction_columns import PredictionColumns, warning_codes
 
 Request = dict[str, Any]
 """What holds for all of a line's listings, such as the time."""
@@ -42,7 +41,7 @@ def answer_row(row: int, prediction: Prediction) -> dict[str, Any]:
     return answer
 
 
-def line_of_columns(request: Request, schema: Schema, predictions: Predictions, first_row: int) -> bytes:
+def line_of_columns(request: Request, schema: Schema, predictions: PredictionColumns, first_row: int) -> bytes:
     """`first_row` is the place in their batch at which these predictions start."""
     scored = predictions.scored
     given = predictions.given

@@ -11,7 +11,7 @@ import orjson
 from pricetree_models.errors import BadFile, listed
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.sources.locations import Spool
-from pricetree_models.score.table_writer import json_lines
+from pricetree_models.tables.writer import json_lines
 from pricetree_service.prediction_log.folder import files_by_model, files_in, model_of
 
 NO_LINE = "The prediction log has no whole line as a server writes them. Try again once a listing has been priced."

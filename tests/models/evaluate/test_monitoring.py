@@ -12,7 +12,7 @@ import pytest
 from pricetree_models.errors import BadOption
 from pricetree_models.evaluate.comparison import compare_on_file
 from pricetree_models.evaluate.drift import drift, profiles
-from pricetree_models.evaluate.monitor import check_up
+from pricetree_models.evaluate.monitor import evaluate_on_file
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.sample import sample_market, write_sample
 from support import dataset_of, estimate, fit, price_of, requests, served_model, store
@@ -79,7 +79,7 @@ def test_compare_reads_a_pipe_without_prices_once(cli, local, write, monkeypatch
 
 def test_compare_refuses_what_it_cannot_compare(cli, local, write):
     assert "Give one after the refs" in cli("compare", "demo", "demo", "--ignore", "name", code=1).err
-    assert "says USD" in cli("compare", "demo", "demo", write([LATER[0] | {"currency": "USD"}]), code=1).err
+    assert "price is in USD" in cli("compare", "demo", "demo", write([LATER[0] | {"currency": "USD"}]), code=1).err
     assert "km from" in cli("compare", "demo", "demo", write([LATER[0] | {"latitude": 10}]), code=1).err
 
 
@@ -106,7 +106,7 @@ def test_label_targets_are_compared_and_evaluated(write):
     constant = fit(dataset, algorithm="mean").version
     found = compare_on_file(tree, constant, write(rows), ReadOptions())
     assert (found.errors.overall.first, found.errors.overall.second, found.moves.other_category) == (0, 0.5, 0.5)
-    [drift] = check_up(tree, write([{"size": 9}] * 60), ReadOptions()).drift
+    [drift] = evaluate_on_file(tree, write([{"size": 9}] * 60), ReadOptions()).drift
     assert (drift.field, drift.level) == ("size", "large")
 
 
@@ -156,7 +156,9 @@ def test_the_terminals_tables_say_what_a_field_means(cli, local, write):
 
 
 def test_one_row_in_a_rare_bin_is_no_drift(write):
-    found = check_up(served_model().version, write([LATER[0] | {"room_type": "Hotel room"}]), ReadOptions()).drift
+    found = evaluate_on_file(
+        served_model().version, write([LATER[0] | {"room_type": "Hotel room"}]), ReadOptions()
+    ).drift
     drift = next(one for one in found if one.field == "room_type")
     assert (drift.psi > 1, drift.level) == (True, "unclear")
 
@@ -164,7 +166,40 @@ def test_one_row_in_a_rare_bin_is_no_drift(write):
 def test_the_test_of_drift_allows_for_the_number_of_fields(write):
     def p_value(*fields):
         rows = [{"minimum_nights": 30} | {field: row[field] for field in fields} for row in LATER[:10]]
-        found = check_up(served_model().version, write(rows), ReadOptions()).drift
+        found = evaluate_on_file(served_model().version, write(rows), ReadOptions()).drift
         return next(one.p_value for one in found if one.field == "minimum_nights")
 
     assert p_value("accommodates", "room_type") / p_value() == pytest.approx(3)
+
+
+@pytest.mark.parametrize(
+    ("change", "code"),
+    [({"price": "£90"}, "GBP"), ({"price": "90 USD"}, "USD"), ({"price": "$90", "currency": "cad"}, "CAD")],
+)
+def test_no_command_takes_prices_in_another_currency(change, code, cli, local, write, monkeypatch):
+    monkeypatch.setattr("pricetree_models.read.table_file.SURVEY_ROWS", 5)  # The odd row comes after those.
+    euros = [row | {"price": "90", "currency": ""} for row in LATER[:20]]
+    file = write([*euros, euros[0] | change])
+    finding = f"The price is in {code}, but the model's currency is EUR."
+    assert f"Row 22: {finding}" in cli("evaluate", "demo", file, code=1).err
+    assert f"Row 22: {finding}" in cli("compare", "demo", "demo", file, code=1).err
+    reviewed = cli("review", "demo", file)
+    assert "Reviewed 20 of 21" in reviewed.err
+    assert finding in reviewed.out
+
+
+def test_evaluate_and_compare_score_the_rows_that_predict_prices(cli, local, write):
+    file = write([row | {"bedrooms": "many"} for row in LATER[:25]] + LATER[25:200])
+    expected = np.abs(np.log(estimates(served_model(), LATER[25:200]) / [price_of(row) for row in LATER[25:200]]))
+    evaluated = cli("evaluate", "demo", file, "--json").json()
+    compared = cli("compare", "demo", "demo", file, "--json").json()["file"]["errors"]["overall"]
+    assert evaluated["overall"]["rows"] == compared["rows"] == 175
+    assert evaluated["overall"]["price"]["log_error"] == pytest.approx(expected.mean())
+    assert compared["first"] == pytest.approx(expected.mean())
+    [left_out] = evaluated["data"]["rows_left_out"]
+    assert (left_out["reason"], left_out["count"]) == ("bedrooms is unreadable or out of range", 25)
+
+
+def test_evaluate_does_not_judge_by_the_rest_of_a_file_whose_column_is_unreadable(cli, local, write):
+    file = write([row | {"bedrooms": "many"} for row in LATER[:100]] + LATER[100:200])
+    assert "values of bedrooms are unreadable" in cli("evaluate", "demo", file, "--max-error", 9, code=1).err

@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 import pytest
 
+import ask
 from pricetree_models.errors import BadListing
 from pricetree_models.served import ServedModel
 from support import SHORT, estimate, served_model
@@ -22,7 +23,7 @@ def model():
 
 
 def scenario(amenities, **change):
-    return model().what_if(SHORT | {"amenities": amenities}, [change])["scenarios"][0]
+    return ask.what_if(model(), SHORT | {"amenities": amenities}, [change])["scenarios"][0]
 
 
 def price(amenities):

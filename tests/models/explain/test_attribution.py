@@ -7,6 +7,7 @@ from itertools import permutations
 import numpy as np
 import pytest
 
+import ask
 from pricetree_models.encode.column import Column
 from pricetree_models.estimators.dense import Dense
 from pricetree_models.estimators.inputs import BETWEEN, SCALED, Inputs
@@ -28,7 +29,7 @@ QUICK = {"auto": FEW_TREES, "xgboost": FEW_TREES, "random-forest": FEW_TREES, "n
 
 
 def encoded(served, listing):
-    return served.encode([served.accept(listing)]).rows
+    return served.price_one(listing).encoded.rows
 
 
 @every_algorithm
@@ -45,7 +46,7 @@ def test_raw_attributions_add_up_to_the_models_output(algorithm, task):
             remainder = abs(attribution.baseline + attribution.parts.sum() - expected)
             assert remainder < allowed
             assert remainder <= attribution.tolerance
-        assert served.explain(listing, task)["contributions"]
+        assert ask.explain(served, listing, task)["contributions"]
 
 
 @every_algorithm
@@ -62,7 +63,7 @@ def test_attributions_that_do_not_add_up_are_an_error(algorithm, task, error, mo
     served = served_model(algorithm)
     monkeypatch.setattr(Attributor, "attribute", unsound)
     with pytest.raises(UnsoundAttribution, match="add up to"):
-        served.explain({"bedrooms": 2}, task)
+        ask.explain(served, {"bedrooms": 2}, task)
 
 
 def table(unit, offset):
@@ -84,15 +85,15 @@ def test_a_sound_model_is_explained_at_any_scale(algorithm, unit, offset):
     params = QUICK.get(algorithm, {})
     served = fit(dataset_of(table(unit, offset), target="outcome"), algorithm=algorithm, params=params)
     for listing in [{"size": 1, "age": 4}, {"size": 9.5, "age": 0}, {"age": 1}]:
-        explanation = served.explain(listing)
+        explanation = ask.explain(served, listing)
         amounts = [line["amount"] for line in explanation["contributions"]]
         size = abs(explanation["baseline"]) + sum(map(abs, amounts))
         estimate = explanation["price"]["estimate"]
         assert explanation["baseline"] + sum(amounts) == pytest.approx(estimate, rel=0, abs=1e-9 * size)
-        assert served.explain(listing, "category")["contributions"]
+        assert ask.explain(served, listing, "category")["contributions"]
     for far_outside in (1e4, 1e16, -1e16, 1e29):
         for task in ("price", "category"):
-            assert served.explain({"size": far_outside, "age": 2}, task)["contributions"]
+            assert ask.explain(served, {"size": far_outside, "age": 2}, task)["contributions"]
 
 
 def numbers(count):
@@ -188,7 +189,7 @@ def test_a_probabilitys_parts_are_its_integrated_gradients():
 
 
 def amenity_items(served, listing, task="price"):
-    [line] = [line for line in served.explain(listing, task)["contributions"] if line["field"] == "amenities"]
+    [line] = [line for line in ask.explain(served, listing, task)["contributions"] if line["field"] == "amenities"]
     return line, line["items"][:-1]
 
 
@@ -198,8 +199,8 @@ def test_each_amenitys_item_is_its_additive_term(listing):
     trees = served.version.predictor.price
     columns = served.version.encoder.columns
     [effect] = [at for at, column in enumerate(columns) if (column.field, column.kind) == ("amenities", "effect")]
-    training_lists = [served.accept(row).listing["amenities"] for row in requests(sample_market(600))]
-    has = served.accept(listing).listing["amenities"]
+    training_lists = [served.checker.accept(row).listing["amenities"] for row in requests(sample_market(600))]
+    has = served.checker.accept(listing).listing["amenities"]
 
     expected = {}
     for amenity in {amenity for amenities in training_lists for amenity in amenities}:

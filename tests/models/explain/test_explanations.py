@@ -7,6 +7,7 @@ from collections import Counter
 
 import pytest
 
+import ask
 from pricetree_models.errors import BadListing, BadOption, Private
 from pricetree_models.explain.reasons import main_reasons
 from pricetree_models.explain.sentence import sentence
@@ -18,7 +19,7 @@ ROWS = sample_market(600)
 
 
 def lines(listing):
-    return {line["field"]: line for line in served_model().explain(listing)["contributions"]}
+    return {line["field"]: line for line in ask.explain(served_model(), listing)["contributions"]}
 
 
 def test_one_line_for_each_field_as_the_caller_knows_it():
@@ -39,13 +40,14 @@ def test_amenities_open_into_those_that_mattered():
     assert math.prod(item["factor"] for item in line["items"]) == pytest.approx(line["factor"])
     assert re.match(
         r"Listings like this one ask about \d+ EUR a night.* raised by .*location",
-        served_model().explain(FULL)["sentence"],
+        ask.explain(served_model(), FULL)["sentence"],
     )
 
 
 def test_the_models_own_paths_add_up_over_their_pages():
     pages = [
-        served_model().decision_path(FULL, source="model", offset=offset, limit=250) for offset in range(0, 1000, 250)
+        ask.decision_path(served_model(), FULL, source="model", offset=offset, limit=250)
+        for offset in range(0, 1000, 250)
     ]
     paths, total = [path for page in pages for path in page["paths"]], pages[0]["sum"]
     assert [path["tree"] for path in paths] == list(range(pages[0]["total_trees"]))
@@ -99,14 +101,14 @@ def test_each_scenario_equals_predict_on_the_changed_listing():
             {"amenities": ["Wifi", "Kitchen", "Dishwasher"]},
         ),
     ]
-    scenarios = served_model().what_if(FULL, [change for change, _ in changes])["scenarios"]
+    scenarios = ask.what_if(served_model(), FULL, [change for change, _ in changes])["scenarios"]
     for scenario, (_, same) in zip(scenarios, changes, strict=True):
         assert scenario["estimate"] == estimate(served_model(), FULL | same)
         assert scenario["difference"] == pytest.approx(scenario["estimate"] - estimate(served_model(), FULL))
 
 
 def test_what_if_points_out_typos():
-    [scenario] = served_model().what_if(FULL, [{"add_amenities": ["Dishwaser"]}])["scenarios"]
+    [scenario] = ask.what_if(served_model(), FULL, [{"add_amenities": ["Dishwaser"]}])["scenarios"]
     assert "Did you mean 'Dishwasher'" in scenario["warnings"][0]["message"]
 
 
@@ -114,7 +116,7 @@ def test_what_if_says_when_a_change_does_not_mean_what_it_seems():
     listing, changes = SHORT | {"amenities": ["Pool"]}, [{"remove_amenities": ["Pool"]}, {"bathrooms_text": "3 baths"}]
     codes = [
         [one["code"] for one in scenario["warnings"]]
-        for scenario in served_model().what_if(listing, changes)["scenarios"]
+        for scenario in ask.what_if(served_model(), listing, changes)["scenarios"]
     ]
     assert codes == [["now_missing"], ["from_prior", "no_change"]]
 
@@ -139,7 +141,7 @@ def test_the_sentence_names_the_three_largest_given_fields_by_their_direction():
 
 def test_a_rule_on_an_amenity_is_true_of_the_listing():
     seen = set()
-    for path in served_model("xgboost").decision_path(FULL, source="model", limit=1000)["paths"]:
+    for path in ask.decision_path(served_model("xgboost"), FULL, source="model", limit=1000)["paths"]:
         for step in path["steps"]:
             if match := re.fullmatch(r"amenities (include|do not include) (.+)", step["rule"]):
                 verb, amenity = match.groups()
@@ -150,7 +152,7 @@ def test_a_rule_on_an_amenity_is_true_of_the_listing():
 
 def test_a_forests_vote_counts_the_band_of_each_trees_estimate():
     model = served_model("random-forest")
-    answer = model.decision_path(FULL, "price", source="model", limit=1000)
+    answer = ask.decision_path(model, FULL, "price", source="model", limit=1000)
     estimates = [math.exp(path["leaf"]["value"] * answer["total_trees"]) for path in answer["paths"]]
     target = model.version.predictor.target
     expected = Counter(target.labels[bisect_left(target.cuts, estimate)] for estimate in estimates)
@@ -166,7 +168,7 @@ def test_comparables_say_what_they_share():
 
 
 def test_a_scenarios_difference_for_the_category_is_in_the_original_labels_probability():
-    answer = served_model().what_if(FULL, [{"room_type": "Shared room"}], "category")
+    answer = ask.what_if(served_model(), FULL, [{"room_type": "Shared room"}], "category")
     label = answer["category"]["label"]
     after = served_model().predict(FULL | {"room_type": "Shared room"})["category"]["probabilities"][label]
     difference = answer["scenarios"][0]["difference"]

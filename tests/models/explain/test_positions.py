@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+import ask
 from pricetree_models.sample import sample_market
 from pricetree_models.store.comparables import GRID_DEGREES
 from support import dataset_of, estimate, fit, requests, served_model
@@ -20,9 +21,11 @@ def centred(row):
 def test_a_version_is_the_same_wherever_in_its_square_a_listing_lies():
     moved = fit(dataset_of(list(map(centred, ROWS))), currency="EUR")
     for listing in requests(ROWS[:20]):
-        assert moved.explain(listing) == served_model().explain(listing)
+        assert ask.explain(moved, listing) == ask.explain(served_model(), listing)
         assert moved.comparables(listing) == served_model().comparables(listing)
-        assert moved.decision_path(listing, source="model") == served_model().decision_path(listing, source="model")
+        assert ask.decision_path(moved, listing, source="model") == ask.decision_path(
+            served_model(), listing, source="model"
+        )
 
 
 def test_a_listing_is_not_recognised_by_its_position():

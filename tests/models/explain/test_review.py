@@ -8,6 +8,7 @@ import re
 import polars as pl
 import pytest
 
+import ask
 from pricetree_models.errors import BadListing, BadOption
 from pricetree_models.explain.reasons import main_reasons, raised_and_lowered, with_value
 from pricetree_models.sample import sample_market, write_sample
@@ -40,7 +41,7 @@ def test_the_verdict_and_the_percentile_agree_with_the_range(listing):
         (price["high"] + 0.01, "over", 90),
     ]
     for asked, verdict, percentile in expected:
-        review = model.review(listing, asked)
+        review = ask.review(model, listing, asked)
         assert (review["verdict"], review["percentile"]) == (verdict, pytest.approx(percentile, abs=0.15))
         assert review["gap"] == pytest.approx(asked - price["estimate"])
         assert review["gap_share"] == pytest.approx(asked / price["estimate"] - 1, abs=1e-4)
@@ -51,7 +52,7 @@ def test_the_figures_in_the_words_bear_out_the_verdict():
     for listing in requests(ROWS[:20]):
         price = model.predict(listing)["price"]
         for asked in (round(price["low"]), round(price["high"]), price["estimate"], 9_999):
-            review = model.review(listing, asked)
+            review = ask.review(model, listing, asked)
             words = r"Your price of (\S+) EUR a night .* and (\w+) their usual range of (\S+) to (\S+) EUR\. "
             shown, place, low, high = re.match(words, review["reasons"].replace(",", "")).groups()
             assert float(shown) == asked
@@ -62,7 +63,7 @@ def test_the_figures_in_the_words_bear_out_the_verdict():
 
 def test_a_small_estimate_keeps_its_decimals_beside_a_wide_range():
     rows = [{"size": index % 3, "bid": 2 + index % 3 + 20 * (index % 4 == 0)} for index in range(60)]
-    review = fit(dataset_of(rows, target="bid", features=["size"]), algorithm="ridge").review({"size": 1}, 40)
+    review = ask.review(fit(dataset_of(rows, target="bid", features=["size"]), algorithm="ridge"), {"size": 1}, 40)
     assert f"the estimate of {review['price']['estimate']:.2f}," in review["reasons"]
 
 
@@ -79,12 +80,12 @@ def test_the_route_has_explains_keys(client):
 @pytest.mark.parametrize("price", [None, "", "N/A", 0, -5, True, "1,250", [100], float("inf"), 1e13])
 def test_a_bad_price_is_refused(price):
     with pytest.raises(BadListing, match=r"^price (must be|is missing)"):
-        served_model("ridge").review(SHORT, price)
+        ask.review(served_model("ridge"), SHORT, price)
 
 
 def test_it_warns_where_a_listings_own_price_may_have_come_back():
     def warning(version, **ids):
-        warnings = ServedModel(version).review(SHORT | ids, 100)["warnings"]
+        warnings = ask.review(ServedModel(version), SHORT | ids, 100)["warnings"]
         return "".join(one["message"] for one in warnings if one["code"] == "may_look_fairer")
 
     version = served_model("ridge").version
@@ -168,7 +169,7 @@ def test_the_command_gives_the_routes_answer_for_each_row_and_a_summary(cli, tow
     written = rows_of(result)
     assert list(written[0])[:8] == ["id", "price", "estimate", "low", "high", "gap", "verdict", "reasons"]
     for row, listing, out in zip(rows[:30], requests(rows), written, strict=False):
-        review = town.review(listing, price_of(row))
+        review = ask.review(town, listing, price_of(row))
         assert (out["id"], float(out["price"]), out["error"]) == (str(row["id"]), price_of(row), "")
         assert (float(out["estimate"]), out["reasons"]) == (review["price"]["estimate"], review["reasons"])
     assert [out["error"].split()[:2] for out in written[30:34]] == [
@@ -205,10 +206,12 @@ def test_every_format_and_several_processes_give_the_same_rows(cli, town, tmp_pa
 
 def test_any_numeric_target_can_be_reviewed_and_a_label_cannot():
     rows = [{"floor_area": size, "net_margin": size - 30 + size % 7, "kind": "ab"[size % 2]} for size in range(20, 80)]
-    review = fit(dataset_of(rows, target="net_margin", features=["floor_area"]), algorithm="linear").review(
-        {"floor_area": 70}, -5
+    review = ask.review(
+        fit(dataset_of(rows, target="net_margin", features=["floor_area"]), algorithm="linear"), {"floor_area": 70}, -5
     )
     assert (review["verdict"], review["gap_share"]) == ("under", None)
     assert re.fullmatch(r"The net margin of -5.* below the estimate .* raised by floor area\.", review["reasons"])
     with pytest.raises(BadOption, match="no price to review"):
-        fit(dataset_of(rows, target="kind", features=["floor_area"]), algorithm="tree").review({"floor_area": 70}, 1)
+        ask.review(
+            fit(dataset_of(rows, target="kind", features=["floor_area"]), algorithm="tree"), {"floor_area": 70}, 1
+        )

@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import ask
 from pricetree_models.explain.conditions import Condition
 from pricetree_models.explain.rule_wording import RuleWording
 from pricetree_models.sample import sample_market
@@ -123,7 +124,7 @@ def test_every_step_of_a_path_is_true_and_tells_nothing_derived_from_the_positio
         listings.append(listing | {"bathrooms": rng.integers(4, 10) / 4, "review_scores_rating": float(rating)})
     checked = 0
     for listing in listings:
-        for path in model().decision_path(listing, source="model", limit=150)["paths"]:
+        for path in ask.decision_path(model(), listing, source="model", limit=150)["paths"]:
             for step in path["steps"]:
                 field, rule, value = step["field"], step["rule"], step["value"]
                 assert "_" not in rule
@@ -151,14 +152,14 @@ def test_rules_merge_repeated_conditions_and_the_picture_has_the_same_words():
 
 def test_a_summary_path_ends_with_the_listings_real_answer():
     model = served_model("ridge")
-    [path] = model.decision_path(FULL)["paths"]
+    [path] = ask.decision_path(model, FULL)["paths"]
     assert path["leaf"]["listing_estimate"] == estimate(model, FULL) != path["leaf"]["estimate"]
-    [path] = model.decision_path(FULL, "category")["paths"]
+    [path] = ask.decision_path(model, FULL, "category")["paths"]
     assert path["leaf"]["listing_label"] == model.predict(FULL)["category"]["label"]
 
 
 def test_a_label_that_the_model_does_not_know_is_not_called_absent():
-    paths = frozen().decision_path(FULL | {"neighbourhood": "Atlantis"}, source="model", limit=1000)["paths"]
+    paths = ask.decision_path(frozen(), FULL | {"neighbourhood": "Atlantis"}, source="model", limit=1000)["paths"]
     rules = {step["rule"] for path in paths for step in path["steps"] if step["field"] == "neighbourhood"}
     assert rules
     assert all(rule.startswith("the neighbourhood is not known to the model") for rule in rules)

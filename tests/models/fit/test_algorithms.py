@@ -10,6 +10,7 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.svm import SVR, LinearSVR
 
+import ask
 from pricetree_models.errors import BadOption
 from pricetree_models.estimators.model import outputs
 from pricetree_models.fit.algorithms.specs import ALGORITHMS, EstimatorSpec
@@ -42,20 +43,20 @@ def test_it_beats_the_baselines_on_full_and_short_requests(algorithm):
 @every
 def test_storing_changes_nothing_and_a_seed_repeats_a_fit(algorithm):
     fresh = ServedModel(train(dataset_of(sample_market(600)), "demo", Options("EUR", algorithm=algorithm)))
-    assert fresh.predict_many(LISTINGS) == served_model(algorithm).predict_many(LISTINGS)
+    assert fresh.price(LISTINGS).answers() == served_model(algorithm).price(LISTINGS).answers()
 
 
 @every
 def test_a_row_scores_the_same_alone_and_in_a_batch(algorithm):
     model = served_model(algorithm)
-    assert list(map(model.predict, LISTINGS)) == model.predict_many(LISTINGS)
+    assert list(map(model.predict, LISTINGS)) == model.price(LISTINGS).answers()
 
 
 @every
 def test_explanations_add_up(algorithm):
     model = served_model(algorithm)
     for listing in LISTINGS[-5:]:
-        price, category = model.explain(listing), model.explain(listing, "category")
+        price, category = ask.explain(model, listing), ask.explain(model, listing, "category")
         lines = price["contributions"]
         assert price["price"]["estimate"] == estimate(model, listing)
         assert price["baseline"] * math.prod(line["factor"] for line in lines) == pytest.approx(
@@ -72,7 +73,7 @@ def test_explanations_add_up(algorithm):
 @pytest.mark.parametrize("side", ["price", "category"])
 def test_paths_rules_and_importances(algorithm, side):
     model = served_model(algorithm)
-    path, rules = model.decision_path(FULL, side), model.outline(side).rules
+    path, rules = ask.decision_path(model, FULL, side), model.outline(side).rules
     single = algorithm in ("tree", "chaid")
     assert (path["summary"], "vote" in path) == (not single, algorithm == "random-forest")
     assert sum(rule["support"] for rule in rules) == pytest.approx(1, abs=1e-3)

@@ -21,7 +21,7 @@ PRICES = np.array(list(map(price_of, NEW)))
 
 
 def prices(model, listings, **options):
-    answers = model.predict_many(listings, **options)
+    answers = model.price(listings, **options).answers()
     return np.array([[answer["price"][key] for key in ("estimate", "low", "high")] for answer in answers]).T
 
 
@@ -56,7 +56,7 @@ def test_the_range_widens_as_the_request_says_less():
 
 def test_the_label_holds_the_estimate_and_probabilities_are_calibrated():
     model = served_model(bands="budget:80,mid:200,luxury")
-    answers = model.predict_many(requests(NEW), percentiles=True)
+    answers = model.price(requests(NEW), percentiles=True).answers()
     for answer in answers:
         price, category = answer["price"], answer["category"]
         assert category["label"] == ("budget", "mid", "luxury")[np.searchsorted([80, 200], price["estimate"])]

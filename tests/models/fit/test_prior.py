@@ -7,6 +7,7 @@ from importlib.resources import files
 import numpy as np
 import pytest
 
+import ask
 from pricetree_models.errors import BadOption, CannotTrain
 from pricetree_models.fit.validation import out_of_fold
 from pricetree_models.sample import sample_market, write_sample
@@ -19,7 +20,7 @@ SIX_COLUMNS = [{name: row[name] for name in (*SHORT, "price")} for row in sample
 
 
 def answers(model, key="estimate"):
-    return np.array([answer["price"][key] for answer in model.predict_many(requests(NEW))])
+    return np.array([answer["price"][key] for answer in model.price(requests(NEW)).answers()])
 
 
 def log_error(model):
@@ -58,7 +59,7 @@ def test_a_field_that_the_file_lacks_counts_through_the_prior_and_says_so():
     assert 1.01 < estimate(model, with_pool) / estimate(model, SHORT) < 1.3
     assert codes(model, with_pool) == {"amenities": "from_prior"}
     assert codes(model, SHORT) == {}
-    explanation = model.explain(with_pool)
+    explanation = ask.explain(model, with_pool)
     amounts = {line["field"]: line["amount"] for line in explanation["contributions"]}
     assert amounts["amenities"] > 0
     assert explanation["baseline"] + sum(amounts.values()) == pytest.approx(estimate(model, with_pool), abs=0.02)

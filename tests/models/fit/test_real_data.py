@@ -9,7 +9,7 @@ import pytest
 
 from pricetree_models.compare.splits import rank_splits
 from pricetree_models.errors import BadFile
-from pricetree_models.evaluate.monitor import check_up
+from pricetree_models.evaluate.monitor import evaluate_on_file
 from pricetree_models.fit.validation.plan import prepare
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.store.prior_file import shipped_prior
@@ -76,7 +76,7 @@ def test_a_model_from_2015_prices_a_file_from_2026_that_has_no_prices(cli, tmp_p
 def test_boston_across_years():
     model = fit(read(real_data("listings/boston-2024-06.csv.gz")), algorithm="ridge")
     for year in ("2020-02", "2025-06"):
-        found = check_up(model.version, real_data(f"listings/boston-{year}.csv.gz"), ReadOptions())
+        found = evaluate_on_file(model.version, real_data(f"listings/boston-{year}.csv.gz"), ReadOptions())
         assert found.overall.price.log_error < 0.75 * found.overall.baselines["median"].log_error
         assert found.seen_hosts.rows + found.unseen_hosts.rows == found.overall.rows
 
@@ -88,7 +88,7 @@ def test_the_default_model_keeps_its_accuracy_on_unseen_hosts(tmp_path):
     training_rows, test_rows = benchmark["split_by_host"](rows)
     model = fit(read(benchmark["write_rows"](tmp_path / "train.csv", training_rows)))
     test_file = benchmark["write_rows"](tmp_path / "test.csv", test_rows)
-    scores = check_up(model.version, test_file, ReadOptions()).overall
+    scores = evaluate_on_file(model.version, test_file, ReadOptions()).overall
     assert scores.rows == 989
     assert scores.price.log_error < 0.275
     assert 0.77 < scores.price.coverage < 0.86

@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 import pytest
 
+import ask
 from pricetree_models.sample import sample_market
 from support import SHORT, dataset_of, estimate, fit, price_of, requests, served_model
 
@@ -49,7 +50,7 @@ def model():
 
 
 def prices(listings, served=None):
-    return np.array([answer["price"]["estimate"] for answer in (served or model()).predict_many(listings)])
+    return np.array([answer["price"]["estimate"] for answer in served or model().price(listings).answers()])
 
 
 def without(listings, *names):
@@ -81,7 +82,8 @@ def test_training_listings_are_priced_little_better_than_new_ones():
 
 def test_a_review_of_the_training_file_finds_a_fifth_outside_the_range():
     verdicts = [
-        model().review(listing, price_of(row))["verdict"] for listing, row in zip(requests(ROWS), ROWS, strict=True)
+        ask.review(model(), listing, price_of(row))["verdict"]
+        for listing, row in zip(requests(ROWS), ROWS, strict=True)
     ]
     assert 0.16 < 1 - verdicts.count("fair") / len(ROWS) < 0.24
 
@@ -174,7 +176,7 @@ def test_a_variant_counts_as_the_amenity_that_it_is():
 def test_no_explanation_credits_a_home_for_lacking_something():
     lacking = []
     for listing in TRIED:
-        lines = {line["field"]: line for line in model().explain(listing)["contributions"]}
+        lines = {line["field"]: line for line in ask.explain(model(), listing)["contributions"]}
         lacking += [item["amount"] for item in lines["amenities"]["items"] if item["present"] is False]
         if listing["host_is_superhost"] == "f":
             lacking.append(lines["host_is_superhost"]["amount"])
@@ -184,7 +186,7 @@ def test_no_explanation_credits_a_home_for_lacking_something():
 
 def test_explanations_of_training_hosts_and_of_partial_requests_add_up():
     for listing in TRIED[55:65] + without(TRIED[55:65], "bedrooms", "room_type"):
-        answer = model().explain(listing)
+        answer = ask.explain(model(), listing)
         total = answer["baseline"] + sum(line["amount"] for line in answer["contributions"])
         assert total == pytest.approx(estimate(model(), listing), abs=0.02)
 
@@ -216,7 +218,7 @@ def test_a_host_who_overprices_does_not_widen_their_own_range():
 def test_a_training_hosts_percentile_comes_from_the_range_that_is_shown():
     for listing in requests(ROWS[:10]):
         high = model().predict(listing)["price"]["high"]
-        assert model().review(listing, high)["percentile"] == pytest.approx(90, abs=0.2)
+        assert ask.review(model(), listing, high)["percentile"] == pytest.approx(90, abs=0.2)
 
 
 def test_a_large_hosts_level_is_not_learnt_as_the_worth_of_its_words():

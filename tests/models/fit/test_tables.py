@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+import ask
 from pricetree_models.errors import BadListing, BadOption
 from pricetree_models.fit.algorithms.specs import ALGORITHMS
 from pricetree_service.pages.report import render_report
@@ -50,12 +51,12 @@ def test_a_label_target_gets_a_classifier_alone():
     with pytest.raises(BadListing, match="'bedrooms' is not a field"):
         model.predict({"bedrooms": 2})
     with pytest.raises(BadOption, match="no price model"):
-        model.explain({"age": 30}, "price")
+        ask.explain(model, {"age": 30}, "price")
 
 
 def test_a_target_that_can_be_negative_is_explained_by_amounts_alone():
     model = fit(dataset_of(guests(), target="balance"))
-    answer = model.explain({"age": 25, "language": "de"})
+    answer = ask.explain(model, {"age": 25, "language": "de"})
     assert "cents" not in model.version.card.features
     assert answer["price"]["estimate"] == pytest.approx(-75, abs=12)
     assert {line["factor"] for line in answer["contributions"]} == {None}
@@ -74,7 +75,7 @@ def test_a_tiny_table_with_a_class_of_one_row(algorithm):
     sizes = {"odd": [2], "small": range(3, 9), "big": range(9, 16)}
     rows = [{"size": size, "shade": "ab"[size % 2], "kind": kind} for kind in sizes for size in sizes[kind]]
     model = fit(dataset_of(rows, target="kind"), algorithm=algorithm)
-    assert model.explain({"size": 14, "shade": "a"})["category"]["label"] == "big"
+    assert ask.explain(model, {"size": 14, "shade": "a"})["category"]["label"] == "big"
     assert model.comparables({"size": 14})["comparables"][0]["price"] == "big"
     assert "Confusion matrix" in render_report(model, "tiny", 1)
 

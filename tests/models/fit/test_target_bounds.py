@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 import pytest
 
+import ask
 from pricetree_models.fit.target_bounds import highest_possible, lowest_possible
 from support import dataset_of, fit
 
@@ -60,14 +61,14 @@ def test_no_answer_leaves_the_bounds(lowest, highest, algorithm):
     seen = []
     for demand, supply in product((-3, -1, 0, 1, 3), repeat=2):
         row = {"demand": demand, "supply": supply}
-        answer = model.explain(row, coverage=0.99, percentiles=True)
+        answer = ask.explain(model, row, coverage=0.99, percentiles=True)
         assert_adds_up(answer)
         price = answer["price"]
         seen += [price["estimate"], price["low"], price["high"], *price["percentiles"].values()]
-        [scenario] = model.what_if(row, [{"demand": -demand}])["scenarios"]
+        [scenario] = ask.what_if(model, row, [{"demand": -demand}])["scenarios"]
         seen += [scenario["estimate"], scenario["low"], scenario["high"]]
-        seen.append(model.decision_path(row)["paths"][0]["leaf"]["estimate"])
-        model.explain(row, "category")
+        seen.append(ask.decision_path(model, row)["paths"][0]["leaf"]["estimate"])
+        ask.explain(model, row, "category")
     seen += [rule["then"]["estimate"] for rule in model.outline().rules]
     assert min(seen) >= 0
     assert max(seen) == highest
@@ -75,7 +76,7 @@ def test_no_answer_leaves_the_bounds(lowest, highest, algorithm):
 
 def test_at_a_bound_the_parts_keep_their_signs_and_proportions():
     model = model_of("occupancy", 0, 1, "linear")
-    inside, beyond = (model.explain({"demand": -size, "supply": -size / 2}) for size in (0.9, 9))
+    inside, beyond = (ask.explain(model, {"demand": -size, "supply": -size / 2}) for size in (0.9, 9))
     assert beyond["price"]["estimate"] == 0 < inside["price"]["estimate"]
     ratios = [one["contributions"][0]["amount"] / one["contributions"][1]["amount"] for one in (inside, beyond)]
     assert ratios[1] == pytest.approx(ratios[0], rel=0.3)
@@ -92,5 +93,5 @@ def test_a_linear_model_explains_absurd_inputs(lowest):
     model = model_of("rent", lowest, 500, "linear")
     for demand, supply in product((-1e30, -1e4, 0, 1e4, 1.25e4, 1e30), repeat=2):
         row = {"demand": demand, "supply": supply}
-        assert_adds_up(model.explain(row))
-        assert all(math.isfinite(line["amount"]) for line in model.explain(row, "category")["contributions"])
+        assert_adds_up(ask.explain(model, row))
+        assert all(math.isfinite(line["amount"]) for line in ask.explain(model, row, "category")["contributions"])

@@ -17,7 +17,7 @@ from pricetree_models.read.table_file import open_file
 from pricetree_models.read.values.cells import CellParser
 from pricetree_models.schema.columns import Coded, as_list
 from pricetree_models.schema.listing import LISTING
-from pricetree_models.score.table_writer import TableWriter
+from pricetree_models.tables.writer import TableWriter
 
 HEADER = ["name", "beds", "city"]
 CELLS = ["1", "2", "3.5", "", " x ", "Total", "é😀", '""', '"a,b"', ' "a;""b"""', '5" nail', '"a\r\nb\rc"', "y" * 90]

@@ -7,6 +7,7 @@ import random
 import numpy as np
 import pytest
 
+import ask
 from pricetree_models.errors import BadFile, BadListing, BadOption
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.reader import open_reader
@@ -33,7 +34,7 @@ def test_an_alias_hides_no_near_miss():
     with pytest.raises(BadFile, match="'Accomodates' looks like accommodates"):
         read(CASES / "guests-included.csv")
     raw = {"guests": 1, "Accomodates": 5}
-    assert Validator(LISTING).slips(raw, {"accommodates": 1}) == [("Accomodates", "accommodates")]
+    assert Validator(LISTING).typos(raw, {"accommodates": 1}) == [("Accomodates", "accommodates")]
     assert len(dataset_of([{"lat": 40.1, "lng": -30.1, "altitude": 20, "price": 90}])) == 1
 
 
@@ -193,7 +194,7 @@ def test_a_table_with_coordinates_has_a_location():
         for row in BASE
     ]
     model = fit(dataset_of(rows, target="rent"), algorithm="ridge")
-    answer = model.explain({"Lat": 40.01, "lng": -29.98, "location": "Private room"})
+    answer = ask.explain(model, {"Lat": 40.01, "lng": -29.98, "location": "Private room"})
     assert {line["field"] for line in answer["contributions"]} == {"location", "location (column)"}
     assert "<svg" in render_report(model, "rents", 1)
     assert warning_codes(model, {"latitude": 45, "longitude": -30}) == ["far_from_listings"]

@@ -1,19 +1,28 @@
 """Pricing by column gives what the single route gives."""
 
 import math
+from copy import deepcopy
 from dataclasses import replace
 from random import Random
 from types import NoneType
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 
-from pricetree_models.errors import BadListing
+from pricetree_models.errors import BadListing, Fault
 from pricetree_models.schema.columns import Coded, as_list
-from pricetree_models.score.file_output import prediction_table
-from pricetree_models.score.pricer import Pricer
-from pricetree_models.score.warning_groups import group_rows
+from pricetree_models.score import pricer
+from pricetree_models.score.by_column import group_rows
+from pricetree_models.score.prediction_columns import prediction_table
+from pricetree_models.served import ServedModel
 from support import SHORT, dataset_of, fit, served_model
+
+
+@pytest.fixture(autouse=True, params=[-1, 10_000], ids=["by column", "by row"])
+def either_way(request, monkeypatch):
+    monkeypatch.setattr(pricer, "MAX_RECORDS_BY_ROW", request.param)
+    monkeypatch.setattr(pricer, "MAX_COLUMN_ROWS_BY_ROW", request.param)
 
 
 def test_each_form_of_column_is_priced_and_a_bad_row_fails_no_other():
@@ -24,7 +33,7 @@ def test_each_form_of_column_is_priced_and_a_bad_row_fails_no_other():
         "room_type": Coded(np.array([1, 0, -1]), ["Entire home/apt", "private"]),
         "id": [2**60 + 1, "b", None],
     }
-    table = {name: as_list(cells) for name, cells in prediction_table(model.predict_columns(columns)).items()}
+    table = {name: as_list(cells) for name, cells in prediction_table(model.price(columns).columns()).items()}
 
     first = model.predict({"guests": 2, "bedrooms": 1, "room_type": "Private room"})
     last = model.predict({"guests": 4})
@@ -36,7 +45,7 @@ def test_each_form_of_column_is_priced_and_a_bad_row_fails_no_other():
 
 
 def test_a_fraction_in_a_column_of_whole_numbers_is_refused():
-    assert list(served_model().predict_columns({"accommodates": np.array([2, 2.5, 3])}).errors) == [1]
+    assert list(served_model().price({"accommodates": np.array([2, 2.5, 3])}).errors) == [1]
 
 
 GAPS = [None, "", " N/A ", "null"]
@@ -104,14 +113,18 @@ def in_any_form(random, cells):
 
 def alone(model, listing, **options):
     try:
-        return model.predict(listing, **options)
+        with patch.object(pricer, "MAX_RECORDS_BY_ROW", 1):
+            return model.price_one(listing, **options)
     except BadListing as error:
         return error
 
 
 def comparable(results):
     """As text, in which 1 and 1.0 differ, and so do two orders."""
-    return [repr(result.faults if isinstance(result, BadListing) else result) for result in results]
+    return [
+        repr(one.faults if isinstance(one, BadListing) else (one.prediction, sorted(one.given.items())))
+        for one in results
+    ]
 
 
 TABLE_VALUES = {
@@ -127,7 +140,7 @@ def listing_model():
     """As if its training lists had been long, so that a short one is a partial list."""
     version = served_model().version
     encoder = replace(version.encoder, whole_from=np.array([10, 1, 1], np.int32))
-    return Pricer(replace(version, encoder=encoder))
+    return ServedModel(replace(version, encoder=encoder))
 
 
 def table_model():
@@ -156,19 +169,19 @@ def test_many_listings_get_what_each_gets_alone(train, values_of):
         listings = dirty_listings(random, values_of)
         raws = [*listings, *random.sample([None, [], "loft", SHORT], random.choice([0, 0, 2]))]
         expected = [alone(model, raw, **options) for raw in raws]
-        assert comparable(model.predict_many(raws, **options)) == comparable(expected)
+        assert comparable(model.price(raws, **options).each()) == comparable(expected)
 
         names = sorted(set().union(*listings))
         columns = {name: in_any_form(random, [listing.get(name) for listing in listings]) for name in names}
         rows = zip(*map(as_list, columns.values()), strict=True)
         raws = [{name: cell for name, cell in zip(names, row, strict=True) if cell is not None} for row in rows]
         expected = [alone(model, raw, **options) for raw in raws]
-        assert comparable(model.predict_columns(columns, **options).answers()) == comparable(expected)
+        assert comparable(model.price(columns, **options).each()) == comparable(expected)
 
 
 def test_no_rows_get_no_predictions():
-    assert served_model().predict_records([]).answers() == []
-    assert served_model().predict_columns({"bedrooms": np.empty(0), "name": []}).answers() == []
+    assert served_model().price([]).answers() == []
+    assert served_model().price({"bedrooms": np.empty(0), "name": []}).answers() == []
 
 
 def test_rows_stay_apart_under_more_marks_than_a_number_has_bits():
@@ -176,3 +189,26 @@ def test_rows_stay_apart_under_more_marks_than_a_number_has_bits():
     groups = group_rows([np.append(mark, mark[0]) for mark in marks], 71)
     assert len(groups.first_rows) == 70
     assert groups.of_row[0] == groups.of_row[70]
+
+
+def test_a_refusal_after_pricing_takes_the_rows_place_in_every_view():
+    late = BadListing(Fault(None, "broken_row", "Late."))
+    listings = [{"bedrooms": "many", "id": 1}, {"bedrooms": 1, "city": "x", "id": 2}, {"bedrooms": 3, "id": 3}]
+    predictions = served_model().price(listings).refusing({1: late})
+    last = served_model().predict(listings[2])
+    assert predictions.answers()[1:] == [late, last]
+    table = {name: as_list(cells) for name, cells in prediction_table(predictions.columns()).items()}
+    assert table["estimate"] == [None, None, last["price"]["estimate"]]
+    assert (table["id"], table["warnings"], table["error"][1]) == (["1", "2", "3"], [None] * 3, "Late.")
+
+
+def test_no_two_answers_share_a_warning():
+    listing = SHORT | {"cancellation_policy": "strict", "amenities": ["Pool"], "city": "Paris"}
+    model = listing_model()
+    expected = deepcopy(model.predict(listing))
+    assert len(expected["warnings"]) >= 2
+    for answer in [*model.price([listing, listing]).answers(), model.predict(listing)]:
+        assert answer == expected
+        for warning in answer["warnings"]:
+            warning["message"] = "Edited."
+    assert model.predict(listing) == expected

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import pytest
 
+import ask
 from pricetree_models.sample import sample_market, write_sample
 from pricetree_models.schema.stay import read_stay
 from support import fit, price_of, read
@@ -35,7 +36,7 @@ def model(tmp_path_factory):
 
 
 def nights_of(model, start):
-    return model.calendar({"bedrooms": 2}, read_stay(start, 730, 100))["nights"]
+    return ask.calendar(model, {"bedrooms": 2}, read_stay(start, 730, 100))["nights"]
 
 
 @pytest.mark.parametrize("year", range(2021, 2034, 2))
@@ -60,5 +61,5 @@ def test_the_range_reaches_to_an_event_that_may_move_and_widens_with_the_years(m
 
 def test_quarterly_prices_cover_the_whole_year(tmp_path):
     model = fit_factors(tmp_path, {date(2027, month, 15): 1 + month / 50 for month in (1, 4, 7, 10)})
-    warnings = model.calendar({"bedrooms": 2}, read_stay("2027-01-15", 365))["warnings"]
+    warnings = ask.calendar(model, {"bedrooms": 2}, read_stay("2027-01-15", 365))["warnings"]
     assert [warning["code"] for warning in warnings] == ["season_only"]

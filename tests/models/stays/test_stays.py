@@ -9,6 +9,7 @@ from datetime import date, timedelta
 import numpy as np
 import pytest
 
+import ask
 from pricetree_models.estimators.seasons import EFFECTS, EVENT, mix_effects
 from pricetree_models.evaluate.night_outcomes import NightOutcomes, peak_days
 from pricetree_models.sample import sample_market, write_sample
@@ -35,7 +36,7 @@ def dated(sqlite_url):
 
 
 def stay(model, start, nights=1, listing=SHORT, coverage=0.8, **more):
-    return model.calendar(listing, read_stay(start, nights, **more), coverage=coverage)
+    return ask.calendar(model, listing, read_stay(start, nights, **more), coverage=coverage)
 
 
 def night(model, day, **more):

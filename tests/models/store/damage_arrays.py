@@ -14,6 +14,7 @@ from collections import Counter
 import numba
 import numpy as np
 
+import ask
 from pricetree_models.errors import PricetreeError
 from pricetree_models.schema.stay import read_stay
 from pricetree_models.served import ServedModel
@@ -54,11 +55,11 @@ def outcome(archive, listing):
     try:
         model = ServedModel(unpack(archive))
         for task in ("price", "category"):
-            model.explain(listing, task)
-            model.decision_path(listing, task, source="summary")
-            model.decision_path(listing, task, source="model")
+            ask.explain(model, listing, task)
+            ask.decision_path(model, listing, task, source="summary")
+            ask.decision_path(model, listing, task, source="model")
         if model.version.seasons:
-            model.calendar(listing, read_stay("2026-12-01", 730))
+            ask.calendar(model, listing, read_stay("2026-12-01", 730))
         model.comparables(listing)
     except PricetreeError:
         return "refused"

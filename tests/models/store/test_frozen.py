@@ -8,6 +8,7 @@ import shutil
 
 import pytest
 
+import ask
 from pricetree_models.schema.stay import read_stay
 from pricetree_models.served import ServedModel
 from pricetree_models.store.archive import unpack
@@ -25,7 +26,7 @@ def check(model, folder, name):
     for listing, answer in zip(expected["listings"], expected[name], strict=True):
         if listing.get("latitude") == AT_A_TRAINING_POSITION:
             continue
-        got = model.explain(listing)
+        got = ask.explain(model, listing)
         assert got["price"] == pytest.approx(answer["price"], abs=0.011)
         assert got["category"]["label"] == answer["category"]["label"]
         assert got["category"]["probabilities"] == pytest.approx(answer["category"]["probabilities"], abs=2e-4)
@@ -34,7 +35,7 @@ def check(model, folder, name):
         )
         assert [one["id"] for one in model.comparables(listing)["comparables"]] == answer["comparables"]
         for stay, prices in zip(expected.get("stays", []), answer.get("nights", []), strict=False):
-            nights = model.calendar(listing, read_stay(**stay))["nights"]
+            nights = ask.calendar(model, listing, read_stay(**stay))["nights"]
             assert [night[key] for night in nights for key in ("estimate", "low", "high")] == pytest.approx(
                 prices, rel=5e-4
             )

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from pricetree_models.sample import sample_market, write_sample
-from pricetree_models.score.table_writer import TableWriter
+from pricetree_models.tables.writer import TableWriter
 from pricetree_service.registry import Registry
 from support import store
 

@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from pricetree_models.score import worker_pool
+from pricetree_models.tables import worker_pool
 
 
 @pytest.mark.parametrize(("count", "stays_here"), [(3, True), (4, False)])

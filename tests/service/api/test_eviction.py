@@ -5,6 +5,7 @@ import weakref
 
 import pytest
 
+import ask
 from pricetree_models.served import ServedModel
 from pricetree_models.store.archive import unpack
 from pricetree_service.registry import Registry
@@ -21,11 +22,11 @@ def no_collector():
 def ask_everything(model):
     assert model.warm() == []
     model.predict(FULL | {"minimum_nigths": 2}, ignore_unknown=True, percentiles=True)
-    model.predict_many([SHORT, {"bedroms": 2}])
-    model.what_if(FULL, [{"add_amenities": ["Sauna"]}])
+    model.price([SHORT, {"bedroms": 2}]).answers()
+    ask.what_if(model, FULL, [{"add_amenities": ["Sauna"]}])
     for task in ("price", "category"):
-        model.explain(FULL, task)
-        model.decision_path(FULL, task)
+        ask.explain(model, FULL, task)
+        ask.decision_path(model, FULL, task)
         assert model.outline(task).rules
 
 

@@ -163,16 +163,17 @@ def test_a_large_batch_does_not_hold_up_other_requests(sqlite_url, connect, monk
     store(registry)
     client = connect(registry)
     model = client.service.model_cache.get_or_load("demo").served
-    predict_records = model.predict_records
+    price = model.price
     started = threading.Event()
     release = threading.Event()
 
-    def predict_once_released(*arguments, **options):
-        started.set()
-        assert release.wait(60)
-        return predict_records(*arguments, **options)
+    def predict_once_released(listings, **options):
+        if len(listings) > 1:
+            started.set()
+            assert release.wait(60)
+        return price(listings, **options)
 
-    monkeypatch.setattr(model, "predict_records", predict_once_released)
+    monkeypatch.setattr(model, "price", predict_once_released)
     with ThreadPoolExecutor(1) as pool:
         batch = pool.submit(client.post, f"{PREDICT}/batch", json={"listings": [SHORT] * 5_000})
         started.wait(60)

@@ -7,9 +7,10 @@ import tracemalloc
 
 import pytest
 
+import ask
 from pricetree_models.errors import BadListing
 from pricetree_models.sample import sample_market
-from pricetree_models.served import ServedModel
+from pricetree_models.score.by_row import Checker
 from pricetree_service.api.brevity import SEND_IT_ALONE
 from pricetree_service.registry import Registry
 from support import FULL, SHORT, requests, served_model, store
@@ -74,9 +75,9 @@ def test_unknown_names_beside_the_listings_get_no_error_each(client):
 )
 def test_an_overlong_value_is_refused_without_being_taken_apart(listing):
     model = served_model("tree")
-    model.predict_many([{}])  # Loads the kernels.
+    model.price([{}]).answers()  # Loads the kernels.
     results = []
-    assert peak_megabytes(lambda: results.extend(model.predict_many([listing]))) < 5
+    assert peak_megabytes(lambda: results.extend(model.price([listing]).answers())) < 5
     assert isinstance(results[0], BadListing)
 
 
@@ -84,7 +85,7 @@ def test_text_that_unfolds_is_encoded_a_little_at_a_time():
     model = served_model("tree")
     listing = SHORT | {"name": UNFOLDS * 2_000, "amenities": [f"{number}{UNFOLDS * 490}" for number in range(100)]}
     model.predict(listing)
-    assert peak_megabytes(lambda: model.what_if(listing, [{}] * 100)) < 25
+    assert peak_megabytes(lambda: ask.what_if(model, listing, [{}] * 100)) < 25
 
 
 DOUBTFUL = {"bedrooms": 99, "accommodates": 99, "beds": 1, "availability_30": 1, "property_type": "x"}
@@ -130,7 +131,7 @@ def test_a_what_if_does_not_multiply_its_warnings(client, monkeypatch):
 
 def test_a_path_does_not_repeat_a_padded_label():
     listing = {"property_type": "Entire loft" + " " * 480, "neighbourhood": "Old Town" + " " * 490}
-    paths = served_model("random-forest").decision_path(listing, source="model", limit=100)
+    paths = ask.decision_path(served_model("random-forest"), listing, source="model", limit=100)
     values = [step["value"] for path in paths["paths"] for step in path["steps"]]
     assert max(len(value) for value in values if isinstance(value, str)) == 80
 
@@ -139,8 +140,8 @@ def test_a_path_does_not_repeat_a_padded_label():
 def leaves_the_loop(client, monkeypatch):
     """Posts, and says whether a thread other than the event loop's did the work."""
     threads = []
-    accept = ServedModel.accept
-    monkeypatch.setattr(ServedModel, "accept", lambda *given: threads.append(threading.get_ident()) or accept(*given))
+    accept = Checker.accept
+    monkeypatch.setattr(Checker, "accept", lambda *given: threads.append(threading.get_ident()) or accept(*given))
     monkeypatch.setattr("pricetree_service.api.direct_route.MAX_INLINE_SECONDS", 60)
 
     def post(route, body):

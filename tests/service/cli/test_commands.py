@@ -129,10 +129,10 @@ def test_serving_loads_no_training_or_plotting_library(local):
     assert not modules & {"sklearn", "xgboost", "polars", "matplotlib", "joblib"}
 
 
-@pytest.mark.parametrize("limit", ["BlockPricer.worth_workers_bytes", "WORTH_THREADS_BYTES"])
+@pytest.mark.parametrize("limit", ["Question.min_bytes_for_workers", "MIN_BYTES_FOR_THREADS"])
 def test_a_large_file_is_priced_on_several_cores_in_order(cli, local, tmp_path, monkeypatch, limit):
     file = write_sample(tmp_path / "in.csv", sample_market(700))
     alone = cli("predict", "demo", file).out
-    monkeypatch.setattr(f"pricetree_models.score.file_pricing.{limit}", 0)
+    monkeypatch.setattr(f"pricetree_models.tables.job.{limit}", 0)
     monkeypatch.setattr("pricetree_models.read.table_file.CHUNK_ROWS", 50)
     assert cli("predict", "demo", file).out == alone

@@ -15,8 +15,8 @@ from pricetree_models.errors import BadFile, Message, Option, shown
 from pricetree_models.progress import Progress
 from pricetree_models.read.blocks import Block
 from pricetree_models.read.calendars.columns import ID, CalendarColumns, is_available
-from pricetree_models.read.collector import MAX_BROKEN, MAX_UNREADABLE
 from pricetree_models.read.read_report import MAX_EXAMPLES, Tallies
+from pricetree_models.read.report_builder import MAX_BROKEN, MAX_UNREADABLE
 from pricetree_models.read.table_file import TableFile
 from pricetree_models.read.values.cells import CellParser, is_missing
 from pricetree_models.read.values.conventions import learn_conventions

@@ -14,9 +14,9 @@ from pricetree_models.read.calendars.dated_prices import DatedPrices
 from pricetree_models.read.calendars.typical_nights import find_typical_nights
 from pricetree_models.read.calendars.usable_nights import are_on_offer, distinct_nights
 from pricetree_models.read.checks.calendar_as_listings import USE_SNAPSHOTS
-from pricetree_models.read.collector import source_of
 from pricetree_models.read.dataset import Dataset
 from pricetree_models.read.read_report import MAX_EXAMPLES, ReadReport, Tallies, Tally
+from pricetree_models.read.report_builder import source_of
 from pricetree_models.read.table_file import TableFile, naming
 from pricetree_models.read.values.currencies import SYMBOLS
 from pricetree_models.read.values.dates import DateOrder

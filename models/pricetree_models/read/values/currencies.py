@@ -7,6 +7,7 @@ from typing import Any
 from pricetree_models.errors import BadFile, Message, Option, listed, shown
 from pricetree_models.read.dataset import Dataset
 from pricetree_models.read.values.cells import is_missing
+from pricetree_models.read.values.numbers import read_unit
 from pricetree_models.schema.fields import Schema
 from pricetree_models.schema.spelling import name_key
 
@@ -16,7 +17,8 @@ SYMBOLS = {"EUR": "€", "EURO": "€", "EUROS": "€", "GBP": "£", "USD": "$",
 _CODES = {"€": "EUR", "EURO": "EUR", "EUROS": "EUR", "£": "GBP", "US$": "USD"}  # Many currencies are written $.
 _CODE = re.compile("[A-Z]{3}")
 _COLUMN_KEYS = set(map(name_key, ["currency", "currency_code", "price_currency", "listing_currency"]))
-_MOST_LISTED = 8
+_MAX_LISTED = 8
+IF_CONVERTED = Message("If the prices are converted already, pass the currency column to ", Option("ignore"), ".")
 
 
 def currency_column(schema: Schema, header: list[str]) -> str | None:
@@ -41,14 +43,28 @@ def other_currency(cell: Any, expected: str | None) -> str | None:
     return code if expected and code != expected and _CODE.fullmatch(code) else None
 
 
+def other_currency_beside(price: Any, expected: str | None) -> str | None:
+    """The same for the sign or the code beside a price, as in `£90` or `90 USD`."""
+    written = read_unit(price) if expected and isinstance(price, str) else None
+    return other_currency(written.unit, expected) if written else None
+
+
 def stated_currency(dataset: Dataset, expected: str | None = None) -> str | None:
     """The code of the rows' one currency, or else `expected`. Refuses several, and one that is not the expected."""
     if dataset.currencies is None:
         return expected
     counts = Counter(filter(None, dataset.currencies))
-    way_out = Message("If the prices are converted already, pass that column to ", Option("ignore"), ".")
+    require_one_currency(counts)
+    code = next(filter(_CODE.fullmatch, counts), None)
+    if other_currency(code, expected):
+        raise BadFile(f"The currency column says {code}, but the model's currency is {expected}. ", IF_CONVERTED)
+    return code or expected
+
+
+def require_one_currency(counts: Counter[str]) -> None:
+    """`counts` are the rows of each currency that a currency column names."""
     if len({SYMBOLS.get(currency, currency) for currency in counts}) > 1:
-        found = listed((f"{shown(currency)} in {rows:,} rows" for currency, rows in counts.most_common()), _MOST_LISTED)
+        found = listed((f"{shown(currency)} in {rows:,} rows" for currency, rows in counts.most_common()), _MAX_LISTED)
         raise BadFile(
             f"The currency column has several currencies ({found}), and a model has one. Convert the prices, or "
             "train a model for each with ",
@@ -58,9 +74,5 @@ def stated_currency(dataset: Dataset, expected: str | None = None) -> str | None
             " or ",
             Option("per", "currency"),
             ". ",
-            way_out,
+            IF_CONVERTED,
         )
-    code = next(filter(_CODE.fullmatch, counts), None)
-    if code and expected and code != expected:
-        raise BadFile(f"The currency column says {code}, but the model's currency is {expected}. ", way_out)
-    return code or expected

@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 from starlette.types import Message, Receive, Scope, Send
 
 from pricetree_models.errors import BadListing, Fault, shown
-from pricetree_models.score.few_rows import predict_any_columns
-from pricetree_models.score.predictions import Predictions
+from pricetree_models.score.prediction_columns import PredictionColumns
 from pricetree_service.api.direct_route import BatchRoute
 from pricetree_service.api.inference.compression import decompressing
 from pricetree_service.api.inference.inputs import read_columns
@@ -24,7 +23,7 @@ _ANSWER_JSON_LENGTH = "answer_json_length"  # A key of the scope.
 
 
 class Inference(NamedTuple):
-    predictions: Predictions
+    predictions: PredictionColumns
     body: Body
 
 
@@ -34,7 +33,7 @@ def run_inference(model: LoadedModel, request: InferenceRequest, query: PredictP
         options |= {name: getattr(given, name) for name in given.model_fields_set.intersection(options)}
     outputs = choose_outputs(model.served, request, options["percentiles"])
     columns = read_columns(model.served, request, options["ignore_unknown"])
-    predictions = predict_any_columns(model.served, columns, **options)
+    predictions = model.served.price(columns, **options).columns()
     return Inference(predictions, write_response(model, request, predictions, outputs))
 
 

@@ -10,8 +10,12 @@ from pricetree_models.errors import BadListing, BadOption, listed, shown
 from pricetree_models.estimators.ranges import PERCENTILES
 from pricetree_models.estimators.scored import FIRST_PERCENTILE
 from pricetree_models.schema.columns import MISSING_CODE, Cells, Coded
-from pricetree_models.score.file_output import prediction_columns, prediction_table, warning_codes
-from pricetree_models.score.predictions import Predictions
+from pricetree_models.score.prediction_columns import (
+    PredictionColumns,
+    prediction_table,
+    prediction_types,
+    warning_codes,
+)
 from pricetree_models.served import ServedModel
 from pricetree_service.api.brevity import SEND_IT_ALONE, SHARED_BYTES, first_of_each_code
 from pricetree_service.api.inference.messages import InferenceRequest, ResponseParameters, TensorMetadata
@@ -29,7 +33,7 @@ class Body(NamedTuple):
 
 
 def output_metadata(served: ServedModel, percentiles: bool = False) -> list[TensorMetadata]:
-    columns = prediction_columns(served.version.card.bands)
+    columns = prediction_types(served.version.card.bands)
     del columns["currency"]  # It is the same in every row, and is among the parameters.
     columns["id"] = columns.pop("id")  # Last, since some tools read only the first output.
     if not served.version.predictor.target.numeric:
@@ -60,7 +64,7 @@ def choose_outputs(served: ServedModel, request: InferenceRequest, percentiles: 
 
 
 def write_response(
-    model: LoadedModel, request: InferenceRequest, predictions: Predictions, outputs: dict[str, bool]
+    model: LoadedModel, request: InferenceRequest, predictions: PredictionColumns, outputs: dict[str, bool]
 ) -> Body:
     table = _table(predictions)
     tensors = []
@@ -85,7 +89,7 @@ def write_response(
     return Body(b"".join([text, *parts]), len(text) if parts else None)
 
 
-def _parameters(predictions: Predictions) -> ResponseParameters:
+def _parameters(predictions: PredictionColumns) -> ResponseParameters:
     """A caller who asks only for `estimate` learns here why one is missing."""
     parameters: ResponseParameters = {"refused_listings": len(predictions.errors)}
     if predictions.errors:
@@ -98,7 +102,7 @@ def _parameters(predictions: Predictions) -> ResponseParameters:
     return parameters
 
 
-def _table(predictions: Predictions) -> dict[str, Cells]:
+def _table(predictions: PredictionColumns) -> dict[str, Cells]:
     """A row can take a single byte of a request, so its errors and warnings are bounded as a batch's are."""
     table = prediction_table(replace(predictions, errors={}, warnings=_bounded_warnings(predictions.warnings)))
     if predictions.errors:

@@ -7,6 +7,7 @@ from datetime import date, timedelta
 
 import pytest
 
+import ask
 from pricetree_models.errors import BadFile, BadOption
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.training_set import DatasetSpec, read_dataset
@@ -135,7 +136,7 @@ def test_placeholders_on_most_of_a_dates_listings_are_no_event(listings, write):
         return 1 if day == given_away else price_on(listing, day)
 
     model = fit(read(listings, calendars=[write(nights(price=price))]), algorithm="mean")
-    answers = [model.calendar({"bedrooms": 2}, read_stay(day, 1, 100)) for day in (blocked, given_away, festival)]
+    answers = [ask.calendar(model, {"bedrooms": 2}, read_stay(day, 1, 100)) for day in (blocked, given_away, festival)]
     assert [answer["total"] for answer in answers[:2]] == pytest.approx([100, 100], rel=0.02)
     assert answers[2]["total"] > 850, "a real event may be as large"
     assert [warning["code"] for warning in answers[1]["warnings"]] == ["no_dated_prices"]

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+import ask
 from pricetree_models.errors import BadFile, BadOption, CannotTrain
 from pricetree_models.read.values.dates import NO_DAY, read_days
 from pricetree_models.sample import sample_market, write_sample
@@ -216,7 +217,7 @@ def test_monthly_files_give_a_season_and_a_missing_month_comes_from_the_year_bef
     files.append(write([[one["id"], "2024-12-14", price_of(one)] for one in LISTINGS], ["id", "last_scraped", "price"]))
     model = fit(read(listings, calendars=files), algorithm="mean")
 
-    answer = model.calendar({"bedrooms": 2}, read_stay("2027-01-01", 200))
+    answer = ask.calendar(model, {"bedrooms": 2}, read_stay("2027-01-01", 200))
     factors = [night["factors"] for night in answer["nights"]]
     assert max(one["season"] for one in factors) == pytest.approx(1.3, abs=0.02)
     assert factors[-1]["season"] == pytest.approx(1, abs=0.01)

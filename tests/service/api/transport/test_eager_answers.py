@@ -225,8 +225,8 @@ def test_two_reads_and_a_shutdown_in_one_turn_lose_no_request(eager):
 
 def test_no_answer_overtakes_one_that_is_still_worked_on(eager, monkeypatch):
     release = threading.Event()
-    predict_many = ServedModel.predict_many
-    monkeypatch.setattr(ServedModel, "predict_many", lambda *given, **_: release.wait(30) and predict_many(*given))
+    price = ServedModel.price
+    monkeypatch.setattr(ServedModel, "price", lambda *given, **_: release.wait(30) and price(*given))
     client = eager.send(post(json.dumps({"listings": [SHORT] * 30}).encode(), b"predict/batch"))
     [connection] = eventually(lambda: [one for one in list(eager.connections) if one.cycle])
     client.sendall(post(LISTING))

@@ -22,6 +22,8 @@ from pricetree_models.scratch import scratch_folder
 if TYPE_CHECKING:
     import polars as pl
 
+    from pricetree_models.tables.job import Answer
+
 OutputFormat = Literal["csv", "jsonl", "parquet"]
 Row = Sequence[Any]
 """A value or None for each column, in order."""
@@ -55,6 +57,11 @@ class TableWriter:
             return as_frame(table, self.columns).write_ipc(None).getvalue()
         rows = zip(*map(as_list, columns), strict=True)
         return json_lines(dict(zip(self.columns, row, strict=True)) for row in rows)
+
+    def render_answer(self, answer: "Answer") -> bytes:
+        if self.format == "jsonl" and answer.records is not None:
+            return json_lines(answer.records)
+        return self.render_columns(answer.table)
 
     @contextmanager
     def writing(self, file: IO[bytes]) -> Iterator[Write]:

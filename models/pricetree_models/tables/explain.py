@@ -1,0 +1,64 @@
+"""Each listing's explanation, in a column for each field."""
+
+import numpy as np
+
+from pricetree_models.errors import BadListing
+from pricetree_models.read.blocks import Block
+from pricetree_models.read.values.conventions import Conventions
+from pricetree_models.schema.fields import NOT_GIVEN
+from pricetree_models.schema.task import Task
+from pricetree_models.score.chunks import price_chunk
+from pricetree_models.score.prediction_columns import prediction_table, prediction_types
+from pricetree_models.served import ServedModel
+from pricetree_models.store.version import Version
+from pricetree_models.tables.job import Answer, Question
+
+
+class Explain(Question):
+    """A row's baseline and amounts add up to its estimate, or to its label's probability. A refused row has none."""
+
+    doing = "Explaining"
+    done = "explained"
+    max_block_rows = 2_000  # Bounds the memory of the listings as objects.
+
+    def __init__(self, model: ServedModel, coverage: float, target: Task | None) -> None:
+        super().__init__(model, coverage)
+        self._task = model.task(target)
+        self._fields = _explained_fields(model.version)
+
+    def column_types(self) -> dict[str, type]:
+        amounts = dict.fromkeys(map(_amount_column, self._fields), float)
+        return {**prediction_types(self.model.version.card.bands), "baseline": float, **amounts, "sentence": str}
+
+    def answer(self, block: Block, conventions: Conventions) -> Answer:
+        predictions = price_chunk(self.model, block.parse(conventions), self.coverage)
+        baselines = np.full(len(predictions), np.nan)
+        blank_amounts = np.zeros(len(predictions))
+        blank_amounts[list(predictions.errors)] = np.nan
+        amounts = {field: blank_amounts.copy() for field in self._fields}
+        sentences: list[str | None] = [None] * len(predictions)
+
+        for row, listing in enumerate(predictions.each()):
+            if isinstance(listing, BadListing):
+                continue
+            explanation = self.model.explain(listing, self._task)
+            baselines[row] = explanation["baseline"]
+            sentences[row] = explanation["sentence"]
+            for line in explanation["contributions"]:
+                amounts[line["field"]][row] = line["amount"]
+
+        by_column = {_amount_column(field): column for field, column in amounts.items()}
+        table = {**prediction_table(predictions.columns()), "baseline": baselines, **by_column, "sentence": sentences}
+        return Answer(table, predictions.errors)
+
+
+def _explained_fields(version: Version) -> list[str]:
+    """All that can have a line: the model's own fields, those that imply one of them, and the rest together."""
+    groups = [column.group for column in version.encoder.columns]
+    implied = version.card.fields.policy.implied
+    sources = [implied[group].source for group in groups if group in implied]
+    return list(dict.fromkeys([*groups, *sources, NOT_GIVEN]))
+
+
+def _amount_column(field: str) -> str:
+    return f"amount_{field}"
