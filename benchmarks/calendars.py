@@ -27,7 +27,7 @@ from pricetree_models.schema.listing import LISTING
 from pricetree_models.schema.stay import read_stay
 from pricetree_models.served import ServedModel
 
-LEAST_NIGHTS = 30
+MIN_NIGHTS = 30
 XGBOOST_SETTINGS = {"max_depth": 6, "eta": 0.1, "subsample": 0.5, "colsample_bynode": 0.5, "min_child_weight": 300}
 XGBOOST_ROUNDS = 300
 EARLY_STOPPING_ROUNDS = 15
@@ -72,7 +72,7 @@ def nights_of(file, calendar):
     log_prices = np.full((len(listings), (calendar["date"].max() - first_day).days + 1), np.nan)
     days = (own["date"] - first_day).dt.total_days()
     log_prices[own["listing_id"].replace_strict(row_of_id), days] = np.log(own["price"])
-    rows = np.flatnonzero(np.isfinite(log_prices).sum(axis=1) >= LEAST_NIGHTS)
+    rows = np.flatnonzero(np.isfinite(log_prices).sum(axis=1) >= MIN_NIGHTS)
     return Nights([listings[row] for row in rows], first_day, log_prices[rows])
 
 

@@ -39,7 +39,7 @@ from pricetree_models.fit.algorithms.tree_conversion import from_xgboost
 score = from_xgboost(model).raw
 """
 _OUR_SHAP = """
-from pricetree_models.explain.shap import TreeShap
+from pricetree_models.explain.shap.tree_shap import TreeShap
 from pricetree_models.fit.algorithms.tree_conversion import from_xgboost
 score = TreeShap(from_xgboost(model), 0).values
 """

@@ -21,7 +21,7 @@ from pricetree_models.served import ServedModel
 
 RAISED_HOSTS = 30
 RAISE = 1.5
-MOST_TRIED = 1_000
+MAX_TRIED = 1_000
 DEGREES_IN_2_METRES = 1.8e-5
 LARGE_JUMP = 0.03
 PHRASES = (
@@ -139,7 +139,7 @@ def measure(path):
         unseen = read_records(write_rows(Path(folder, "test.csv"), test_rows))
     seen_prices, unseen_prices = (np.array([price_of(row) for row in rows]) for rows in (train_rows, test_rows))
     stored_error = model.version.card.evaluation.overall.error
-    tried = unseen[: MOST_TRIED // 2] + seen[: MOST_TRIED // 2]
+    tried = unseen[: MAX_TRIED // 2] + seen[: MAX_TRIED // 2]
 
     is_outside = (seen_prices < prices(model, seen, "low")) | (seen_prices > prices(model, seen, "high"))
     field, shift = largest_shift(model, unseen)

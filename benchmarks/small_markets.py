@@ -18,8 +18,8 @@ from listing_files import SHORT_FIELDS, city_files, price_of, read_records, read
 from single_answers import fit, log_error, prices
 
 SAMPLES_BY_SIZE = {10: 4, 20: 4, 100: 3, 300: 2, 1_000: 1}
-MOST_PER_HOST = 3
-LEAST_WITHOUT_PRIOR = 100
+MAX_PER_HOST = 3
+MIN_WITHOUT_PRIOR = 100
 
 
 class Figures(NamedTuple):
@@ -40,7 +40,7 @@ def sample_hosts(rows, size, seed):
         by_host[row.get("host_id", number)].append(row)
     draw = random.Random(seed)
     hosts = draw.sample(list(by_host.values()), len(by_host))
-    return [row for own in hosts for row in draw.sample(own, min(len(own), MOST_PER_HOST))][:size]
+    return [row for own in hosts for row in draw.sample(own, min(len(own), MAX_PER_HOST))][:size]
 
 
 def coverage(model, listings, actual):
@@ -52,7 +52,7 @@ def measure(train_rows, test_rows, listings):
     short = select(listings, SHORT_FIELDS)
     model, _ = fit(train_rows)
     error_without_prior = np.nan
-    if len(train_rows) >= LEAST_WITHOUT_PRIOR:
+    if len(train_rows) >= MIN_WITHOUT_PRIOR:
         without_prior, _ = fit(train_rows, prior="none")
         error_without_prior = log_error(prices(without_prior, listings), actual)
     return Figures(

@@ -74,7 +74,7 @@ _SUPERHOST_SHARE = 0.3
 
 # Most hosts have one listing and a few have many, each host with a price level of their own.
 _HOST_SIZE_PARETO_SHAPE = 1.8
-_MOST_LISTINGS_OF_A_HOST = 20
+_MAX_LISTINGS_OF_A_HOST = 20
 _HOST_EFFECT_SPREAD = 0.12
 _IDS_PER_SEED = 10_000_000  # Markets of different seeds share no host.
 _LISTING_ID_OFFSET = 1_000_000
@@ -98,7 +98,7 @@ def sample_market(rows: int = 2_000, seed: int = 0) -> list[dict[str, Any]]:
     listings: list[dict[str, Any]] = []
     while len(listings) < rows:
         host = _IDS_PER_SEED * seed + len(listings) + 1
-        count = min(int(draw.paretovariate(_HOST_SIZE_PARETO_SHAPE)), _MOST_LISTINGS_OF_A_HOST)
+        count = min(int(draw.paretovariate(_HOST_SIZE_PARETO_SHAPE)), _MAX_LISTINGS_OF_A_HOST)
         host_effect = draw.gauss(0, _HOST_EFFECT_SPREAD)
         for number in range(count):
             ids = {"id": _LISTING_ID_OFFSET + host + number, "host_id": host, "calculated_host_listings_count": count}

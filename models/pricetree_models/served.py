@@ -10,14 +10,14 @@ from typing_extensions import TypedDict
 from pricetree_models.errors import BadListing, BadOption, Option, Private
 from pricetree_models.estimators.ranges import COVERAGE
 from pricetree_models.estimators.tree_sweeping import MIN_SWEPT_ROWS
+from pricetree_models.explain.comparables import Comparable, ComparableFinder
 from pricetree_models.explain.contributions import Contributions, Explainer
-from pricetree_models.explain.paths import PathFinder, Paths, add_prediction
 from pricetree_models.explain.review import Judgement, Reviewer
-from pricetree_models.explain.rules import TreeRules
-from pricetree_models.explain.scenarios import Scenario, what_if
-from pricetree_models.explain.similar import Comparable, ComparableFinder
+from pricetree_models.explain.rules.paths import PathFinder, Paths, add_prediction
+from pricetree_models.explain.rules.tree_rules import TreeRules
+from pricetree_models.explain.what_if import Scenario, what_if
+from pricetree_models.schema.fields import Task
 from pricetree_models.schema.stay import WEEK_NIGHTS, read_stay
-from pricetree_models.schema.task import Task
 from pricetree_models.score.answers import AnswerWarning, Prediction, answer
 from pricetree_models.score.predictions import Priced
 from pricetree_models.score.pricer import Pricer

@@ -17,8 +17,8 @@ from pricetree_models.estimators.ranges import COVERAGE
 from pricetree_models.evaluate.monitor import Thresholds, evaluate_on_file
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.reader import open_reader
+from pricetree_models.schema.fields import Task
 from pricetree_models.schema.stay import read_stay
-from pricetree_models.schema.task import Task
 from pricetree_models.served import ServedModel
 from pricetree_models.store.archive import unpack
 from pricetree_models.tables.calendar import Calendar

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from pricetree_models.errors import BadArchive
-from pricetree_models.evaluate import gate, replacement
+from pricetree_models.evaluate.gate.card_rules import card_objections
+from pricetree_models.evaluate.gate.objections import objections
 from pricetree_models.fit.packing import Trained
 from pricetree_models.store.archive import unpack
 from pricetree_models.store.card import Card
@@ -63,8 +64,8 @@ def _judge(registry: Registry, trained: Trained) -> _Verdict:
         details = registry.versions.details(Ref.parse(trained.name))
         live = unpack(registry.versions.fetch(Ref(trained.name, details.version)).archive)
     except NotFound:
-        return _Verdict(None, gate.objections(None, trained.card))
+        return _Verdict(None, card_objections(None, trained.card))
     except BadArchive:  # A damaged version must be replaceable, and its card is stored apart.
-        return _Verdict(details, gate.objections(details, trained.card))
+        return _Verdict(details, card_objections(details, trained.card))
     same_rows = trained.held_out.against(live, trained.card) if trained.held_out else None
-    return _Verdict(details, replacement.objections(live, unpack(trained.archive), same_rows), same_rows)
+    return _Verdict(details, objections(live, unpack(trained.archive), same_rows), same_rows)

@@ -44,7 +44,7 @@ def require_name(name: str) -> str:
 
 
 def require_own_spelling(text: str, existing: Iterable[str], kind: str) -> None:
-    """A new name or alias that differs from another only in case is a slip: what callers ask for would not change."""
+    """A new name or alias that differs from another only in case is a typo: what callers ask for would not change."""
     others = list(existing)
     if text in others:
         return

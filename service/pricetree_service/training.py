@@ -64,7 +64,7 @@ class Stored:
 
     @property
     def warnings(self) -> list[str]:
-        from pricetree_models.evaluate.gate import no_better_than_baseline
+        from pricetree_models.evaluate.gate.card_rules import no_better_than_baseline
 
         finding = no_better_than_baseline(self.trained.card.evaluation.overall)
         return [finding] if finding else []

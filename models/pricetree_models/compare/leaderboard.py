@@ -19,7 +19,7 @@ from pricetree_models.fit.validation.plan import CrossValidationPlan
 from pricetree_models.fit.validation.splitting import assign_folds
 from pricetree_models.progress import Progress
 from pricetree_models.record import Record
-from pricetree_models.schema.task import Task
+from pricetree_models.schema.fields import Task
 
 _CALIBRATION_FOLDS = 5  # Its own, since the plan may be a single split.
 

@@ -10,8 +10,8 @@ from pricetree_models.estimators.model import Model, outputs
 from pricetree_models.estimators.ranges import COVERAGE, Ranges
 from pricetree_models.estimators.scored import PROBABILITY_DECIMALS, Scored
 from pricetree_models.estimators.trees import NEW_HOSTS, Trees
+from pricetree_models.schema.fields import Task
 from pricetree_models.schema.target import Target
-from pricetree_models.schema.task import Task
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ import numpy as np
 
 from pricetree_models.arrays import Array
 from pricetree_models.errors import BadFile, BadOption
-from pricetree_models.evaluate.gate import have_one_target
+from pricetree_models.evaluate.gate.card_rules import have_one_target
 from pricetree_models.evaluate.paired import are_as_if_unseen, are_held_out_alike, paired_errors
 from pricetree_models.evaluate.placeholders import are_ordinary
 from pricetree_models.evaluate.priced_file import PricedFile, PricedRows, target_values

@@ -11,7 +11,7 @@ from pricetree_models.store.evaluation import Curve
 
 _ROC_POINTS = 61
 _CALIBRATION_BINS = 10
-_LEAST_ROWS_IN_BIN = 10  # Or in a small table, more than an even share of its rows.
+_MIN_ROWS_IN_BIN = 10  # Or in a small table, more than an even share of its rows.
 _DECIMALS = 4
 
 
@@ -36,11 +36,11 @@ def roc_curves(outcomes: Outcomes) -> list[Curve]:
 
 def calibration_curves(outcomes: Outcomes) -> list[Curve]:
     """For each tenth of probability that has enough rows: its mean, against how often the class came true."""
-    least_rows = min(_LEAST_ROWS_IN_BIN, len(outcomes.actual) // _CALIBRATION_BINS + 1)
+    min_rows = min(_MIN_ROWS_IN_BIN, len(outcomes.actual) // _CALIBRATION_BINS + 1)
     curves = []
     for one in _each_against_rest(outcomes):
         bins = np.minimum(one.probabilities * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(int)
-        kept = np.flatnonzero(np.bincount(bins) >= least_rows)
+        kept = np.flatnonzero(np.bincount(bins) >= min_rows)
         predicted = [one.probabilities[bins == index].mean() for index in kept]
         observed = [one.is_actual[bins == index].mean() for index in kept]
         curves.append(rounded_curve(one.label, predicted, observed))

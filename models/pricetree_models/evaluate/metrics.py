@@ -10,7 +10,7 @@ from pricetree_models.arrays import Array
 from pricetree_models.store.evaluation import CategoryMetrics, PriceMetrics
 
 _TOP_K = (2, 3, 5)
-_LEAST_PROBABILITY = 1e-7  # Probabilities are rounded to seven decimals, and a 0 would make the log loss infinite.
+_MIN_PROBABILITY = 1e-7  # Probabilities are rounded to seven decimals, and a 0 would make the log loss infinite.
 
 
 class PriceErrors(NamedTuple):
@@ -81,7 +81,7 @@ def _unchecked() -> AbstractContextManager[None]:
 
 def _log_loss(classes: Array, probabilities: Array) -> float:
     """As a loss of "the actual class or not", since scikit-learn warns of rounded rows that miss a sum of 1."""
-    of_actual_class = probabilities[np.arange(len(classes)), classes].clip(_LEAST_PROBABILITY, 1)
+    of_actual_class = probabilities[np.arange(len(classes)), classes].clip(_MIN_PROBABILITY, 1)
     return float(metrics.log_loss(np.ones(len(classes), int), of_actual_class, labels=[0, 1]))
 
 

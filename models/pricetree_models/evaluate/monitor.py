@@ -44,7 +44,9 @@ class Thresholds:
     def __post_init__(self) -> None:
         for name, limit in vars(self).items():
             if limit is not None and not (isinstance(limit, Real) and 0 <= float(limit) < math.inf):
-                raise BadOption(f"The most {name} must be a number from 0 up, such as 0.25, and not {shown(limit)}.")
+                raise BadOption(
+                    f"The limit on {name} must be a number from 0 up, such as 0.25, and not {shown(limit)}."
+                )
 
 
 NO_THRESHOLDS = Thresholds()

@@ -8,7 +8,7 @@ from pricetree_models.arrays import Array
 
 _PEAK_SHARE = 0.05
 _ROUNDING = 1e-6  # Many prices lie right on a range's end.
-_LEAST_SHARE_OF_LISTINGS = 0.1  # Of the best supplied day's. A mean over fewer is mostly noise.
+_MIN_SHARE_OF_LISTINGS = 0.1  # Of the best supplied day's. A mean over fewer is mostly noise.
 
 
 class _DailyMeans(NamedTuple):
@@ -58,5 +58,5 @@ def peak_days(ratios: Array) -> Array:
 def _daily_means(values: Array) -> _DailyMeans:
     """The days that enough listings have, and the mean on each."""
     counts = np.count_nonzero(~np.isnan(values), axis=0)
-    days = np.flatnonzero(counts >= _LEAST_SHARE_OF_LISTINGS * counts.max())
+    days = np.flatnonzero(counts >= _MIN_SHARE_OF_LISTINGS * counts.max())
     return _DailyMeans(days, np.nanmean(values[:, days], axis=0, dtype=float))

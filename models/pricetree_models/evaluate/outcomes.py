@@ -1,5 +1,6 @@
-"""Predictions beside what they should have been, and their scores."""
+"""Predictions beside what they should have been, and their scores: overall, and for each part of the market."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,8 +10,12 @@ from pricetree_models.arrays import Array
 from pricetree_models.estimators.scored import Scored
 from pricetree_models.evaluate.baselines import Baselines
 from pricetree_models.evaluate.metrics import category_metrics, price_errors, price_metrics
+from pricetree_models.read.dataset import Dataset
 from pricetree_models.schema.target import Target
 from pricetree_models.store.evaluation import Baseline, PriceMetrics, Scores
+
+_MIN_ROWS = 20  # A smaller segment's scores are mostly noise.
+_MAX_SEGMENTS = 60  # For each field. All are stored in the card.
 
 
 @dataclass(frozen=True)
@@ -67,3 +72,21 @@ class Outcomes:
 
     def _accuracy(self, labels: Array) -> float:
         return float((labels == self.classes).mean())
+
+
+def segment_scores(dataset: Dataset, outcomes: Outcomes) -> dict[str, dict[str, Scores]]:
+    """By field and label, the largest segment first. Bands go by the actual price."""
+    by_field = {}
+    for name in dataset.schema.policy.segments:
+        labels = dataset.labels(dataset.schema.by_name[name])
+        by_field[name] = _scores_by_label(outcomes, dataset.values(name), labels)
+    by_field["band"] = _scores_by_label(outcomes, outcomes.classes, dict(enumerate(outcomes.target.labels)))
+    return {name: scores for name, scores in by_field.items() if scores}
+
+
+def _scores_by_label(outcomes: Outcomes, codes: Array, labels: Mapping[float, str]) -> dict[str, Scores]:
+    """`codes` is `(rows,)`: each row's key in `labels`, or NaN."""
+    distinct, counts = np.unique(codes, return_counts=True)
+    largest_first = np.argsort(-counts, kind="stable")
+    large = [distinct[index] for index in largest_first if counts[index] >= _MIN_ROWS and distinct[index] in labels]
+    return {labels[code]: outcomes.take(codes == code).scores() for code in large[:_MAX_SEGMENTS]}

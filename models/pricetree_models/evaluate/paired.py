@@ -10,7 +10,7 @@ from pricetree_models.store.evaluation import PairedErrors
 from pricetree_models.store.version import Version
 
 _CONFIDENCE = 0.95
-_LEAST_HOSTS = 10  # With fewer, the spread between hosts is itself a guess.
+_MIN_HOSTS = 10  # With fewer, the spread between hosts is itself a guess.
 
 
 def margin_of_mean(values: Array, hosts: Array) -> float:
@@ -39,7 +39,7 @@ def paired_errors(first: Array, second: Array, hosts: Array) -> PairedErrors:
         first=first.mean(),
         second=second.mean(),
         host_difference=by_host.mean(),
-        margin=margin_of_mean(by_host, np.arange(count)) if count >= _LEAST_HOSTS else None,
+        margin=margin_of_mean(by_host, np.arange(count)) if count >= _MIN_HOSTS else None,
     )
 
 

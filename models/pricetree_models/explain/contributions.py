@@ -11,14 +11,17 @@ from typing_extensions import TypedDict
 from pricetree_models.arrays import Array
 from pricetree_models.encode.column import Column
 from pricetree_models.encode.encoder import Encoded
-from pricetree_models.explain.attribution import Attributor, Exactness
-from pricetree_models.explain.reasons import Reason, main_reasons
-from pricetree_models.explain.remainder import check_estimate, check_probability, share_remainder, slope_within_limits
-from pricetree_models.explain.sentence import sentence
+from pricetree_models.explain.reasons import Reason, main_reasons, sentence
+from pricetree_models.explain.shap.attribution import Attributor, Exactness
+from pricetree_models.explain.shap.remainder import (
+    check_estimate,
+    check_probability,
+    share_remainder,
+    slope_within_limits,
+)
 from pricetree_models.explain.tags import TagItemiser
-from pricetree_models.schema.fields import LOCATION, NOT_GIVEN, Listing
+from pricetree_models.schema.fields import LOCATION, NOT_GIVEN, Listing, Task
 from pricetree_models.schema.policy import Implication
-from pricetree_models.schema.task import Task
 from pricetree_models.score.answers import Category, Prediction, answer
 from pricetree_models.score.predictions import Priced
 from pricetree_models.store.version import Version

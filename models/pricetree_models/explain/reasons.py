@@ -1,24 +1,25 @@
-"""Which of an explanation's lines are fit to give a host as reasons, and the words for them."""
+"""Which of an explanation's lines are fit to give a host as reasons, and the sentence and the words for them."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from pricetree_models.encode.batch import spelt
-from pricetree_models.explain.amenity_edits import AMENITIES, as_object
-from pricetree_models.schema.fields import NOT_GIVEN
+from pricetree_models.schema.amenities import AMENITIES, as_object
+from pricetree_models.schema.fields import NOT_GIVEN, Task
 from pricetree_models.schema.listing import LISTING
 from pricetree_models.schema.phrasing import Quantity
+from pricetree_models.score.answers import Prediction
 from pricetree_models.store.card import Card
-from pricetree_models.wording import joined
+from pricetree_models.wording import amount, joined, percent
 
 Line = Mapping[str, Any]
 """A contribution."""
 
-_MOST_REASONS = 3  # More would not read as one sentence.
-_MOST_NAMED_TAGS = 2
+_MAX_REASONS = 3  # More would not read as one sentence.
+_MAX_NAMED_TAGS = 2
 _CLAUSE_OPENINGS = ("being ", "having ", "not ")
-_LEAST_SHARE = 0.1  # A reason with less than this share of the largest one's amount is not a main one.
+_MIN_SHARE = 0.1  # A reason with less than this share of the largest one's amount is not a main one.
 _CACHED_PHRASES = 1024
 _cached_quantity_words = lru_cache(_CACHED_PHRASES)(Quantity.as_reason)  # The same few numbers keep coming.
 
@@ -45,13 +46,32 @@ def main_reasons(card: Card, lines: Sequence[Line], about_price: bool) -> list[R
     reasons: list[Reason] = []
     for topic in sorted(totals, key=lambda topic: -abs(totals[topic])):
         total = totals[topic]
-        if len(reasons) == _MOST_REASONS or (reasons and abs(total) < _LEAST_SHARE * abs(reasons[0].amount)):
+        if len(reasons) == _MAX_REASONS or (reasons and abs(total) < _MIN_SHARE * abs(reasons[0].amount)):
             break
         for line in by_topic[topic]:
             if line["amount"] * total > 0 and not (about_price and _goes_against_sense(card, line)):
                 reasons.append(Reason(topic, total, line))
                 break
     return reasons
+
+
+def sentence(card: Card, task: Task, prediction: Prediction, baseline: float, reasons: Sequence[Reason]) -> str:
+    price = prediction["price"]
+    target = card.fields.target.name
+    if task == "price" and price:
+        estimate = amount(price["estimate"], card.currency)
+        opening = card.fields.policy.estimate_sentence.format(target=target, estimate=estimate)
+        typical = amount(baseline, card.currency)
+    else:
+        label = prediction["category"]["label"]
+        chance = percent(prediction["category"]["probabilities"][label], 0)
+        opening = f"The chance that the {target} is '{label}' is {chance}"
+        typical = percent(baseline, 0)
+
+    comparison = f"{opening}, against a typical {typical}"
+    if not reasons:
+        return f"{comparison}."
+    return f"{comparison}: it is {raised_and_lowered(reasons, lambda reason: reason.topic)}."
 
 
 def raised_and_lowered(reasons: Sequence[Reason], words: Callable[[Reason], str]) -> str:
@@ -128,7 +148,7 @@ def _tags_in_words(card: Card, reason: Reason) -> str:
         todays_key = spelt(LISTING.by_name[AMENITIES])
         listed = {todays_key(tag) for tag, has in as_object(reason.line["value"]).items() if has}
         tags = [tag for tag in tags if todays_key(tag) not in listed]
-    tags = tags[:_MOST_NAMED_TAGS]
+    tags = tags[:_MAX_NAMED_TAGS]
     names = ", ".join(_within_a_sentence(min(usual_names.get(key(tag), tag), tag, key=len)) for tag in tags)
     if reason.amount > 0:
         return f"its {plural} ({names})"

@@ -24,8 +24,8 @@ LOOKS_FAIRER = "may_look_fairer"
 _SHARE_DECIMALS = 4
 _PERCENTILE_DECIMALS = 1
 _CENT_DECIMALS = 2
-_LEAST_STEPS = 10  # The range and the estimate each span at least so many of the last digit shown.
-_LEAST_GAP_SHARE = 0.005  # A smaller one would read as 0%.
+_MIN_STEPS = 10  # The range and the estimate each span at least so many of the last digit shown.
+_MIN_GAP_SHARE = 0.005  # A smaller one would read as 0%.
 _TIMES_FROM = 2  # "3.4 times" is easier to take in than "240% above".
 _PLACES: dict[Verdict, str] = {"under": "and below", "fair": "and within", "over": "and above"}
 _ROLES_BY_SALT: dict[int, Role] = {HOST_SLOT: "host", ID_SLOT: "id"}
@@ -139,7 +139,7 @@ class Reviewer:
         for decimals in range(0, most, _CENT_DECIMALS):
             digits = decimals or None  # Rounding to a whole number is several times as fast so.
             shown_verdict = _verdict(asked, round(price["low"], digits), round(price["high"], digits))
-            is_fine_enough = smallest * 10**decimals >= _LEAST_STEPS
+            is_fine_enough = smallest * 10**decimals >= _MIN_STEPS
             if is_fine_enough and round(asked, digits) == asked and shown_verdict == verdict:
                 return decimals
         return most
@@ -157,7 +157,7 @@ def _gap_in_words(gap: float, gap_share: float | None) -> str:
     direction = "above" if gap > 0 else "below"
     if gap_share is None:
         return f"{amount(abs(gap))} {direction}" if gap else "the same as"
-    if abs(gap_share) <= _LEAST_GAP_SHARE:
+    if abs(gap_share) <= _MIN_GAP_SHARE:
         return "about the same as"
     if 1 + gap_share >= _TIMES_FROM:
         return f"{1 + gap_share:,.1f} times"

@@ -13,9 +13,9 @@ from pricetree_models.estimators.model import Model
 from pricetree_models.estimators.trees import Trees
 from pricetree_models.schema.fields import Field
 
-MOST_ITEMS = 8  # About as many as a host will read.
+MAX_ITEMS = 8  # About as many as a host will read.
 REST = "the rest of the list"
-_LEAST_SHARE = 0.1  # A tag with less than this share of the largest one's part is not worth naming.
+_MIN_SHARE = 0.1  # A tag with less than this share of the largest one's part is not worth naming.
 
 
 class TagPart(NamedTuple):
@@ -77,7 +77,7 @@ class TagItemiser:
 def _largest(keys: list[str], parts: Array) -> list[tuple[str, float]]:
     """The key and part of each tag that is worth naming. Keys break ties, so the list's own order does not matter."""
     values = parts.tolist()
-    least = _LEAST_SHARE * max(map(abs, values), default=0.0)
+    least = _MIN_SHARE * max(map(abs, values), default=0.0)
     candidates = [(abs(part), key, part) for key, part in zip(keys, values, strict=True) if abs(part) > least]
     candidates.sort(reverse=True)
-    return [(key, part) for _size, key, part in candidates[:MOST_ITEMS]]
+    return [(key, part) for _size, key, part in candidates[:MAX_ITEMS]]

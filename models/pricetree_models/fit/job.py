@@ -3,7 +3,7 @@
 import time
 from typing import NamedTuple
 
-from pricetree_models.evaluate.held_out import HeldOut
+from pricetree_models.evaluate.gate.held_out import HeldOut
 from pricetree_models.fit.parallel import single_threaded
 from pricetree_models.fit.reports.build_calendar_card import build_calendar_card
 from pricetree_models.fit.reports.build_card import build_card

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from pricetree_models.evaluate.held_out import HeldOut
+from pricetree_models.evaluate.gate.held_out import HeldOut
 from pricetree_models.fit.job import run_job
 from pricetree_models.fit.train_options import Options
 from pricetree_models.progress import Progress, no_progress

@@ -21,7 +21,7 @@ from pricetree_models.encode.tokens import hash_tags
 from pricetree_models.estimators.ranges import Ranges
 from pricetree_models.estimators.tree_sweeping import MIN_SWEPT_ROWS
 from pricetree_models.estimators.trees import LEAF, Trees
-from pricetree_models.explain.shap import TreeShap
+from pricetree_models.explain.shap.tree_shap import TreeShap
 from pricetree_models.kernels import awaits_caching
 from pricetree_models.schema.target import Target
 from pricetree_models.worker_start import end_after, usable_cores

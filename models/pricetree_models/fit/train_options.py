@@ -7,8 +7,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from pricetree_models.errors import BadOption, Option, listed, nearest, shown
 from pricetree_models.fit.algorithms.specs import ALGORITHMS, AUTO, EstimatorSpec, Setting
-from pricetree_models.schema.fields import Schema
-from pricetree_models.schema.task import Task
+from pricetree_models.schema.fields import Schema, Task
 from pricetree_models.store.prior import Prior
 from pricetree_models.store.prior_file import shipped_prior
 

@@ -1,5 +1,8 @@
 """The amenities that platforms write in many ways, such as `55 inch HDTV with Netflix` for a TV."""
 
+AMENITIES = "amenities"
+Amenities = list[str] | dict[str, bool]
+
 RENAMES = {
     "wireless internet": "wifi",
     "wi-fi": "wifi",
@@ -67,3 +70,7 @@ VARIANTS = {noun: noun for noun in _NOUNS.split(", ")} | {
     noun: amenity for amenity, nouns in _OTHER_NOUNS.items() for noun in nouns
 }
 """A name that ends in one of these, before any details, is a variant of that amenity."""
+
+
+def as_object(amenities: Amenities) -> dict[str, bool]:
+    return amenities if isinstance(amenities, dict) else dict.fromkeys(amenities, True)

@@ -14,6 +14,8 @@ from pricetree_models.schema.spelling import KEYS, Spelling, name_key
 
 Kind = Literal["number", "label", "flag", "tags", "text", "key"]
 Role = Literal["id", "host", "latitude", "longitude"]
+Task = Literal["price", "category"]
+"""The price is a regression, and the category a classification."""
 Listing = dict[str, Any]
 _Unpublished = SkipJsonSchema[Annotated[Lexicon | None, pydantic.Field(exclude_if=lambda lexicon: lexicon is None)]]
 
@@ -25,7 +27,7 @@ NOT_GIVEN = "not_given"
 MAX_LABEL = 500
 MAX_TEXT = 20_000
 MAX_TAGS = 1_000
-LARGEST = 1e30  # Models work in float32.
+MAX_NUMBER = 1e30  # Models work in float32.
 
 MAPPED_RANK = -1
 """The rank of a name that `--column` mapped to a field. It wins over all of the field's own names."""
@@ -51,9 +53,9 @@ class Field:
     """What it means. Empty for a table's own column."""
     role: Role | None = None
     """Set for the ids and the coordinates, which the models treat specially."""
-    minimum: float = -LARGEST
+    minimum: float = -MAX_NUMBER
     """For a number: the least that is accepted."""
-    maximum: float = LARGEST
+    maximum: float = MAX_NUMBER
     """For a number: the most that is accepted."""
     whole: bool = False
     """True for a number that takes no fractions."""
@@ -99,7 +101,7 @@ class Field:
         """What a valid value is, in words that follow "must be"."""
         if self.kind == "number":
             number = "a whole number" if self.whole else "a finite number"
-            if self.maximum < LARGEST:
+            if self.maximum < MAX_NUMBER:
                 return f"{number} from {self.minimum:,.0f} to {self.maximum:,.0f}"
             return number
         if self.choices:

@@ -73,15 +73,15 @@ _NAME_WORD = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*|\d+")
 _NAME_SEPARATORS = re.compile(r"[\s_.\-]+")
 # Curly quotes and long dashes become their ASCII forms. Zero-width spaces and byte-order marks go.
 _TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--", "\u200b\ufeff")
-_LONGEST_MISSING = max(map(len, MISSING))
+_MAX_MISSING_LENGTH = max(map(len, MISSING))
 _EMPTY_HASH = blake2b(digest_size=6)  # Copying it is quicker than setting one up for each id.
-_LONGEST_NORMALISED = 1_000  # Twice the longest label. One character can unfold into 18, and keys are cached.
+_MAX_NORMALISED_LENGTH = 1_000  # Twice the longest label. One character can unfold into 18, and keys are cached.
 
 
 def plain(text: str) -> str:
     """Text without what a reader does not tell apart: case, spacing, a closing full stop and Unicode forms."""
     if not text.isascii():
-        text = unicodedata.normalize("NFKC", text)[:_LONGEST_NORMALISED].translate(_TYPOGRAPHY)
+        text = unicodedata.normalize("NFKC", text)[:_MAX_NORMALISED_LENGTH].translate(_TYPOGRAPHY)
     return " ".join(text.casefold().split()).rstrip(". ")
 
 
@@ -98,7 +98,7 @@ def name_words(name: str) -> list[str]:
 def is_blank(text: str) -> bool:
     """Whether the text says that there is no value."""
     text = text.strip()
-    return len(text) <= _LONGEST_MISSING and text.lower() in MISSING  # The length saves lowering a description.
+    return len(text) <= _MAX_MISSING_LENGTH and text.lower() in MISSING  # The length saves lowering a description.
 
 
 def fingerprint(text: str) -> int:

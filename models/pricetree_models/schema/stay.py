@@ -15,8 +15,8 @@ from pricetree_models.wording import in_full
 MAX_NIGHTS = 730
 WEEK_NIGHTS = 7
 MONTH_NIGHTS = 28
-_MOST_DATE_PRICES = 2_000
-_LEAST_PRICE = 0.01
+_MAX_DATE_PRICES = 2_000
+_MIN_PRICE = 0.01
 _ISO_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 
 
@@ -40,7 +40,7 @@ def _no_flag(value: object) -> object:
 
 IsoDate = Annotated[date, BeforeValidator(_iso_date)]
 Nights = Annotated[int, Field(ge=1, le=MAX_NIGHTS), BeforeValidator(_no_flag)]
-Price = Annotated[float, Field(ge=_LEAST_PRICE, le=LISTING.target.maximum), BeforeValidator(_no_flag)]
+Price = Annotated[float, Field(ge=_MIN_PRICE, le=LISTING.target.maximum), BeforeValidator(_no_flag)]
 _Fee = Annotated[float, Field(ge=0, le=LISTING.target.maximum), BeforeValidator(_no_flag)]
 _Share = Annotated[float, Field(ge=0, lt=1), BeforeValidator(_no_flag)]
 _CONFIG = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False, defer_build=True)
@@ -55,7 +55,7 @@ class Rules(BaseModel):
     """No night is priced lower."""
     max_price: Price | None = None
     """No night is priced higher."""
-    date_prices: dict[IsoDate, Price] | None = Field(None, max_length=_MOST_DATE_PRICES)
+    date_prices: dict[IsoDate, Price] | None = Field(None, max_length=_MAX_DATE_PRICES)
     """A price for each of these dates, whatever the two limits say. Dates outside the stay are passed over."""
     weekly_discount: _Share | None = None
     """The share taken off a stay of 7 nights or more: 0.1 is 10%."""
@@ -75,7 +75,7 @@ class Stay(BaseModel):
 
 
 _A_DATE = "a date that exists, written as YYYY-MM-DD"
-_A_PRICE = f"a price of at least {_LEAST_PRICE}"
+_A_PRICE = f"a price of at least {_MIN_PRICE}"
 _A_SHARE = "a share from 0 to below 1, such as 0.1 for 10%"
 _EXPECTED = {
     "start": _A_DATE,
@@ -84,7 +84,7 @@ _EXPECTED = {
     "rules": f"an object with any of {listed(Rules.model_fields)}",
     "min_price": _A_PRICE,
     "max_price": _A_PRICE,
-    "date_prices": f'an object of at most {_MOST_DATE_PRICES:,} dates and prices, such as {{"2027-12-31": 400}}',
+    "date_prices": f'an object of at most {_MAX_DATE_PRICES:,} dates and prices, such as {{"2027-12-31": 400}}',
     "weekly_discount": _A_SHARE,
     "monthly_discount": _A_SHARE,
     "stay_fee": "an amount of 0 or more",
@@ -116,7 +116,7 @@ def _refuse_unknown_rules(rules: dict[Any, Any]) -> None:
         message = f"{shown(name)} is not a rule. {hint}The rules are {listed(Rules.model_fields)}."
         raise BadListing(Fault.about(f"rules.{name}"[:MAX_ECHOED], "unknown_field", message, value))
     dates = rules.get("date_prices")
-    if isinstance(dates, dict) and len(dates) > _MOST_DATE_PRICES:  # Pydantic would first check every one.
+    if isinstance(dates, dict) and len(dates) > _MAX_DATE_PRICES:  # Pydantic would first check every one.
         raise BadListing(_fault({"loc": ("rules", "date_prices"), "input": dates}))
 
 

@@ -10,7 +10,7 @@ from pricetree_models.schema.spelling import name_key
 _DIGITS = re.compile(r"\d+")
 # Ordinary columns that are as close to a field as a typo is.
 _NOT_TYPOS = {name_key("number_of_reviews_ly"), name_key("altitude")}
-_SHORTEST_NAME = 4  # Any shorter name is one letter away from many unrelated ones.
+_MIN_NAME_LENGTH = 4  # Any shorter name is one letter away from many unrelated ones.
 _MAX_LENGTH_DIFFERENCE = 2
 # A longer name has room for more wrong letters before it turns into another word.
 _MEDIUM_NAME = 6
@@ -29,16 +29,16 @@ def misspelt(name: str, fields: Iterable[str]) -> str | None:
         if not _may_be_confused(ours, theirs):
             continue
         distance = _unshared_letters(ours, theirs)
-        if distance <= _most_unshared_letters(ours):
+        if distance <= _max_unshared_letters(ours):
             distances[field] = distance
     return min(distances, key=distances.__getitem__, default=None)
 
 
 def _may_be_confused(ours: str, theirs: str) -> bool:
     return (
-        len(ours) >= _SHORTEST_NAME
+        len(ours) >= _MIN_NAME_LENGTH
         and abs(len(ours) - len(theirs)) <= _MAX_LENGTH_DIFFERENCE
-        and len(set(ours) ^ set(theirs)) <= _most_unshared_letters(ours)  # Far quicker than counting them.
+        and len(set(ours) ^ set(theirs)) <= _max_unshared_letters(ours)  # Far quicker than counting them.
         and _DIGITS.findall(ours) == _DIGITS.findall(theirs)
     )
 
@@ -49,7 +49,7 @@ def _unshared_letters(ours: str, theirs: str) -> int:
     return len(ours) + len(theirs) - 2 * shared
 
 
-def _most_unshared_letters(name: str) -> int:
+def _max_unshared_letters(name: str) -> int:
     if len(name) < _MEDIUM_NAME:
         return 1
     if len(name) < _LONG_NAME:

@@ -32,7 +32,7 @@ _MAX_TYPO_CHECKS = 200
 
 _CACHED_NAMES = 1024  # A client sends the same few names in every request.
 _CACHED_SCHEMAS = 32
-_LONGEST_SPELLING = MAX_TAGS * MAX_LABEL  # Of any value. A longer text would take many times its size to split.
+_MAX_VALUE_LENGTH = MAX_TAGS * MAX_LABEL  # Of any value. A longer text would take many times its size to split.
 
 _NUMBER = re.compile(
     r"""
@@ -69,7 +69,7 @@ def coerce(field: Field, value: Any) -> Any:
     """Another spelling of a value, in the field's own type. None if missing; unchanged if unreadable."""
     kind = field.kind
     if isinstance(value, str):
-        if len(value) > _LONGEST_SPELLING:
+        if len(value) > _MAX_VALUE_LENGTH:
             return value
         if is_blank(value):
             return value if field.is_gap_label(value) else None

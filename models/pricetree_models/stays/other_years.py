@@ -17,7 +17,7 @@ _EVENT_REACH_DAYS = 7  # An event that moves mostly lands on the weekend before 
 # Standard deviations of log price.
 _YEARLY_DRIFT = 0.05  # Its variance adds up over the years, as a random walk's does.
 _UNPRICED_SPREAD = 0.15
-_MOST_DRIFT_YEARS = 25
+_MAX_DRIFT_YEARS = 25
 
 
 class Sources(NamedTuple):
@@ -61,10 +61,10 @@ def _sources_of_year(seasons: Seasons, year: int) -> Sources:
     first = seasons.first_day
     last = first + timedelta(day_count - 1)
     dates = [date(year, 1, 1) + timedelta(day) for day in range(366 if isleap(year) else YEAR_DAYS)]
-    namesakes = [_namesake(one, first, last) for one in dates]
+    stand_ins = [_same_date_in_calendar(one, first, last) for one in dates]
 
     own_days = np.array([(one - first).days for one in dates])
-    same_dates = np.array([(one - first).days for one in namesakes]).clip(0, day_count - 1)
+    same_dates = np.array([(one - first).days for one in stand_ins]).clip(0, day_count - 1)
     half_week = WEEK_DAYS // 2
     same_weekdays = same_dates + (own_days - same_dates + half_week) % WEEK_DAYS - half_week
     same_weekdays[same_weekdays < 0] += YEAR_OF_WEEKS
@@ -72,8 +72,8 @@ def _sources_of_year(seasons: Seasons, year: int) -> Sources:
 
     is_fixed = seasons.fixed[same_dates]
     is_unpriced = ~seasons.priced[same_weekdays]
-    years_away = np.array([abs(year - one.year) for one in namesakes])
-    drift = _YEARLY_DRIFT**2 * np.minimum(years_away, _MOST_DRIFT_YEARS)
+    years_away = np.array([abs(year - one.year) for one in stand_ins])
+    drift = _YEARLY_DRIFT**2 * np.minimum(years_away, _MAX_DRIFT_YEARS)
     return Sources(
         dates=np.array([one.isoformat() for one in dates], object),
         days=same_weekdays,
@@ -110,14 +110,14 @@ def _largest_event_around(seasons: Seasons, days: Array) -> Array:
     return np.asarray(around[np.arange(len(days)), events[around].argmax(axis=1)])
 
 
-def _namesake(day: date, first: date, last: date) -> date:
+def _same_date_in_calendar(day: date, first: date, last: date) -> date:
     """The nearest date from `first` to `last` with this day and month."""
     if day > last:
-        namesake = _in_year(day, last.year)
-        return namesake if namesake <= last else _in_year(day, last.year - 1)
+        same_date = _in_year(day, last.year)
+        return same_date if same_date <= last else _in_year(day, last.year - 1)
     if day < first:
-        namesake = _in_year(day, first.year)
-        return namesake if namesake >= first else _in_year(day, first.year + 1)
+        same_date = _in_year(day, first.year)
+        return same_date if same_date >= first else _in_year(day, first.year + 1)
     return day
 
 

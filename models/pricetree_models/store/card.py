@@ -7,8 +7,7 @@ from pydantic import Field
 
 from pricetree_models.read.read_report import ReadReport
 from pricetree_models.record import Record
-from pricetree_models.schema.fields import Schema
-from pricetree_models.schema.task import Task
+from pricetree_models.schema.fields import Schema, Task
 from pricetree_models.store.calendar_card import CalendarCard
 from pricetree_models.store.evaluation import Evaluation
 

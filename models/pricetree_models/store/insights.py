@@ -3,7 +3,7 @@
 from typing import Literal
 
 from pricetree_models.record import Record
-from pricetree_models.schema.task import Task
+from pricetree_models.schema.fields import Task
 
 Method = Literal["shap", "gain", "permutation"]
 

@@ -7,7 +7,7 @@ from pricetree_models.encode.encoder import Encoder
 from pricetree_models.estimators.predictor import Predictor
 from pricetree_models.estimators.seasons import Seasons
 from pricetree_models.estimators.trees import Trees
-from pricetree_models.schema.task import Task
+from pricetree_models.schema.fields import Task
 from pricetree_models.store.card import Card
 from pricetree_models.store.comparables import Comparables
 from pricetree_models.store.insights import Insights

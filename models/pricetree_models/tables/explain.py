@@ -5,8 +5,7 @@ import numpy as np
 from pricetree_models.errors import BadListing
 from pricetree_models.read.blocks import Block
 from pricetree_models.read.values.conventions import Conventions
-from pricetree_models.schema.fields import NOT_GIVEN
-from pricetree_models.schema.task import Task
+from pricetree_models.schema.fields import NOT_GIVEN, Task
 from pricetree_models.score.chunks import price_chunk
 from pricetree_models.score.prediction_columns import prediction_table, prediction_types
 from pricetree_models.served import ServedModel

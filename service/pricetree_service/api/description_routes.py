@@ -5,8 +5,8 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import HTMLResponse
 
-from pricetree_models.explain.rules import Node, Rule, Source
-from pricetree_models.schema.task import Task
+from pricetree_models.explain.rules.tree_rules import Node, Rule, Source
+from pricetree_models.schema.fields import Task
 from pricetree_models.score.answers import answer
 from pricetree_models.store.insights import Cell, Importance, Method, Place
 from pricetree_service.api.bodies import dump_json

@@ -8,9 +8,9 @@ from typing_extensions import TypedDict
 
 from pricetree_models.estimators.ranges import COVERAGE
 from pricetree_models.schema import fields
+from pricetree_models.schema.fields import Task
 from pricetree_models.schema.listing import LISTING
 from pricetree_models.schema.stay import IsoDate, Nights, Price, Rules
-from pricetree_models.schema.task import Task
 from pricetree_models.schema.validate import annotation
 from pricetree_models.store.insights import Method
 from pricetree_service.refs import MAX_VERSION

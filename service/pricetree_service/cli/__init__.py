@@ -10,40 +10,36 @@ import typer
 
 from pricetree_models.errors import PricetreeError
 from pricetree_models.garbage import collect_rarely
-from pricetree_service.cli import (
-    alias_commands,
-    analysis_commands,
-    archive_commands,
-    compare_command,
-    delete_commands,
-    evaluate_command,
-    key_commands,
-    leaderboard_commands,
-    log_command,
-    pretrain_command,
-    serve_commands,
-    table_commands,
-    train_command,
-    version_commands,
+from pricetree_service.cli.commands import (
+    aliases,
+    analysis,
+    compare,
+    evaluate,
+    keys,
+    leaderboard,
+    log,
+    pretrain,
+    serve,
+    tables,
+    train,
+    versions,
 )
 from pricetree_service.cli.interrupts import exit_on_signal
 from pricetree_service.cli.misplaced_urls import UrlHidingGroup, without_urls
-from pricetree_service.cli.terminal import say
+from pricetree_service.cli.output.terminal import say
 
 _COMMAND_MODULES = (  # In the order of `--help`.
-    serve_commands,
-    train_command,
-    pretrain_command,
-    table_commands,
-    evaluate_command,
-    analysis_commands,
-    log_command,
-    leaderboard_commands,
-    version_commands,
-    compare_command,
-    alias_commands,
-    delete_commands,
-    archive_commands,
+    serve,
+    train,
+    pretrain,
+    tables,
+    evaluate,
+    analysis,
+    log,
+    leaderboard,
+    versions,
+    compare,
+    aliases,
 )
 
 app = typer.Typer(
@@ -57,7 +53,7 @@ app = typer.Typer(
 )
 for module in _COMMAND_MODULES:
     app.add_typer(module.app)
-app.add_typer(key_commands.app, name="keys")
+app.add_typer(keys.app, name="keys")
 
 
 def main() -> None:

@@ -1,10 +1,12 @@
-"""The arguments and options that several commands share."""
+"""The arguments and options that several commands share, and reading the files that they name."""
 
-from typing import Annotated, Literal
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from pricetree_models.errors import BadOption, shown
+from pricetree_service.cli.output.progress import progress
 from pricetree_service.option_values import MAX_SEED
 
 RefArgument = Annotated[str, typer.Argument(metavar="REF", help="NAME for its live version, NAME:3 or NAME:staging.")]
@@ -42,6 +44,12 @@ Bands = Annotated[
 ]
 Seed = Annotated[int, typer.Option(min=0, max=MAX_SEED, help="The same seed and data give the same model.")]
 
+if TYPE_CHECKING:
+    from pricetree_models.read.dataset import Dataset
+    from pricetree_models.read.options import ReadOptions
+    from pricetree_models.read.sources.locations import Location
+    from pricetree_models.read.training_set import DatasetSpec
+
 
 def parse_pairs(option: str, texts: list[str] | None, example: str) -> dict[str, str]:
     """The values of a repeated option of the form KEY=VALUE."""
@@ -54,3 +62,38 @@ def parse_pairs(option: str, texts: list[str] | None, example: str) -> dict[str,
             raise BadOption(f"{option} {shown(text)} needs two sides, as in {option} {example}.")
         pairs[key] = value
     return pairs
+
+
+def read_options(
+    encoding: str, decimal: str | None, columns: list[str] | None, ignore: list[str] | None
+) -> "ReadOptions":
+    """From a command's options, with the limits from the settings."""
+    from pricetree_service.settings import load_settings
+
+    renames = parse_pairs("--column", columns, "nightly_rate=price")
+    return load_settings().read_options(encoding, decimal, renames, tuple(ignore or ()))
+
+
+def dataset_spec(
+    target: str | None, features: list[str] | None, currency: str | None, per: str | None, types: list[str] | None
+) -> "DatasetSpec":
+    from pricetree_models.read.training_set import DatasetSpec
+
+    kinds = parse_pairs("--type", types, "zipcode=label")
+    return DatasetSpec(target, tuple(features or ()), per, bool(currency), kinds)
+
+
+def read_files(
+    files: "Sequence[Location]",
+    target: str | None,
+    features: list[str] | None,
+    currency: str | None,
+    options: "ReadOptions",
+    per: str | None = None,
+    types: list[str] | None = None,
+) -> "Dataset":
+    from pricetree_models.read.training_set import read_dataset
+
+    spec = dataset_spec(target, features, currency, per, types)
+    with progress() as advance:
+        return read_dataset(files, spec, options, advance)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from pricetree_service.cli.terminal import say
+from pricetree_service.cli.output.terminal import say
 
 if TYPE_CHECKING:
     from pricetree_service.registry import Registry

@@ -4,9 +4,9 @@ import math
 from functools import partial
 from typing import Any
 
-from pricetree_models.evaluate.gate import no_better_than_baseline
-from pricetree_models.explain.amenity_worth import amenity_worths
-from pricetree_models.schema.task import Task
+from pricetree_models.evaluate.gate.card_rules import no_better_than_baseline
+from pricetree_models.explain.what_if import amenity_worths
+from pricetree_models.schema.fields import Task
 from pricetree_models.served import ServedModel
 from pricetree_models.store.card import Card
 from pricetree_models.store.evaluation import Scores

@@ -5,7 +5,7 @@ from textwrap import wrap
 
 from markupsafe import Markup
 
-from pricetree_models.explain.rules import Node, TreeRules
+from pricetree_models.explain.rules.tree_rules import Node, TreeRules
 from pricetree_models.store.card import Card
 from pricetree_models.wording import amount
 from pricetree_service.pages.colours import CATEGORICAL, SEQUENTIAL, colour_at

@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Literal
 
 from pricetree_models.record import Record
-from pricetree_models.schema.task import Task
+from pricetree_models.schema.fields import Task
 from pricetree_models.store.card import Card
 
 Scope = Literal["read", "admin"]

@@ -14,7 +14,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 from pricetree_models.estimators.model import outputs
 from pricetree_models.estimators.trees import LEAF
-from pricetree_models.explain.shap import TreeShap
+from pricetree_models.explain.shap.tree_shap import TreeShap
 from pricetree_models.fit.algorithms.pruning import collapse_points
 from pricetree_models.fit.algorithms.tree_conversion import from_sklearn, from_xgboost, join
 

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from pricetree_models.evaluate import gate, replacement
+from pricetree_models.evaluate.gate.card_rules import card_objections
+from pricetree_models.evaluate.gate.objections import objections
 from pricetree_models.evaluate.paired import margin_of_mean, paired_errors
 from pricetree_models.fit.packing import train_and_pack
 from pricetree_models.fit.train_options import Options
@@ -35,7 +36,7 @@ def without(*names):
 
 def judged(new, live=None):
     live = live or served_model().version
-    return " ".join(replacement.objections(live, unpack(new.archive), new.held_out.against(live, new.card)))
+    return " ".join(objections(live, unpack(new.archive), new.held_out.against(live, new.card)))
 
 
 def with_evaluation(card, **changes):
@@ -57,15 +58,15 @@ def test_one_large_host_does_not_drown_a_difference():
     live = np.full(400, 0.2)
     new = np.where(np.arange(400) < 100, 0.9, 0.22)
     version = served_model().version
-    assert replacement.objections(version, version, paired_errors(live, new, np.arange(400).clip(min=99)))
+    assert objections(version, version, paired_errors(live, new, np.arange(400).clip(min=99)))
 
 
 def test_one_large_host_is_not_a_certain_difference():
     live = np.full(400, 0.2)
     new = np.where(np.arange(400) < 100, 0.4, 0.2)
     version = served_model().version
-    assert replacement.objections(version, version, paired_errors(live, new, np.arange(400)))
-    assert not replacement.objections(version, version, paired_errors(live, new, np.arange(400).clip(min=99)))
+    assert objections(version, version, paired_errors(live, new, np.arange(400)))
+    assert not objections(version, version, paired_errors(live, new, np.arange(400).clip(min=99)))
 
 
 @pytest.mark.parametrize(
@@ -75,14 +76,14 @@ def test_one_large_host_is_not_a_certain_difference():
 def test_a_rise_must_pass_both_the_noise_and_the_floor(second, margin, objects):
     version = served_model().version
     errors = PairedErrors(rows=500, hosts=300, first=0.2, second=second, host_difference=second - 0.2, margin=margin)
-    assert bool(replacement.objections(version, version, errors)) == objects
+    assert bool(objections(version, version, errors)) == objects
 
 
 def test_few_hosts_raise_the_floor():
     version = served_model().version
     errors = PairedErrors(rows=20, hosts=20, first=0.3146, second=0.3454, host_difference=0.0308, margin=0.0287)
-    assert not replacement.objections(version, version, errors)
-    assert replacement.objections(version, version, errors.model_copy(update={"second": 0.38}))
+    assert not objections(version, version, errors)
+    assert objections(version, version, errors.model_copy(update={"second": 0.38}))
 
 
 def with_scores(card, data_hash, **changes):
@@ -96,7 +97,7 @@ def test_the_share_of_wrong_categories_may_differ_by_its_noise(rows, data_hash, 
     category = card.evaluation.overall.category
     live = with_scores(card, "a", rows=rows, category=category.model_copy(update={"accuracy": 0.85}))
     new = with_scores(card, data_hash, rows=rows, category=category.model_copy(update={"accuracy": 0.7}))
-    assert bool(gate.objections(live, new)) == objects
+    assert bool(card_objections(live, new)) == objects
 
 
 def test_a_first_version_without_a_prior_needs_the_largest_gain():
@@ -106,9 +107,9 @@ def test_a_first_version_without_a_prior_needs_the_largest_gain():
     card = trained().card
     stored = card.evaluation.overall.error
     without_prior = card.model_copy(update={"provenance": card.provenance.model_copy(update={"prior": None})})
-    assert "could be luck" in gate.objections(None, with_gain(without_prior, 0.1))[0]
-    assert gate.objections(card, with_gain(without_prior, 0.1)) == gate.objections(None, with_gain(card, 0.1)) == []
-    assert "could be luck" in gate.objections(card, with_gain(card, 0.05))[0]
+    assert "could be luck" in card_objections(None, with_gain(without_prior, 0.1))[0]
+    assert card_objections(card, with_gain(without_prior, 0.1)) == card_objections(None, with_gain(card, 0.1)) == []
+    assert "could be luck" in card_objections(card, with_gain(card, 0.05))[0]
 
 
 def test_a_target_that_can_be_negative_may_not_change_its_units():
@@ -118,9 +119,9 @@ def test_a_target_that_can_be_negative_may_not_change_its_units():
         return unpack(candidate(rows, target="gain").archive)
 
     live = version(0)
-    assert replacement.objections(live, version(1)) == []
+    assert objections(live, version(1)) == []
     for changed in (version(1, scale=0.01), version(1, shift=273)):
-        assert "The gain jumped from" in " ".join(replacement.objections(live, changed))
+        assert "The gain jumped from" in " ".join(objections(live, changed))
 
 
 def test_a_version_has_no_advantage_on_its_own_training_rows():
@@ -185,15 +186,15 @@ def test_lost_host_ids_are_stopped():
 def test_another_city_with_the_same_prices_is_stopped():
     live = served_model().version
     moved = replace(live, market=live.market + np.array([3, 0]))
-    [reason] = replacement.objections(live, moved)
+    [reason] = objections(live, moved)
     assert reason.startswith("The market moved by 329 km")
 
 
 def test_prices_by_date_may_be_gained_but_not_lost():
     plain = trained().card
     dated = plain.model_copy(update={"calendar": CalendarCard.model_construct()})
-    assert gate.objections(plain, dated) == gate.objections(dated, dated) == []
-    [reason] = gate.objections(dated, plain)
+    assert card_objections(plain, dated) == card_objections(dated, dated) == []
+    [reason] = card_objections(dated, plain)
     assert "Add --calendar" in reason
 
 
@@ -201,10 +202,10 @@ def test_stored_errors_of_two_files_may_differ_by_their_noise():
     live = trained().card
     error = live.evaluation.overall.error
     worse = with_evaluation(trained("tree").card, error_margin=error)
-    assert "error rose" in gate.objections(live, worse)[0]  # Of one file, no difference is the sample's doing.
+    assert "error rose" in card_objections(live, worse)[0]  # Of one file, no difference is the sample's doing.
     provenance = worse.provenance.model_copy(update={"data_hash": "another"})
     assert not any(
-        "error rose" in reason for reason in gate.objections(live, worse.model_copy(update={"provenance": provenance}))
+        "error rose" in reason for reason in card_objections(live, worse.model_copy(update={"provenance": provenance}))
     )
 
 
@@ -214,8 +215,8 @@ def test_format_1s_placeholders_do_not_hide_a_worse_candidate():
     live = with_evaluation(card, without_placeholders=None, margin_without_placeholders=None, error_margin=None)
     tally = Tally(reason="only evaluated on: the price is over 25 times above or below the median", count=24)
     live = live.model_copy(update={"data": live.data.model_copy(update={"rows_discounted": [tally]})})
-    assert gate.objections(live, card) == []
-    assert "median miss rose" in gate.objections(live, trained("chaid").card)[0]
+    assert card_objections(live, card) == []
+    assert "median miss rose" in card_objections(live, trained("chaid").card)[0]
 
 
 def test_a_format_1_version_is_not_tried_on_rows_that_it_knows():

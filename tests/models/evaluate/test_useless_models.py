@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from pricetree_models.evaluate.gate import no_better_than_baseline
+from pricetree_models.evaluate.gate.card_rules import no_better_than_baseline
 from pricetree_models.sample import sample_market, write_sample
 from pricetree_models.store.evaluation import Baseline
 from support import trained

@@ -12,9 +12,9 @@ from pricetree_models.encode.column import Column
 from pricetree_models.estimators.dense import Dense
 from pricetree_models.estimators.inputs import BETWEEN, SCALED, Inputs
 from pricetree_models.estimators.model import outputs
-from pricetree_models.explain.attribution import Attributor
-from pricetree_models.explain.remainder import UnsoundAttribution
-from pricetree_models.explain.shap import TreeShap
+from pricetree_models.explain.shap.attribution import Attributor
+from pricetree_models.explain.shap.remainder import UnsoundAttribution
+from pricetree_models.explain.shap.tree_shap import TreeShap
 from pricetree_models.fit.algorithms.specs import ALGORITHMS
 from pricetree_models.sample import sample_market
 from pricetree_models.served import ServedModel

@@ -9,8 +9,7 @@ import pytest
 
 import ask
 from pricetree_models.errors import BadListing, BadOption, Private
-from pricetree_models.explain.reasons import main_reasons
-from pricetree_models.explain.sentence import sentence
+from pricetree_models.explain.reasons import main_reasons, sentence
 from pricetree_models.sample import sample_market
 from pricetree_service.pages.report import render_report
 from support import FULL, SHORT, dataset_of, estimate, fit, price_of, requests, served_model

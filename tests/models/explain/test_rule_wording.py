@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ask
-from pricetree_models.explain.conditions import Condition
-from pricetree_models.explain.rule_wording import RuleWording
+from pricetree_models.explain.rules.conditions import Condition
+from pricetree_models.explain.rules.wording import RuleWording
 from pricetree_models.sample import sample_market
 from pricetree_models.served import ServedModel
 from pricetree_models.store.archive import unpack

@@ -98,6 +98,6 @@ def test_a_version_that_cannot_answer_every_question_is_not_stored(plan, monkeyp
     def fail(*arguments):
         raise RuntimeError("broken on purpose")
 
-    monkeypatch.setattr("pricetree_models.explain.paths.PathFinder.paths", fail)
+    monkeypatch.setattr("pricetree_models.explain.rules.paths.PathFinder.paths", fail)
     with pytest.raises(RuntimeError, match="broken on purpose"):
         fit(plan.dataset, algorithm="median")

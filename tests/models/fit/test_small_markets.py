@@ -1,6 +1,6 @@
 """What is said about a market of a few listings, or of a few columns, is true and of use."""
 
-from pricetree_models.evaluate.gate import no_better_than_baseline
+from pricetree_models.evaluate.gate.card_rules import no_better_than_baseline
 from pricetree_models.sample import sample_market, write_sample
 from pricetree_models.store.evaluation import Baseline
 from support import SHORT, dataset_of, fit, price_of, trained

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from pricetree_models.evaluate.drift import drift, profiles
-from pricetree_models.evaluate.gate import objections
+from pricetree_models.evaluate.gate.objections import objections
 from pricetree_models.sample import sample_market
 from support import dataset_of, served_model, trained
 

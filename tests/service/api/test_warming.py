@@ -11,7 +11,7 @@ from support import FULL, served_model, trained
 
 WITHOUT_LANES = """
 import json, sys
-sys.modules["pricetree_models.explain.lanes"] = None  # Importing it now fails.
+sys.modules["pricetree_models.explain.shap.lanes"] = None  # Importing it now fails.
 from pricetree_models.served import ServedModel
 from pricetree_models.store.archive import unpack
 
@@ -39,8 +39,8 @@ def test_predictions_outlive_a_shap_kernel_that_cannot_be_imported():
 
 
 def test_warming_returns_the_failure_of_every_other_question(monkeypatch):
-    monkeypatch.setattr("pricetree_models.explain.paths.PathFinder.paths", fail)
-    monkeypatch.setattr("pricetree_models.explain.similar.ComparableFinder.find", fail)
+    monkeypatch.setattr("pricetree_models.explain.rules.paths.PathFinder.paths", fail)
+    monkeypatch.setattr("pricetree_models.explain.comparables.ComparableFinder.find", fail)
     failures = ServedModel(served_model().version).warm()
     assert list(map(str, failures)) == ["broken on purpose", "broken on purpose"]
 

@@ -5,12 +5,12 @@ from functools import cache
 
 import pytest
 
-from pricetree_models.explain.amenity_worth import amenity_worths
+from pricetree_models.explain.what_if import amenity_worths
 from pricetree_models.sample import sample_market
 from pricetree_models.served import ServedModel
 from pricetree_models.store.archive import unpack
 from pricetree_models.store.evaluation import Baseline
-from pricetree_service.cli import render
+from pricetree_service.cli.output import render
 from pricetree_service.pages.report import render_report
 from pricetree_service.pages.tree import draw_tree
 from support import ROOT, dataset_of, estimate, fit, price_of, served_model

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from pricetree_models.fit.algorithms import auto, boosting, decision_tree, dense_models, forest, point_models
 from pricetree_models.fit.algorithms.training_data import Fitted, Params, TrainingData
-from pricetree_models.schema.task import Task
+from pricetree_models.schema.fields import Task
 
 AUTO = "auto"
 

@@ -15,7 +15,7 @@ from pricetree_models.fit.train_options import Options
 from pricetree_models.fit.validation.folds import FoldData
 from pricetree_models.fit.validation.plan import CrossValidationPlan
 from pricetree_models.read.read_report import ReadReport, Source, Tally
-from pricetree_models.schema.task import Task
+from pricetree_models.schema.fields import Task
 from pricetree_models.store.calendar_card import CalendarCard
 from pricetree_models.store.card import Card, PriorUse, Provenance
 from pricetree_models.store.evaluation import Evaluation

@@ -8,7 +8,7 @@ from pricetree_models.encode.meridian import on_earth
 from pricetree_models.fit.reports.known_labels import has_tags
 from pricetree_models.fit.validation.plan import CrossValidationPlan
 from pricetree_models.read.dataset import Dataset
-from pricetree_models.schema.task import Task
+from pricetree_models.schema.fields import Task
 from pricetree_models.store.comparables import GRID_DEGREES, Comparables, Owners, Trait
 from pricetree_models.store.insights import Insights
 

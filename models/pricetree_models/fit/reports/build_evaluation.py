@@ -4,9 +4,8 @@ import numpy as np
 
 from pricetree_models.arrays import Array
 from pricetree_models.evaluate.curves import calibration_curves, roc_curves, rounded_curve
-from pricetree_models.evaluate.outcomes import Outcomes
+from pricetree_models.evaluate.outcomes import Outcomes, segment_scores
 from pricetree_models.evaluate.paired import margin_of_mean
-from pricetree_models.evaluate.segments import segment_scores
 from pricetree_models.fit.validation.cross_validation import Fits
 from pricetree_models.fit.validation.out_of_fold import Calibrated
 from pricetree_models.fit.validation.plan import CrossValidationPlan

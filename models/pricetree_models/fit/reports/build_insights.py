@@ -14,7 +14,7 @@ from pricetree_models.fit.reports.value_steps import value_steps
 from pricetree_models.fit.validation.cross_validation import Fits
 from pricetree_models.fit.validation.out_of_fold import Calibrated
 from pricetree_models.fit.validation.plan import CrossValidationPlan
-from pricetree_models.schema.task import Task
+from pricetree_models.schema.fields import Task
 from pricetree_models.store.insights import Effect, Insights
 from pricetree_models.store.version import SurrogateTree
 

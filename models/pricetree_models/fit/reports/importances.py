@@ -8,11 +8,11 @@ from pricetree_models.arrays import Array
 from pricetree_models.estimators.model import Model, outputs
 from pricetree_models.estimators.predictor import Predictor
 from pricetree_models.estimators.trees import LEAF, Trees
-from pricetree_models.explain.attribution import Attributor
+from pricetree_models.explain.shap.attribution import Attributor
 from pricetree_models.fit.algorithms.training_data import TrainingData
 from pricetree_models.fit.features.masking import FeatureMasker
 from pricetree_models.fit.validation.cross_validation import Fits
-from pricetree_models.schema.task import Task
+from pricetree_models.schema.fields import Task
 from pricetree_models.store.insights import Importance, Method
 
 _BACKGROUND_ROWS = 24  # Sampled SHAP's cost for each request grows with them.

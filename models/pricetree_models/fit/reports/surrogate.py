@@ -16,8 +16,8 @@ from pricetree_models.fit.algorithms.pruning import without_idle_splits
 from pricetree_models.fit.algorithms.training_data import Params, TrainingData
 from pricetree_models.fit.validation.folds import FoldData
 from pricetree_models.fit.validation.splitting import assign_folds
+from pricetree_models.schema.fields import Task
 from pricetree_models.schema.target import Target
-from pricetree_models.schema.task import Task
 from pricetree_models.store.card import Fidelity
 from pricetree_models.store.version import SurrogateTree
 

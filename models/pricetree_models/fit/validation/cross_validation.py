@@ -19,7 +19,7 @@ from pricetree_models.fit.validation.permutation import permutation_importance
 from pricetree_models.fit.validation.plan import CrossValidationPlan
 from pricetree_models.fit.validation.request_kinds import RequestKind, as_request
 from pricetree_models.progress import Progress
-from pricetree_models.schema.task import Task
+from pricetree_models.schema.fields import Task
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,7 @@ from pricetree_models.fit.algorithms.training_data import Fitted, TrainingData
 from pricetree_models.fit.features.fit_encoder import fit_encoder
 from pricetree_models.fit.features.masking import FeatureMasker
 from pricetree_models.fit.validation.plan import CrossValidationPlan
-from pricetree_models.schema.fields import Schema
-from pricetree_models.schema.task import Task
+from pricetree_models.schema.fields import Schema, Task
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from pricetree_models.arrays import Array
 from pricetree_models.fit.features.masking import FeatureMasker
 from pricetree_models.fit.validation.folds import FoldModel
 from pricetree_models.fit.validation.plan import CrossValidationPlan
-from pricetree_models.schema.task import Task
+from pricetree_models.schema.fields import Task
 
 _MOST_ROWS = 400  # Each group of fields costs one more prediction of them all.
 

@@ -1,0 +1,1 @@
+"""The commands, each module with a Typer app of its own."""

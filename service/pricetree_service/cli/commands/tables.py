@@ -1,0 +1,158 @@
+"""The commands that answer for each listing of a file: predict, review and calendar."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import orjson
+import typer
+
+from pricetree_models.errors import BadOption, shown
+from pricetree_service.cli.arguments import (
+    Columns,
+    Decimal,
+    Encoding,
+    FileArgument,
+    Ignore,
+    Query,
+    RefArgument,
+    read_options,
+)
+from pricetree_service.cli.output.progress import progress
+from pricetree_service.cli.output.tables import JsonLines, Output, open_output, output_format, refuse_to_overwrite_input
+from pricetree_service.cli.output.terminal import say
+from pricetree_service.file_arguments import locate
+from pricetree_service.option_values import MAX_COVERAGE, MIN_COVERAGE
+from pricetree_service.registry_access import open_version
+
+if TYPE_CHECKING:
+    from pricetree_models.read.options import ReadOptions
+    from pricetree_models.served import ServedModel
+    from pricetree_models.tables.job import Question
+
+app = typer.Typer()
+
+Coverage = Annotated[
+    float, typer.Option(min=MIN_COVERAGE, max=MAX_COVERAGE, help="The share of such listings that the range holds.")
+]
+_EXAMPLE_RULES = '{"min_price": 80, "stay_fee": 40}'
+
+
+@app.command()
+def predict(
+    ref: RefArgument,
+    file: FileArgument,
+    output: Output = None,
+    coverage: Coverage = 0.8,
+    query: Query = None,
+    ignore: Ignore = None,
+    column: Columns = None,
+    encoding: Encoding = "utf-8",
+    decimal: Decimal = None,
+    as_json: JsonLines = False,
+) -> None:
+    """Price a file: one row out for each listing, in order."""
+    from pricetree_models.tables.predict import Predict
+
+    reading = read_options(encoding, decimal, column, ignore)
+    _answer_file(partial(Predict, coverage=coverage), ref, file, query, reading, output, as_json)
+
+
+@app.command()
+def review(
+    ref: RefArgument,
+    file: FileArgument,
+    output: Output = None,
+    coverage: Coverage = 0.8,
+    query: Query = None,
+    ignore: Ignore = None,
+    column: Columns = None,
+    encoding: Encoding = "utf-8",
+    decimal: Decimal = None,
+    as_json: JsonLines = False,
+) -> None:
+    """Hold a file's asking prices against the estimates: a verdict and its reasons for each listing, in order."""
+    from pricetree_models.tables.review import ReviewPrices
+
+    reading = read_options(encoding, decimal, column, ignore)
+    _answer_file(partial(ReviewPrices, coverage=coverage), ref, file, query, reading, output, as_json)
+
+
+@app.command()
+def calendar(
+    ref: RefArgument,
+    file: FileArgument,
+    start: Annotated[str, typer.Option(metavar="DATE", help="The first night, as YYYY-MM-DD.")],
+    nights: Annotated[int, typer.Option(metavar="N", help="How many nights, up to 730.")],
+    base_price: Annotated[
+        float | None, typer.Option(metavar="PRICE", help="Every listing's typical night, instead of its estimate.")
+    ] = None,
+    rules: Annotated[
+        str | None, typer.Option(metavar="JSON", help=f"The host's rules, as the API takes them: {_EXAMPLE_RULES}")
+    ] = None,
+    output: Output = None,
+    coverage: Coverage = 0.8,
+    query: Query = None,
+    ignore: Ignore = None,
+    column: Columns = None,
+    encoding: Encoding = "utf-8",
+    decimal: Decimal = None,
+    as_json: JsonLines = False,
+) -> None:
+    """Price each night of a stay, for every listing of a file. The version must be trained with --calendar."""
+    from pricetree_models.schema.stay import read_stay
+    from pricetree_models.tables.calendar import Calendar
+
+    stay = read_stay(start, nights, base_price, _parse_rules(rules))
+    reading = read_options(encoding, decimal, column, ignore)
+    _answer_file(partial(Calendar, coverage=coverage, stay=stay), ref, file, query, reading, output, as_json)
+
+
+def _answer_file(
+    question_for: "Callable[[ServedModel], Question]",
+    ref: str,
+    file: str,
+    query: str | None,
+    reading: "ReadOptions",
+    output: Path | None,
+    as_json: bool,
+) -> None:
+    from pricetree_models.read.reader import open_reader
+    from pricetree_models.tables.job import TableJob
+    from pricetree_models.tables.writer import TableWriter
+
+    refuse_to_overwrite_input(file, output)
+    file_format = output_format(output, as_json)
+    name, version, model = open_version(ref)
+    question = question_for(model)
+    writer = TableWriter(question.column_types(), file_format)
+
+    location = locate(file, query, model=name)
+    with open_reader(location, model.version.card.fields, reading, question.reads_target) as reader:
+        job = TableJob(question, reader)
+        for note in job.opening_notes():
+            say(note)
+        with progress() as advance, open_output(output, writer) as write:
+            for rendered in job.run(writer.render_answer, advance, parallel=True):
+                write(rendered)
+        for note in reader.file.totals_notes():
+            say(note)
+
+    totals = job.totals
+    answered = totals.rows - totals.failed
+    say(f"{question.done.capitalize()} {answered:,} of {totals.rows:,} listings with {name}:{version}.")
+    job.require_an_answer()
+    if totals.first_error:
+        say(f"The others have their reason in the error column. The first: {totals.first_error}")
+    for finding in question.findings(totals.counts):
+        say(finding)
+
+
+def _parse_rules(text: str | None) -> Any:
+    if text is None:
+        return None
+    try:
+        return orjson.loads(text)
+    except orjson.JSONDecodeError:
+        raise BadOption(f"--rules {shown(text)} is not JSON. Write it as in --rules '{_EXAMPLE_RULES}'.") from None
