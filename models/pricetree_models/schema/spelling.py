@@ -138,6 +138,14 @@ def split_tags(text: str) -> list[str] | dict[str, bool] | None:
     return [tag for tag in tags if tag]
 
 
+def max_tag_count(text: str) -> int:
+    """At least as many as the values that `split_tags` makes of the text, and far quicker to find."""
+    separators = sum(map(text.count, ",;|:[{"))
+    quoted = (text.count('"') + text.count("'")) // 2
+    gaps = text.count("None") + text.count("nan")  # Like quoted items, they need only a space between them.
+    return 1 + separators + quoted + gaps
+
+
 def _unescaped(text: str) -> str:
     if "\\" not in text:
         return text

@@ -1,1 +1,4 @@
-"""The HTTP service. A request passes `middleware`, then reaches a route, which takes its version from `model_cache`."""
+"""The HTTP service. docs/architecture.md follows one request through it.
+
+A request comes from `transport`, passes `middleware`, and reaches one of the `routes`. `service` holds what they share.
+"""

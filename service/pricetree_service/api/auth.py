@@ -6,13 +6,10 @@ import time
 from functools import lru_cache
 from urllib.parse import urlsplit
 
-from starlette.types import Scope
-
+from pricetree_service.api.request_state import RequestState
 from pricetree_service.errors import Forbidden, Unauthorized
 from pricetree_service.registry.keys import Keys, digest
 from pricetree_service.registry.records import Key
-
-Headers = dict[bytes, bytes]
 
 # These hold no data. Every other request is checked, also one for a route that is added later or does not exist.
 _OPEN_PATHS = frozenset(
@@ -65,10 +62,10 @@ class ApiKeyAuth:
         age = time.monotonic() - self._last_refresh
         return age > _MIN_REFRESH_SECONDS and not self._refresh_lock.locked()
 
-    def authorize(self, scope: Scope, headers: Headers) -> str | None:
+    def authorize(self, request: RequestState) -> str | None:
         """The name of the request's key, or None if it needs none. Raises if the request may not pass."""
-        is_write = scope["method"] not in _READ_METHODS
-        scheme, _, secret = headers.get(b"authorization", b"").partition(b" ")
+        is_write = request.method not in _READ_METHODS
+        scheme, _, secret = request.headers.get(b"authorization", b"").partition(b" ")
         key = None
         if secret and scheme.lower() == b"bearer":
             key = self._active_keys.get(digest(secret.strip()))
@@ -85,7 +82,7 @@ class ApiKeyAuth:
             raise Unauthorized(f"{reason} {_HOW_TO_SEND_A_KEY}")
         if is_write:
             raise Unauthorized("Writing needs an admin key. `pricetree keys create NAME --scope admin` makes one.")
-        if not (self._allow_anonymous or _is_direct_local_request(scope, headers)):
+        if not (self._allow_anonymous or _is_direct_local_request(request)):
             reason = "Only direct requests to localhost are open; this one needs a key."
             raise Unauthorized(f"{reason} {_HOW_TO_SEND_A_KEY}")
         return None
@@ -102,15 +99,14 @@ def is_loopback(host: str) -> bool:
     return address.is_loopback
 
 
-def _is_direct_local_request(scope: Scope, headers: Headers) -> bool:
-    client = scope.get("client")  # (address, port)
-    if not (client and is_loopback(client[0])):
+def _is_direct_local_request(request: RequestState) -> bool:
+    if not (request.client_host and is_loopback(request.client_host)):
         return False
     # A web page whose name was pointed at 127.0.0.1 (DNS rebinding) also connects from loopback.
-    if not _is_loopback_host_header(headers.get(b"host", b"")):
+    if not _is_loopback_host_header(request.headers.get(b"host", b"")):
         return False
     # So does a proxy on this machine.
-    return not any(name.startswith(_PROXY_HEADERS) for name in headers)
+    return not any(name.startswith(_PROXY_HEADERS) for name in request.headers)
 
 
 @lru_cache(_CACHED_HOSTS)

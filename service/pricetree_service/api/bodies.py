@@ -1,101 +1,188 @@
-"""Reading a request's JSON body within a limit, and writing an answer's."""
+"""A request's body, read and parsed within the limits on its size, time and memory; and an answer's."""
 
+import asyncio
 import io
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from time import monotonic
-from typing import Any, TypeVar
+import zlib
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, Self, TypeVar
 
 import orjson
 from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
 from starlette.requests import ClientDisconnect
-from starlette.types import Message, Receive, Scope
+from starlette.types import Message, Receive, Send
 
-from pricetree_models.errors import BadListing, Fault
-from pricetree_service.api.body_slots import Room
+from pricetree_models.errors import BadListing, Fault, shown
+from pricetree_models.schema.spelling import max_tag_count
 from pricetree_service.api.problems import from_validation_errors
-from pricetree_service.errors import TooLarge, TooSlow
+from pricetree_service.api.request_state import RequestState
+from pricetree_service.errors import Busy, TooLarge, TooSlow
 
 KIBIBYTE = 2**10
 MEBIBYTE = 2**20
 SMALL_BODY_BYTES = 64 * KIBIBYTE  # Any listing of a usual size. It needs no slot.
 MAX_BODY_BYTES = MEBIBYTE
+MAX_BATCH_BYTES = 32 * MEBIBYTE
 BODY_SECONDS = 60
-ARRIVED_BYTES = "arrived_bytes"  # A key of the scope, set once all of the body has arrived: how much is still unread.
+BODY_SLOTS = {SMALL_BODY_BYTES: 32, MAX_BODY_BYTES: 4}  # How many bodies over each size are held at a time.
+MAX_WAITING = 256  # For a slot. Each holds what was read before it had to wait.
 
 # Parsed, a value takes up to 120 bytes however short it was, so the body's size alone does not bound the memory.
-# Every key and value follows one of these marks. 10,000 full listings have about half as many as are allowed.
-MAX_JSON_MARKS = 2_500_000
-_JSON_MARKS = (b"[", b"{", b",", b":")
-_UTF8_BOM = b"\xef\xbb\xbf"
+# 10,000 full listings have about half as many as are allowed.
+MAX_VALUES = 2_500_000
+_BEFORE_JSON_VALUE = (b"[", b"{", b",", b":")  # Every key and value follows one of these.
 
-HeaderList = list[tuple[bytes, bytes]]
+_UTF8_BOM = b"\xef\xbb\xbf"
+_GZIP_START = b"\x1f\x8b"
+_GZIP_OR_ZLIB = zlib.MAX_WBITS | 32  # The stream's own header says which.
+_COMPRESSIONS = ("gzip", "x-gzip", "deflate")
+_NO_COMPRESSION = ("", "identity", "utf-8", "utf8")  # Some clients name the character set in Content-Encoding.
+_SEND_AN_OBJECT = 'Send an object in UTF-8, such as {"bedrooms": 2}.'
+
 Validated = TypeVar("Validated")
 
 
-@dataclass(slots=True)
-class WholeRequest:
-    """One that has arrived with all its body, for `answer_at_once`. That sets the last two, if it answers."""
+class BodySlots:
+    """Bounds the memory of all bodies together. One without a slot waits, with its rest still in the network."""
 
-    scope: Scope
-    body: bytes = b""
-    headers: HeaderList = field(default_factory=list)
-    content: bytes | None = None
+    def __init__(self) -> None:
+        self.tiers = [(size, asyncio.Semaphore(slots)) for size, slots in sorted(BODY_SLOTS.items())]
+        self._waiting = 0
+
+    async def take(self, tier: asyncio.Semaphore) -> None:
+        if tier.locked() and self._waiting >= MAX_WAITING:
+            raise Busy(f"{MAX_WAITING} large requests are waiting for this worker. Try again shortly, fewer at a time.")
+        self._waiting += 1
+        try:
+            await tier.acquire()
+        finally:
+            self._waiting -= 1
 
 
-async def read_body(scope: Scope, receive: Receive, max_bytes: int, room: Room | None = None) -> bytes:
-    """Refuses a body that is declared too large before reading it, and a chunked one as soon as it is.
+class Reservation:
+    """The slots that one body holds: one of each tier whose size it exceeds. Only the bytes that have arrived count."""
 
-    The caller releases `room`, once it is done with the body.
-    """
-    if scope.get(ARRIVED_BYTES, max_bytes) <= SMALL_BODY_BYTES:  # Most requests, which need no check.
-        return _chunk(await receive())
-    for name, value in scope["headers"]:
-        if name == b"content-length" and int(value) > max_bytes:
-            raise _too_large(max_bytes)
+    def __init__(self, slots: BodySlots) -> None:
+        self._slots = slots
+        self._held: list[asyncio.Semaphore] = []
+
+    def covers(self, size: int) -> bool:
+        return size <= SMALL_BODY_BYTES or not self._lacking(size)
+
+    async def grow_to(self, size: int) -> None:
+        for tier in self._lacking(size):
+            await self._slots.take(tier)
+            self._held.append(tier)
+
+    def close(self) -> None:
+        while self._held:
+            self._held.pop().release()
+
+    def _lacking(self, size: int) -> list[asyncio.Semaphore]:
+        return [tier for above, tier in self._slots.tiers if size > above and tier not in self._held]
+
+
+async def read_body(
+    request: RequestState, receive: Receive, max_bytes: int, reservation: Reservation | None = None
+) -> bytes:
+    """Decompressed. One that is declared too large is refused before it is read, and any other as soon as it is."""
+    if int(request.headers.get(b"content-length", 0)) > max_bytes:
+        raise _too_large(max_bytes)
+    encoding = request.headers.get(b"content-encoding", b"").decode("latin-1").strip().lower()
+    if encoding not in _NO_COMPRESSION:
+        receive = _Decompressor(receive, encoding).receive
 
     body = io.BytesIO()
-    deadline = monotonic() + BODY_SECONDS
-    while True:
-        message = await receive()  # While the client is silent, `Connection` sends an empty chunk now and then.
-        body.write(_chunk(message))
-        size = body.tell()
-        if size > max_bytes:
-            raise _too_large(max_bytes)
-        if room and size > SMALL_BODY_BYTES and not room.fits(size):
-            await room.grow_to(size)
-            deadline = monotonic() + BODY_SECONDS  # The wait for a slot was not the client's doing.
-        if not message.get("more_body"):
-            return body.getvalue()
-        if monotonic() > deadline:
-            raise TooSlow(f"The body took over {BODY_SECONDS} seconds to arrive. Send less in each request.")
-
-
-def _chunk(message: Message) -> bytes:
-    if message["type"] == "http.disconnect":
-        raise ClientDisconnect
-    chunk: bytes = message.get("body", b"")
-    return chunk
+    try:
+        async with asyncio.timeout(BODY_SECONDS) as deadline:
+            while True:
+                message = await receive()
+                if message["type"] == "http.disconnect":
+                    raise ClientDisconnect
+                body.write(message.get("body", b""))
+                size = body.tell()
+                if size > max_bytes:
+                    raise _too_large(max_bytes)
+                if reservation and not reservation.covers(size):
+                    deadline.reschedule(None)  # The wait for a slot is not the client's doing.
+                    await reservation.grow_to(size)
+                    deadline.reschedule(asyncio.get_running_loop().time() + BODY_SECONDS)
+                if not message.get("more_body"):
+                    return body.getvalue()
+    except TimeoutError:
+        raise TooSlow(f"The body took over {BODY_SECONDS} seconds to arrive. Send less in each request.") from None
 
 
 def _too_large(max_bytes: int) -> TooLarge:
     return TooLarge(f"The body is over this route's limit of {max_bytes // MEBIBYTE} MiB. Send less in each request.")
 
 
-def parse_json(body: bytes) -> Any:
+class _Decompressor:
+    """Gives the body a piece at a time, so that the limits on size and memory hold for what it unpacks to."""
+
+    def __init__(self, receive: Receive, encoding: str) -> None:
+        if encoding not in _COMPRESSIONS:
+            raise _bad_encoding(f"The Content-Encoding {shown(encoding)} is not supported. Use gzip, deflate or none.")
+        self._receive = receive
+        self._encoding = encoding
+        self._stream = zlib.decompressobj(_GZIP_OR_ZLIB)
+        self._more_to_come = True
+
+    async def receive(self) -> Message:
+        packed = self._stream.unconsumed_tail
+        if packed or not self._more_to_come:
+            await asyncio.sleep(0)  # Other requests get their turn between the pieces.
+        else:
+            message = await self._receive()
+            if message["type"] != "http.request":
+                return message
+            packed = message.get("body", b"")
+            self._more_to_come = message.get("more_body", False)
+
+        try:
+            piece = self._stream.decompress(packed, SMALL_BODY_BYTES)
+        except zlib.error as error:
+            raise self._damaged(str(error)) from None
+        if self._stream.unused_data:
+            raise self._damaged("more data follows its end")
+        if not (piece or self._more_to_come or self._stream.eof):
+            raise self._damaged("it is cut off")
+        return {"type": "http.request", "body": piece, "more_body": self._more_to_come or not self._stream.eof}
+
+    def _damaged(self, reason: str) -> BadListing:
+        message = f"The body is not the {self._encoding} that Content-Encoding says ({reason}). Pack it again."
+        return _bad_encoding(message)
+
+
+def _bad_encoding(message: str) -> BadListing:
+    return BadListing(Fault(None, "bad_encoding", message))
+
+
+def parse_json(body: bytes, way_out: str = _SEND_AN_OBJECT) -> Any:
     """Ignores the content type, because curl's `-d` calls everything a form."""
-    if len(body) > MAX_JSON_MARKS and sum(map(body.count, _JSON_MARKS)) > MAX_JSON_MARKS:
+    if len(body) > MAX_VALUES and sum(map(body.count, _BEFORE_JSON_VALUE)) > MAX_VALUES:
         raise TooLarge(
-            f"The body has over {MAX_JSON_MARKS:,} keys and values, counted by the characters `[`, `{{`, `,` and `:`. "
+            f"The body has over {MAX_VALUES:,} keys and values, counted by the characters `[`, `{{`, `,` and `:`. "
             "Send less in each request."
         )
     try:
         # This parser accepts NaN, so that validation can name the field that holds it.
         return from_json(body.removeprefix(_UTF8_BOM))
     except ValueError as error:
-        message = f'The body is not JSON: {error}. Send an object in UTF-8, such as {{"bedrooms": 2}}.'
-        raise BadListing(Fault(None, "bad_json", message)) from None
+        if body.startswith(_GZIP_START):
+            raise _bad_encoding("The body is in gzip. Say so with the header `Content-Encoding: gzip`.") from None
+        raise BadListing(Fault(None, "bad_json", f"The body is not JSON: {error}. {way_out}")) from None
+
+
+def limit_tags_in_texts(values_of_tag_fields: Iterable[object]) -> None:
+    """Amenities may come as one text, which is a single value in the body and becomes many when it is validated."""
+    texts = [value for value in values_of_tag_fields if isinstance(value, str)]
+    if sum(map(len, texts)) > MAX_VALUES and sum(map(max_tag_count, texts)) > MAX_VALUES:
+        raise TooLarge(
+            f"The lists that are written as text, such as amenities, have over {MAX_VALUES:,} items in all, "
+            "counted by their separators and pairs of quotes. Send less in each request."
+        )
 
 
 def validated(validate: Callable[[Any], Validated], value: Any) -> Validated:
@@ -106,9 +193,22 @@ def validated(validate: Callable[[Any], Validated], value: Any) -> Validated:
         raise from_validation_errors(error.errors(include_url=False)) from None
 
 
-def json_headers(content: bytes) -> HeaderList:
-    return [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(content))]
-
-
 def dump_json(value: object) -> bytes:
     return orjson.dumps(value, default=BaseModel.model_dump)
+
+
+@dataclass(slots=True)
+class RawResponse:
+    """A whole response. It is quicker to make than Starlette's."""
+
+    status: int
+    headers: list[tuple[bytes, bytes]]
+    content: bytes
+
+    @classmethod
+    def of(cls, content: bytes, content_type: bytes = b"application/json", status: int = 200) -> Self:
+        return cls(status, [(b"content-type", content_type), (b"content-length", b"%d" % len(content))], content)
+
+    async def send(self, send: Send) -> None:
+        await send({"type": "http.response.start", "status": self.status, "headers": self.headers})
+        await send({"type": "http.response.body", "body": self.content})

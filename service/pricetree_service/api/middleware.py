@@ -1,184 +1,183 @@
-"""What every request passes through: its id, the check of its key, its metrics and its line in the log."""
+"""What every request passes through: CORS, its id, the check of its key, and afterwards its metrics and log line."""
 
-import itertools
 import re
-import secrets
 from collections import defaultdict
-from collections.abc import Awaitable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable
+from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime
-from functools import lru_cache
 from time import perf_counter
 
 from starlette.concurrency import run_in_threadpool
+from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import ClientDisconnect
+from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from pricetree_models.errors import PricetreeError
-from pricetree_service.api.auth import Headers, is_open
-from pricetree_service.api.bodies import WholeRequest, json_headers
-from pricetree_service.api.direct_route import DirectRoute
-from pricetree_service.api.problems import own_path, problem_response
+from pricetree_service.api.auth import is_open
+from pricetree_service.api.bodies import RawResponse
+from pricetree_service.api.dispatch import Dispatcher, Target
+from pricetree_service.api.problems import problem_response
+from pricetree_service.api.request_state import STATE_NAME, RequestState
 from pricetree_service.api.service import Service
+from pricetree_service.api.transport import WholeRequest
 from pricetree_service.errors import Unauthorized, Unavailable
 from pricetree_service.pages import web
 
 _REQUEST_ID = re.compile(rb"[\w.:-]{1,64}")  # A caller's id is kept only if it is safe to log and to send back.
 _ID_HEADER = b"x-request-id"
-_CACHED_PATHS = 1024
-_MAX_PATH_LENGTH = 300  # Bounds the cache's keys. No name and alias make so long a path.
-_NO_ROUTE = (None, "")
+_EXPOSED_HEADERS = ["Inference-Header-Content-Length", "Retry-After", "WWW-Authenticate", "X-Request-ID"]
 
 
 class RequestMiddleware:
-    """Hands a scoring request straight to its `DirectRoute`, and any other to the app.
+    """The outermost ASGI app. It hands a scoring request to the dispatcher, and any other to FastAPI."""
 
-    It leaves the key's name in `scope["key"]`. The routes leave `scope["route"]` and `scope["model"]` for it to record.
-    """
-
-    def __init__(self, app: ASGIApp, direct_routes: list[DirectRoute], service: Service) -> None:
-        self._app = app
-        self._direct_routes = direct_routes
+    def __init__(self, service: Service, dispatcher: Dispatcher, fastapi: ASGIApp) -> None:
         self._service = service
+        self._dispatcher = dispatcher
+        self._fastapi = fastapi
         self._root_path = service.settings.root_path
         self._logs_requests = service.settings.access_log
-        self._id_prefix = secrets.token_hex(6).encode()  # Keeps the ids of different workers apart.
-        self._id_counter = itertools.count(1)
-        self._cached_match = lru_cache(_CACHED_PATHS)(self._match_direct_route)
+        self._origins = service.settings.cors_origins.replace(",", " ").split()
+        self._handle_with_cors: ASGIApp = self._handle
+        if self._origins:
+            self._handle_with_cors = CORSMiddleware(
+                self._handle, self._origins, allow_methods=["*"], allow_headers=["*"], expose_headers=_EXPOSED_HEADERS
+            )
+
+    @asynccontextmanager
+    async def lifespan(self, _app: object) -> AsyncIterator[None]:
+        """For an app that mounts this one, since a mounted app is not told when the server starts and stops."""
+        with self._service.running():
+            yield
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
-            await self._app(scope, receive, send)
+            await self._fastapi(scope, receive, send)
             return
+        if not self._service.is_running:  # No lifespan has started it in this process, so its keys may be stale.
+            await run_in_threadpool(self._service.start)
+        await self._handle_with_cors(scope, receive, send)
 
+    async def _handle(self, scope: Scope, receive: Receive, send: Send) -> None:
         started = perf_counter()
-        headers = dict(scope["headers"])
-        request_id = self._assign_id(scope, headers)
+        request = self._state_from(scope)
+        target = self._dispatcher.find_target(request)
+        fastapi_scope = None if target else self._scope_for_fastapi(scope, request)
         response_started = False
 
         def send_and_record(message: Message) -> Awaitable[None]:
             nonlocal response_started
             if not response_started:
                 response_started = True
-                message["headers"].append((_ID_HEADER, request_id))
-                self._record(scope, message["status"], perf_counter() - started, request_id)
+                message["headers"].append((_ID_HEADER, request.id.encode()))
+                if fastapi_scope:  # Its router has left the route there.
+                    request.route = getattr(fastapi_scope["route"], "path", request.route)
+                self._record(request, message["status"], perf_counter() - started)
             return send(message)
 
         try:
-            path, route, ref = self._find_route(scope)
-            if route or not is_open(scope["method"], path):
-                try:
-                    scope["key"] = self._service.auth.authorize(scope, headers)
-                except Unauthorized:
-                    scope["key"] = await self._authorize_with_fresh_keys(scope, headers)
-
-            if route:
-                await route.respond(self._service, ref, scope, receive, send_and_record)
-            else:
-                await self._app(scope, receive, send_and_record)
+            if not is_open(request.method, request.path):
+                await self._authorize(request)
+            if target:
+                response = await self._dispatcher.respond(target, request, receive)
+                await response.send(send_and_record)
+            elif fastapi_scope:
+                await self._fastapi(fastapi_scope, receive, send_and_record)
         except ClientDisconnect:
             pass
         except Exception as error:
             if not isinstance(error, PricetreeError):
-                self._service.log.exception("crash", error, request_id=request_id.decode())
+                self._service.log.exception("crash", error, request_id=request.id)
             if not response_started:
-                response = problem_response(error, own_path(scope))
-                if isinstance(error, Unauthorized) and web.is_browser_opening_report(scope):
-                    response = web.locked_report()
-                await response(scope, receive, send_and_record)
+                await _error_response(error, request)(scope, receive, send_and_record)
 
-    def answer_at_once(self, requests: list[WholeRequest]) -> None:
-        """Answers those scoring requests that succeed without waiting. `EagerProtocol` calls this.
+    def answer_at_once(self, requests: list[WholeRequest]) -> list[RawResponse | None]:
+        """The transport's fast path: the steps of `_handle`, for the scoring requests that succeed without waiting.
 
-        Nothing is recorded of the others: they are to come through `__call__`, which has the errors.
+        Nothing is recorded of the others. They come again through `_handle`, which has the errors.
         """
         started = perf_counter()
-        alike: defaultdict[tuple[int, str, bytes], list[WholeRequest]] = defaultdict(list)
-        for request in requests:
-            scope = request.scope
-            _, route, ref = self._find_route(scope)
-            if route and route.answers_at_once:
-                headers = dict(scope["headers"])
-                self._assign_id(scope, headers)
-                try:
-                    scope["key"] = self._service.auth.authorize(scope, headers)
-                except Exception:
-                    continue
-                alike[id(route), ref, scope["query_string"]].append(request)
+        states = [self._state_from(whole.scope) for whole in requests]
+        bodies_of_alike: defaultdict[tuple[Target, bytes], dict[RequestState, bytes]] = defaultdict(dict)
+        for request, whole in zip(states, requests, strict=True):
+            target = self._dispatcher.find_target(request)
+            if target and self._may_answer_at_once(request):
+                bodies_of_alike[target, request.query][request] = whole.body
 
-        for (_, ref, query), group in alike.items():
-            with suppress(Exception):  # A bad query, or a crash. `__call__` will meet it again, and report it.
-                group[0].scope["route"].answer_at_once(self._service, ref, query, group)
+        responses: dict[RequestState, RawResponse] = {}
+        for (target, query), bodies in bodies_of_alike.items():
+            responses.update(self._dispatcher.respond_at_once(target, query, bodies))
 
         seconds = perf_counter() - started
-        for request in requests:
-            if request.content is not None:
-                request_id = request.scope["request_id"]
-                request.headers = [*json_headers(request.content), (_ID_HEADER, request_id)]
-                self._record(request.scope, 200, seconds, request_id)
+        for request, response in responses.items():
+            response.headers.append((_ID_HEADER, request.id.encode()))
+            if self._origins:
+                response.headers.append((b"vary", b"Origin"))  # As `CORSMiddleware` does.
+            self._record(request, response.status, seconds)
+        return list(map(responses.get, states))
 
-    def _assign_id(self, scope: Scope, headers: Headers) -> bytes:
-        request_id = headers.get(_ID_HEADER)
-        if not (request_id and _REQUEST_ID.fullmatch(request_id)):
-            request_id = b"%s-%x" % (self._id_prefix, next(self._id_counter))
-        scope["request_id"] = request_id
-        return request_id
+    def _may_answer_at_once(self, request: RequestState) -> bool:
+        if b"content-encoding" in request.headers or (self._origins and b"origin" in request.headers):
+            return False
+        try:
+            request.key_name = self._service.auth.authorize(request)
+        except PricetreeError:
+            return False
+        return True
 
-    def _find_route(self, scope: Scope) -> tuple[str, DirectRoute | None, str]:
-        """The path within the service and, for a scoring request, its route and the model's ref."""
-        root_path = self._root_path or scope.get("root_path")
-        path = _put_under_root(scope, root_path) if root_path else scope["path"]
-        route, ref = self._cached_match(path[:_MAX_PATH_LENGTH]) if scope["method"] == "POST" else _NO_ROUTE
-        scope["route"] = route
-        return path, route, ref
-
-    def _match_direct_route(self, path: str) -> tuple[DirectRoute | None, str]:
-        """The route, and the model's ref in the path."""
-        for route in self._direct_routes:
-            if match := route.path_regex.fullmatch(path):
-                return route, ":".join(match.groups())  # A ref, or a name and a version.
-        return _NO_ROUTE
-
-    async def _authorize_with_fresh_keys(self, scope: Scope, headers: Headers) -> str | None:
-        """A key that was refused may have been created since the last poll."""
+    async def _authorize(self, request: RequestState) -> None:
         auth = self._service.auth
-        if b"authorization" in headers and auth.may_be_stale and self._service.database_health.is_up:
-            with suppress(Unavailable):
-                await run_in_threadpool(auth.refresh)
-        return auth.authorize(scope, headers)
+        try:
+            request.key_name = auth.authorize(request)
+        except Unauthorized:  # The key may have been created since the last poll.
+            if b"authorization" in request.headers and auth.may_be_stale and self._service.database_health.is_up:
+                with suppress(Unavailable):
+                    await run_in_threadpool(auth.refresh)
+            request.key_name = auth.authorize(request)
 
-    def _record(self, scope: Scope, status: int, seconds: float, request_id: bytes) -> None:
-        service = self._service
-        model = scope.pop("model", None)  # An idle connection keeps its last scope, and must not keep a version.
-        route = getattr(scope.get("route"), "path", "other")  # The template, never the path that a caller chose.
-        service.metrics.record_request(model.name if model else "", route, status, seconds)
+    def _state_from(self, scope: Scope) -> RequestState:
+        # The first of a name wins, since other ASGI servers add a chunked body's trailers to the headers.
+        headers = dict(reversed(scope["headers"]))
+        own_id = headers.get(_ID_HEADER)
+        request_id = own_id.decode() if own_id and _REQUEST_ID.fullmatch(own_id) else self._service.new_request_id()
 
+        path: str = scope["path"]
+        root_path = self._root_path or scope.get("root_path")
+        if root_path and (path == root_path or path.startswith(f"{root_path}/")):  # A proxy may have stripped it.
+            path = path.removeprefix(root_path) or "/"
+
+        client = scope.get("client")  # (address, port)
+        client_host = client[0] if client else None
+        return RequestState(request_id, scope["method"], path, scope["query_string"], headers, client_host)
+
+    def _scope_for_fastapi(self, scope: Scope, request: RequestState) -> Scope:
+        """Its path has the prefix, as ASGI defines it, so that the router finds the very path that was checked."""
+        root_path = self._root_path or scope.get("root_path", "")
+        state = {**scope.get("state", {}), STATE_NAME: request}
+        return {**scope, "root_path": root_path, "path": root_path + request.path, "state": state, "route": None}
+
+    def _record(self, request: RequestState, status: int, seconds: float) -> None:
+        self._service.metrics.count_request(request.model_name or "", request.route, status, seconds)
         is_server_error = status >= 500
         if self._logs_requests or is_server_error:
             line = {
                 "time": datetime.now(UTC),
                 "level": "error" if is_server_error else "info",
                 "event": "request",
-                "request_id": request_id.decode(),
-                "method": scope["method"],
-                "route": route,
-                "model": model.name if model else None,
-                "version": model.version if model else None,
-                "key": scope.get("key"),
+                "request_id": request.id,
+                "method": request.method,
+                "route": request.route,
+                "model": request.model_name,
+                "version": request.model_version,
+                "key": request.key_name,
                 "status": status,
                 "microseconds": int(seconds * 1e6),
             }
-            service.log.enqueue(line)
+            self._service.log.enqueue(line)
 
 
-def _put_under_root(scope: Scope, root_path: str) -> str:
-    """Returns the path within the service, whether or not a proxy has stripped the prefix.
-
-    The scope is left as ASGI defines it, with the prefix, so that the router finds the very path that was checked.
-    """
-    path: str = scope["path"]
-    if path == root_path or path.startswith(f"{root_path}/"):
-        path = path.removeprefix(root_path) or "/"
-    scope["root_path"] = root_path
-    scope["path"] = root_path + path
-    return path
+def _error_response(error: Exception, request: RequestState) -> Response:
+    if isinstance(error, Unauthorized) and web.is_browser_opening_report(request):
+        return web.locked_report()
+    return problem_response(error, request.path)

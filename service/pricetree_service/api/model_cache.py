@@ -3,18 +3,44 @@
 import threading
 import time
 from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from pricetree_models.errors import BadArchive
-from pricetree_service.api.logs import Log
-from pricetree_service.api.model_loader import LoadedModel, ModelLoader
-from pricetree_service.api.prometheus import Metrics
-from pricetree_service.errors import NotFound
+from pricetree_models.estimators.points import Points
+from pricetree_models.served import ServedModel
+from pricetree_models.store.card import Card
+from pricetree_models.store.container import unpacked_size
+from pricetree_service.api.observability.logs import Log
+from pricetree_service.api.observability.metrics import Metrics
+from pricetree_service.errors import NotFound, Unavailable
 from pricetree_service.refs import LIVE, Ref
-from pricetree_service.registry import Registry
+from pricetree_service.registry import Registry, archives
 from pricetree_service.registry.versions import Fingerprint
 
 IDLE_SECONDS = 60  # After this, a version without an alias is evicted when another is loaded.
 _PRELOAD_SHARE = 0.9  # Preloading stops at this share of the capacity, so that it seldom evicts anything.
+
+RETRY_SECONDS = 30  # A version that would not load is not fetched again sooner.
+_MEMORY_PER_ARCHIVE_BYTE = 4  # Of the unpacked archive, once the scoring and SHAP tables are built.
+
+
+@dataclass(eq=False)
+class LoadedModel:
+    name: str
+    version: int
+    checksum: str
+    served: ServedModel
+    size_bytes: int
+    """An estimate of the memory that it takes."""
+    is_slow: bool
+    """Whether one listing takes long enough to keep other requests waiting."""
+    last_used: float
+    """By `time.monotonic`."""
+
+    @property
+    def card(self) -> Card:
+        return self.served.version.card
 
 
 class ModelCache:
@@ -25,7 +51,7 @@ class ModelCache:
         self._capacity_bytes = capacity_bytes
         self._metrics = metrics
         self._log = log
-        self._loader = ModelLoader(registry, metrics, log)
+        self._loader = _Loader(registry, metrics, log)
         self._by_ref: dict[Ref, LoadedModel] = {}  # Each model by its number, and by each alias that is served.
         self._by_text: dict[str, LoadedModel] = {}  # The same, as requests write them, which saves parsing.
         self._last_checksums: dict[Ref, str] = {}  # What the registry held at the last refresh.
@@ -103,7 +129,7 @@ class ModelCache:
             self._metrics.live_version(ref.name).set(fingerprint.version)
 
     def _should_preload(self, ref: Ref, fingerprint: Fingerprint) -> bool:
-        """A live version is loaded ahead of its first request, but only once, and only into free room."""
+        """A live version is loaded ahead of its first request, but only once, and only while the cache is not full."""
         is_new = self._last_checksums.get(ref) != fingerprint.checksum
         return ref.which == LIVE and is_new and self._size_bytes() < _PRELOAD_SHARE * self._capacity_bytes
 
@@ -181,3 +207,64 @@ def _spellings(ref: Ref) -> list[str]:
     if ref.which == LIVE:
         return [str(ref), ref.name]
     return [str(ref)]
+
+
+class _Failure(NamedTuple):
+    retry_at: float
+    message: str
+
+
+class _Loader:
+    """Turns a stored version into a warm model in memory."""
+
+    def __init__(self, registry: Registry, metrics: Metrics, log: Log) -> None:
+        self._registry = registry
+        self._metrics = metrics
+        self._log = log
+        self._failures: dict[tuple[Ref, str], _Failure] = {}  # With the checksum: a restore reuses numbers.
+        self._warm_kinds: set[tuple[object, ...]] = set()
+
+    def load(self, ref: Ref, checksum: str) -> LoadedModel:
+        """Loads a numbered ref. Whatever is wrong with the version itself is raised as `BadArchive`."""
+        failure = self._failures.get((ref, checksum))
+        if failure and time.monotonic() < failure.retry_at:
+            raise BadArchive(failure.message)
+        try:
+            stored = self._registry.versions.fetch(ref)
+            served = archives.load(stored)
+            self._warm_up(ref, served)
+        except (NotFound, Unavailable):
+            raise
+        except Exception as error:
+            message = self._record_failure(ref, checksum, error)
+            raise BadArchive(message) from error
+
+        predictor = served.version.predictor
+        return LoadedModel(
+            name=ref.name,
+            version=stored.version,
+            checksum=stored.checksum,
+            served=served,
+            size_bytes=_MEMORY_PER_ARCHIVE_BYTE * unpacked_size(stored.archive),
+            is_slow=isinstance(predictor.price, Points) or isinstance(predictor.category, Points),
+            last_used=time.monotonic(),
+        )
+
+    def _warm_up(self, ref: Ref, served: ServedModel) -> None:
+        """Versions of one kind share their compiled kernels, so only the first needs more than a prediction."""
+        card = served.version.card
+        kind = (*card.algorithms.values(), card.comparables, bool(card.fields.bags))
+        if kind not in self._warm_kinds:
+            # Only a failure to predict is raised. A version that cannot explain still serves prices.
+            errors = served.warm()
+            for error in errors:
+                self._log.exception("warm_up_failed", error, model=ref.name, version=ref.which)
+            if not errors:
+                self._warm_kinds.add(kind)
+
+    def _record_failure(self, ref: Ref, checksum: str, error: Exception) -> str:
+        message = archives.failure_message(ref, error)
+        self._failures[ref, checksum] = _Failure(time.monotonic() + RETRY_SECONDS, message)
+        self._metrics.load_failures(ref.name).inc()
+        self._log.exception("load_failed", error, model=ref.name, version=ref.which, message=message)
+        return message

@@ -9,7 +9,6 @@ import orjson
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
-from starlette.types import Scope
 from typing_extensions import TypedDict
 
 from pricetree_models.errors import BadArchive, BadListing, BadOption, Fault, NoCalendar, PricetreeError, Private, shown
@@ -102,12 +101,6 @@ def _status_and_detail(error: Exception) -> tuple[int, str]:
     if isinstance(error, PricetreeError):
         return _STATUS.get(type(error), 422), str(error)
     return 500, "The service failed. Its log has the cause, under this answer's X-Request-ID."
-
-
-def own_path(scope: Scope) -> str:
-    """The request's path without the prefix under which a proxy offers the service."""
-    path: str = scope["path"]
-    return path.removeprefix(scope.get("root_path", ""))
 
 
 def problem_response(error: Exception, path: str) -> Response:

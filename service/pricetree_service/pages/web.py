@@ -8,11 +8,10 @@ from pathlib import Path
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import FileResponse, HTMLResponse
 from starlette.exceptions import HTTPException
-from starlette.types import Scope
 
 from pricetree_models.schema import amenities
-from pricetree_service.api.dependencies import ServiceDep
-from pricetree_service.api.problems import own_path
+from pricetree_service.api.request_state import RequestState
+from pricetree_service.api.routes.dependencies import ServiceDep
 
 router = APIRouter(include_in_schema=False)
 
@@ -69,11 +68,11 @@ def asset(name: str) -> FileResponse:
     return FileResponse(_ASSETS[name], headers=_headers(), media_type=_JAVASCRIPT if name.endswith(".js") else None)
 
 
-def is_browser_opening_report(scope: Scope) -> bool:
+def is_browser_opening_report(request: RequestState) -> bool:
     """Programs accept anything, or send a key. A browser that follows a link asks for HTML, and cannot send one."""
-    headers = dict(scope["headers"])
+    headers = request.headers
     is_link = headers.get(b"accept", b"").startswith(b"text/html") and b"authorization" not in headers
-    return is_link and scope["method"] == "GET" and _REPORT_PATH.fullmatch(own_path(scope)) is not None
+    return is_link and request.method == "GET" and _REPORT_PATH.fullmatch(request.path) is not None
 
 
 def locked_report() -> HTMLResponse:

@@ -75,7 +75,7 @@ def make_folder(folder: Path) -> None:
 
 
 def require_writable(folder: Path) -> None:
-    """Before a server starts, so that a slip in the setting does not lose the whole log unnoticed."""
+    """Before a server starts, so that a typo in the setting does not lose the whole log unnoticed."""
     way_out = "Name a folder that this user can write to."
     try:
         make_folder(folder)

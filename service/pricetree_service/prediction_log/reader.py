@@ -24,6 +24,8 @@ class Entry(NamedTuple):
     """What holds for all its listings, such as the time and the version."""
     listings: list[dict[str, Any]]
     answers: list[dict[str, Any]]
+    is_validated: bool
+    """Whether the listings' values have their fields' own types and spellings."""
 
 
 class Damaged(NamedTuple):
@@ -68,7 +70,8 @@ def _parse(line: bytes) -> Entry | None:
         answers = _rows(request.pop("answers"))
     except (ValueError, LookupError, TypeError, AttributeError):
         return None
-    return Entry(request, listings, answers) if len(listings) == len(answers) else None
+    is_validated = request.pop("format", None) is not None
+    return Entry(request, listings, answers, is_validated) if len(listings) == len(answers) else None
 
 
 def _rows(table: Any) -> list[dict[str, Any]]:

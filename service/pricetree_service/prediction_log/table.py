@@ -8,7 +8,11 @@ from typing import IO, Any
 
 import orjson
 
+from pricetree_models.errors import BadListing
 from pricetree_models.read.table_file import CHUNK_ROWS
+from pricetree_models.schema.listing import LISTING
+from pricetree_models.schema.validate import Validator
+from pricetree_service.prediction_log.lines import with_integers
 from pricetree_service.prediction_log.reader import Damaged, Entry
 
 _REQUEST_COLUMNS = ("time", "request_id", "inference_id", "model", "version", "route", "coverage", "currency")
@@ -24,6 +28,7 @@ class FlatTable:
     def __init__(self, scratch: IO[bytes]) -> None:
         self._scratch = scratch
         self._types: defaultdict[str, set[type]] = defaultdict(set)
+        self._validator = Validator(LISTING)
         self.rows = 0
         self.damage: list[str] = []
 
@@ -31,7 +36,8 @@ class FlatTable:
         if isinstance(entry, Damaged):
             self.damage.append(entry.reason)
             return
-        for place, (listing, answer) in enumerate(zip(entry.listings, entry.answers, strict=True)):
+        listings = entry.listings if entry.is_validated else map(self._upgraded, entry.listings)
+        for place, (listing, answer) in enumerate(zip(listings, entry.answers, strict=True)):
             row = entry.request | {"row": place} | answer
             for name, value in listing.items():
                 row[f"listing_{name}" if name in _OWN_COLUMNS else name] = value
@@ -52,6 +58,18 @@ class FlatTable:
         while lines := list(islice(self._scratch, CHUNK_ROWS)):
             rows = map(orjson.loads, lines)
             yield [[_cell(row.get(name), column_type) for name, column_type in columns.items()] for row in rows]
+
+    def _upgraded(self, listing: dict[str, Any]) -> dict[str, Any]:
+        """A listing that release 0.2.0 logged as it was sent, as it would be logged now.
+
+        The log holds no schema, so other fields than a listing's own stay as they are.
+        """
+        own = {name: value for name, value in listing.items() if name in LISTING.by_name}
+        try:
+            validated = with_integers(LISTING, self._validator.check_values(own))
+        except BadListing:  # It was for a table whose columns only share these names.
+            return listing
+        return listing | dict.fromkeys(own) | validated
 
     def _column_type(self, name: str) -> type:
         types = self._types[name] - {NoneType}

@@ -1,17 +1,22 @@
 """No request takes memory, answer or time on the event loop out of all proportion."""
 
+import gzip
 import json
 import string
 import threading
 import tracemalloc
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import ask
 from pricetree_models.errors import BadListing
 from pricetree_models.sample import sample_market
+from pricetree_models.schema.spelling import max_tag_count, split_tags
 from pricetree_models.score.by_row import Checker
-from pricetree_service.api.brevity import SEND_IT_ALONE
+from pricetree_service.api.bodies import MAX_VALUES
+from pricetree_service.api.routes.answer_budget import SEND_IT_ALONE
 from pricetree_service.registry import Registry
 from support import FULL, SHORT, requests, served_model, store
 
@@ -48,12 +53,37 @@ def test_a_body_of_too_many_values_is_refused_before_it_is_built(client, listing
     assert "2,500,000 keys and values" in response.json()["detail"]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [";".join(["ab"] * 1_000), "[{}]".format(" ".join(["'a'"] * 999)), "nan " * 900 + "ab", "[[%s0]]" % ("[]," * 500)],
+    ids=["separators", "numpy", "gaps", "nested"],
+)
+def test_texts_that_would_become_too_many_tags_are_refused_before_they_are_split(client, text, monkeypatch):
+    monkeypatch.setattr("pricetree_models.schema.validate.split_tags", lambda _: pytest.fail("it was split"))
+    rows = 3_000
+    data = (len(text).to_bytes(4, "little") + text.encode()) * rows
+    tensor = {"name": "Amenities", "shape": [rows], "datatype": "BYTES", "parameters": {"binary_data_size": len(data)}}
+    head = json.dumps({"inputs": [tensor]}).encode()
+    headers = {"Inference-Header-Content-Length": str(len(head)), "Content-Encoding": "gzip"}
+    response = client.post("/v2/models/demo/infer", content=gzip.compress(head + data, 1), headers=headers)
+    assert response.status_code == 413
+    assert "2,500,000 items" in response.json()["error"]
+    for name in ("amenities", "Amenities"):
+        assert client.post(BATCH, json={"listings": [{name: text}] * rows}).status_code == 413
+
+
+@given(st.lists(st.sampled_from([*"ab ,;|'\"[]{}():\n", "None", "nan", "'a'", '"b"', "c(", "np.str_("])).map("".join))
+def test_no_text_has_more_tags_than_were_counted(text):
+    assert len(split_tags(text) or ()) <= max_tag_count(text)
+
+
 def test_the_largest_batch_of_full_listings_is_priced_whole(client):
     amenities = [f"Amenity, number {number}" for number in range(60)]
     listings = [row | {"amenities": amenities, "beds": 2} for row in requests(sample_market(50))]
     alone = [served_model("tree").predict(listing) for listing in listings]
     assert all(prediction["warnings"] for prediction in alone)
     assert client.post(BATCH, json={"listings": listings * 200}).json()["predictions"] == alone * 200
+    assert max_tag_count(json.dumps(amenities)) * 10_000 < MAX_VALUES, "they would pass as texts too"
 
 
 def test_unknown_names_beside_the_listings_get_no_error_each(client):
@@ -101,7 +131,7 @@ DOUBTFUL = {"bedrooms": 99, "accommodates": 99, "beds": 1, "availability_30": 1,
     ids=["faults", "warnings", "typos"],
 )
 def test_a_batchs_answer_stays_near_three_times_its_request(client, listing, query, monkeypatch):
-    monkeypatch.setattr("pricetree_service.api.brevity.SHARED_BYTES", 30_000)
+    monkeypatch.setattr("pricetree_service.api.routes.answer_budget.SHARED_BYTES", 30_000)
     body = json.dumps({"listings": [listing] * 400 + [SHORT | {"beds": 1}]})
     response = client.post(BATCH + query, content=body)
     assert len(response.content) < 3 * len(body) + 30_000
@@ -120,7 +150,7 @@ def test_a_batchs_answer_stays_near_three_times_its_request(client, listing, que
 
 
 def test_a_what_if_does_not_multiply_its_warnings(client, monkeypatch):
-    monkeypatch.setattr("pricetree_service.api.brevity.SHARED_BYTES", 30_000)
+    monkeypatch.setattr("pricetree_service.api.routes.answer_budget.SHARED_BYTES", 30_000)
     change = {"add_amenities": ["Wifi"] * 30}
     response = client.post(f"{DEMO}/what-if", json={"listing": FULL | DOUBTFUL, "changes": [change] * 200})
     assert len(response.content) < 200_000
@@ -142,7 +172,7 @@ def leaves_the_loop(client, monkeypatch):
     threads = []
     accept = Checker.accept
     monkeypatch.setattr(Checker, "accept", lambda *given: threads.append(threading.get_ident()) or accept(*given))
-    monkeypatch.setattr("pricetree_service.api.direct_route.MAX_INLINE_SECONDS", 60)
+    monkeypatch.setattr("pricetree_service.api.scheduler.MAX_SECONDS_ON_LOOP", 60)
 
     def post(route, body):
         assert client.post(f"{DEMO}/{route}", json=body).is_success
@@ -163,8 +193,8 @@ def test_work_leaves_the_event_loop_by_its_cost(leaves_the_loop):
 
 def test_a_route_that_turns_out_slow_leaves_the_event_loop_for_a_while(leaves_the_loop, monkeypatch):
     clock = [0.0]
-    monkeypatch.setattr("pricetree_service.api.direct_route.monotonic", lambda: clock[0])
-    monkeypatch.setattr("pricetree_service.api.direct_route.MAX_INLINE_SECONDS", 0)
+    monkeypatch.setattr("pricetree_service.api.scheduler.monotonic", lambda: clock[0])
+    monkeypatch.setattr("pricetree_service.api.scheduler.MAX_SECONDS_ON_LOOP", 0)
     assert not leaves_the_loop("explain", FULL)
     assert leaves_the_loop("explain", FULL)
     assert not leaves_the_loop("predict", FULL)

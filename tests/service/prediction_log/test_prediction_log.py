@@ -10,6 +10,7 @@ import threading
 from datetime import UTC, datetime
 from unittest.mock import Mock
 
+import polars as pl
 import pytest
 from fastapi.testclient import TestClient
 
@@ -17,10 +18,10 @@ import pricetree
 from pricetree_service.api.app import create_app
 from pricetree_service.api.service import Service
 from pricetree_service.prediction_log import writer
-from pricetree_service.prediction_log.files import LogFiles
+from pricetree_service.prediction_log.writer import LogFiles
 from pricetree_service.registry import Registry
 from pricetree_service.settings import Settings
-from support import FULL, SHORT, eventually, free_port, python_block, store
+from support import FULL, SHORT, eventually, free_port, python_block, store, store_table
 
 DEMO = "/v1/models/demo"
 
@@ -46,7 +47,8 @@ def rows_of(result):
 
 
 def counted(client, name):
-    return float(re.search(rf"^pricetree_{name}_predictions_total (.*)", client.get("/metrics").text, re.M)[1])
+    metrics = client.service.metrics.render().decode()
+    return float(re.search(rf"^pricetree_{name}_predictions_total (.*)", metrics, re.M)[1])
 
 
 def test_every_priced_listing_is_logged_with_its_answer_and_prices_the_same_again(worker, folder, cli):
@@ -189,7 +191,7 @@ def test_a_new_day_begins_a_new_file(folder, monkeypatch):
     files = LogFiles(folder, 2**20)
     for day, hour in ((1, 0), (1, 23), (2, 0)):
         clock = Mock(**{"now.return_value": datetime(2030, 1, day, hour, tzinfo=UTC)})
-        monkeypatch.setattr("pricetree_service.prediction_log.files.datetime", clock)
+        monkeypatch.setattr("pricetree_service.prediction_log.writer.datetime", clock)
         files.append("demo", b"line\n")
     assert [path.read_bytes().count(b"\n") for path in sorted(folder.rglob("*.jsonl"))] == [2, 1]
 
@@ -290,3 +292,38 @@ def test_a_calendar_is_logged_with_each_nights_estimate(worker, folder, cli):
     assert (row["start"], row["base"], row["total"], row["bedrooms"]) == ("2027-07-09", 90, answer["total"], 2)
     assert json.loads(row["nightly"]) == [night["estimate"] for night in answer["nights"]]
     assert "estimate" not in row
+
+
+PLAIN = {"bedrooms": 2, "bathrooms": 1.5, "room_type": "Private room", "host_is_superhost": True, "amenities": ["TV"]}
+AS_TYPED = {"bedrooms": "2", "bathrooms": "1.5", "room_type": "private", "host_is_superhost": "yes", "amenities": "TV"}
+
+
+def assert_every_row_is_plain(cli, folder, output):
+    output.touch(0o644)
+    cli("log", folder, "--output", output)
+    assert stat.S_IMODE(output.stat().st_mode) == 0o600
+    table = pl.read_parquet(output).select(*PLAIN).drop_nulls()
+    assert table.dtypes == [pl.Int64, pl.Float64, pl.String, pl.Boolean, pl.String]
+    assert table.unique().rows() == [(2, 1.5, "Private room", True, '["TV"]')]
+
+
+def test_the_table_is_private_and_no_caller_changes_a_columns_type_or_spelling(worker, folder, cli, tmp_path):
+    store_table(worker.service.registry, "table")
+    with worker:
+        for listing in (PLAIN, AS_TYPED, PLAIN | {"bedrooms": 2.0}):
+            worker.post(f"{DEMO}/predict", json=listing).raise_for_status()
+            for copies in (1, 50):
+                worker.post(f"{DEMO}/predict/batch", json={"listings": [listing, {"accommodates": 1}] * copies})
+        for hidden in (3, "3"):
+            worker.post("/v1/models/table/predict", json={"hidden": hidden}).raise_for_status()
+    assert_every_row_is_plain(cli, folder, tmp_path / "table.parquet")
+    assert pl.read_parquet(tmp_path / "table.parquet")["hidden"].drop_nulls().to_list() == [3, 3]
+
+
+def test_lines_of_the_last_release_get_the_same_types_and_spellings(folder, cli, tmp_path):
+    by_column = {name: [value] for name, value in (PLAIN | {"bedrooms": 2.0}).items()}
+    lines = [{"route": "predict", "listings": given, "answers": [{}]} for given in ([PLAIN], [AS_TYPED], by_column)]
+    file = folder / "demo" / "demo-20200101T000000.000000Z-00000000.jsonl"
+    file.parent.mkdir(parents=True)
+    file.write_text("".join(json.dumps(line) + "\n" for line in lines))
+    assert_every_row_is_plain(cli, folder, tmp_path / "table.parquet")

@@ -10,8 +10,9 @@ from pricetree_models.errors import shown
 from pricetree_models.schema.fields import MAX_LABEL
 from pricetree_models.schema.typos import misspelt
 from pricetree_models.score.answers import answer
-from pricetree_service.api.request_schemas import PredictParams, StrictModel
+from pricetree_service.api.routes.schemas import PredictParams, StrictModel
 
+JSON_LENGTH_HEADER = b"inference-header-content-length"  # Where binary data follows the JSON.
 MAX_TENSORS = 1_000
 _MAX_DIMENSIONS = 8  # Enough to get a message about the shape itself.
 _CELLS_PER_LISTING = 25  # Pricing this many values by column costs no more than a single request does.

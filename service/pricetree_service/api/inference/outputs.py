@@ -1,7 +1,7 @@
 """Predictions as output tensors. They are the columns that `pricetree predict` writes."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import orjson
@@ -17,19 +17,19 @@ from pricetree_models.score.prediction_columns import (
     warning_codes,
 )
 from pricetree_models.served import ServedModel
-from pricetree_service.api.brevity import SEND_IT_ALONE, SHARED_BYTES, first_of_each_code
-from pricetree_service.api.inference.messages import InferenceRequest, ResponseParameters, TensorMetadata
+from pricetree_service.api.bodies import RawResponse
+from pricetree_service.api.inference.messages import (
+    JSON_LENGTH_HEADER,
+    InferenceRequest,
+    ResponseParameters,
+    TensorMetadata,
+)
 from pricetree_service.api.inference.tensors import binary_data, json_data
-from pricetree_service.api.model_loader import LoadedModel
+from pricetree_service.api.model_cache import LoadedModel
+from pricetree_service.api.routes.answer_budget import SEND_IT_ALONE, SHARED_BYTES, first_of_each_code
 
 _PRICES = ("estimate", "low", "high")
 _PERCENTILES = [f"percentile_{percentile}" for percentile in PERCENTILES]
-
-
-class Body(NamedTuple):
-    content: bytes
-    json_length: int | None
-    """Where binary data follows the JSON."""
 
 
 def output_metadata(served: ServedModel, percentiles: bool = False) -> list[TensorMetadata]:
@@ -65,7 +65,7 @@ def choose_outputs(served: ServedModel, request: InferenceRequest, percentiles: 
 
 def write_response(
     model: LoadedModel, request: InferenceRequest, predictions: PredictionColumns, outputs: dict[str, bool]
-) -> Body:
+) -> RawResponse:
     table = _table(predictions)
     tensors = []
     parts = []
@@ -86,7 +86,11 @@ def write_response(
     response["parameters"] = _parameters(predictions)
     response["outputs"] = tensors
     text = orjson.dumps(response, option=orjson.OPT_SERIALIZE_NUMPY)
-    return Body(b"".join([text, *parts]), len(text) if parts else None)
+    if not parts:
+        return RawResponse.of(text)
+    with_binary = RawResponse.of(b"".join([text, *parts]), b"application/octet-stream")
+    with_binary.headers.append((JSON_LENGTH_HEADER, b"%d" % len(text)))
+    return with_binary
 
 
 def _parameters(predictions: PredictionColumns) -> ResponseParameters:
@@ -114,18 +118,18 @@ def _table(predictions: PredictionColumns) -> dict[str, Cells]:
 def _bounded_warnings(warnings: Coded) -> Coded:
     if not warnings.values:
         return warnings
-    lengths = np.array([len(warning_codes(cautions)) for cautions in warnings.values])
+    lengths = np.array([len(warning_codes(of_row)) for of_row in warnings.values])
     total_length = lengths[warnings.codes[warnings.codes != MISSING_CODE]].sum()
     return warnings if total_length <= SHARED_BYTES else warnings.map(first_of_each_code)
 
 
 def _bounded_errors(errors: dict[int, BadListing], rows: int) -> list[str]:
     texts = [""] * rows
-    allowance = SHARED_BYTES
+    bytes_left = SHARED_BYTES
     for row in sorted(errors):
-        if allowance > 0:
+        if bytes_left > 0:
             texts[row] = str(errors[row])
-            allowance -= len(texts[row])
+            bytes_left -= len(texts[row])
         else:
             first = errors[row].faults[0]
             texts[row] = f"{first.code}:{first.field or ''} {SEND_IT_ALONE}"

@@ -1,15 +1,15 @@
 """The protocol's routes. A model's own exist twice: for a ref, and for a name with a version."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from importlib.metadata import version as package_version
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Depends, Path, Query, Request
+from fastapi import APIRouter, Body, Depends, Path, Request
 from starlette.concurrency import run_in_threadpool
 
-from pricetree_service.api.dependencies import ModelDep, ServiceDep, get_model
-from pricetree_service.api.inference.infer_route import Inference, InferRoute, run_inference
-from pricetree_service.api.inference.inputs import example_tensors, input_metadata
+from pricetree_service.api.bodies import RawResponse
+from pricetree_service.api.inference.inputs import example_tensors, input_metadata, parse_request, read_columns
 from pricetree_service.api.inference.messages import (
     InferenceRequest,
     InferenceResponse,
@@ -19,11 +19,13 @@ from pricetree_service.api.inference.messages import (
     ServerMetadata,
     ServerReady,
 )
-from pricetree_service.api.inference.outputs import output_metadata
-from pricetree_service.api.model_loader import LoadedModel
+from pricetree_service.api.inference.outputs import choose_outputs, output_metadata, write_response
+from pricetree_service.api.model_cache import LoadedModel
 from pricetree_service.api.problems import documented_for_v2
-from pricetree_service.api.registry_routes import NamePath
-from pricetree_service.api.request_schemas import SHORT_EXAMPLE, PredictParams
+from pricetree_service.api.request_state import Headers
+from pricetree_service.api.routes.dependencies import ModelDep, NamePath, ServiceDep, get_model
+from pricetree_service.api.routes.schemas import SHORT_EXAMPLE, PredictParams
+from pricetree_service.api.routes.scoring_base import Call, ScoringRoute
 from pricetree_service.errors import NotReady, Unavailable
 
 _TAGS: list[Any] = ["open inference protocol"]
@@ -110,29 +112,50 @@ async def version_ready(model: VersionDep) -> ModelReady:
     return await model_ready(model)
 
 
-def infer(model: ModelDep, body: InferenceBody, params: Annotated[PredictParams, Query()]) -> Inference:
+def infer(call: Call[InferenceBody, PredictParams]) -> RawResponse:
     """Prices listings that come as a tensor for each field. A bad one has its reason in `error`, and fails no other.
 
     Inputs may be binary data after the JSON, whose length is then in the header `Inference-Header-Content-Length`.
     The body may be in gzip or deflate, with `Content-Encoding`.
     """
-    return run_inference(model, body, params)
+    model = call.model
+    options = dict(vars(call.params))
+    if given := call.body.parameters:
+        options |= {name: getattr(given, name) for name in given.model_fields_set.intersection(options)}
+    outputs = choose_outputs(model.served, call.body, options["percentiles"])
+    columns = read_columns(model.served, call.body, options["ignore_unknown"])
+    predictions = model.served.price(columns, **options).columns()
+    response = write_response(model, call.body, predictions, outputs)
+    call.service.metrics.count_columns(model.name, call.request.route, model.card.median, predictions)
+    call.log_columns(predictions, inference_id=call.body.id)
+    return response
 
 
-def infer_version(model: VersionDep, body: InferenceBody, params: Annotated[PredictParams, Query()]) -> Inference:
+def infer_version(call: Call[InferenceBody, PredictParams]) -> RawResponse:
     """The same with one version."""
-    return run_inference(model, body, params)
+    return infer(call)
 
 
-def add_infer_routes(app_router: APIRouter) -> None:
-    """Straight to the app's own router, where the request middleware finds them."""
-    for path, endpoint in {_MODEL: infer, _VERSION: infer_version}.items():
-        app_router.add_api_route(
+class InferRoute(ScoringRoute):
+    """Binary data may follow the JSON in both directions, so its function makes the whole response."""
+
+    def __init__(self, path: str, function: Callable[..., RawResponse], path_parameters: Callable[..., Any]) -> None:
+        super().__init__(
             f"{path}/infer",
-            endpoint,
-            methods=["POST"],
+            function,
+            is_batch=True,
             tags=_TAGS,
             response_model=InferenceResponse,
             responses={200: _BINARY_ANSWER} | _MODEL_ERRORS | documented_for_v2(408, 413),
-            route_class_override=InferRoute,
+            dependencies=[Depends(path_parameters)],
         )
+
+    def parse_body(self, content: bytes, headers: Headers) -> InferenceRequest:
+        return parse_request(content, headers)
+
+    def answer(self, call: Call[Any, Any]) -> RawResponse:
+        response: RawResponse = self._function(call)
+        return response
+
+
+ROUTES = [InferRoute(_MODEL, infer, get_model), InferRoute(_VERSION, infer_version, _get_version)]

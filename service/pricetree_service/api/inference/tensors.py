@@ -34,7 +34,7 @@ _DTYPES = {
     "FP64": "<f8",
 }
 _SIGNIFICANT_BITS = {"BF16": 8, "FP16": 11, "FP32": 24}  # Of the floats that are narrower than Python's.
-_MOST_DECIMALS = 16  # A number that needs more is taken as it came.
+_MAX_DECIMALS = 16  # A number that needs more is taken as it came.
 _LENGTH_BYTES = 4
 _EMPTY_TEXT = bytes(_LENGTH_BYTES)
 
@@ -156,7 +156,7 @@ def shortest_decimals(numbers: Array, bits: int) -> Array:
     shortest = numbers.copy()
     whole_digits = int(np.log10(np.abs(finite).max(initial=1)))
     with np.errstate(over="ignore"):
-        for decimals in range(-whole_digits, _MOST_DECIMALS):
+        for decimals in range(-whole_digits, _MAX_DECIMALS):
             rounded = finite.round(decimals)
             fits = is_pending & (np.abs(rounded - finite) < half_steps)
             np.copyto(shortest, rounded, where=fits)

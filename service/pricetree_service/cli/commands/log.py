@@ -10,7 +10,7 @@ from pricetree_service.cli.output.tables import JsonLines, Output, open_output, 
 from pricetree_service.cli.output.terminal import say
 from pricetree_service.prediction_log.folder import log_at
 
-_MOST_DAMAGE_LISTED = 3
+_MAX_DAMAGE_LISTED = 3
 
 app = typer.Typer()
 
@@ -43,9 +43,9 @@ def write_log(
         if not table.rows:
             raise BadFile(NO_LINE)
         writer = TableWriter(table.columns(), file_format)
-        with open_output(output, writer) as write:
+        with open_output(output, writer, private=True) as write:  # It holds exact positions.
             for block in table.blocks():
                 write(writer.render(block))
     say(f"Wrote {table.rows:,} predictions.")
     if table.damage:
-        say(f"Passed over: {listed(table.damage, _MOST_DAMAGE_LISTED)}")
+        say(f"Passed over: {listed(table.damage, _MAX_DAMAGE_LISTED)}")

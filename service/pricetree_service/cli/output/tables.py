@@ -55,9 +55,9 @@ def refuse_to_overwrite_input(file: str, output: Path | None) -> None:
 
 
 @contextmanager
-def open_output(output: Path | None, writer: "TableWriter") -> Iterator["Write"]:
+def open_output(output: Path | None, writer: "TableWriter", private: bool = False) -> Iterator["Write"]:
     """Gives the function that takes the blocks which `writer` has rendered."""
-    destination = atomic_write(output, binary=True) if output else nullcontext(sys.stdout.buffer)
+    destination = atomic_write(output, binary=True, private=private) if output else nullcontext(sys.stdout.buffer)
     with destination as file:
         with writer.writing(file) as write:
             yield write

@@ -15,7 +15,7 @@ from tritonclient.utils import InferenceServerException, np_to_triton_dtype
 from pricetree_models.fit.packing import train_and_pack
 from pricetree_models.fit.train_options import Options
 from pricetree_models.sample import sample_market
-from pricetree_service.api import model_loader
+from pricetree_service.api import model_cache
 from pricetree_service.api.inference.tensors import shortest_decimals
 from pricetree_service.refs import Ref
 from pricetree_service.registry import Registry, archives
@@ -359,7 +359,7 @@ def test_a_server_is_ready_again_once_a_passing_failure_is_over(client, connect,
     def fail(_stored):
         raise MemoryError
 
-    monkeypatch.setattr(model_loader, "RETRY_SECONDS", 0)
+    monkeypatch.setattr(model_cache, "RETRY_SECONDS", 0)
     with monkeypatch.context() as patch:
         patch.setattr(archives, "load", fail)
         fresh = connect(client.service.registry)

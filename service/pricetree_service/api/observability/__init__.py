@@ -1,0 +1,1 @@
+"""What a worker tells of itself: its log, and its metrics."""

@@ -1,0 +1,13 @@
+"""From sockets to ASGI. All that touches uvicorn is here, and the rest of the service knows only the names below.
+
+`serve` and `serve_in_workers` run any ASGI app. One that is also a `FastPathApp`
+is first offered each small `WholeRequest`.
+
+`workers` starts the processes. Each socket gets a `connection`, which adds deadlines and bounds to the `fast_path`,
+and writes through `client_socket`. They subclass uvicorn's internals, so pyproject.toml bounds its version.
+"""
+
+from pricetree_service.api.transport.fast_path import FastPathApp, WholeRequest
+from pricetree_service.api.transport.workers import serve, serve_in_workers
+
+__all__ = ["FastPathApp", "WholeRequest", "serve", "serve_in_workers"]
