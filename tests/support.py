@@ -241,27 +241,27 @@ def serving(database_url, *options):
 
 
 class Postgres:
-    """A server of the tests' own, on loopback."""
+    """A server of the tests' own, on loopback and on a socket in its folder."""
 
     def __init__(self):
         programs = [shutil.which("pg_ctl"), *sorted(Path("/usr/lib/postgresql").glob("*/bin/pg_ctl"), reverse=True)]
         self._program = needs(next(filter(None, programs), None), "PostgreSQL")
-        self._folder, self._port, self._count = Path(tempfile.mkdtemp()), free_port(), 0
+        self.folder, self._port, self._count = Path(tempfile.mkdtemp()), free_port(), 0
         self._user = "postgres" if os.geteuid() == 0 else None  # It refuses to run as root.
         if self._user:
-            shutil.chown(self._folder, self._user)
+            shutil.chown(self.folder, self._user)
         self._control("init", "-o", "--auth=trust --username=postgres --no-sync --encoding=UTF8 --locale=C")
         self.start()
 
     def start(self):
-        self._control("start", "-l", self._folder / "log", "-o", f"-p {self._port} -h 127.0.0.1 -k '' -F")
+        self._control("start", "-l", self.folder / "log", "-o", f"-p {self._port} -h 127.0.0.1 -k {self.folder} -F")
 
     def stop(self):
         self._control("stop", "-m", "immediate")
 
     def remove(self):
         self.stop()
-        shutil.rmtree(self._folder)
+        shutil.rmtree(self.folder)
 
     def new_database(self):
         import psycopg
@@ -273,5 +273,5 @@ class Postgres:
         return f"{server}/test_{self._count}"
 
     def _control(self, *arguments):
-        command = [self._program, "-D", self._folder / "data", *arguments]
-        subprocess.run(command, user=self._user, cwd=self._folder, check=True, stdout=subprocess.DEVNULL)
+        command = [self._program, "-D", self.folder / "data", *arguments]
+        subprocess.run(command, user=self._user, cwd=self.folder, check=True, stdout=subprocess.DEVNULL)

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pricetree_models.errors import BadOption, shown
 from pricetree_models.read.options import ReadOptions
-from pricetree_models.read.values.numbers import MARKS
+from pricetree_models.read.values.numbers import DECIMAL_MARKS
 from pricetree_service.settings import load_settings
 
 DecimalMark = Literal[".", ","]
@@ -15,7 +15,7 @@ DecimalMark = Literal[".", ","]
 def read_options(
     columns: Mapping[str, str] | None, ignore: Iterable[str], encoding: str, decimal: DecimalMark | None
 ) -> ReadOptions:
-    require_choice("decimal", decimal, MARKS)
+    require_choice("decimal", decimal, DECIMAL_MARKS)
     return load_settings().read_options(encoding, decimal, as_texts("columns", columns), as_names(ignore))
 
 

@@ -5,21 +5,17 @@ Frames take the way of a Parquet file, so that they are read exactly as the comm
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
-import numpy as np
 import polars as pl
-from narwhals.dependencies import is_pandas_dataframe, is_pandas_index, is_pandas_series
+from narwhals.dependencies import is_pandas_dataframe
 from narwhals.exceptions import DuplicateError
 
+from pricetree._frames import from_columns, from_pandas, spooled, to_pandas
 from pricetree._messages import FRAME
-from pricetree._pandas_frames import from_array, from_pandas, from_pandas_column, to_pandas
 from pricetree_models.errors import BadFile, BadOption, Option, listed, shown
-from pricetree_models.read.options import ReadOptions
-from pricetree_models.read.sources.locations import Location, Spool
-from pricetree_models.read.sources.python_values import distinct_names, typed_column
+from pricetree_models.read.sources.locations import Location
 from pricetree_service.file_arguments import locate, locate_all
 
 FilePath = str | os.PathLike[str]
@@ -32,10 +28,6 @@ class Table(NamedTuple):
     pandas_index: Any = None
     is_empty_list: bool = False
     """That has no columns either, which the reader would refuse."""
-
-    @property
-    def in_memory(self) -> bool:
-        return isinstance(self.location, Spool) and self.location.name == FRAME
 
     def give_back(self, answer: pl.DataFrame, rows_each: int) -> Any:
         """`answer` has so many rows for each of this table's."""
@@ -51,18 +43,18 @@ def as_table(data: Any, query: str | None = None, model: str | None = None) -> T
         return Table(locate(os.fspath(data), query, model=model), _unchanged)
     _refuse_query(query, "query")
     if isinstance(data, Mapping):
-        return Table(_spooled(_from_columns(data)), lambda answer: answer.to_dict(as_series=False))
+        return Table(spooled(_from_mapping(data)), lambda answer: answer.to_dict(as_series=False))
     if isinstance(data, list | tuple):
-        return Table(_spooled(_from_records(data)), pl.DataFrame.to_dicts, is_empty_list=not data)
+        return Table(spooled(_from_records(data)), pl.DataFrame.to_dicts, is_empty_list=not data)
     if isinstance(data, pl.LazyFrame):
-        return Table(_spooled(data), pl.DataFrame.lazy)
+        return Table(spooled(data), pl.DataFrame.lazy)
     if is_pandas_dataframe(data):
-        return Table(_spooled(from_pandas(data)), to_pandas, data.index)
+        return Table(spooled(from_pandas(data)), to_pandas, data.index)
     if isinstance(data, pl.DataFrame):
-        return Table(_spooled(data), _unchanged)
+        return Table(spooled(data), _unchanged)
     frame = _collected(data)
-    # Such a frame writes itself: Polars cannot take every type of Arrow's, and the reader skips unused columns.
-    spool = Spool(FRAME, lambda target, _options: frame.write_parquet(target))
+    arrow = frame.to_arrow()
+    spool = spooled(from_columns(arrow.column_names, arrow.columns))
     return Table(spool, lambda answer: nw.from_arrow(answer, backend=frame.implementation).to_native())
 
 
@@ -109,41 +101,14 @@ def _from_records(records: Sequence[Any]) -> pl.DataFrame:
         if not isinstance(record, Mapping):
             raise BadOption(f"A list must hold a dict for each listing, not {shown(record)}.")
     names = dict.fromkeys(name for record in records for name in record)
-    return _from_columns({name: [record.get(name) for record in records] for name in names})
+    return _from_mapping({name: [record.get(name) for record in records] for name in names})
 
 
-def _from_columns(columns: Mapping[Any, Any]) -> pl.DataFrame:
+def _from_mapping(columns: Mapping[Any, Any]) -> pl.DataFrame:
     for name, values in columns.items():
         if not is_column(values):
             raise BadOption(f"A dict of columns needs a list for {shown(name)}, not {shown(values)}.")
     if len(set(map(len, columns.values()))) > 1:
         lengths = listed(f"{name} has {len(values):,}" for name, values in columns.items())
         raise BadOption(f"The columns must be of one length, but {lengths}.")
-    return pl.DataFrame(dict(zip(distinct_names(columns), map(_from_column, columns.values()), strict=True)))
-
-
-def _from_column(values: Any) -> pl.Series:
-    if is_pandas_series(values):
-        return from_pandas_column(values)
-    if is_pandas_index(values):
-        return from_pandas_column(values.to_series())
-    if isinstance(values, np.ndarray):
-        return from_array(values)
-    if hasattr(values, "__arrow_c_stream__") or hasattr(values, "__arrow_c_array__"):
-        return pl.Series(values)
-    return typed_column(list(values))
-
-
-def _spooled(frame: pl.DataFrame | pl.LazyFrame) -> Spool:
-    def write(target: Path, _options: ReadOptions) -> None:
-        schema = frame.collect_schema()
-        if not schema:
-            raise BadFile("It has no columns.")
-        if pl.Object not in schema.dtypes():
-            frame.lazy().sink_parquet(target, compression="uncompressed", statistics=False)
-            return
-        columns = frame.lazy().collect().get_columns()
-        typed = {one.name: typed_column(one.to_list()) if one.dtype == pl.Object else one for one in columns}
-        pl.DataFrame(typed).write_parquet(target)
-
-    return Spool(FRAME, write)
+    return from_columns(columns, columns.values())

@@ -97,11 +97,13 @@ def test_a_pandas_index_comes_back_and_a_named_one_is_read(model):
     pd.testing.assert_frame_equal(model.predict(indexed), expected.set_index(indexed.index))
 
 
-def test_empty_rows_and_totals_keep_their_place(model):
+def test_no_row_of_a_frame_is_left_out_as_empty_or_as_totals(model):
     frame = pd.DataFrame({"id": [1, 2, None, "Total", *range(3, 20)], "bedrooms": [1, 2, None, 3, *[1] * 17]})
     answer = model.predict(frame)
-    assert answer["error"][3] == "The row was passed over as totals."
-    assert list(answer["id"][4:]) == list(map(str, range(3, 20)))
+    assert list(answer["id"][3:]) == ["Total", *map(str, range(3, 20))]
+    assert list(answer["error"].notna()) == [place == 2 for place in range(len(frame))]
+    sums = [*[{"accommodates": 2, "bedrooms": 1, "beds": 1}] * 8, {"accommodates": 16, "bedrooms": 8}]
+    assert [row["error"] for row in model.predict(sums)] == [None] * 9
     assert model.predict([]) == []
     assert model.predict(frame[:0]).shape == (0, answer.shape[1])
 
@@ -130,7 +132,7 @@ def test_a_nullable_id_stays_exact_and_a_float_one_is_refused(model):
     assert "id must be" in model.predict(frame.astype({"id": float}))["error"][0]
 
 
-def test_unused_columns_may_hold_anything(model):
+def test_unused_columns_may_hold_anything(model, capfd):
     expected = model.predict(SHORT)["price"]["estimate"]
     odd = {"cut": "\ud83d", "thing": object(), "span": pd.Period("2025"), "time": pd.Timestamp(0, tz="+05:30")}
     assert (
@@ -139,8 +141,39 @@ def test_unused_columns_may_hold_anything(model):
         )["estimate"][0]
         == expected
     )
-    wide_decimals = pa.Table.from_pylist([SHORT]).append_column("big", pa.array([1], pa.decimal256(50, 2)))
-    assert model.predict(wide_decimals)["estimate"].to_pylist() == [expected]
+    odd_arrays = {
+        "big": pa.array([1], pa.decimal256(50, 2)),
+        "notice": pa.array([(1, 2, 3)], pa.month_day_nano_interval()),
+        "view": pa.array([["a"]], pa.list_view(pa.string())),
+        "nothing": pa.array([{}], pa.struct([])),
+        "nothings": pa.array([[{}]], pa.list_(pa.struct([]))),
+        "runs": pa.RunEndEncodedArray.from_arrays([1], ["a"]),
+        "either": pa.UnionArray.from_sparse(pa.array([0], pa.int8()), [pa.array([1])]),
+        "time": pa.array([0], pa.timestamp("s", "+05:30")),
+        "token": pa.array([bytes(16)], pa.uuid()),
+    }
+    odd_numpy = {"long": np.ones(1, np.longdouble), "swapped": np.ones(1, ">i4"), "complex": np.ones(1, complex)}
+    columns = {name: [value] for name, value in SHORT.items()}
+    in_pandas = {name: pd.arrays.ArrowExtensionArray(array) for name, array in odd_arrays.items()}
+    twin_levels = pd.MultiIndex.from_tuples([(1, 2)], names=["level", "level"])
+    for table in (
+        pa.table(columns | odd_arrays),
+        columns | odd_arrays | odd_numpy,
+        pd.DataFrame(columns | in_pandas | odd_numpy).set_axis(twin_levels),
+        pl.DataFrame(columns).with_columns(nothing=pl.Series([{}], dtype=pl.Struct([]))),
+    ):
+        assert np.asarray(model.predict(table)["estimate"]).tolist() == [expected]
+    assert capfd.readouterr().err == ""
+
+
+def test_a_used_column_may_have_a_type_that_polars_lacks(model):
+    expected = model.predict(SHORT | {"amenities": ["Pool"]})["price"]["estimate"]
+    columns = {name: [value] for name, value in SHORT.items()}
+    columns["bedrooms"] = pa.array([2], pa.decimal256(50, 2))
+    columns["amenities"] = pa.array([["Pool"]], pa.list_view(pa.string()))
+    columns["room_type"] = [SHORT["room_type"].encode()]
+    for table in (pa.table(columns), columns):
+        assert np.asarray(model.predict(table)["estimate"]).tolist() == [expected]
 
 
 def test_one_listing_gets_the_routes_answer(model, client):

@@ -13,31 +13,17 @@ from pricetree_models.schema.columns import Cells, as_list, or_else, records_at,
 
 
 @dataclass(frozen=True)
-class Chunk:
-    """Parsed rows, ready for the validator."""
+class Block:
+    """Some rows' cells, as the file has them. A row's place is its index in the block."""
 
     numbers: Array
     """(rows,): each one's number, as a spreadsheet shows it."""
     columns: dict[str, Cells]
-    """By field name, the target's among them."""
+    """By their names in the file."""
     broken: dict[int, str]
-    """Why a row's cells cannot be trusted, by its place in the chunk."""
+    """Why a row's cells cannot be trusted, by its place."""
 
-    @cached_property
-    def records(self) -> list[dict[str, Any]]:
-        """Each row's values by field name."""
-        return records_at(self.columns, np.arange(len(self.numbers)))
-
-
-@dataclass(frozen=True)
-class Block:
-    """A chunk before it is parsed: raw cells by column."""
-
-    numbers: Array
-    columns: dict[str, Cells]
-    broken: dict[int, str]
-
-    def parse(self, conventions: Conventions) -> Chunk:
+    def parse(self, conventions: Conventions) -> "Chunk":
         columns: dict[str, Cells] = {}
         for column, parser in conventions.parsers.items():
             name = parser.field.name
@@ -46,7 +32,7 @@ class Block:
         return Chunk(self.numbers, columns, self.broken)
 
     def parts(self, rows: int) -> Iterator["Block"]:
-        """Of at most so many rows each."""
+        """Smaller blocks, of at most so many rows each."""
         for start in range(0, len(self.numbers), rows):
             places = np.arange(start, min(start + rows, len(self.numbers)))
             columns = {name: take(cells, places) for name, cells in self.columns.items()}
@@ -59,3 +45,18 @@ class Block:
         if not self.broken:
             return cells
         return [cell for place, cell in enumerate(cells) if place not in self.broken]
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """The same rows' values, in their fields' types and ready for the validator."""
+
+    numbers: Array
+    columns: dict[str, Cells]
+    """By field name, the target's among them."""
+    broken: dict[int, str]
+
+    @cached_property
+    def records(self) -> list[dict[str, Any]]:
+        """Each row's values by field name."""
+        return records_at(self.columns, np.arange(len(self.numbers)))

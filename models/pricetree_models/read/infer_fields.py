@@ -11,7 +11,7 @@ from typing import Any
 
 from pricetree_models.errors import BadFile, Message, Option, shown
 from pricetree_models.read.values.cells import SPREADSHEET_ERRORS, CellParser, count_cells, is_missing
-from pricetree_models.read.values.numbers import MARKS, is_number, read_number
+from pricetree_models.read.values.numbers import DECIMAL_MARKS, is_number, read_number
 from pricetree_models.schema.columns import as_list
 from pricetree_models.schema.fields import LOCATION, MAX_LABEL, MAX_TAGS, MAX_TEXT, NOT_GIVEN, Field, Kind
 from pricetree_models.schema.lexicon import FREE_TEXT
@@ -282,7 +282,7 @@ def _named_like(usual: Field, fields: list[Field]) -> Field | None:
 
 def _holds_degrees(usual: Field, cells: Sequence[Any]) -> bool:
     given = list(islice(filterfalse(is_missing, cells), _JUDGED_CELLS))
-    for mark in MARKS:
+    for mark in DECIMAL_MARKS:
         values = as_list(CellParser(usual, mark).parse(given))
         degrees = [value for value in values if isinstance(value, float) and usual.minimum <= value <= usual.maximum]
         has_fractions = not all(value.is_integer() for value in degrees)

@@ -9,12 +9,14 @@ from pricetree_models.read.checks.calendar_as_listings import refuse_calendar
 from pricetree_models.read.checks.log_prices import is_named_as_logarithm, logarithm_advice
 from pricetree_models.read.matching import list_columns, match_columns, origin_notes, require_column, with_names
 from pricetree_models.read.options import ReadOptions
-from pricetree_models.read.sources.locations import Location
+from pricetree_models.read.sources.locations import Location, Origin
 from pricetree_models.read.table_file import TableFile, naming, open_file
 from pricetree_models.read.values.cells import RequestParser
 from pricetree_models.read.values.conventions import Conventions, learn_conventions
 from pricetree_models.read.values.currencies import currency_column
 from pricetree_models.schema.fields import Schema
+
+_IDENTIFYING_ROLES = ("id", "host", "latitude", "longitude")
 
 
 class Reader:
@@ -42,15 +44,16 @@ class Reader:
 
     def blocks(self) -> Iterator[Block]:
         columns = dict.fromkeys(filter(None, [*self.fields, self.currency_column]))
+        identifying = [column for column, field in self.fields.items() if field.role in _IDENTIFYING_ROLES]
         with naming(self.file.name):
-            yield from self.file.blocks(list(columns))
+            yield from self.file.blocks(list(columns), identifying)
 
     def chunks(self) -> Iterator[Chunk]:
         return (block.parse(self.conventions) for block in self.blocks())
 
     def _conventions(self, schema: Schema) -> Conventions:
         file = self.file
-        if file.holds_requests:
+        if file.origin is Origin.REQUESTS:
             return Conventions({column: RequestParser(field) for column, field in self.fields.items()}, set(), [])
         sample = file.survey([column for column, field in self.fields.items() if field.kind == "number"])
         return learn_conventions(schema, self.fields, sample, file.options.decimal, file.table.delimiter)

@@ -2,20 +2,17 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any
 
 import numpy as np
 
-from pricetree_models.read.formats.raw_table import Bulk, Row
+from pricetree_models.read.formats.raw_table import RawBlock, RawTable, Row
 from pricetree_models.read.values.cells import is_missing
-from pricetree_models.read.values.numbers import MARKS, is_number, read_number
-
-NumberedRows = Iterator[tuple[int, Row]]
-NumberedParts = Iterator[tuple[int, Row | Bulk]]
-"""A bulk has the number of its first row."""
+from pricetree_models.read.values.numbers import DECIMAL_MARKS, is_number, read_number
 
 _CAPTION = re.compile(
     r"""
@@ -26,65 +23,51 @@ _CAPTION = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _COMPARED_ROWS = 200  # Enough to show what an ordinary row is like.
-_USUAL_SHARE = 0.9  # What so many of a column's cells are, all of them are expected to be.
+_USUAL_SHARE = 0.9  # If this share of a column's cells are numbers, or are filled, then all are expected to be.
 # Fewer numbers add up to the next one by chance. A caption makes chance less likely.
 _MIN_ADDENDS = 8
 _MIN_CAPTIONED_ADDENDS = 2
+_MAX_CHANCE_SUM = 50  # A count of guests or beds equals the sum of those above it by chance.
 _ROUNDING = 1e-4  # Of a sum that was taken before its cells were rounded.
 
 
 class TotalsFilter:
-    """A pass over a file's rows without its totals. Their row numbers are added to `found`."""
+    """One pass over a table's rows without its totals, which are of two kinds.
 
-    def __init__(self, parts: Callable[[], NumberedParts], found: set[int]) -> None:
-        self._parts = parts
-        self._found = found
-        self._verdicts: dict[tuple[int, str, tuple[int, ...]], bool] = {}  # A label such as Average keeps coming.
+    - Anywhere: a caption such as Total before nothing but numbers, in a row that is unlike the others.
+    - As the last row: sums of the columns above.
+    """
 
-    def __iter__(self) -> NumberedParts:
-        last = None  # Each part is held back until the next shows that it is not the last.
-        for numbered in self._without_captioned_totals():
-            if last:
-                yield last
-            last = numbered
-        if last is None:
-            return
-        number, part = last
-        if not isinstance(part, Bulk):
-            last_row = (number, part)
-        else:
-            last_row = (number + part.count - 1, part.rows_at(np.array([part.count - 1]))[0])
-        if self._holds_a_sum(*last_row):
-            self._found.add(last_row[0])
-            yield from list(rows_of([last]))[:-1]
-        else:
-            yield last
+    def __init__(self, table: RawTable, columns: Sequence[str], identifying: Sequence[str]) -> None:
+        """`identifying` are those of the columns that hold an id or a coordinate."""
+        self.found: list[int] = []
+        """The numbers of the rows that have been left out so far."""
+        self._table = table
+        self._columns = columns
+        self._identifying = identifying
+        self._verdicts: dict[tuple[int, str, tuple[int, ...]], bool] = {}  # A label such as Average may recur.
 
-    def _without_captioned_totals(self) -> NumberedParts:
-        for numbered in self._parts():
-            part = numbered[1]
-            if not isinstance(part, Bulk):
-                if not self._is_total(*numbered):
-                    yield numbered
-            elif any(map(_has_caption, part.rows_starting(_is_gap_or_caption))):
-                yield from (one for one in rows_of([numbered]) if not self._is_total(*one))
-            else:
-                yield numbered
+    def other_rows(self) -> Iterator[RawBlock]:
+        held = None  # A block that may end in sums waits, until the next shows that it is not the last.
+        for block in filter(len, map(self._without_captioned_totals, self._table.blocks(self._columns))):
+            if held:
+                yield held
+            held = block if self._may_end_in_sums(block) else None
+            if not held:
+                yield block
+        if held:
+            yield self._leaving_out(held, [int(held.numbers[-1])]) if self._ends_in_sums(held) else held
 
-    def _is_total(self, number: int, row: Any) -> bool:
-        is_total = _has_caption(row) and self._is_out_of_place(row)
-        if is_total:
-            self._found.add(number)
-        return is_total
+    def _leaving_out(self, block: RawBlock, numbers: list[int]) -> RawBlock:
+        self.found += numbers
+        return block.without(numbers)
 
-    def _rows(self) -> NumberedRows:
-        return rows_of(self._parts())
+    def _without_captioned_totals(self, block: RawBlock) -> RawBlock:
+        candidates = block.rows_starting(_is_caption)
+        totals = [number for number, row in candidates if _has_caption(row) and self._is_unlike_others(row)]
+        return self._leaving_out(block, totals)
 
-    @cached_property
-    def _first_rows(self) -> list[Row]:
-        return [row for _, row in islice(self._rows(), _COMPARED_ROWS)]
-
-    def _is_out_of_place(self, row: Row) -> bool:
+    def _is_unlike_others(self, row: Row) -> bool:
         """Whether a row with a caption is unlike those without one. Average may also be a grade, and Total a brand."""
         place = next(place for place, cell in enumerate(row) if cell)
         gaps = tuple(gap for gap, cell in enumerate(row) if is_missing(cell))
@@ -99,51 +82,96 @@ class TotalsFilter:
         plain_rows = [row for row in rows if not _has_caption(row)]
         if _is_usual([is_number(str(row[place])) for row in plain_rows]):
             return True
-        namesakes = [row for row in rows if row[place] == caption]
-        never_filled = [gap for gap in gaps if not any(_is_filled(row, gap) for row in namesakes)]
+        captioned_alike = [row for row in rows if row[place] == caption]
+        never_filled = [gap for gap in gaps if not any(_is_filled(row, gap) for row in captioned_alike)]
         return any(_is_usual([_is_filled(row, gap) for row in plain_rows]) for gap in never_filled)
 
-    def _holds_a_sum(self, last_number: int, last: Row) -> bool:
-        """Whether the last row has nothing but a caption or gaps beside its numbers, and one is its column's sum."""
-        has_caption = _has_caption(last)
-        if not has_caption and not (any(map(is_missing, last)) and _are_numbers(last)):
+    @cached_property
+    def _first_rows(self) -> list[Row]:
+        return [row for _, row in islice(self._numbered_rows(self._columns), _COMPARED_ROWS)]
+
+    def _may_end_in_sums(self, block: RawBlock) -> bool:
+        """Judges the last row on its own. Without a caption it needs a gap, and can have no id or position."""
+        row = _last_row(block)
+        if _has_caption(row):
+            return True
+        if not any(map(is_missing, row)) or not _are_numbers(row):
             return False
-        totals = {(place, mark): _number(cell, mark) for place, cell in enumerate(last) for mark in MARKS}
-        sums = {key: 0.0 for key, total in totals.items() if total > 0}
-        addends = dict.fromkeys(sums, 0)
-        for number, row in self._rows():
-            if not sums or number == last_number:
-                break
-            if number in self._found:
-                continue
-            for place, mark in list(sums):
-                if place < len(row) and (addend := _number(row[place], mark)):
-                    sums[place, mark] += addend
-                    addends[place, mark] += 1
-                if sums[place, mark] > totals[place, mark] * (1 + _ROUNDING):  # Soon so for an ordinary row.
-                    del sums[place, mark]
-        least = _MIN_CAPTIONED_ADDENDS if has_caption else _MIN_ADDENDS
-        return any(addends[key] >= least and math.isclose(sums[key], totals[key], rel_tol=_ROUNDING) for key in sums)
+        if self._identifying:
+            return not any(_is_filled(row, block.names.index(name)) for name in self._identifying)
+        filled = [cell for cell in row if not is_missing(cell)]
+        return len(filled) > 1 or any(
+            _number(cell, mark) > _MAX_CHANCE_SUM for cell in filled for mark in DECIMAL_MARKS
+        )
+
+    def _ends_in_sums(self, block: RawBlock) -> bool:
+        """After a caption, one sum is enough. Without one, every number must be a sum."""
+        row = _last_row(block)
+        number = int(block.numbers[-1])
+        if _has_caption(row):
+            return _has_a_sum(row, self._rows_above(number, self._columns), _MIN_CAPTIONED_ADDENDS)
+        if not _has_a_sum(row, self._rows_above(number, self._columns), _MIN_ADDENDS):
+            return False
+        # Few files come this far, so it can cost two more passes, which take in the columns that were left unread.
+        [(_, whole_row)] = deque(takewhile(lambda numbered: numbered[0] <= number, self._numbered_rows(None)), 1)
+        return _are_numbers(whole_row) and _has_only_sums(whole_row, self._rows_above(number, None))
+
+    def _numbered_rows(self, columns: Sequence[str] | None) -> Iterator[tuple[int, Row]]:
+        for block in self._table.blocks(columns):
+            yield from block.numbered_rows()
+
+    def _rows_above(self, last_number: int, columns: Sequence[str] | None) -> Iterator[Row]:
+        """Without the subtotals."""
+        subtotals = set(self.found)
+        for number, row in self._numbered_rows(columns):
+            if number == last_number:
+                return
+            if number not in subtotals:
+                yield row
 
 
-def rows_of(parts: Iterable[tuple[int, Row | Bulk]]) -> NumberedRows:
-    for number, part in parts:
-        if isinstance(part, Bulk):
-            yield from enumerate(part.rows(), number)
-        else:
-            yield number, part
+def _has_a_sum(last: Row, rows: Iterator[Row], min_addends: int) -> bool:
+    """Whether a positive number of the last row is its column's sum, with either decimal mark."""
+    totals = {(place, mark): _number(cell, mark) for place, cell in enumerate(last) for mark in DECIMAL_MARKS}
+    sums = {key: 0.0 for key, total in totals.items() if total > 0}
+    addends = dict.fromkeys(sums, 0)
+    for row in rows:
+        for place, mark in list(sums):
+            if place < len(row) and (addend := _number(row[place], mark)):
+                sums[place, mark] += addend
+                addends[place, mark] += 1
+            if sums[place, mark] > totals[place, mark] * (1 + _ROUNDING):
+                del sums[place, mark]
+        if not sums:  # A listing's numbers are exceeded within a few rows, which ends the pass.
+            break
+    return any(addends[key] >= min_addends and _are_equal(sums[key], totals[key]) for key in sums)
+
+
+def _has_only_sums(last: Row, rows: Iterator[Row]) -> bool:
+    filled = [place for place, cell in enumerate(last) if not is_missing(cell)]
+    totals = {(place, mark): read_number(str(last[place]), mark) for place in filled for mark in DECIMAL_MARKS}
+    sums = dict.fromkeys(totals, 0.0)
+    for row in rows:
+        for place, mark in sums:
+            sums[place, mark] += _number(row[place], mark) if place < len(row) else 0
+    summed = {key[0] for key, total in totals.items() if total is not None and _are_equal(sums[key], total)}
+    return len(summed) == len(filled)
+
+
+def _are_equal(computed_sum: float, written_sum: float) -> bool:
+    return math.isclose(computed_sum, written_sum, rel_tol=_ROUNDING)
+
+
+def _last_row(block: RawBlock) -> Row:
+    return block.rows_at(np.array([len(block) - 1]))[0]
 
 
 def _is_caption(cell: Any) -> bool:
     return isinstance(cell, str) and not cell.isdigit() and bool(_CAPTION.fullmatch(cell))
 
 
-def _is_gap_or_caption(cell: Any) -> bool:
-    return not cell or _is_caption(cell)
-
-
 def _has_caption(row: Row) -> bool:
-    """Whether the row is a word such as Total, and then only numbers. Every row is asked, so this must be quick."""
+    """Whether the row is a word such as Total, and then only numbers."""
     filled = filter(None, row)
     return _is_caption(next(filled, None)) and _are_numbers(filled)
 

@@ -14,7 +14,7 @@ from pricetree_models.read.checks.studios import with_studios
 from pricetree_models.read.choose_schema import Choice, choose_schema, with_market_field
 from pricetree_models.read.collector import Collector
 from pricetree_models.read.dataset import Dataset
-from pricetree_models.read.formats.header import IsKnown
+from pricetree_models.read.formats.raw_table import IsKnown
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.reader import Reader
 from pricetree_models.read.select_features import select_features

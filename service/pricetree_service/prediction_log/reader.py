@@ -10,7 +10,7 @@ import orjson
 
 from pricetree_models.errors import BadFile, listed
 from pricetree_models.read.options import ReadOptions
-from pricetree_models.read.sources.locations import Spool
+from pricetree_models.read.sources.locations import Origin, Spool
 from pricetree_models.tables.writer import json_lines
 from pricetree_service.prediction_log.folder import files_by_model, files_in, model_of
 
@@ -38,7 +38,7 @@ def logged_listings(path: Path, model: str | None) -> Spool:
     Of a whole log, they are only those that were sent to `model`. Naming one model's folder, or one file, takes its
     listings whichever model they are for.
     """
-    return Spool(path.resolve().name, partial(_write_listings, path, model), holds_requests=True)
+    return Spool(path.resolve().name, partial(_write_listings, path, model), Origin.REQUESTS)
 
 
 def all_files(path: Path) -> list[Path]:

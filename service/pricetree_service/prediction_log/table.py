@@ -9,12 +9,12 @@ from typing import IO, Any
 import orjson
 
 from pricetree_models.errors import BadListing
-from pricetree_models.read.table_file import CHUNK_ROWS
 from pricetree_models.schema.listing import LISTING
 from pricetree_models.schema.validate import Validator
 from pricetree_service.prediction_log.lines import with_integers
 from pricetree_service.prediction_log.reader import Damaged, Entry
 
+_ROWS_AT_A_TIME = 2_000
 _REQUEST_COLUMNS = ("time", "request_id", "inference_id", "model", "version", "route", "coverage", "currency")
 _ANSWER_COLUMNS = ("row", "estimate", "low", "high", "category", "probability", "warnings")
 _ROUTE_COLUMNS = ("asking_price", "verdict", "base", "start", "nightly", "total")
@@ -55,7 +55,7 @@ class FlatTable:
     def blocks(self) -> Iterator[list[list[Any]]]:
         columns = self.columns()
         self._scratch.seek(0)
-        while lines := list(islice(self._scratch, CHUNK_ROWS)):
+        while lines := list(islice(self._scratch, _ROWS_AT_A_TIME)):
             rows = map(orjson.loads, lines)
             yield [[_cell(row.get(name), column_type) for name, column_type in columns.items()] for row in rows]
 

@@ -1,6 +1,7 @@
 """Reading a database's URL. No error repeats it: in a malformed one, a password can be in any part."""
 
 import re
+from urllib.parse import unquote
 
 import sqlalchemy as sa
 
@@ -37,6 +38,9 @@ def parse_url(text: str, subject: str = "PRICETREE_DATABASE_URL") -> sa.URL:
         raise BadOption(f"{subject} has a stray @. In a password, write it as %40.")
     if not _HOST.fullmatch(url.host or ""):
         raise BadOption(not_a_url)
+    host = unquote(url.host or "")
+    if host.startswith("/"):  # libpq's way to name a socket's folder: postgresql://%2Fvar%2Frun%2Fpostgresql/database
+        return url._replace(host=None).update_query_dict({"host": host})
     return url
 
 
@@ -51,6 +55,8 @@ def describe(url: sa.URL) -> str:
     if url.host:
         return sa.URL.create("postgresql", host=url.host, port=url.port).render_as_string()
     hosts = ",".join(url.normalized_query.get("host", ())).split(",")
+    if hosts[0].startswith("/"):
+        return "PostgreSQL's socket"
     return "postgresql://" + ",".join(host for host in hosts if _HOST.fullmatch(host))
 
 

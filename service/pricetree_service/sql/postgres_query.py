@@ -9,15 +9,17 @@ import psycopg
 import sqlalchemy as sa
 from psycopg.abc import Buffer
 from psycopg.adapt import Loader
+from psycopg.types.hstore import HstoreLoader
 from psycopg.types.string import TextLoader
 
 from pricetree_models.errors import BadFile, BadOption
 from pricetree_service.registry.database_url import describe
 from pricetree_service.registry.deadlines import Deadlines
 from pricetree_service.registry.postgres import describe_driver_error, with_driver
-from pricetree_service.sql.batches import ONLY_READING, RowBatch, fetch_batches
+from pricetree_service.sql.parts import MAX_PART_ROWS, ONLY_READING, ROWS_AT_A_TIME, Parts, Row
 
-# These stay as the server writes them. Python has no date for 'infinity', and a time keeps its own zone's day.
+_CURSOR = "pricetree"
+# These stay as the server writes them, since Python has no date for 'infinity'.
 _READ_AS_TEXT = ("date", "time", "timetz", "timestamp", "timestamptz", "uuid")
 _SETTINGS = (
     "SET LOCAL DateStyle = ISO",
@@ -28,18 +30,30 @@ _SETTINGS = (
 _REFUSALS = (psycopg.errors.ReadOnlySqlTransaction, psycopg.errors.SyntaxError, psycopg.errors.FeatureNotSupported)
 
 
-def run_on_postgres(url: sa.URL, query: str) -> Generator[RowBatch, None, None]:
+def run_on_postgres(url: sa.URL, query: str, parts: Parts) -> None:
     try:
         with closing(_connect(url)) as connection:
             connection.read_only = True
             for setting in _SETTINGS:
                 connection.execute(setting)
             _choose_loaders(connection)
-            with connection.cursor("pricetree") as cursor:
+            with connection.cursor(_CURSOR) as cursor, closing(_fetch(connection)) as rows:
                 cursor.execute(query.encode())  # Without parameters, % and : mean nothing to the driver.
-                yield from fetch_batches(cursor.description, cursor.fetchmany)
+                parts.save(cursor.description, rows)
     except psycopg.Error as error:  # Not chained, because it may quote a password.
         raise BadFile(_describe_failure(url, error)) from None
+
+
+def _fetch(connection: psycopg.Connection[Any]) -> Generator[Row, None, None]:
+    """Many rows are asked for at once, which saves round trips. They may be wide, so they are taken in as a stream."""
+    size = ROWS_AT_A_TIME if psycopg.capabilities.has_stream_chunked() else 1
+    while True:
+        rows = connection.cursor().stream(f"FETCH {MAX_PART_ROWS} FROM {_CURSOR}", size=size)
+        first = next(rows, None)
+        if first is None:
+            return
+        yield first
+        yield from rows
 
 
 def _connect(url: sa.URL) -> psycopg.Connection[Any]:
@@ -64,6 +78,9 @@ def _choose_loaders(connection: psycopg.Connection[Any]) -> None:
             return -amount if re.search(rb"[-(]", text) else amount
 
     connection.adapters.register_loader("money", MoneyLoader)
+    # An extension's type has another number in each database.
+    for (hstore,) in connection.execute("SELECT oid FROM pg_type WHERE typname = 'hstore'").fetchall():
+        connection.adapters.register_loader(hstore, HstoreLoader)
     for name in _READ_AS_TEXT:
         connection.adapters.register_loader(name, TextLoader)
 

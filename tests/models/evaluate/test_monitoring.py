@@ -124,7 +124,7 @@ def test_evaluate_exits_with_3_past_a_threshold_and_with_1_on_a_failure(cli, loc
 
 @pytest.mark.parametrize("price", [{}, {"price": ""}], ids=["no column", "an empty column"])
 def test_drift_needs_no_prices(price, cli, local, write, monkeypatch):
-    monkeypatch.setattr("pricetree_models.read.table_file.CHUNK_ROWS", 100)
+    monkeypatch.setattr("pricetree_models.read.formats.raw_table.BLOCK_ROWS", 100)
     rows = [{"room_type": row["room_type"], "minimum_nights": row["minimum_nights"]} | price for row in LATER]
     found = cli("evaluate", "demo", write(rows), "--max-drift", 0.1, "--json").json()
     assert (found["overall"], found["data"]["rows_used"]) == (None, 300)

@@ -198,7 +198,7 @@ def test_prices_are_read_as_the_file_writes_them(cli, town, tmp_path):
 def test_every_format_and_several_processes_give_the_same_rows(cli, town, tmp_path, monkeypatch):
     file = write_sample(tmp_path / "in.csv", ROWS[:120])
     cli("review", "town", file, "--output", tmp_path / "out.parquet")
-    monkeypatch.setattr("pricetree_models.read.table_file.CHUNK_ROWS", 25)
+    monkeypatch.setattr("pricetree_models.read.formats.raw_table.BLOCK_ROWS", 25)
     result = cli("review", "town", file, "--json")
     assert list(map(json.loads, result.out.splitlines())) == pl.read_parquet(tmp_path / "out.parquet").to_dicts()
     assert "This bears on 120 of them." in result.err

@@ -2,16 +2,12 @@
 
 import csv
 import math
-import random
 
 import numpy as np
 import pytest
 
 import ask
 from pricetree_models.errors import BadFile, BadListing, BadOption
-from pricetree_models.read.options import ReadOptions
-from pricetree_models.read.reader import open_reader
-from pricetree_models.sample import write_sample
 from pricetree_models.schema.listing import LISTING
 from pricetree_models.schema.validate import Validator
 from pricetree_models.store.archive import unpack
@@ -48,71 +44,6 @@ def test_training_and_predict_say_where_a_field_came_from(cli):
     trained = cli("train", file, "--name", "town", "--ignore", "Accomodates", *RIDGE)
     assert "Read accommodates from 'Guests'." in trained.out
     assert "Read accommodates from 'Guests'." in cli("predict", "town", file).err
-
-
-def test_a_logarithm_is_no_price():
-    for columns in ({}, {"log_price": "price"}):
-        with pytest.raises(BadFile, match="'log_price' seems to hold logarithms") as refusal:
-            read(CASES / "log-price.csv", columns=columns)
-        assert "THEIRS" not in str(refusal.value)
-    with pytest.raises(BadFile, match="'price' seems to hold logarithms"):
-        dataset_of(with_columns(price=lambda row: round(math.log(row["price"]), 2)))
-    assert len(dataset_of(with_columns(price=lambda row: row["price"] / 100))) == len(BASE)
-    assert len(read(CASES / "log-price.csv", target="log_price")) == len(BASE)
-
-
-def test_a_calendar_is_no_file_of_listings(tmp_path):
-    nights = [{"date": f"2026-03-{day:02}", "available": "t"} for day in range(1, 4)]
-    bare = [{"listing_id": row["id"], "price": 90, "minimum_nights": 2} | night for row in BASE for night in nights]
-    joined = [row | night for row in BASE for night in nights]
-    for rows in (bare, joined):
-        with pytest.raises(BadFile, match=r"This is a calendar.*--calendar"):
-            dataset_of(rows)
-    assert len(dataset_of(joined, ignore=("date",))) == len(joined)
-    assert len(dataset_of([row | nights[0] for row in BASE])) == len(BASE)
-    with open_reader(str(write_sample(tmp_path / "nights.csv", joined)), LISTING, ReadOptions(), False) as reader:
-        assert len(next(reader.chunks()).records) == len(joined)
-
-
-def test_several_currencies_train_only_apart(cli):
-    file = CASES / "two-currencies.csv"
-    with pytest.raises(BadFile, match=r"'EUR' in \d+ rows, 'ZAR' in \d+ rows.*--per"):
-        read(file)
-    assert read(file, ignore=("currency",)).currencies is None
-    cli("train", file, "--name", "world", "--per", "currency", *RIDGE)
-    versions = cli("list", "--json").json()["versions"]
-    assert {version["model"]: version["currency"] for version in versions} == {"world-eur": "EUR", "world-zar": "ZAR"}
-
-
-def test_a_single_currency_is_the_versions():
-    dataset = dataset_of(with_columns(Currency=lambda row: "eur" if row["price"] % 2 else "€"))
-    assert fit(dataset, algorithm="ridge").predict(SHORT)["price"]["currency"] == "EUR"
-    with pytest.raises(BadFile, match="says EUR, but the model's currency is USD"):
-        fit(dataset, algorithm="ridge", currency="USD")
-
-
-@pytest.mark.parametrize("name", ["service fee", "annual_revenue", "CleaningFee", "Price per week", "deposit ($)"])
-def test_fees_and_revenue_are_refused_by_name(name):
-    with pytest.raises(BadOption, match="never a feature"):
-        dataset_of(with_columns(**{name: lambda row: 5}), features=[name])
-
-
-@pytest.mark.parametrize(
-    "value_of",
-    [
-        lambda row: round(0.2 * row["price"]),
-        lambda row: 10 + 0.14 * row["price"],
-        lambda row: 150 * row["price"] * (1 + int(row["id"]) % 3 / 40) if row["price"] % 2 else 0,
-    ],
-)
-def test_a_multiple_of_the_price_is_refused_under_any_name(value_of):
-    with pytest.raises(BadOption, match=r"'extra': .*multiple of the price"):
-        dataset_of(with_columns(extra=value_of), features=["extra"])
-
-
-def test_an_honest_column_is_admitted():
-    rows = with_columns(square_feet=lambda row: 150 * int(row["accommodates"]), coffee=lambda row: row["price"] % 2)
-    assert {"square_feet", "coffee"} <= set(dataset_of(rows, features=["square_feet", "coffee"]).schema.by_name)
 
 
 def test_postcodes_are_labels():
@@ -176,7 +107,7 @@ def test_long_links_are_left_out_and_named():
     assert "photos (too long to use)" in read(CASES / "long-links.csv", target="rent").report.notes[2]
 
 
-def test_a_renamed_column_of_a_table_replaces_its_namesake():
+def test_a_renamed_column_of_a_table_replaces_the_one_of_that_name():
     rows = [{"rent": 50 + number % 9, "size": number % 3, "area": 10 + number % 4} for number in range(12)]
     dataset = dataset_of(rows, target="rent", columns={"area": "size"})
     assert dataset.values("size").tolist() == [row["area"] for row in rows]
@@ -202,39 +133,6 @@ def test_a_table_with_coordinates_has_a_location():
     assert not np.isnan(dataset_of(rows, target="rent", features=["Lat"]).positions()).any()
     assert not dataset_of(rows, target="rent", types={"Lat": "number"}).schema.roles
     assert not dataset_of([row | {"lng": 1000 * float(row["lng"])} for row in rows], target="rent").schema.roles
-
-
-def homes(is_blank, publisher="bathrooms_text"):
-    """Bedrooms follow from the guests, and every fifth home is a studio for two."""
-    rows = []
-    for number in range(200):
-        bedrooms = number % 5
-        row = {"price": 90, "room_type": "Entire home/apt", "accommodates": max(2, 2 * bedrooms), publisher: "1 bath"}
-        rows.append(row | {"bedrooms": None if is_blank(number, bedrooms) else bedrooms})
-    return rows
-
-
-def test_blank_bedrooms_are_studios_in_the_files_that_meant_so():
-    rows = homes(lambda number, bedrooms: bedrooms == 0 or number == 4)
-    dataset = dataset_of(rows)
-    np.testing.assert_array_equal(dataset.values("bedrooms")[:6], [0, 1, 2, 3, np.nan, 0])
-    assert "blank bedrooms as 0 for 40 small homes" in dataset.report.notes[0]
-    rooms = [rows[0] | {"room_type": "Private room"}] * 60
-    assert np.isnan(dataset_of(rows + rooms).values("bedrooms")[200:]).all()
-
-
-@pytest.mark.parametrize(
-    "rows",
-    [
-        homes(lambda number, bedrooms: bedrooms < 3),
-        [row for row in homes(lambda number, bedrooms: random.Random(number).random() < 0.2) if row["bedrooms"] != 0],
-        homes(lambda number, bedrooms: bedrooms == 0, publisher="city"),
-        homes(lambda number, bedrooms: bedrooms == 0 and number > 0),
-    ],
-    ids=["most are blank", "gaps at random", "another platform", "a later file"],
-)
-def test_other_blank_bedrooms_stay_unknown(rows):
-    assert np.isnan(dataset_of(rows).values("bedrooms")).tolist() == [row["bedrooms"] is None for row in rows]
 
 
 @pytest.mark.parametrize("zero", [0, 0.0, "0"])

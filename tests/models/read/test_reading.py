@@ -18,7 +18,7 @@ import xlsxwriter
 from pricetree_models.errors import BadFile, BadOption
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.reader import open_reader
-from pricetree_models.read.sources import local_file
+from pricetree_models.read.sources import unpack
 from pricetree_models.read.training_set import DatasetSpec, read_dataset
 from pricetree_models.sample import sample_market, write_sample
 from pricetree_models.schema.listing import LISTING
@@ -236,7 +236,7 @@ def test_features_restrict_or_add(saved):
 
 
 def test_a_file_that_unpacks_enormously_is_refused(saved, monkeypatch):
-    monkeypatch.setattr(local_file, "ALWAYS_ALLOWED_BYTES", 2**20)
+    monkeypatch.setattr(unpack, "ALWAYS_ALLOWED_BYTES", 2**20)
     for packed in (gzip.compress(bytes(2**25)), zipped({"a.csv": bytes(2**25)})):
         with pytest.raises(BadFile, match="unpacked size is over the limit"):
             read(saved(packed))

@@ -1,13 +1,17 @@
 """`--output` writes what its ending says."""
 
+import csv
 import io
 import json
+import math
 from datetime import date
 
+import numpy as np
 import polars as pl
 import pytest
 
 from pricetree_models.sample import sample_market, write_sample
+from pricetree_models.schema.columns import as_list
 from pricetree_models.tables.writer import TableWriter
 from pricetree_service.registry import Registry
 from support import store
@@ -71,3 +75,12 @@ def test_an_ending_that_names_no_other_format_gets_what_standard_output_does(pre
 def test_no_file_is_written_under_another_formats_ending(predict, tmp_path, name, options):
     assert ".jsonl" in predict("-o", tmp_path / name, *options, code=1).err
     assert not (tmp_path / name).exists()
+
+
+@pytest.mark.parametrize("numbers", [[0.0001, 80.0, -0.0, 0.1 + 0.2, 9e15, math.nan], [1e-5, 1.0], [1e16, math.inf]])
+def test_numbers_are_written_as_python_writes_them(numbers):
+    column = np.array(numbers)
+    rendered = TableWriter({"a": float, "b": float}, "csv").render_columns({"a": column, "b": column})
+    expected = io.StringIO()
+    csv.writer(expected, lineterminator="\n").writerows([number, number] for number in as_list(column))
+    assert rendered.decode() == expected.getvalue()

@@ -134,5 +134,5 @@ def test_a_large_file_is_priced_on_several_cores_in_order(cli, local, tmp_path, 
     file = write_sample(tmp_path / "in.csv", sample_market(700))
     alone = cli("predict", "demo", file).out
     monkeypatch.setattr(f"pricetree_models.tables.job.{limit}", 0)
-    monkeypatch.setattr("pricetree_models.read.table_file.CHUNK_ROWS", 50)
+    monkeypatch.setattr("pricetree_models.read.formats.raw_table.BLOCK_ROWS", 50)
     assert cli("predict", "demo", file).out == alone

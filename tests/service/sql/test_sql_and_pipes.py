@@ -5,24 +5,32 @@ import gzip
 import io
 import json
 import os
+import shutil
 import signal
 import sqlite3
 import subprocess
 import sys
 import tempfile
+import tracemalloc
 from contextlib import closing
+from datetime import date
+from pathlib import Path
+from urllib.parse import quote
 
 import polars as pl
 import psutil
 import psycopg
 import pytest
+import sqlalchemy as sa
 
 from pricetree_models.errors import BadFile
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.table_file import open_file
+from pricetree_models.read.training_set import DatasetSpec, read_dataset
+from pricetree_models.sample import sample_market
 from pricetree_service.file_arguments import locate
 from pricetree_service.registry import Registry
-from pricetree_service.sql import batches
+from pricetree_service.sql import parts
 from support import PRICETREE, eventually, running, store
 
 ALL = "SELECT * FROM listings"
@@ -82,12 +90,12 @@ def pipe(monkeypatch):
 
 def cells(location, **options):
     with open_file(location, ReadOptions(**options), is_known=bool) as file:
-        return [list(row) for row in file.table.rows()]
+        return [list(row) for block in file.table.blocks() for _, row in block.numbered_rows()]
 
 
 @pytest.mark.parametrize("command", ["predict", "review"])
 def test_a_query_gives_what_the_file_does(cli, url, listings_file, command, monkeypatch):
-    monkeypatch.setattr(batches, "BATCH_ROWS", 1)  # So each column's type differs from batch to batch.
+    monkeypatch.setattr(parts, "MAX_PART_ROWS", 1)  # So each column's type differs from part to part.
     expected = cli(command, "demo", listings_file, "--decimal", ".").out
     assert f"\n{LARGE_ID}," in expected
     assert cli(command, "demo", url, "--query", f"{ALL};").out == expected
@@ -132,6 +140,85 @@ def test_postgresqls_types_read_properly(postgres_url):
     }
     url = f"{postgres_url}?options=-c%20DateStyle%3DGerman"
     assert cells(locate(url, f"SELECT {', '.join(expected)}")) == [list(expected.values())]
+
+
+def test_hstore_is_an_object_in_whichever_schema(postgres_url):
+    with psycopg.connect(postgres_url) as connection:
+        connection.execute("CREATE SCHEMA extensions; CREATE EXTENSION hstore SCHEMA extensions")
+    [[amenities]] = cells(locate(postgres_url, """SELECT 'Pool=>t, "Cable TV"=>f'::extensions.hstore"""))
+    assert json.loads(amenities) == {"Pool": "t", "Cable TV": "f"}
+
+
+def test_a_url_may_name_a_sockets_folder(postgres, postgres_url):
+    url = sa.make_url(postgres_url)
+    in_host = f"postgresql://postgres@{quote(str(postgres.folder), safe='')}:{url.port}/{url.database}"
+    in_option = f"postgresql://postgres@/{url.database}?host={postgres.folder}&port={url.port}"
+    for socket_url in (in_host, in_option):
+        assert cells(locate(socket_url, "SELECT inet_server_addr() IS NULL")) == [[True]]
+
+
+@pytest.mark.parametrize("zone", ["America/New_York", "Asia/Kolkata"])
+def test_midnights_in_utc_keep_their_dates_in_a_database_of_any_zone(zone, postgres_url, market_file):
+    first_id = sample_market(300)[0]["id"]
+    query = (
+        f"SELECT {first_id} AS id, night AS date, 100 AS price FROM "
+        "generate_series('2027-01-01 00:00+00'::timestamptz, '2027-02-14 00:00+00', '24 hours') AS night"
+    )
+    calendar = locate(f"{postgres_url}?options=-c%20TimeZone%3D{zone}", query)
+    dataset = read_dataset([str(market_file)], DatasetSpec(calendars=[calendar]), ReadOptions(ignore=("price",)))
+    assert date.fromordinal(dataset.dated.days[0]) == date(2027, 1, 1)
+
+
+def test_no_row_of_a_query_is_totals(cli, url):
+    homes = " UNION ALL ".join([*["SELECT 2 AS accommodates, 1 AS bedrooms, 1 AS beds"] * 8, "SELECT 16, 8, NULL"])
+    assert "Priced 9 of 9" in cli("predict", "demo", url, "--query", homes).err
+
+
+def test_wide_rows_are_not_held_all_at_once(url):
+    numbers = "WITH RECURSIVE n(id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM n WHERE id < 1200)"
+    location = locate(url, f"{numbers} SELECT id, CASE WHEN id > 200 THEN id || '{'x' * 50_000}' END AS page FROM n")
+    tracemalloc.start()
+    try:
+        path = location.path(ReadOptions())
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 25e6
+    assert pl.read_parquet(path, columns=["id"])["id"].to_list() == list(range(1, 1201))
+
+
+# Root may write anywhere, so it gives that up once all is imported.
+QUERY_AS_A_GUEST = """
+import os, sys, polars, pricetree_service.sql.sqlite_query
+from pricetree_models.errors import BadFile
+from pricetree_models.read.options import ReadOptions
+from pricetree_service.sql import query_rows
+query_rows(sys.argv[1], "SELECT 1").path(ReadOptions())
+if os.getuid() == 0:
+    os.setuid(65534)
+for url in sys.argv[2:]:
+    rows = query_rows(url, "SELECT * FROM listings")
+    try:
+        print(polars.read_parquet(rows.path(ReadOptions())).height)
+    except BadFile as error:
+        print(error)
+"""
+
+
+def test_wal_mode_in_a_read_only_folder(listings_file):
+    writable_url = sqlite_copy(listings_file)
+    database = listings_file.with_suffix(".db")
+    with tempfile.TemporaryDirectory() as folder:
+        with closing(sqlite3.connect(database, isolation_level=None)) as connection:
+            connection.executescript("PRAGMA journal_mode = WAL; DELETE FROM listings WHERE id = 7")
+            shutil.copy(database, f"{folder}/busy.db")
+            shutil.copy(f"{database}-wal", f"{folder}/busy.db-wal")
+        shutil.copy(database, f"{folder}/closed.db")
+        Path(folder).chmod(0o555)
+        urls = [writable_url, f"sqlite:///{folder}/closed.db", f"sqlite:///{folder}/busy.db"]
+        closed, busy = subprocess.check_output([sys.executable, "-c", QUERY_AS_A_GUEST, *urls], text=True).splitlines()
+    assert closed == "2"
+    assert "Copy busy.db and any busy.db-wal" in busy
 
 
 @pytest.mark.parametrize("scheme", ["postgres", "postgresql+psycopg2"])
@@ -228,9 +315,9 @@ def test_a_query_and_a_database_need_each_other(cli, listings_file):
 
 
 def test_ctrl_c_stops_a_slow_query_and_leaves_no_file(url, tmp_path):
-    """The first batch comes at once, and the second never."""
+    """The first part comes at once, and the second never."""
     numbers = "WITH RECURSIVE n(id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM n) SELECT id FROM n"
-    command = [*PRICETREE, "splits", url, "--query", f"{numbers} WHERE id < {1.5 * batches.BATCH_ROWS}"]
+    command = [*PRICETREE, "splits", url, "--query", f"{numbers} WHERE id < {1.5 * parts.MAX_PART_ROWS}"]
     with running(command, env=os.environ | {"TMPDIR": str(tmp_path)}, stderr=subprocess.PIPE) as process:
         eventually(lambda: list(tmp_path.glob("pricetree-*/part-0")))
         process.send_signal(signal.SIGINT)

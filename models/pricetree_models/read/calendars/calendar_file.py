@@ -17,6 +17,7 @@ from pricetree_models.read.blocks import Block
 from pricetree_models.read.calendars.columns import ID, CalendarColumns, is_available
 from pricetree_models.read.read_report import MAX_EXAMPLES, Tallies
 from pricetree_models.read.report_builder import MAX_BROKEN, MAX_UNREADABLE
+from pricetree_models.read.sources.locations import Origin
 from pricetree_models.read.table_file import TableFile
 from pricetree_models.read.values.cells import CellParser, is_missing
 from pricetree_models.read.values.conventions import learn_conventions
@@ -83,7 +84,7 @@ class CalendarFile:
     def read(self, date_order: DateOrder | None, progress: Progress) -> Nights:
         step = f"Reading {self.file.name}"
         parts = []
-        for block in self.file.blocks(self.columns.names()):
+        for block in self.file.blocks(self.columns.names(), identifying=[self.columns.id]):
             parts.append(self._read_block(block))
             self.rows_read += len(block.numbers)
             progress(step, self.rows_read, None)
@@ -135,7 +136,8 @@ class CalendarFile:
 
     def _with_days(self, nights: Nights, date_order: DateOrder | None) -> Nights:
         cells = list(self._date_codes)
-        day_of_code = read_days(cells, date_order, are_nights=not self.columns.from_scrapes)
+        are_nights = not self.columns.from_scrapes
+        day_of_code = read_days(cells, date_order, are_nights, from_database=self.file.origin is Origin.QUERY)
         days = day_of_code[nights.days]
         bad_codes = nights.days[days == NO_DAY]
         examples = [shown(cells[code]) for code in np.unique(bad_codes)[:MAX_EXAMPLES]]

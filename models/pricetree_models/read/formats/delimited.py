@@ -1,106 +1,158 @@
-"""CSV, with any of the usual delimiters, and the tables that R writes."""
+"""CSV, with any of the usual delimiters.
+
+The `csv` module reads it row by row, and its faults are worded here. In a large file Polars goes first, for as long as
+the rows are regular.
+"""
 
 import csv
-import re
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections import Counter
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from statistics import median_low
+from typing import NamedTuple
 
 from pricetree_models.errors import BadFile
-from pricetree_models.read.formats.delimited_bulks import with_bulks
-from pricetree_models.read.formats.header import HEADER_WITHIN, IsKnown, find_header
-from pricetree_models.read.formats.raw_table import RawTable, Row
-from pricetree_models.read.formats.text_lines import MAX_LINE, Lines, read_lines
+from pricetree_models.read.formats.dialect import find_dialect, with_doubled_quotes
+from pricetree_models.read.formats.raw_table import (
+    IsKnown,
+    RawBlock,
+    RawTable,
+    Row,
+    is_empty,
+    list_blocks,
+    without_layout_rows,
+)
+from pricetree_models.read.formats.text import MAX_LINE, is_utf8, read_lines
 
-_DELIMITERS = (",", ";", "\t", "|")  # The first wins a tie.
-_QUOTED = re.compile(r'"[^"]*"')
-_ESCAPED_QUOTE = re.compile(r'\\"[^,;|\t\r\n]')  # Unlike a backslash at the end of a quoted cell.
-# Two quotes that are neither an empty cell, nor an escaped quote at the end of a cell.
-_DOUBLED_QUOTE = re.compile(r'[^\s,;|\\]""|""[^\s,;|]')
-
-
-def open_delimited(path: Path, encoding: str, is_known: IsKnown) -> RawTable:
-    """The delimiter is the one that gives the best header."""
-    csv.field_size_limit(MAX_LINE)
-    lines: Lines = partial(read_lines, path, encoding)
-    top = list(islice(lines(), HEADER_WITHIN))
-    # R's write.table quotes its header, and writes a quote in a text as \" where CSV doubles it.
-    may_be_r = top[0].startswith('"') and not any(map(_DOUBLED_QUOTE.search, top))
-    unescaped = partial(_with_doubled_quotes, lines)
-    if may_be_r and any(map(_ESCAPED_QUOTE.search, top)):
-        lines = unescaped
-        top = list(islice(lines(), HEADER_WITHIN))
-    headers = {delimiter: find_header(_trial_rows(lines(), delimiter), is_known) for delimiter in _DELIMITERS}
-    best = max(headers, key=lambda delimiter: headers[delimiter].score)
-    header = headers[best]
-    if _is_parted_by_spaces(top):
-        spaced = find_header(_trial_rows(top[:1], " "), is_known)
-        if spaced.score.known_names >= header.score.known_names:
-            best = " "
-            header = spaced
-    if header.rows_above or not _has_row_names(top, best):
-        table = header.table(partial(_checked_rows, lines, best), best)
-        return table if best == " " or lines is unescaped else with_bulks(table, path, encoding)
-    rows = partial(_checked_rows, unescaped if may_be_r else lines, best)
-    table = replace(header, names=["", *header.names]).table(rows, best)
-    return replace(table, notes=("The header is one cell short, so each row's first cell was read as its name.",))
+MIN_POLARS_BYTES = 2**25  # In a smaller file, Polars saves less time than importing it takes.
+_HABIT_ROWS = 2_000  # Enough to show how a file's rows usually end.
+# Fewer short rows than this are damage, not the habit of the program that wrote the file.
+_MIN_SHORT_ROWS = 2
+_MIN_SHORT_SHARE = 0.05
 
 
-def _with_doubled_quotes(lines: Lines) -> Iterator[str]:
-    return (line.replace('\\"', '""') for line in lines())
+class _Position(NamedTuple):
+    """How much of the file lies before a row."""
+
+    bytes: int = 0
+    lines: int = 0
+    rows: int = 0
 
 
-def _is_parted_by_spaces(top: list[str]) -> bool:
-    """Prose has spaces too, so the first line must be a header with no other delimiter, over rows of one width."""
-    if any(delimiter in _QUOTED.sub("", top[0]) for delimiter in _DELIMITERS):
-        return False
-    rows = [row for row in _trial_rows(top, " ") if row]
-    if len(rows) < 2 or len(rows[0]) < 2:
-        return False
-    usual_width = median_low(len(row) for row in rows[1:])
-    return usual_width - len(rows[0]) in (0, 1)  # One more, with row names.
+class _RowHabits(NamedTuple):
+    """How the program that wrote the file ends its rows."""
+
+    usual_width: int
+    drops_empty_ends: bool
 
 
-def _has_row_names(top: list[str], delimiter: str) -> bool:
-    """R's write.table starts each row with its name, and has no cell for that in the header.
+class DelimitedTable(RawTable):
+    delimiter: str
 
-    A stray delimiter in every row gives the same widths, so the names must be quoted as R does, or count up.
-    """
-    header, *rows = [row for row in _trial_rows(top, delimiter) if row] or [[]]
-    if len(top) == HEADER_WITHIN:
-        rows = rows[:-1]  # The last may be cut off at a line break in a cell.
-    if not any(row[-1] for row in rows) or any(len(row) != len(header) + 1 for row in rows):
-        return False
-    names = [row[0] for row in rows]
-    if top[0].startswith('"') and top[1].startswith('"'):
-        return len(set(names)) == len(names)
-    return delimiter != "," and names == [str(number) for number in range(1, len(names) + 1)]
+    def __init__(self, path: Path, encoding: str, is_known: IsKnown) -> None:
+        csv.field_size_limit(MAX_LINE)
+        self._path = path
+        self._encoding = encoding
+        self._dialect = find_dialect(path, encoding, is_known)
+        self.delimiter = self._dialect.delimiter
+        self.header = self._dialect.header.names
+        if self._dialect.has_row_names:
+            self.header = ["", *self.header]
+            self.notes = ("The header is one cell short, so each row's first cell was read as its name.",)
+
+    def blocks(self, columns: Sequence[str] | None = None) -> Iterator[RawBlock]:
+        return map(without_layout_rows, self._all_blocks())
+
+    def _all_blocks(self) -> Iterator[RawBlock]:
+        position = _Position()
+        if self._is_worth_polars():
+            position = yield from self._regular_blocks()
+        first_number = max(position.rows, self._dialect.header.row_number) + 1
+        for block in list_blocks(self.header, self._rows_from(position), first_number):
+            yield replace(block, broken=self._shifted_rows(block.rows, block.numbers.tolist()))
+
+    def _is_worth_polars(self) -> bool:
+        is_plain_csv = self.delimiter != " " and not self._dialect.escapes_quotes and len(self.header) > 1
+        return is_plain_csv and is_utf8(self._encoding) and self._path.stat().st_size >= MIN_POLARS_BYTES
+
+    def _regular_blocks(self) -> Generator[RawBlock, None, _Position]:
+        """Returns the position from which the `csv` module must go on."""
+        from pricetree_models.read.formats.regular_csv import regular_blocks
+
+        width = len(self.header)
+        position = _Position()
+        for block in regular_blocks(self._path, self.delimiter, self.header, self._named_width):
+            if any(_holds_whole_rows(cell, width, self.delimiter) for cell in block.cells_with_line_breaks()):
+                break
+            down_to_header = range(position.rows + 1, self._dialect.header.row_number + 1)
+            yield block.without(down_to_header)
+            position = _Position(block.end, position.lines + block.line_count, position.rows + len(block))
+        return position
+
+    def _rows_from(self, position: _Position) -> Iterator[Row]:
+        """Those from there on that are under the header."""
+        lines = read_lines(self._path, self._encoding, position.bytes)
+        if self._dialect.escapes_quotes:
+            lines = map(with_doubled_quotes, lines)
+        rows = _split_lines(lines, self.delimiter, position.lines)
+        return islice(rows, max(self._dialect.header.row_number - position.rows, 0), None)
+
+    @cached_property
+    def _named_width(self) -> int:
+        """The number of cells up to the header's last name. Trailing delimiters may have added more."""
+        return max(place for place, name in enumerate(self.header) if name) + 1
+
+    def _shifted_rows(self, rows: list[Row], numbers: list[int]) -> dict[int, str]:
+        """Why each is broken, by its number."""
+        width = self._named_width
+        uneven = [(number, row) for number, row in zip(numbers, rows, strict=True) if len(row) != width]
+        return {number: self._describe_shift(row) for number, row in uneven if self._is_shifted(row)}
+
+    def _is_shifted(self, row: Row) -> bool:
+        """Whether a row of an unexpected width has lost or gained a delimiter, which moves its later cells."""
+        if is_empty(row):
+            return False
+        habits = self._habits
+        if len(row) < self._named_width:
+            return not habits.drops_empty_ends
+        surplus = row[self._named_width :]
+        widest_expected = max(habits.usual_width, len(self.header))
+        return not is_empty(surplus) or len(row) > widest_expected
+
+    def _describe_shift(self, row: Row) -> str:
+        if len(row) > self._named_width:
+            way_out = f"Put quotes around a value that holds {self.delimiter!r}."
+        else:
+            way_out = f"Keep an empty cell's {self.delimiter!r}."
+        return f"The row has {len(row)} cells under {self._named_width} column names. {way_out}"
+
+    @cached_property
+    def _habits(self) -> _RowHabits:
+        rows = [row for row in islice(self._rows_from(_Position()), _HABIT_ROWS) if not is_empty(row)]
+        widths = Counter(map(len, rows))
+        usual_width = max(sorted(widths), key=widths.__getitem__, default=0)  # The narrower wins a tie.
+        short_rows = [row for row in rows if len(row) < self._named_width]
+        often_short = len(short_rows) >= _MIN_SHORT_ROWS and len(short_rows) / len(rows) >= _MIN_SHORT_SHARE
+        none_ends_empty = all(row[-1] for row in rows)
+        return _RowHabits(usual_width, drops_empty_ends=often_short and none_ends_empty)
 
 
-def _trial_rows(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
-    """As many rows as can be read with a delimiter that may be the wrong one."""
-    with suppress(csv.Error):
-        yield from csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-
-
-def _checked_rows(lines: Lines, delimiter: str) -> Iterator[Row]:
+def _split_lines(lines: Iterator[str], delimiter: str, lines_before: int) -> Iterator[Row]:
     # Strict, because a quote that never closes would swallow the listings after it.
-    reader = csv.reader(lines(), delimiter=delimiter, skipinitialspace=True, strict=True)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     first_line = 1  # Of the row that is being read.
     try:
         for row in reader:
             spans_lines = reader.line_num > first_line
             if spans_lines and any(_holds_whole_rows(cell, len(row), delimiter) for cell in row):
-                raise csv.Error(f"a cell that starts in line {first_line:,} holds whole rows")
+                raise csv.Error(f"a cell that starts in line {lines_before + first_line:,} holds whole rows")
             first_line = reader.line_num + 1
             yield row
     except csv.Error as error:
         raise BadFile(
-            f"The quotes do not pair up by line {reader.line_num:,} ({error}). The file is cut off, or "
+            f"The quotes do not pair up by line {lines_before + reader.line_num:,} ({error}). The file is cut off, or "
             'a cell has a stray ": quote that cell whole, and double the quotes inside it.'
         ) from error
 

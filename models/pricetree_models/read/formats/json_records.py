@@ -1,39 +1,68 @@
 """JSON Lines, or one JSON array: an object for each row, with keys of its own."""
 
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from pydantic_core import from_json
 
 from pricetree_models.errors import BadFile
-from pricetree_models.read.formats.raw_table import MAX_COLUMNS, BrokenRow, RawTable, Row
-from pricetree_models.read.formats.text_lines import Lines
+from pricetree_models.read.formats.raw_table import (
+    MAX_COLUMNS,
+    RawBlock,
+    RawTable,
+    Row,
+    list_blocks,
+    without_layout_rows,
+)
+from pricetree_models.read.formats.text import read_lines
 
 _MAX_REASON = 200  # Characters. The reason quotes the line, which may be long.
 
-_Record = dict[str, Any] | BrokenRow
+
+class _Broken(NamedTuple):
+    """Stands in for a row that is no object."""
+
+    reason: str
 
 
-def open_json_lines(lines: Lines) -> RawTable:
-    return _table(lambda: map(_parse_line, lines()))
+_Record = dict[str, Any] | _Broken
 
 
-def open_json_array(text: str) -> RawTable:
+class JsonTable(RawTable):
+    sparse = True
+
+    def __init__(self, read_records: Callable[[], Iterator[_Record]]) -> None:
+        self._read_records = read_records
+        self.header = _all_keys(read_records())
+
+    def blocks(self, columns: Sequence[str] | None = None) -> Iterator[RawBlock]:
+        broken: dict[int, str] = {}  # Of the block that is being filled.
+
+        def rows() -> Iterator[Row]:
+            for number, record in enumerate(self._read_records(), start=1):
+                if isinstance(record, _Broken):
+                    broken[number] = record.reason
+                    yield []
+                else:
+                    yield list(map(record.get, self.header))
+
+        for block in list_blocks(self.header, rows(), first_number=1):
+            yield without_layout_rows(replace(block, broken=dict(broken)))
+            broken.clear()
+
+
+def open_json_lines(path: Path, encoding: str) -> JsonTable:
+    return JsonTable(lambda: map(_parse_line, read_lines(path, encoding)))
+
+
+def open_json_array(text: str) -> JsonTable:
     try:
         items = from_json(text)
     except ValueError as error:
         raise BadFile(f"The file starts as a JSON array, but is not one ({error}). Fetch or write it again.") from error
-    return _table(lambda: map(_as_record, items))
-
-
-def _table(records: Callable[[], Iterator[_Record]]) -> RawTable:
-    header = _all_keys(records())
-
-    def rows() -> Iterator[Row]:
-        for record in records():
-            yield record if isinstance(record, BrokenRow) else list(map(record.get, header))
-
-    return RawTable(header, first_row=1, rows=rows, sparse=True)
+    return JsonTable(lambda: map(_as_record, items))
 
 
 def _all_keys(records: Iterator[_Record]) -> list[str]:
@@ -62,10 +91,10 @@ def _as_record(record: object) -> _Record:
     if not isinstance(record, dict):
         return _no_object(record)
     if all(value in (None, "") for value in record.values()):
-        return BrokenRow("The row has no values.")
+        return _Broken("The row has no values.")
     return record
 
 
-def _no_object(found: object) -> BrokenRow:
+def _no_object(found: object) -> _Broken:
     reason = f"The row is no JSON object: {found}"
-    return BrokenRow(reason[:_MAX_REASON])
+    return _Broken(reason[:_MAX_REASON])

@@ -1,21 +1,43 @@
 """Workbooks: xlsx, xls, xlsb and ods."""
 
-from dataclasses import replace
-from functools import partial
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 from pricetree_models.errors import BadFile, listed
-from pricetree_models.read.formats.header import IsKnown, find_header
-from pricetree_models.read.formats.raw_table import RawTable, Row
+from pricetree_models.read.formats.raw_table import (
+    Header,
+    IsKnown,
+    RawBlock,
+    RawTable,
+    Row,
+    find_header,
+    list_blocks,
+    without_layout_rows,
+)
 
 # A sheet with more than this share of the best sheet's known names could be the table too.
 _RIVAL_SHARE = 0.5
 
 
-def open_workbook(path: Path, is_known: IsKnown) -> RawTable:
-    """The table is the sheet with the best header. A hidden one counts only if no other has a known column."""
-    sheets, hidden = _read_sheets(path)
-    headers = {name: find_header(rows, is_known) for name, rows in sheets.items()}
+class WorkbookTable(RawTable):
+    def __init__(self, path: Path, is_known: IsKnown) -> None:
+        sheets, hidden = _read_sheets(path)
+        headers = {name: find_header(rows, is_known) for name, rows in sheets.items()}
+        best = _choose_sheet(headers, hidden)
+        self._rows = sheets[best]
+        self._header_number = headers[best].row_number
+        self.header = headers[best].names
+        if others := [f"{name} (hidden)" if name in hidden else name for name in sheets if name != best]:
+            self.notes = (f"Read the sheet {best}, and not {listed(others)}.",)
+
+    def blocks(self, columns: Sequence[str] | None = None) -> Iterator[RawBlock]:
+        rows = islice(self._rows, self._header_number, None)
+        return map(without_layout_rows, list_blocks(self.header, rows, self._header_number + 1))
+
+
+def _choose_sheet(headers: dict[str, Header], hidden: set[str]) -> str:
+    """The one with the best header. A hidden one counts only if no other has a known column."""
     visible = {name: header for name, header in headers.items() if name not in hidden}
     if any(header.score.known_names for header in visible.values()):
         headers = visible
@@ -24,11 +46,7 @@ def open_workbook(path: Path, is_known: IsKnown) -> RawTable:
     rivals = [name for name, header in headers.items() if header.score.known_names > _RIVAL_SHARE * most_known]
     if len(rivals) > 1:
         raise BadFile(f"The sheets {listed(rivals)} all look like the table. Save each as a file of its own.")
-    table = headers[best].table(partial(iter, sheets[best]))
-    if len(sheets) == 1:
-        return table
-    others = [f"{name} (hidden)" if name in hidden else name for name in sheets if name != best]
-    return replace(table, notes=(f"Read the sheet {best}, and not {listed(others)}.",))
+    return best
 
 
 def _read_sheets(path: Path) -> tuple[dict[str, list[Row]], set[str]]:

@@ -9,6 +9,7 @@ import re
 import weakref
 from collections.abc import Callable
 from contextlib import ExitStack
+from enum import Enum, auto
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -26,6 +27,18 @@ _URL_PUNCTUATION = re.compile(r"[:@?#;]")
 _HOST_THEN_PATH = re.compile(r"\W*[\w-]+(\.[\w-]+)+(?=/)")
 
 
+class Origin(Enum):
+    """What wrote a table's rows, which decides how they are read."""
+
+    FILE = auto()
+    """Any program or person. Only such a table can have rows of totals."""
+    FRAME = auto()
+    QUERY = auto()
+    """Its times are in the database's zone, which need not be the listings'."""
+    REQUESTS = auto()
+    """A prediction log. Its values are read as the server read them, with no conventions to learn."""
+
+
 class Spool:
     """Rows that come from no file: standard input, a query's answer, a data frame or a prediction log.
 
@@ -33,12 +46,11 @@ class Spool:
     The file is removed with this object, or as the program ends.
     """
 
-    def __init__(self, name: str, write: Callable[[Path, ReadOptions], object], holds_requests: bool = False) -> None:
+    def __init__(self, name: str, write: Callable[[Path, ReadOptions], object], origin: Origin = Origin.FILE) -> None:
         """`write` puts the rows at the path, in any format that a file may have. Its folder is free for scratch."""
         self.name = name
         """For messages and the stored provenance."""
-        self.holds_requests = holds_requests
-        """Then they are read as requests are: they have no conventions to learn, and no rows of totals."""
+        self.origin = origin
         self._write = write
         self._path: Path | None = None
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
 from decimal import Decimal
@@ -15,6 +16,7 @@ import polars as pl
 from pricetree_models.errors import EXACT_FLOAT_LIMIT, INT64_LIMIT
 
 _PANDAS_GAPS = ("NAType", "NaTType")  # By name, since pandas need not be installed.
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x1f\x7f]")  # Tabs and line breaks are not among them.
 _DTYPES: dict[type, type[pl.DataType]] = {str: pl.String, int: pl.Int64, float: pl.Float64, bool: pl.Boolean}
 
 
@@ -47,7 +49,18 @@ def plain_value(value: Any) -> Any:
         return None
     if isinstance(value, timedelta):
         return value.total_seconds()
-    return value.hex() if isinstance(value, bytes) else str(value)
+    if isinstance(value, bytes):
+        return text_of_bytes(value) or value.hex()
+    return str(value)
+
+
+def text_of_bytes(data: bytes) -> str | None:
+    """None unless they are text in UTF-8."""
+    try:
+        text = data.decode()
+    except UnicodeError:
+        return None
+    return None if _CONTROL_CHARACTER.search(text) else text
 
 
 def typed_column(values: Sequence[Any]) -> pl.Series:

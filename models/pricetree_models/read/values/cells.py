@@ -115,7 +115,7 @@ class CellParser:
                 return Unreadable(cell, ", which is a spreadsheet's error")
             if self.field.kind == "key":
                 cell = _id_as_meant(cell)
-        elif self.field.kind == "key" and isinstance(cell, Decimal):
+        elif isinstance(cell, Decimal):  # As text, a long id keeps its digits, and 1.00 is the flag or label 1.
             cell = f"{cell:.0f}" if cell == cell.to_integral_value() else str(cell)
         return coerce(self.field, cell)
 

@@ -19,13 +19,17 @@ NO_DAY = 0
 _ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy", "ymd")
 _YEARS = range(1990, 2100)  # Beyond them lie 1900, 1970 and 9999, which databases write for "no date".
 _CENTURY = 2000
-_LONGEST_DATE = 64
+_MAX_DATE_LENGTH = 64
 _MAX_DAYS_SPANNED = 15 * 365  # 01/10/15 to 31/10/15 would span thirty years, if the year came first.
 _SPREADSHEET_EPOCH = date(1899, 12, 30)
 _TIMESTAMP_UNITS = (1, 1e3, 1e6, 1e9)  # In a second.
 _FIRST_TIMESTAMP = timegm((_YEARS.start, 1, 1, 0, 0, 0))
 _LAST_TIMESTAMP = timegm((_YEARS.stop, 1, 1, 0, 0, 0))
-_MIDNIGHT_SOMEWHERE_FROM = 10  # From this hour on in UTC, the next day has begun in some time zone.
+_DAY = timedelta(1)
+_EASTMOST_OFFSET = timedelta(hours=14)
+_OFFSET_STEP = timedelta(minutes=15)  # Every zone's offset is a multiple of it.
+_SUMMER_TIME_SHIFTS = [timedelta(hours=hours) for hours in (0, 1, 2)]  # Two, between the hemispheres.
+_HALF_DAY_HOURS = 12
 
 _MONTHS = "january february march april may june july august september october november december"
 _MIN_MONTH_LETTERS = 3
@@ -33,37 +37,100 @@ _NUMBER = re.compile(r"\d+(\.\d+)?")
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\W+")
 _TIME = re.compile(
     r"""
-    (?: t | ,? \s+ ) (?P<hour> \d{1,2} ) : \d\d (?: : \d\d (?: [.,] \d+ )? )? \s* (?: [ap]m )? \s*
-    (?: (?P<utc> z | utc | gmt | \+00 (?: :? 00 )? ) | [+-] \d\d (?: :? \d\d )? )? $
+    (?: t | ,? \s+ ) (?P<hour> \d{1,2} ) : (?P<minute> \d\d ) (?: : (?P<second> \d\d ) (?: [.,] \d+ )? )?
+    \s* (?P<half_day> [ap]m )? \s*
+    (?: (?P<utc> z | utc | gmt ) | (?P<sign> [+-] ) (?P<offset_hours> \d\d ) (?: :? (?P<offset_minutes> \d\d ) )? )? $
     """,
     re.VERBOSE,
 )
 _PART = re.compile(r"(\d+)(?:st|nd|rd|th)?|([a-z]+)")
 
 
+class _ZonedTime(NamedTuple):
+    clock: timedelta
+    """Since midnight, as it was written."""
+    offset: timedelta
+    """East of UTC."""
+    is_sql_style: bool = False
+    """Whether the offset has no minutes, as PostgreSQL exports it: `-05`."""
+
+    @property
+    def utc_clock(self) -> timedelta:
+        """Since the midnight in UTC that begins the written date."""
+        return self.clock - self.offset
+
+    @property
+    def may_begin_next_day(self) -> bool:
+        """Whether the same moment is a midnight further east. A written midnight is taken to be its own zone's."""
+        if not self.clock or self.utc_clock + _EASTMOST_OFFSET < _DAY:
+            return False
+        return not self.offset or not self.utc_clock % _OFFSET_STEP
+
+
 class _Cell(NamedTuple):
     readings: dict[DateOrder, date]
     """The date under each order that gives one. A cell that leaves no doubt has the same under all."""
-    is_late_in_utc: bool = False
+    time: _ZonedTime | None = None
 
 
-def read_days(cells: Sequence[Any], given_order: DateOrder | None, are_nights: bool) -> Array:
+def read_days(
+    cells: Sequence[Any], given_order: DateOrder | None, are_nights: bool, from_database: bool = False
+) -> Array:
     """(cells,): ordinals, or NO_DAY. `cells` are a column's distinct ones."""
     parsed = list(map(_parse, cells))
     if are_nights:
-        _refuse_shifted_midnights(cells, parsed)
+        parsed = _in_their_own_zone(cells, parsed, from_database)
     order = given_order or _decide_order(cells, parsed)
     days = [one.readings[order].toordinal() if order in one.readings else NO_DAY for one in parsed]
     return np.array(days, np.int32)
 
 
-def _refuse_shifted_midnights(cells: Sequence[Any], parsed: list[_Cell]) -> None:
-    for cell, one in zip(cells, parsed, strict=True):
-        if one.is_late_in_utc and one.readings:
-            raise BadFile(
-                f"The date {shown(str(cell))} is a time in UTC, which may be the midnight that begins the next day "
-                "where the listing is. Write each night's own date, such as 2027-12-31."
-            )
+def _in_their_own_zone(cells: Sequence[Any], parsed: list[_Cell], from_database: bool) -> list[_Cell]:
+    """A night is often stored as its midnight. Shown in a zone further west, that falls on the day before.
+
+    UTC and a database's zone say nothing of where a listing is. Any other was chosen by the file's writer, so a late
+    time in it is a check-in on that date, unless the times show that they come from another zone.
+    """
+    timed = [(cell, one.time) for cell, one in zip(cells, parsed, strict=True) if one.time and one.readings]
+    times = [time for _, time in timed]
+    from_database = from_database or any(time.is_sql_style for time in times)
+    are_utc_midnights = all(not time.utc_clock % _DAY for time in times)
+    were_converted = _moves_with_summer_time(parsed)
+    if are_utc_midnights and (from_database or were_converted):
+        return list(map(_in_utc, parsed))
+    for cell, time in timed:
+        is_foreign_zone = not time.offset or from_database or are_utc_midnights or were_converted
+        if is_foreign_zone and time.may_begin_next_day:
+            raise _doubtful_time(cell, time, from_database)
+    return parsed
+
+
+def _moves_with_summer_time(parsed: list[_Cell]) -> bool:
+    """Whether each date has one time, which changes by an hour or two in the year. A check-in stays at its hour."""
+    timed = [(tuple(one.readings.values()), one.time.clock) for one in parsed if one.time and one.readings]
+    clock_by_date = dict(timed)
+    clocks = set(clock_by_date.values())
+    if len(clock_by_date) < len(timed) or len(clocks) < 2:
+        return False
+    return all(clock - min(clocks) in _SUMMER_TIME_SHIFTS for clock in clocks)
+
+
+def _in_utc(cell: _Cell) -> _Cell:
+    shift = timedelta(cell.time.utc_clock.days if cell.time else 0)
+    return _Cell({order: day + shift for order, day in cell.readings.items()})
+
+
+def _doubtful_time(cell: Any, time: _ZonedTime, from_database: bool) -> BadFile:
+    zone = "UTC"
+    if time.offset:
+        zone = "the database's zone" if from_database else "a zone that it was converted to"
+    way_out = "Write each night's own date, such as 2027-12-31."
+    if from_database:
+        way_out += " In PostgreSQL, select it with the listings' zone, as in (date AT TIME ZONE 'Europe/Paris')::date."
+    return BadFile(
+        f"The date {shown(str(cell))} is a time in {zone}, which may be the midnight that begins the next day "
+        f"where the listing is. {way_out}"
+    )
 
 
 def _decide_order(cells: Sequence[Any], parsed: list[_Cell]) -> DateOrder:
@@ -105,15 +172,27 @@ def _span(dates: list[date | None]) -> int:
 
 def _parse(cell: Any) -> _Cell:
     text = str(cell).strip().lower()
-    if len(text) > _LONGEST_DATE:
+    if len(text) > _MAX_DATE_LENGTH:
         return _Cell({})
     if _NUMBER.fullmatch(text):
         return _from_number(float(text))
     time = _TIME.search(text)
-    is_late_in_utc = time is not None and time["utc"] is not None and int(time["hour"]) >= _MIDNIGHT_SOMEWHERE_FROM
     without_time = text[: time.start()] if time else text
     parts = [number or word for number, word in _PART.findall(_WEEKDAY.sub("", without_time))]
-    return _Cell(_readings(parts) if len(parts) == len("dmy") else {}, is_late_in_utc)
+    return _Cell(_readings(parts) if len(parts) == len("dmy") else {}, _zoned_time(time) if time else None)
+
+
+def _zoned_time(time: re.Match[str]) -> _ZonedTime | None:
+    """None where it has no zone."""
+    if not time["utc"] and not time["sign"]:
+        return None
+    hour = int(time["hour"])
+    if time["half_day"]:
+        hour = hour % _HALF_DAY_HOURS + (_HALF_DAY_HOURS if time["half_day"] == "pm" else 0)
+    clock = timedelta(hours=hour, minutes=int(time["minute"]), seconds=int(time["second"] or 0))
+    offset = timedelta(hours=int(time["offset_hours"] or 0), minutes=int(time["offset_minutes"] or 0))
+    is_sql_style = bool(time["sign"]) and not time["offset_minutes"]
+    return _ZonedTime(clock, -offset if time["sign"] == "-" else offset, is_sql_style)
 
 
 def _readings(parts: list[str]) -> dict[DateOrder, date]:
@@ -153,7 +232,8 @@ def _from_number(number: float) -> _Cell:
     for unit in _TIMESTAMP_UNITS:
         if _FIRST_TIMESTAMP <= number / unit < _LAST_TIMESTAMP:
             time = datetime.fromtimestamp(number / unit, UTC)
-            return _Cell(_certain(time.date()), is_late_in_utc=time.hour >= _MIDNIGHT_SOMEWHERE_FROM)
+            clock = timedelta(hours=time.hour, minutes=time.minute, seconds=time.second)
+            return _Cell(_certain(time.date()), _ZonedTime(clock, offset=timedelta()))
     return _Cell({})
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any
 
 from pricetree_models.errors import BadFile, Option, shown
-from pricetree_models.read.values.numbers import MARKS, read_number
+from pricetree_models.read.values.numbers import DECIMAL_MARKS, read_number
 from pricetree_models.schema.fields import Field
 
 
@@ -18,7 +18,7 @@ class NumberColumn:
         """How often each cell occurs."""
         self.texts = [cell for cell in counts if isinstance(cell, str) and not cell.isdigit()]
         """The cells that may show a mark or a currency."""
-        self._needs: dict[str, list[str]] = {mark: [] for mark in MARKS}  # Cells that only this mark can read.
+        self._needs: dict[str, list[str]] = {mark: [] for mark in DECIMAL_MARKS}  # Cells that only this mark can read.
         self._ambiguous: list[str] = []  # Cells, such as 1,250, that are a different number with each mark.
         for text in self.texts:
             with_point = read_number(text, ".")
@@ -57,7 +57,7 @@ class NumberColumn:
 
     def _likely_mark(self, elsewhere: set[str], is_price: bool) -> str | None:
         """The only mark that gives valid values, or else the only one that the file uses."""
-        marks = {mark for mark in MARKS if all(self._is_valid(text, mark) for text in self._ambiguous)}
+        marks = {mark for mark in DECIMAL_MARKS if all(self._is_valid(text, mark) for text in self._ambiguous)}
         if len(marks) != 1:
             marks = elsewhere
         if len(marks) != 1:

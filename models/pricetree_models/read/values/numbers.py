@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 from unicodedata import normalize
 
-MARKS = (".", ",")
+DECIMAL_MARKS = (".", ",")
 
 _MAX_LENGTH = 64  # Longer text is no number, and could keep the patterns busy.
 _CURRENCY_CODES = (
@@ -80,7 +80,7 @@ def read_plain_numbers(texts: Sequence[str], mark: str | None) -> list[float] | 
 
 def is_number(text: str) -> bool:
     """Whether the text is a number with either decimal mark."""
-    return any(read_number(text, mark) is not None for mark in MARKS)
+    return any(read_number(text, mark) is not None for mark in DECIMAL_MARKS)
 
 
 class WrittenUnit(NamedTuple):

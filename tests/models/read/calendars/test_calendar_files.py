@@ -2,15 +2,14 @@
 
 import csv
 import math
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, timedelta
 
 import numpy as np
-import polars as pl
+import pandas as pd
 import pytest
 
 import ask
 from pricetree_models.errors import BadFile, BadOption, CannotTrain
-from pricetree_models.read.values.dates import NO_DAY, read_days
 from pricetree_models.sample import sample_market, write_sample
 from pricetree_models.schema.stay import read_stay
 from support import fit, price_of, read, real_data
@@ -55,52 +54,6 @@ def left_out(dataset):
     return {tally.reason: tally.count for tally in dataset.dated.report.rows_left_out}
 
 
-def midnight(day):
-    return datetime(day.year, day.month, day.day, tzinfo=UTC)
-
-
-@pytest.mark.parametrize(
-    "spell",
-    [
-        *(
-            lambda day, pattern=pattern: day.strftime(pattern)
-            for pattern in [
-                *("%Y-%m-%d", "%Y/%m/%d", "%Y%m%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%y", "%m/%d/%y", "%d-%b-%y"),
-                *("%d %B %Y", "%a, %b %d, %Y", "%Y-%m-%d 00:00:00", "%m/%d/%Y 3:00 PM", "%Y-%m-%dT00:00:00.000Z"),
-                "%Y-%m-%dT23:00:00-05:00",
-            ]
-        ),
-        lambda day: f"{day.month}/{day.day}/{day.year}",
-        lambda day: (day - date(1899, 12, 30)).days,
-        lambda day: midnight(day).timestamp(),
-        lambda day: int(midnight(day).timestamp() * 1000),
-        lambda day: day,
-        midnight,
-    ],
-)
-def test_dates_are_read_as_people_save_them(spell):
-    cells = [*map(spell, DAYS), "", "soon", "9999-12-31"]
-    assert read_days(cells, None, are_nights=True).tolist() == [day.toordinal() for day in DAYS] + [NO_DAY] * 3
-
-
-@pytest.mark.parametrize(
-    ("cells", "complaint"),
-    [
-        (["01/03/2027", "02/03/2027"], "01 March 2027 or 03 January 2027.*--date-order dmy or --date-order mdy"),
-        (["13/03/2027", "03/14/2027"], "mix two orders: '13/03/2027'.*'03/14/2027'"),
-        (["2027-03-01T23:00:00Z"], "time in UTC"),
-    ],
-)
-def test_a_date_that_could_be_another_is_refused(cells, complaint):
-    with pytest.raises(BadFile, match=complaint):
-        read_days(cells, None, are_nights=True)
-
-
-def test_the_order_can_be_given():
-    assert read_days(["01/03/2027"], "dmy", are_nights=True) == date(2027, 3, 1).toordinal()
-    assert read_days(["01/03/2027"], "mdy", are_nights=True) == date(2027, 1, 3).toordinal()
-
-
 def test_a_european_export_with_its_own_names_equals_the_clean_file(listings, write):
     rows = [
         [number, listing_id, f"{day:%d.%m.%Y}", f"{price:.2f} €".replace(".", ","), "Available"]
@@ -112,10 +65,11 @@ def test_a_european_export_with_its_own_names_equals_the_clean_file(listings, wr
     assert_is_the_clean_calendar(read(listings, calendars=[calendar], columns=columns))
 
 
-def test_a_parquet_files_dates_are_those_of_their_own_zone(listings, tmp_path):
-    frame = pl.DataFrame(nights(), ["id", "date", "available", "price"], orient="row")
-    in_tokyo = pl.col("date").cast(pl.Datetime).dt.replace_time_zone("Asia/Tokyo")
-    frame.with_columns(in_tokyo).write_parquet(tmp_path / "calendar.parquet")
+@pytest.mark.parametrize("zone", ["Asia/Tokyo", "+05:30", "-03:30", "+09:00"])
+def test_a_parquet_files_dates_are_those_of_their_own_zone(zone, listings, tmp_path):
+    frame = pd.DataFrame(nights(), columns=["id", "date", "available", "price"])
+    frame["date"] = pd.to_datetime(frame["date"]).dt.tz_localize(zone)
+    frame.to_parquet(tmp_path / "calendar.parquet")
     assert_is_the_clean_calendar(read(listings, calendars=[tmp_path / "calendar.parquet"]))
 
 

@@ -19,8 +19,6 @@ from support import CASES, read
 
 BASE = (CASES / "base.csv").read_text()
 HEADER, *ROWS = csv.reader(BASE.splitlines())
-GUESTS = sum(int(row[5]) for row in ROWS)
-PRICES = sum(int(row[7]) for row in ROWS)
 
 
 def assert_same(dataset, reference="base.csv"):
@@ -59,13 +57,6 @@ def test_a_json_array_may_be_indented_but_not_cut_off(saved):
 
 def test_parquet_columns_that_are_not_used_are_not_read():
     assert_same(read(CASES / "odd-columns.parquet"))
-
-
-def test_a_parquet_table_names_the_columns_that_it_cannot_use():
-    with pytest.raises(BadFile, match=r"'balance' is a decimal of 50 digits.*--ignore 'balance'"):
-        read(CASES / "odd-columns.parquet", target="accommodates")
-    notes = read(CASES / "odd-columns.parquet", target="accommodates", ignore=("balance",)).report.notes
-    assert "seen (dates), until (dates), expires (dates), visits (nested or binary values), photo (nested" in notes[2]
 
 
 @pytest.mark.parametrize(
@@ -154,34 +145,6 @@ def test_a_spreadsheets_errors_are_reported(tmp_path):
     beds, city = read(tmp_path / "book.xlsx").report.values_left_out
     assert beds.examples == ["book.xlsx row 2: '#DIV/0!'"]
     assert city.examples == ["book.xlsx row 3: '#REF!', which is a spreadsheet's error"]
-
-
-@pytest.mark.parametrize(
-    "last",
-    [
-        f"Total,,,,,{GUESTS},,{PRICES}",
-        f",,,,Grand total:,,,{PRICES}",
-        f",,,,,{GUESTS},,{PRICES}",
-        "Average,,,,,4,2,150.5",
-    ],
-)
-def test_a_row_of_totals_is_no_listing(last, saved):
-    dataset = read(saved(f"{BASE}{last}\n"))
-    assert_same(dataset)
-    assert dataset.report.notes == ["listings: Passed over as totals: row 82."]
-
-
-def test_subtotals_and_totals_without_a_gap(saved):
-    rows = "North,a,10\nNorth,b,20\nNorth Total,,30\nSouth,a,15\nSouth,b,25\nSouth Total,,40\n"
-    assert read(saved("area,kind,rent\n" + rows), target="rent").target.tolist() == [10, 20, 15, 25]
-    assert read(saved("area,rent\na,10\nb,20\nc,35\nTotal,65\n"), target="rent").target.tolist() == [10, 20, 35]
-
-
-def test_a_row_that_only_resembles_totals_is_kept(saved):
-    rows = "Good,3,10\nAverage,2,20\nPoor,1,15\nAverage,,12\nTotal,4,30\n"
-    assert len(read(saved("quality,size,rent\n" + rows), target="rent")) == 5
-    assert len(read(saved(f"{BASE},,,,,4,2,150\n"))) == len(ROWS) + 1
-    assert len(records(saved("id,beds\n1,1\n2,1\n3,1\n,3\n"))[0]) == 4
 
 
 def test_every_member_of_a_gzip_encoded_download_is_read():

@@ -1,7 +1,7 @@
 """A text file's lines, for the formats that are text."""
 
 import codecs
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
@@ -10,23 +10,26 @@ from pricetree_models.errors import BadFile, BadOption, Message, Option
 
 MAX_LINE = 4 * 2**20  # Characters. A file without line breaks must not fill the memory.
 
-Lines = Callable[[], Iterator[str]]
-"""Starts a pass over a file's lines."""
 
-
-def read_lines(path: Path, encoding: str) -> Iterator[str]:
+def read_lines(path: Path, encoding: str, start: int = 0) -> Iterator[str]:
+    """`start` is the byte at which to begin."""
     with open_text(path, encoding) as file:
+        if start:
+            file.seek(start)
         while line := file.readline(MAX_LINE):
             if len(line) == MAX_LINE:
                 raise BadFile(f"A line is over the limit of {MAX_LINE:,} characters, so this is no table.")
             yield line
 
 
+def is_utf8(encoding: str) -> bool:
+    return codecs.lookup(encoding).name == "utf-8"
+
+
 @contextmanager
 def open_text(path: Path, encoding: str) -> Iterator[IO[str]]:
     try:
-        is_utf8 = codecs.lookup(encoding).name == "utf-8"
-        codec = "utf-8-sig" if is_utf8 else encoding  # Skips the byte-order mark that Excel writes.
+        codec = "utf-8-sig" if is_utf8(encoding) else encoding  # Skips the byte-order mark that Excel writes.
         file = path.open(encoding=codec)
     except LookupError as error:
         raise BadOption(
