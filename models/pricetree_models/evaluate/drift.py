@@ -8,7 +8,8 @@ from pricetree_models.encode.batch import Batch
 from pricetree_models.read.dataset import Dataset
 from pricetree_models.record import Record
 from pricetree_models.schema.fields import Field, Schema
-from pricetree_models.store.insights import Profile
+from pricetree_models.store.insights import Profile, just_below
+from pricetree_models.store.legacy import edges_with_ties, shares_with_ties
 
 _NUMBER_BINS = 10
 _MOST_LABELS = 30  # Rarer ones share a bin.
@@ -57,6 +58,8 @@ class Histograms:
     def __init__(self, schema: Schema, stored: dict[str, Profile]) -> None:
         self._schema = schema
         self._stored = stored
+        fields = schema.by_name | {schema.target.name: schema.target}
+        self._edges = {name: edges_with_ties(fields[name], profile) for name, profile in stored.items()}
         self._counts: dict[str, Array] = {}
 
     def add(self, batch: Batch) -> None:
@@ -64,7 +67,7 @@ class Histograms:
             self.add_values(field, values)
 
     def add_values(self, field: Field, values: Array) -> None:
-        counts = _counts(field, values, np.array(self._stored[field.name].edges))
+        counts = _counts(field, values, self._edges[field.name])
         self._counts[field.name] = self._counts.get(field.name, 0) + counts
 
     def drift(self, training_rows: int, given_only: bool = False) -> list[Drift]:
@@ -73,7 +76,7 @@ class Histograms:
         found = []
         tested = {name: now for name, now in self._counts.items() if now[bins].any()}
         for name, now in tested.items():
-            before = np.array(self._stored[name].shares) * training_rows
+            before = shares_with_ties(self._stored[name], self._edges[name], now, training_rows) * training_rows
             psi = population_stability_index(before[bins] / before[bins].sum(), now[bins] / now[bins].sum())
             p_value = min(len(tested) * _g_test(before[bins], now[bins]), 1)
             field_drift = Drift(
@@ -134,7 +137,10 @@ def _edges(field: Field, given: Array) -> Array:
         codes, counts = np.unique(given, return_counts=True)
         commonest_first = np.argsort(-counts, kind="stable")
         return np.sort(codes[commonest_first[:_MOST_LABELS]])
-    return np.unique(np.quantile(given, np.arange(1, _NUMBER_BINS) / _NUMBER_BINS))
+    deciles = np.unique(np.quantile(given, np.arange(1, _NUMBER_BINS) / _NUMBER_BINS))
+    # A value that many rows have gets a bin of its own. Otherwise a fall from it would stay in its bin.
+    tied = [decile for decile in deciles if np.mean(given == decile) > 1 / _NUMBER_BINS]
+    return np.union1d(deciles, just_below(np.array(tied)))
 
 
 def _counts(field: Field, values: Array, edges: Array) -> Array:

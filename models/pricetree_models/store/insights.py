@@ -2,6 +2,9 @@
 
 from typing import Literal
 
+import numpy as np
+
+from pricetree_models.arrays import Array
 from pricetree_models.record import Record
 from pricetree_models.schema.fields import Task
 
@@ -62,6 +65,11 @@ class Profile(Record):
     """Of each bin or label, then of the rest, then of missing values."""
     low: float
     high: float
+
+
+def just_below(edges: Array) -> Array:
+    """The edges that leave each of these alone in its bin."""
+    return np.asarray(np.nextafter(edges, -np.inf))
 
 
 class Insights(Record):
