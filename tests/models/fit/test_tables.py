@@ -8,7 +8,7 @@ import ask
 from pricetree_models.errors import BadListing, BadOption
 from pricetree_models.fit.algorithms.specs import ALGORITHMS
 from pricetree_service.pages.report import render_report
-from support import dataset_of, fit
+from support import dataset_of, estimate, fit
 
 COUNTRIES = ["AU", "CA", "DE", "ES", "FR", "GB", "IT", "NL", "PT", "US", "BR", "JP"]
 
@@ -129,3 +129,26 @@ def test_a_column_that_falls_as_the_target_rises_gives_it_away():
 def test_a_file_that_is_sorted_by_its_target_hides_no_leak():
     rows = [{"band": f"band {rent // 6}", "floor": rent % 7, "rent": rent} for rent in range(600)]
     assert dataset_of(rows, target="rent").schema.ignored == ("band",)
+
+
+@pytest.mark.parametrize("algorithm", ["linear", "ridge", "lasso", "neural-network", "svm"])
+@pytest.mark.parametrize(("unit", "shift"), [(1, 0), (-1e-4, 0), (1, -5)], ids=["log", "tiny negative input", "no log"])
+def test_a_long_tail_or_a_wild_number_blows_no_estimate_up(algorithm, unit, shift):
+    draw = random.Random(0)
+    rows = []
+    for _ in range(300):
+        opening = draw.lognormvariate(1, 1.5)
+        days = draw.randint(1, 10)
+        closing = (1 + opening) * draw.lognormvariate(days / 10, 0.5) + shift
+        rows.append({"opening": unit * opening, "days": days, "closing": closing})
+    rows[7]["days"] = 2e9
+    dataset = dataset_of(rows, target="closing", features=["opening", "days"])
+    params = {"svm": {"kernel": "linear"}, "neural-network": {"max_iter": "100"}}.get(algorithm, {})
+    scores = fit(dataset, price_algorithm=algorithm, params=params).version.card.evaluation.overall
+    assert scores.price.mae < 1.5 * scores.baselines["median"].mae
+
+
+def test_a_trend_goes_on_beyond_training():
+    rows = [{"year": 2015 + n % 10, "rent": 100 * 1.1 ** (n % 10) * (1 + n % 7 / 20)} for n in range(70)]
+    model = fit(dataset_of(rows, target="rent", features=["year"]), algorithm="linear")
+    assert estimate(model, {"year": 2028}) / estimate(model, {"year": 2024}) == pytest.approx(1.1**4, rel=0.02)

@@ -15,8 +15,12 @@ _MOST_LABELS = 40  # Beyond this, labels of like rank share an input.
 _NUMBER_BINS = 8
 _CLIP_QUANTILES = (0.002, 0.998)  # Listings hold values such as two billion nights, which would flatten the others.
 _SKEW_RATIO = 10  # A number that reaches this many times its median is taken as a logarithm.
-_NO_CLIP = 1e30  # Stored settings must be finite, so these two stand for infinity.
-_OPEN_EDGE = 1e38
+_LONG_TAIL_DEVIATIONS = 8  # Mean absolute deviations from the median. A normal sample stays within six.
+# How far a table's number is followed beyond what training saw, in spans of that. A line in the logarithm of the
+# target grows exponentially, so it is followed less far.
+_EXTRAPOLATED_SPANS = 10
+_EXTRAPOLATED_SPANS_OF_LOG = 1
+_OPEN_EDGE = 1e38  # Stored settings must be finite, so this stands for infinity.
 _ROWS_FOR_MEANS = 20_000
 
 _LEAST_RELEVANCE = 0.02  # Added to every correlation, so that no input is ignored altogether.
@@ -64,6 +68,8 @@ def scaled_inputs(training: TrainingData) -> Inputs:
     for column, values in _varying_columns(training).items():
         if training.columns[column].kind == "label":
             inputs += _one_hot_bins(column, values, _MOST_LABELS)
+        elif (effect := _effect_in_place_of(training, column, values)) is not None:
+            inputs.append(_standardised(training, effect, _given(training, effect)))
         else:
             inputs.append(_standardised(training, column, values))
     for column in training.masker.firsts:
@@ -109,11 +115,30 @@ def _varying_columns(training: TrainingData) -> dict[int, Array]:
     """By index, the values that are not missing of each model input that is not constant."""
     varying = {}
     for column in training.model_inputs().tolist():
-        values = training.rows[:, column].astype(float)
-        given = values[~np.isnan(values)]
+        given = _given(training, column)
         if len(given) and np.ptp(given) > 0:
             varying[column] = given
     return varying
+
+
+def _given(training: TrainingData, column: int) -> Array:
+    values = training.rows[:, column].astype(float)
+    return np.asarray(values[~np.isnan(values)])
+
+
+def _effect_in_place_of(training: TrainingData, column: int, values: Array) -> int | None:
+    """The column of a long-tailed number's effect, which is a bounded curve, where the target is a logarithm.
+
+    The slope that suits most rows would give those in the tail an estimate of millions.
+    """
+    if not training.log or training.policy.heavy_tails or training.columns[column].kind == "flag":
+        return None
+    deviations = np.abs(values - np.median(values))
+    if deviations.max() <= _LONG_TAIL_DEVIATIONS * deviations.mean():
+        return None
+    term = training.columns[column].term
+    effects = training.where(lambda other: other.kind == "effect" and other.term == term)
+    return next((effect for effect in effects.tolist() if np.ptp(_given(training, effect)) > 0), None)
 
 
 def _standardised(training: TrainingData, column: int, values: Array) -> _Input:
@@ -125,9 +150,9 @@ def _standardised(training: TrainingData, column: int, values: Array) -> _Input:
             op = LOGGED
             values = np.log1p(values)
     else:
-        # Other tables' numbers may go on beyond what training saw.
-        low = -_NO_CLIP
-        high = _NO_CLIP
+        margin = np.ptp(values) * (_EXTRAPOLATED_SPANS_OF_LOG if training.log else _EXTRAPOLATED_SPANS)
+        low = values.min() - margin
+        high = values.max() + margin
     is_binary = training.columns[column].kind in ("flag", "tag")
     scale = 1 if is_binary else 1 / values.std()
     return _Input(column, op, _Settings(low, high, centre=values.mean(), scale=scale))
