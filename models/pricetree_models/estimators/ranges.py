@@ -20,6 +20,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pricetree_models.arrays import Array, Doubles, finite, require
+from pricetree_models.errors import BadOption
 from pricetree_models.estimators.scored import ESTIMATE, Scored
 from pricetree_models.estimators.trees import NEW_HOSTS, Trees
 from pricetree_models.kernels import inline, kernel
@@ -58,6 +59,10 @@ class Ranges:
         require(count % 2 == 1 and self.errors[count // 2] == 0, "the errors are not centred on the estimate")
         require(self.hosts > 0 and self.spread.outputs == 1, "the ranges have no spread")
 
+    @property
+    def max_coverage(self) -> float:
+        return _max_coverage(self.hosts)
+
     def log_spread(self, rows: Array, centres: Array, folds: Array = NEW_HOSTS) -> Array:
         """(rows, 1), as `centres` is. `folds` is as in `Encoded`."""
         return self.spread.raw(spread_inputs(rows, centres), folds)
@@ -65,7 +70,10 @@ class Ranges:
     def score(
         self, centres: Array, log_spreads: Array, target: Target, coverage: float = COVERAGE, percentiles: bool = False
     ) -> Scored:
-        """Prices in the target's own units, from two arrays of (rows, 1). The label is the estimate's band."""
+        """Prices in the target's own units, from two arrays of (rows, 1). The label is the estimate's band.
+
+        Raises BadOption for a coverage above `max_coverage`.
+        """
         price_errors = self._cached_price_errors(coverage, percentiles)
         cents_per_unit = 10.0**target.decimals
         prices = np.empty((len(centres), len(price_errors)))
@@ -123,8 +131,21 @@ def _finite_sample_factor(hosts: int) -> float:
     return 1 + 1 / hosts
 
 
+def _max_coverage(hosts: int) -> float:
+    """A new error lies between the least and the largest of n with probability (n - 1) / (n + 1), and no more is known.
+
+    It is rounded up to a whole percent. The default is always given, since every answer has a range.
+    """
+    return max(math.ceil(100 * (hosts - 1) / (hosts + 1)) / 100, COVERAGE)
+
+
 def _price_errors(errors: Array, hosts: int, coverage: float, percentiles: bool) -> Array:
     """The quantile of the errors for each column of `Scored.prices`."""
+    if coverage > _max_coverage(hosts):
+        raise BadOption(
+            f"A coverage of {coverage:g} is more than this version can promise: its ranges rest on {hosts} "
+            f"independent errors. Ask for at most {_max_coverage(hosts):g}, or train on more rows."
+        )
     from_median = [0, -coverage / 2, coverage / 2]
     if percentiles:
         from_median += [percentile / 100 - 0.5 for percentile in PERCENTILES]

@@ -38,7 +38,7 @@ def band_probabilities(centres, spreads, target):
 
 
 @both_scales
-@pytest.mark.parametrize("coverage", [0.5, 0.8, 0.99])
+@pytest.mark.parametrize("coverage", [0.5, 0.8, 0.91])
 def test_prices_are_quantiles_of_the_errors(ranges, log, coverage):
     target = Target(BANDS, CUTS, log=log)
     centres, spreads = distributions(target)

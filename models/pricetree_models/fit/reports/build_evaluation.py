@@ -46,5 +46,7 @@ def _error_margin(outcomes: Outcomes, hosts: Array) -> float | None:
 
 
 def _coverage_curve(calibrated: Calibrated, kind: RequestKind) -> Curve:
-    reached = [calibrated.outcomes(kind, asked).coverage() for asked in _COVERAGES]
-    return rounded_curve(kind.value, _COVERAGES, reached)
+    ranges = calibrated.predictor.ranges
+    coverages = [coverage for coverage in _COVERAGES if ranges and coverage <= ranges.max_coverage]
+    reached = [calibrated.outcomes(kind, asked).coverage() for asked in coverages]
+    return rounded_curve(kind.value, coverages, reached)
