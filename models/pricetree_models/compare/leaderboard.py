@@ -78,6 +78,10 @@ def leaderboard(plan: CrossValidationPlan, progress: Progress, jobs: int = -1) -
         if contender.task == "category":
             categories.append(_category_entry(timing, plan.classes[rows], predictions.argmax(axis=1), predictions))
             continue
+        if plan.censoring and not ALGORITHMS[contender.algorithm].is_baseline:
+            folds = plan.folds[rows]
+            for fold, line in plan.censoring.lines_by_fold(predictions[:, 0], plan.scaled[rows], folds).items():
+                predictions[folds == fold] = line.of(predictions[folds == fold])
         metrics = price_metrics(plan.values[rows], plan.target.estimates(predictions[:, 0]), plan.target.log)
         prices.append(PriceEntry(**timing.model_dump(), **metrics.model_dump()))
         if contender.algorithm == AUTO:
@@ -160,6 +164,7 @@ def _bands_from_estimates(plan: CrossValidationPlan, rows: Array, estimates: Arr
         hosts=plan.hosts[rows],
         folds=folds,
         columns=(),
+        censoring=plan.censoring,
     )
     labels = np.empty(len(rows), int)
     probabilities = np.empty((len(rows), len(plan.target.labels)))

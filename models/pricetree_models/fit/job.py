@@ -20,6 +20,7 @@ from pricetree_models.fit.train_options import Options
 from pricetree_models.fit.validation.cross_validation import cross_validate
 from pricetree_models.fit.validation.out_of_fold import calibrate
 from pricetree_models.fit.validation.plan import prepare
+from pricetree_models.fit.validation.privacy import cross_validate_privately
 from pricetree_models.progress import Progress, no_progress
 from pricetree_models.read.dataset import Dataset
 from pricetree_models.store.version import Version
@@ -46,7 +47,10 @@ def run_job(dataset: Dataset, name: str, options: Options, progress: Progress, j
     panel = build_panel(plan, dataset.dated) if dataset.dated else None
 
     with single_threaded():
-        fits = cross_validate(plan, specs, options.private, progress, jobs)
+        if options.private:
+            fits = cross_validate_privately(plan, specs, progress, jobs)
+        else:
+            fits = cross_validate(plan, specs, progress, jobs)
         final = fits.final_data
 
         progress(_FINISHING, 0, 3)

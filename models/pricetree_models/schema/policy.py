@@ -21,6 +21,7 @@ RATED = ("rating", "accuracy", "cleanliness", "checkin", "communication", "locat
 RATINGS = tuple(f"review_scores_{what}" for what in RATED)
 OVERALL_RATING = "review_scores_rating"
 AVAILABILITY_DAYS = (30, 60, 90, 365)
+_PLACES = ("neighbourhood", "neighbourhood_group", "city")
 
 
 class Implication(NamedTuple):
@@ -72,6 +73,10 @@ class Policy:
     least_rows: int = 8
     expects_hosts: bool = False
     """Rows of one host resemble each other, so an evaluation that cannot keep them together is optimistic."""
+    home_traits: tuple[str, ...] = ()
+    """The fields that stay the same where one home has several rows."""
+    home_keys: tuple[tuple[str, ...], ...] = ()
+    """Beside those, the fields by which a home without an id may be known. The most telling are first."""
 
     # Fitting.
     partial_requests: bool = False
@@ -144,11 +149,13 @@ LISTING_POLICY = Policy(
     placeholder_ratio=25,
     least_rows=50,
     expects_hosts=True,
+    home_traits=(*_PLACES, "room_type", "property_type", "accommodates", "bedrooms", "bathrooms", "beds"),
+    home_keys=(("latitude", "longitude"), ("name",), ("description",), ()),
     partial_requests=True,
     heavy_tails=True,
     prior_scales={"accommodates": 1.0, "bedrooms": 1.0, "bathrooms": 1.0, "description": 0.8, "neighbourhood": 0.4},
     has_prior=True,
-    places=("neighbourhood", "neighbourhood_group", "city"),
+    places=_PLACES,
     least_surrogate_leaf=5,
     segments=("room_type", "neighbourhood", "city"),
     typical_by="room_type",

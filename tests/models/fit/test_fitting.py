@@ -70,7 +70,9 @@ def test_a_folds_ranges_do_not_know_how_large_its_own_errors_are():
     errors = np.random.default_rng(0).normal(size=600) * np.where(folds == 0, 10, 1)
     no_columns = np.empty((600, 0), np.float32)
     estimates = np.zeros((600, 1))
-    data = CalibrationSet([no_columns], [estimates], errors, hosts=np.arange(600), folds=folds, columns=())
+    data = CalibrationSet(
+        [no_columns], [estimates], errors, hosts=np.arange(600), folds=folds, columns=(), censoring=None
+    )
     ranges = fit_ranges(data, seed=0).by_fold[0]
     spread = np.exp(ranges.log_spread(no_columns, estimates)).mean()
     assert spread == pytest.approx(np.abs(errors[folds != 0]).mean(), rel=0.1)

@@ -49,6 +49,12 @@ def test_ebay(algorithm, ignore, auc):
     )
 
 
+def test_ridge_beats_the_median_on_ebays_closing_prices():
+    dataset = read(real_data("classics/ebay-auctions.csv"), target="ClosePrice")
+    scores = fit(dataset, price_algorithm="ridge").version.card.evaluation.overall
+    assert scores.price.mae < 0.9 * scores.baselines["median"].mae
+
+
 def test_every_listings_file_reads_with_hardly_a_value_lost():
     for file in Path(real_data("listings")).iterdir():
         dataset = read(file)
@@ -97,7 +103,12 @@ def test_the_default_model_keeps_its_accuracy_on_unseen_hosts(tmp_path):
 
 @pytest.mark.parametrize(
     ("file", "left_out"),
-    [("corpus/bristol-2025-09.csv.gz", "bristol-2025-09"), ("listings/brisbane-2025-11.csv.gz", None)],
+    [
+        ("corpus/bristol-2025-09.csv.gz", "bristol-2025-09"),
+        ("earlier/mid-north-coast-2023-08.csv.gz", "mid-north-coast-2024-08"),
+        ("listings/brisbane-2025-11.csv.gz", None),
+        ("listings/boston-2020-02.csv.gz", None),
+    ],
 )
 def test_a_city_that_the_prior_has_seen_starts_from_a_variant_that_has_not(file, left_out):
     prior = shipped_prior()

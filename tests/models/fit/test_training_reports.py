@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from pricetree_models.evaluate.drift import drift, profiles
-from pricetree_models.evaluate.gate.objections import objections
+from pricetree_models.evaluate.gate.card_rules import card_objections
 from pricetree_models.sample import sample_market
 from support import dataset_of, served_model, trained
 
@@ -62,5 +62,5 @@ def test_the_stability_index_counts_missing_values_as_a_bin():
 )
 def test_the_gate_objects_to_another_currency_or_other_bands(change, reason):
     live = trained("linear").card
-    assert objections(live, live) == []
-    assert objections(live, live.model_copy(update=change)) == [reason]
+    assert card_objections(live, live) == []
+    assert card_objections(live, live.model_copy(update=change)) == [reason]

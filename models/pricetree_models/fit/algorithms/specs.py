@@ -31,6 +31,8 @@ class Algorithm:
     fit: Callable[[TrainingData, Params], Fitted]
     settings: dict[str, Setting] = field(default_factory=dict)
     tasks: tuple[Task, ...] = ("price", "category")
+    is_baseline: bool = False
+    """It answers one stated figure, which nothing may adjust."""
 
 
 def _tree_limits(depth: int) -> dict[str, Setting]:
@@ -100,8 +102,8 @@ ALGORITHMS = {
     "ridge": Algorithm(dense_models.fit_ridge, {"alpha": Setting(_Positive | _Auto, AUTO)}),
     "lasso": Algorithm(dense_models.fit_lasso, {"alpha": Setting(_Positive, 0.002)}),
     "naive-bayes": Algorithm(dense_models.fit_naive_bayes, {"alpha": Setting(_Positive, 1)}, tasks=("category",)),
-    "mean": Algorithm(dense_models.fit_mean),
-    "median": Algorithm(dense_models.fit_median),
+    "mean": Algorithm(dense_models.fit_mean, is_baseline=True),
+    "median": Algorithm(dense_models.fit_median, is_baseline=True),
 }
 
 
@@ -116,6 +118,10 @@ class EstimatorSpec:
     def default(name: str) -> "EstimatorSpec":
         settings = ALGORITHMS[name].settings
         return EstimatorSpec(name, {key: setting.default for key, setting in settings.items()})
+
+    @property
+    def is_baseline(self) -> bool:
+        return ALGORITHMS[self.name].is_baseline
 
     def fit(self, training: TrainingData) -> Fitted:
         return ALGORITHMS[self.name].fit(training, self.params)

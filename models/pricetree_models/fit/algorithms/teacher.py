@@ -42,7 +42,7 @@ class Teacher:
         points = self._space.embed(training.rows, base)
         self._landmarks = points[rng.permutation(len(points))[:LANDMARKS]]
         residuals = (training.target - self.intercept - base) / unit
-        self._weights = self._fit(points, residuals.astype(np.float32), training.hosts)
+        self._weights = self._fit(points, residuals.astype(np.float32), training.hosts, training.trust)
 
     def __call__(self, rows: Array) -> Array:
         """(rows,): the estimates for encoded rows. A missing field counts as an average one."""
@@ -57,7 +57,7 @@ class Teacher:
             base += self._prior_trees.raw(rows)[:, 0]
         return base
 
-    def _fit(self, points: Array, target: Array, hosts: Array) -> Array:
+    def _fit(self, points: Array, target: Array, hosts: Array, trust: float) -> Array:
         """(landmarks,): a robust ridge on the whitened kernel features, by iteratively reweighted least squares."""
         identity = np.eye(len(self._landmarks), dtype=np.float32)
         factor = cholesky(self._kernel(self._landmarks).astype(float) + _JITTER * identity)
@@ -66,7 +66,7 @@ class Teacher:
         for block in _blocks(len(points)):
             features[block] = self._kernel(points[block]) @ whitening
 
-        penalty = _LEAST_PENALTY + _PENALTY_ROWS / len(points)
+        penalty = (_LEAST_PENALTY + _PENALTY_ROWS / len(points)) / trust
         residuals = target
         applied = np.ones(len(points), np.float32)
         for _ in range(_REWEIGHTINGS):

@@ -38,6 +38,8 @@ class TrainingData:
     seed: int
     prior_trees: Trees | None = None
     """What other markets found that the effects miss, over these columns. Only the default model builds on it."""
+    trust: float = 1.0
+    """What a row counts for against the penalties. It is below 1 where noise was added to the target."""
 
     def __len__(self) -> int:
         return len(self.target)

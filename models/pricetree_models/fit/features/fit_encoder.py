@@ -36,15 +36,18 @@ class Start:
     """(the design's sample,): the effects and the trees together, which lack only the market's level."""
 
 
-def fit_encoder(design: Design, target: Array, rows: Array, start: Start | None) -> Encoder:
-    """From the `target` of these `rows` alone. It is (all rows,), on the price model's scale."""
+def fit_encoder(design: Design, target: Array, rows: Array, start: Start | None, trust: float) -> Encoder:
+    """From the `target` of these `rows` alone. It is (all rows,), on the price model's scale.
+
+    `trust` is as in `TrainingData`.
+    """
     unit = unit_of(target[rows], design.dataset.schema.policy)
     scaled = np.clip((target - np.median(target[rows])) / unit, -_LARGEST_DEVIATION, _LARGEST_DEVIATION)
-    weights = _fit_weights(design, scaled, rows, start)
+    weights = _fit_weights(design, scaled, rows, start, trust)
     return build_encoder(design, {term: unit * by_set for term, by_set in weights.items()}, scaled, rows)
 
 
-def _fit_weights(design: Design, target: Array, rows: Array, start: Start | None) -> dict[str, Array]:
+def _fit_weights(design: Design, target: Array, rows: Array, start: Start | None, trust: float) -> dict[str, Array]:
     """By term, (inputs, sets): the prior's weights, stretched, plus this market's deviations from them."""
     bases = design.bases
     is_used = np.isin(design.sample, rows)
@@ -56,7 +59,7 @@ def _fit_weights(design: Design, target: Array, rows: Array, start: Start | None
     # (terms of the prior, stretches): one stretch for each term, and one for all.
     stretch_of_term = _STRETCH_SCALE * np.column_stack([np.eye(len(prior_weights)), np.ones(len(prior_weights))])
     prior_effects = start.effects if start else np.zeros((len(is_used), 0))
-    blocks = [basis.inputs @ sparse.diags_array(basis.prior_scales, dtype=np.float32) for basis in bases.values()]
+    blocks = _scaled_bases(design)
     nuisance = sparse.hstack([nuisance_inputs(design), _host_intercepts(design)], "csr")
     blocks += [sparse.csr_array(prior_effects @ stretch_of_term), nuisance]
     inputs = sparse.hstack([block[is_used] for block in blocks], "csr", np.float32)
@@ -66,7 +69,7 @@ def _fit_weights(design: Design, target: Array, rows: Array, start: Start | None
         if design.is_monotone(term):  # No ramp may fall, and no amenity may cost.
             lowest[index] = -prior_means[term] / basis.prior_scales
     folds = design.known[design.sample[is_used], FOLD]
-    set_weights = cross_fitting_weights(np.ones(len(folds)), folds, design.directory.fold_count)
+    set_weights = cross_fitting_weights(np.full(len(folds), trust), folds, design.directory.fold_count)
     coefficients = fit_ridge(inputs, remainder, set_weights, np.concatenate(lowest))
 
     block_ends = np.cumsum([block.shape[1] for block in blocks])
@@ -77,6 +80,25 @@ def _fit_weights(design: Design, target: Array, rows: Array, start: Start | None
         by_set = prior_means[term][:, None] * factors.get(term, 1) + basis.prior_scales[:, None] * deviation
         weights[term] = by_set.clip(min=0) if design.is_monotone(term) else by_set
     return weights
+
+
+def residuals_after_own_effects(
+    design: Design, target: Array, starts: list[Start], rows: Array, weights: Array
+) -> Array:
+    """(rows, starts): what each start still misses beside a ridge of this market's own. `rows` are of the sample."""
+    prior_effects = np.mean([start.effects for start in starts], axis=0)
+    blocks = [*_scaled_bases(design), sparse.csr_array(_STRETCH_SCALE * prior_effects), nuisance_inputs(design)]
+    inputs = sparse.hstack([block[rows] for block in blocks], "csr", np.float32)
+    remainders = np.column_stack([(target[design.sample] - start.estimates)[rows] for start in starts])
+    remainders = np.clip(remainders - np.median(remainders, axis=0), -_LARGEST_DEVIATION, _LARGEST_DEVIATION)
+    set_weights = np.tile(weights[:, None], len(starts))
+    coefficients = fit_ridge(inputs, remainders, set_weights, lowest=np.full(inputs.shape[1], -np.inf))
+    return np.asarray(remainders - inputs @ coefficients)
+
+
+def _scaled_bases(design: Design) -> list[sparse.csr_array]:
+    """Each term's inputs, scaled so that one penalty gives each weight its prior."""
+    return [basis.inputs @ sparse.diags_array(basis.prior_scales, dtype=np.float32) for basis in design.bases.values()]
 
 
 def _host_intercepts(design: Design) -> sparse.csr_array:

@@ -22,9 +22,10 @@ def cross_fitting_weights(weights: Array, folds: Array, fold_count: int) -> Arra
 def fit_ridge(design: sparse.csr_array, target: Array, weights: Array, lowest: Array, effort: int = 1) -> Array:
     """The coefficients, (inputs, sets). `weights` is (rows, sets), and `lowest` (inputs,) bounds each from below.
 
+    `target` is (rows,), or (rows, sets) if each set has its own.
     `effort` multiplies the steps, for a design that is far larger than one market's.
     """
-    target = target[:, None].astype(np.float32)
+    target = target.reshape(len(target), -1).astype(np.float32)
     weights = weights.astype(np.float32)
     lowest = lowest[:, None].astype(np.float32)
     # Halfway to Jacobi's preconditioner, which converges faster here than either all of it or none.

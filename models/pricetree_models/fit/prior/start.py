@@ -8,37 +8,39 @@ from pricetree_models.encode.hosts import HOST
 from pricetree_models.fit.algorithms.tree_editing import on_columns
 from pricetree_models.fit.features.builder import build_encoder
 from pricetree_models.fit.features.design import Design
-from pricetree_models.fit.features.fit_encoder import Start
-from pricetree_models.fit.weights import host_weights
+from pricetree_models.fit.features.fit_encoder import Start, residuals_after_own_effects
+from pricetree_models.fit.weights import MAX_COUNTED_ERROR, host_weights
 from pricetree_models.store.prior import Prior, PriorTerm
 
-# A variant has not seen the market, and the others have, if its error is this much above theirs, and beyond noise.
-# Each of the shipped prior's markets shows over 3.5%. A smaller excess comes from markets that are merely alike.
-_LEAST_EXCESS = 0.035
-_LEAST_STANDARD_ERRORS = 2.0
-_LARGEST_ERROR = 1.0  # One placeholder price must not decide it.
-_LEAST_HOSTS = 30  # With fewer, noise is larger than any excess.
+# A variant lacks the market if its error is this much above the others', and by some noise more. Each of the shipped
+# prior's markets shows about 3% or more, and whole markets that it has not seen under 1%.
+_MIN_EXCESS = 0.01
+_NOISE_STANDARD_ERRORS = 1.5
+_MIN_HOSTS = 30  # With fewer, noise is larger than any excess.
+_MAX_TESTED_ROWS = 5_000
 
 
 def choose_start(design: Design, prior: Prior, target: Array) -> Start:
     """The whole prior, unless it has learnt this market's prices, which would flatter the evaluation.
 
     A prior holds no id or position to recognise a market by. But it fits one that it has seen more closely, so
-    the variant that lacks that market stands out by its larger error.
+    the variant that lacks that market stands out by its larger error. So does a variant that lacks similar markets,
+    until this market's own effects are fitted: they make up for what is alike, but not for single listings' prices.
     """
-    hosts = design.known[design.sample, HOST]
-    if len(np.unique(hosts)) < _LEAST_HOSTS or len(prior.groups) < 2:
+    rows = np.sort(np.random.default_rng(0).permutation(len(design.sample))[:_MAX_TESTED_ROWS])
+    hosts = design.known[design.sample[rows], HOST]
+    if len(np.unique(hosts)) < _MIN_HOSTS or len(prior.groups) < 2:
         return start_from(design, prior, prior.whole)
     starts = [start_from(design, prior, variant) for variant in range(len(prior.groups))]
-    errors = np.array([_errors(target[design.sample], start.estimates) for start in starts])  # (variants, rows)
     weights = host_weights(hosts)
+    residuals = residuals_after_own_effects(design, target, starts, rows, weights)
+    errors = np.abs(residuals.T).clip(max=MAX_COUNTED_ERROR)  # (variants, rows)
     worst = int((errors @ weights).argmax())
     others = np.delete(errors, worst, axis=0).mean(axis=0)
 
     excess_by_host = np.bincount(hosts, weights * (errors[worst] - others))
-    excess = excess_by_host.sum()
     standard_error = np.sqrt((excess_by_host**2).sum())
-    if excess > _LEAST_EXCESS * (others @ weights) and excess > _LEAST_STANDARD_ERRORS * standard_error:
+    if excess_by_host.sum() > _MIN_EXCESS * (others @ weights) + _NOISE_STANDARD_ERRORS * standard_error:
         return starts[worst]
     return start_from(design, prior, prior.whole)
 
@@ -77,9 +79,3 @@ def encode_sample(design: Design, encoder: Encoder) -> Array:
     if len(design.sample) < len(batch):
         batch = batch.take(design.sample)
     return encoder.encode(batch, design.known[design.sample])
-
-
-def _errors(actual: Array, estimates: Array) -> Array:
-    """(rows,), once the estimates have the market's level."""
-    residuals = actual - estimates
-    return np.asarray(np.abs(residuals - np.median(residuals)).clip(max=_LARGEST_ERROR))

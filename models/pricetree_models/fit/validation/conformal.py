@@ -16,6 +16,7 @@ from pricetree_models.fit.algorithms.boosting import boost
 from pricetree_models.fit.algorithms.training_data import Params
 from pricetree_models.fit.algorithms.tree_conversion import widen
 from pricetree_models.fit.algorithms.tree_editing import as_one_model
+from pricetree_models.fit.validation.censoring import Censoring
 from pricetree_models.fit.weights import host_weights, with_mean_one
 
 _QUANTILES_PER_SIDE = 500
@@ -55,6 +56,7 @@ class CalibrationSet:
     hosts: Array
     folds: Array
     columns: tuple[Column, ...]
+    censoring: Censoring | None
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,7 @@ def with_borrowed_hosts(data: CalibrationSet, errors: Array) -> CalibrationSet:
         hosts=np.append(data.hosts, data.hosts.max() + 1 + np.arange(count)),
         folds=np.append(data.folds, np.arange(count) % (data.folds.max() + 1)),
         columns=data.columns,
+        censoring=data.censoring,
     )
 
 
@@ -101,6 +104,7 @@ def fit_ranges(data: CalibrationSet, seed: int) -> FittedRanges:
     errors = np.concatenate([data.actual - estimates[:, 0] for estimates in data.estimates])
     weights = np.tile(with_mean_one(host_weights(data.hosts)), len(pairs))
     folds = np.tile(data.folds, len(pairs))
+    actual = np.tile(data.actual, len(pairs))
 
     sizes = np.abs(errors)
     typical_size = max(sizes.mean(), _LEAST_RELATIVE_SPREAD * np.abs(data.actual).max(), _LEAST_SPREAD)
@@ -116,12 +120,15 @@ def fit_ranges(data: CalibrationSet, seed: int) -> FittedRanges:
         log_spreads = spread.raw(inputs[held_out])[:, 0]
         normalised[held_out] = errors[held_out] / np.exp(log_spreads)
 
+    def quantiles(rows: Array) -> Array:
+        if data.censoring:
+            return _censored_quantiles(normalised[rows], actual[rows], data.censoring)
+        return _quantiles(normalised[rows])
+
     host_count = len(np.unique(data.hosts))
-    final = Ranges(fit_spread(np.arange(len(errors))), _quantiles(normalised), host_count)
-    by_fold = {
-        fold: Ranges(spread, _quantiles(normalised[folds != fold]), host_count)
-        for fold, spread in spread_without.items()
-    }
+    all_rows = np.arange(len(errors))
+    final = Ranges(fit_spread(all_rows), quantiles(all_rows), host_count)
+    by_fold = {fold: Ranges(spread, quantiles(folds != fold), host_count) for fold, spread in spread_without.items()}
     return FittedRanges(final, by_fold)
 
 
@@ -159,3 +166,11 @@ def _quantiles(errors: Array) -> Array:
     below = np.quantile(np.append(errors[errors < 0], 0), levels)
     above = np.quantile(np.append(errors[errors > 0], 0), levels)
     return np.concatenate([below, above[1:]])  # Both hold the 0.
+
+
+def _censored_quantiles(errors: Array, actual: Array, censoring: Censoring) -> Array:
+    """The sides need not hold as many errors each. A quantile on the wrong side of the estimate is moved onto it."""
+    quantiles = censoring.error_quantiles(errors, actual, np.linspace(0, 1, 2 * _QUANTILES_PER_SIDE + 1))
+    below = quantiles[:_QUANTILES_PER_SIDE].clip(max=0)
+    above = quantiles[-_QUANTILES_PER_SIDE:].clip(min=0)
+    return np.concatenate([below, [0], above])

@@ -1,7 +1,7 @@
 """Fits the final models and every fold's, side by side, and keeps what each fold says of its held-out rows."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -14,7 +14,8 @@ from pricetree_models.fit.algorithms.specs import EstimatorSpec
 from pricetree_models.fit.algorithms.training_data import Fitted
 from pricetree_models.fit.algorithms.tree_editing import as_one_model
 from pricetree_models.fit.parallel import run_in_parallel
-from pricetree_models.fit.validation.folds import FoldData, FoldModel
+from pricetree_models.fit.validation.censoring import Censoring, Line
+from pricetree_models.fit.validation.folds import FoldData, FoldModel, Noise
 from pricetree_models.fit.validation.permutation import permutation_importance
 from pricetree_models.fit.validation.plan import CrossValidationPlan
 from pricetree_models.fit.validation.request_kinds import RequestKind, as_request
@@ -32,7 +33,7 @@ class FoldResult:
     """Each is (rows, outputs)."""
     permutation_importance: dict[Task, dict[str, float]]
     """By group of fields."""
-    price_model: Trees | None
+    price_model: Model | None
     """Only the default model's is kept, to price this fold's hosts."""
 
 
@@ -48,7 +49,7 @@ class Fits:
         if task not in self.final_models:
             return None
         model = self.final_models[task].model
-        by_fold = [fold.price_model for fold in self.folds if fold.price_model]
+        by_fold = [fold.price_model for fold in self.folds if isinstance(fold.price_model, Trees)]
         if task == "price" and by_fold and isinstance(model, Trees):
             return as_one_model([*by_fold, model])
         return model
@@ -66,25 +67,55 @@ class _FinalFit(NamedTuple):
 
 
 def cross_validate(
-    plan: CrossValidationPlan, specs: dict[Task, EstimatorSpec], private: bool, progress: Progress, jobs: int
+    plan: CrossValidationPlan,
+    specs: dict[Task, EstimatorSpec],
+    progress: Progress,
+    jobs: int,
+    private: bool = False,
+    noise: Noise | None = None,
 ) -> Fits:
     _ = plan.design, plan.start  # Worked out once, before the folds would each do it.
     # The final fit takes longest, so it starts first.
-    calls: list[Callable[[], _FinalFit | FoldResult]] = [partial(_fit_final, plan, specs, private)]
-    calls += [partial(_fit_fold, plan, fold, specs, private) for fold in plan.fold_numbers]
+    calls: list[Callable[[], _FinalFit | FoldResult]] = [partial(_fit_final, plan, specs, private, noise)]
+    calls += [partial(_fit_fold, plan, fold, specs, private, noise) for fold in plan.fold_numbers]
     results = run_in_parallel(calls, jobs, "Fitting the model and its folds", progress)
     final = next(result for result in results if isinstance(result, _FinalFit))
     folds = [result for result in results if isinstance(result, FoldResult)]
-    return Fits(final.data, final.models, folds)
+    fits = Fits(final.data, final.models, folds)
+    if plan.censoring and not specs["price"].is_baseline:
+        return _as_medians(fits, plan, plan.censoring)
+    return fits
 
 
-def _fit_final(plan: CrossValidationPlan, specs: dict[Task, EstimatorSpec], private: bool) -> _FinalFit:
-    data = FoldData.build(plan, None, private)
+def _as_medians(fits: Fits, plan: CrossValidationPlan, censoring: Censoring) -> Fits:
+    """A model of a piled target estimates something between its median and its mean, and so never the bound."""
+    outputs = fits.out_of_fold_estimates(RequestKind.FULL)[:, 0]
+    final_line = censoring.median_line(outputs, plan.scaled)
+    lines = censoring.lines_by_fold(outputs, plan.scaled, plan.folds)
+    folds = [_with_lines(result, lines[fold], final_line) for fold, result in enumerate(fits.folds)]
+    price = fits.final_models["price"]
+    price = replace(price, model=final_line.built_into(price.model))
+    return Fits(fits.final_data, fits.final_models | {"price": price}, folds)
+
+
+def _with_lines(result: FoldResult, own_line: Line, final_line: Line) -> FoldResult:
+    """A kept model takes the final line, since it is stored with the final model's additive weights."""
+    estimates = {kind: own_line.of(outputs) for kind, outputs in result.predictions["price"].items()}
+    price_model = final_line.built_into(result.price_model) if result.price_model else None
+    return replace(result, predictions=result.predictions | {"price": estimates}, price_model=price_model)
+
+
+def _fit_final(
+    plan: CrossValidationPlan, specs: dict[Task, EstimatorSpec], private: bool, noise: Noise | None
+) -> _FinalFit:
+    data = FoldData.build(plan, None, private, noise)
     return _FinalFit(data, {task: data.fit(task, spec).fitted for task, spec in specs.items()})
 
 
-def _fit_fold(plan: CrossValidationPlan, fold: int, specs: dict[Task, EstimatorSpec], private: bool) -> FoldResult:
-    data = FoldData.build(plan, fold, private)
+def _fit_fold(
+    plan: CrossValidationPlan, fold: int, specs: dict[Task, EstimatorSpec], private: bool, noise: Noise | None
+) -> FoldResult:
+    data = FoldData.build(plan, fold, private, noise)
     models = {task: data.fit(task, spec) for task, spec in specs.items()}
     masker = data.training.masker
     rows = plan.held_out_rows(fold)

@@ -16,6 +16,16 @@ from pricetree_models.schema.fields import Schema, Task
 
 
 @dataclass(frozen=True)
+class Noise:
+    """What is added to the target before any model learns it; see `privacy.py`."""
+
+    values: Array
+    """(the plan's rows,), on the price model's scale."""
+    trust: float
+    """As in `TrainingData`."""
+
+
+@dataclass(frozen=True)
 class FoldModel:
     fitted: Fitted
     to_all_classes: Array | None = None
@@ -42,17 +52,19 @@ class FoldData:
     """In the whole dataset."""
 
     @staticmethod
-    def build(plan: CrossValidationPlan, fold: int | None, private: bool) -> "FoldData":
+    def build(plan: CrossValidationPlan, fold: int | None, private: bool, noise: Noise | None = None) -> "FoldData":
         """From the rows outside `fold`; or with None from all rows, for the final models."""
         schema = plan.dataset.schema
         rows = plan.training_rows(fold)
         _, hosts = np.unique(plan.hosts[rows], return_inverse=True)  # Numbered from 0 again.
-        encoder = fit_encoder(plan.design, plan.scaled, rows, plan.start)
+        target = plan.scaled + noise.values if noise else plan.scaled
+        trust = noise.trust if noise else 1.0
+        encoder = fit_encoder(plan.design, target, rows, plan.start, trust)
         encoded = encoder.encode(plan.dataset.batch, plan.design.known)
         training = TrainingData(
             rows=encoded[rows],
             columns=encoder.columns,
-            target=plan.scaled[rows],
+            target=target[rows],
             classes=0,
             hosts=hosts,
             masker=FeatureMasker(schema, encoder.columns),
@@ -61,6 +73,7 @@ class FoldData:
             private=private,
             seed=plan.seed,
             prior_trees=plan.start.trees if plan.start else None,
+            trust=trust,
         )
         of_absent_class = np.flatnonzero((plan.folds != fold) & ~np.isin(plan.classes, plan.classes[rows]))
         category_rows = np.union1d(rows, of_absent_class)

@@ -89,7 +89,9 @@ def calibrate(plan: CrossValidationPlan, fits: Fits) -> Calibrated:
             calibration_set = with_borrowed_hosts(calibration_set, _borrowed_errors(plan.prior, fits))
         ranges = fit_ranges(calibration_set, plan.seed)
         final_ranges = ranges.final
-        if isinstance(price_model, Trees) and price_model.last_fold > 0:
+        # Two spread models, with a listing's error and without, would show the size of that error.
+        is_private = fits.final_data.training.private
+        if isinstance(price_model, Trees) and price_model.last_fold > 0 and not is_private:
             final_ranges = ranges.keeping_hosts_out(price_model.last_fold)
         ranges_by_fold = ranges.by_fold
     predictor = Predictor(plan.target, price_model, final_ranges, fits.stored_model("category"))
@@ -107,4 +109,5 @@ def _calibration_set(plan: CrossValidationPlan, fits: Fits, encoded: Array) -> C
         hosts=plan.hosts[rows],
         folds=plan.folds[rows],
         columns=training.columns,
+        censoring=plan.censoring,
     )

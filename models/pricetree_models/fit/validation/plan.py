@@ -14,6 +14,7 @@ from pricetree_models.fit.features.design import Design, lay_out
 from pricetree_models.fit.features.fit_encoder import Start
 from pricetree_models.fit.features.preparation import prepared
 from pricetree_models.fit.prior.start import choose_start, start_from
+from pricetree_models.fit.validation.censoring import Censoring
 from pricetree_models.fit.validation.splitting import assign_folds, host_groups, names_hosts, stable_folds
 from pricetree_models.read.dataset import Dataset
 from pricetree_models.schema.target import Target
@@ -73,6 +74,10 @@ class CrossValidationPlan:
         """(rows,): the target on the price model's scale."""
         return self.target.to_scale(self.values)
 
+    @cached_property
+    def censoring(self) -> Censoring | None:
+        return Censoring.of(self.target, self.scaled)
+
     @property
     def fold_numbers(self) -> range:
         return range(self.folds.max() + 1)
@@ -120,6 +125,8 @@ def prepare(dataset: Dataset, bands: str | None, seed: int, prior: Prior | None 
     optimistic = policy.expects_hosts and not by_host
     unit = "host" if by_host else policy.row_noun
     method = f"{fold_count} folds by {unit}, with all that sees the target fitted inside each."
+    if not by_host and hosts.max() + 1 < len(hosts):
+        method += f" The {len(hosts):,} rows are taken for {hosts.max() + 1:,} {unit}s, and each stays in one fold."
     if optimistic:
         method += " Without host_id the figures are optimistic: a host's listings may fall on both sides."
     return CrossValidationPlan(prepared(dataset), target, values, hosts, folds, method, optimistic, seed, folds, prior)

@@ -8,9 +8,10 @@ from scipy.sparse.csgraph import connected_components
 from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold
 
 from pricetree_models.arrays import Array
+from pricetree_models.fit.validation.repeated_homes import repeated_homes
 from pricetree_models.read.dataset import Dataset
 
-_MOST_ROWS_PER_POSITION = 4  # With more than this on average, the positions are postcodes' centres, not homes.
+_MOST_ROWS_PER_POSITION = 4  # With more than this on average, the positions may be postcodes' centres.
 
 
 def assign_folds(hosts: Array, count: int, seed: int, classes: Array | None = None) -> Array:
@@ -48,13 +49,18 @@ def stable_folds(dataset: Dataset, hosts: Array, count: int) -> Array:
 
 
 def host_groups(dataset: Dataset) -> Array:
-    """(rows,): a number from 0, shared by rows with one host or one id, and by rows with no host at one position."""
+    """(rows,): a number from 0, shared by rows with one host or one id, and by hostless rows of one home."""
     hosts = dataset.values_of_role("host")
-    keys = (hosts, dataset.listing_ids(), _positions_without_host(dataset, hosts))
-    sources, targets = np.hstack([_links(key) for key in keys])
-    graph = coo_array((np.ones(len(sources)), (sources, targets)), shape=(len(dataset), len(dataset)))
-    _, groups = connected_components(graph, directed=False)
-    return np.asarray(groups)
+    keys = [hosts, dataset.listing_ids(), _positions_without_host(dataset, hosts)]
+    groups = _connected(keys)
+    for names in dataset.schema.policy.home_keys:
+        # Rows that stay together already are no evidence for joining more, so one stands for each group.
+        _, first_rows = np.unique(groups, return_index=True)
+        homes = repeated_homes(dataset, first_rows[np.isnan(hosts[first_rows])], names)
+        if homes is not None:
+            keys.append(homes)
+            groups = _connected(keys)
+    return groups
 
 
 def names_hosts(dataset: Dataset) -> bool:
@@ -70,6 +76,15 @@ def _positions_without_host(dataset: Dataset, hosts: Array) -> Array:
     if len(given) > _MOST_ROWS_PER_POSITION * len(np.unique(given)):
         positions[:] = np.nan
     return positions
+
+
+def _connected(keys: list[Array]) -> Array:
+    """(rows,): a number from 0, shared by the rows that any chain of equal keys joins."""
+    row_count = len(keys[0])
+    sources, targets = np.hstack([_links(key) for key in keys])
+    graph = coo_array((np.ones(len(sources)), (sources, targets)), shape=(row_count, row_count))
+    _, groups = connected_components(graph, directed=False)
+    return np.asarray(groups)
 
 
 def _links(keys: Array) -> Array:
