@@ -17,7 +17,6 @@ from pricetree_models.encode import hash_table, ops
 from pricetree_models.encode.batch import Batch
 from pricetree_models.encode.column import Column
 from pricetree_models.encode.hosts import FOLD, LATITUDE_SLOT, Hosts
-from pricetree_models.encode.nearby import Nearby
 from pricetree_models.encode.surface import Grids
 from pricetree_models.schema.fields import Schema
 
@@ -33,9 +32,9 @@ class Encoded(NamedTuple):
 class Encoder:
     columns: tuple[Column, ...]
     program: IntTable
-    """(columns before the nearby ones, 4): the op that makes each, its field's slot, and the op's two arguments."""
+    """(columns, 4): the op that makes each, its field's slot, and the op's two arguments."""
     centres: FloatTable
-    """(those columns, sets): the mean that an effect is measured from, so that a missing value is an average one."""
+    """(columns, sets): the mean that an effect is measured from, so that a missing value is an average one."""
     keys: Longs
     """(entries,): each label, token and grid corner that has a weight."""
     weights: FloatTable
@@ -48,14 +47,11 @@ class Encoder:
     """(bags,): the shortest list of tags that is whole. A shorter one says "at least these"."""
     grids: Grids
     hosts: Hosts
-    nearby: Nearby | None
-    """Only in a version of archive format 1."""
 
     def __post_init__(self) -> None:
         sets = self.hosts.fold_count + 1
-        nearby_columns = self.nearby.width if self.nearby else 0
         require(self.program.shape[1] == 4, "the encoder's program is incomplete")
-        require(len(self.columns) == len(self.program) + nearby_columns, "the columns differ")
+        require(len(self.columns) == self.width, "the columns differ")
         require(self.centres.shape == (len(self.program), sets), "the centres differ")
         require(self.weights.shape == (len(self.keys), sets + 1), "the keys and their weights differ")
         require(self.curves.shape == (len(self.knots), sets), "the curves differ")
@@ -67,6 +63,11 @@ class Encoder:
         has_grids = (start >= 0) & (stop <= len(self.grids.cell_km))
         require(has_grids[np.isin(op, ops.GRID_OPS)].all(), "a grid does not exist")
 
+    @property
+    def width(self) -> int:
+        """How many columns it fills."""
+        return len(self.program)
+
     def require_fit(self, schema: Schema) -> None:
         """Checks that every op reads what a batch of this schema holds."""
         op, slot, bag, _ = self.program.T
@@ -74,7 +75,7 @@ class Encoder:
         require(within(slot, 0, fields) and within(self.hosts.slots, -1, fields), "a column reads no field")
 
         has_coordinate = self.hosts.slots[LATITUDE_SLOT:] >= 0
-        reads_position = self.nearby or np.isin(op, ops.POSITION_OPS).any() or has_coordinate.any()
+        reads_position = np.isin(op, ops.POSITION_OPS).any() or has_coordinate.any()
         require(has_coordinate.all() or not reads_position, "there is no position")
 
         require(len(self.whole_from) == len(schema.bags), "the bags differ")
@@ -89,8 +90,6 @@ class Encoder:
             known = self.hosts.recognise(batch.values)
         rows = np.empty((len(batch.values), len(self.columns)), np.float32)
         ops.run(batch.values, batch.tokens, batch.bounds, batch.bags, known, rows, *self._stored)
-        if self.nearby:
-            self.nearby.write(batch.values, self.hosts.slots, known, self.grids.origin, rows)
         return rows
 
     def encode_requests(self, batch: Batch) -> Encoded:

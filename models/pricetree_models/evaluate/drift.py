@@ -9,7 +9,7 @@ from pricetree_models.read.dataset import Dataset
 from pricetree_models.record import Record
 from pricetree_models.schema.fields import Field, Schema
 from pricetree_models.store.insights import Profile, just_below
-from pricetree_models.store.legacy import edges_with_ties, shares_with_ties
+from pricetree_models.store.legacy.profiles import edges_with_ties, shares_with_ties
 
 _NUMBER_BINS = 10
 _MOST_LABELS = 30  # Rarer ones share a bin.

@@ -119,8 +119,7 @@ class ComparableFinder:
         schema = self._schema
         listing_id = values.item(schema.slot_of("id")) if "id" in schema.roles else math.nan
         host_id = values.item(schema.slot_of("host")) if "host" in schema.roles else math.nan
-        owners = self._stored.owners
-        return _Own(listing_id, host_id, owners.host_of(listing_id) if owners else math.nan)
+        return _Own(listing_id, host_id, self._stored.owners.host_of(listing_id))
 
     def _nothing_to_compare_by(self) -> BadListing:
         usable = [trait.field for trait in self._stored.traits if trait.cost > 0]
@@ -202,7 +201,7 @@ class ComparableFinder:
             points=in_space(stored.positions),
             northings=RADIUS_KM * np.radians(latitudes),
             id_codes=np.array([np.nan if id_ is None else key_code(id_) for id_ in stored.ids]),
-            host_codes=stored.owners.of_comparables if stored.owners else np.full(len(latitudes), np.nan),
+            host_codes=stored.owners.of_comparables,
             trait_costs=np.array([trait.cost for trait in stored.traits]),
             trait_is_label=np.array([bool(trait.labels) for trait in stored.traits], bool),
         )

@@ -5,12 +5,12 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from pricetree_models.encode.batch import spelt
-from pricetree_models.schema.amenities import AMENITIES, as_object
+from pricetree_models.schema.amenities import AMENITIES
 from pricetree_models.schema.fields import NOT_GIVEN, Task
-from pricetree_models.schema.listing import LISTING
 from pricetree_models.schema.phrasing import Quantity
 from pricetree_models.score.answers import Prediction
 from pricetree_models.store.card import Card
+from pricetree_models.store.legacy.encoder import truly_lacking
 from pricetree_models.wording import amount, joined, percent
 
 Line = Mapping[str, Any]
@@ -144,10 +144,7 @@ def _tags_in_words(card: Card, reason: Reason) -> str:
     usual_names = {key(name): name for name in card.labels.get(field.name, [])}
     tags = _tags_that_explain(reason.line)
     if reason.amount < 0 and field.name == AMENITIES:
-        # An old version takes "55 inch HDTV" for no TV, which its host must not be told.
-        todays_key = spelt(LISTING.by_name[AMENITIES])
-        listed = {todays_key(tag) for tag, has in as_object(reason.line["value"]).items() if has}
-        tags = [tag for tag in tags if todays_key(tag) not in listed]
+        tags = truly_lacking(tags, reason.line["value"])
     tags = tags[:_MAX_NAMED_TAGS]
     names = ", ".join(_within_a_sentence(min(usual_names.get(key(tag), tag), tag, key=len)) for tag in tags)
     if reason.amount > 0:

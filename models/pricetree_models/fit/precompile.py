@@ -74,7 +74,6 @@ def _encoder_of_nothing() -> Encoder:
         whole_from=no_ints,
         grids=NO_GRIDS,
         hosts=Hosts(np.full(4, -1, np.int32), no_keys, owners=no_ints, folds=no_ints, fold_count=0),
-        nearby=None,
     )
 
 

@@ -54,15 +54,14 @@ class Comparables:
     amenities: tuple[str, ...]
     has_amenity: BoolTable
     """(listings, amenities)."""
-    owners: Owners | None = None
-    """None in format 1, which leaves out only the listing itself."""
+    owners: Owners
 
     def __post_init__(self) -> None:
         count = len(self.prices)
         require(self.values.shape == (count, len(self.traits)) and self.positions.shape == (count, 2), "traits differ")
         require(self.has_amenity.shape == (count, len(self.amenities)) and finite(self.prices), "amenities differ")
         require(len(self.hosts) == len(self.ids) == count and within(self.hosts, 0, count), "hosts differ")
-        require(not self.owners or len(self.owners.of_comparables) == count, "the owners differ")
+        require(len(self.owners.of_comparables) == count, "the owners differ")
 
     def require_fit(self, schema: Schema) -> None:
         require(all(trait.field in schema.slots for trait in self.traits), "a trait is no field")

@@ -84,7 +84,7 @@ class Insights(Record):
     fit_edges: list[float]
     fit_counts: list[list[int]]
     """Listings by actual price (rows) and estimate (columns), between `fit_edges`."""
-    places: list[Place] = []
-    """The largest first. Format 1 has none."""
-    steps: dict[str, float | None] = {}
-    """By field that takes fractions: what all its training values are multiples of, such as 0.5. Format 1 has none."""
+    places: list[Place]
+    """The largest first."""
+    steps: dict[str, float | None]
+    """By field that takes fractions: what all its training values are multiples of, such as 0.5."""

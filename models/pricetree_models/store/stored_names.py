@@ -9,7 +9,6 @@ from pydantic import ConfigDict, with_config
 from pricetree_models.encode.column import Column
 from pricetree_models.encode.encoder import Encoder
 from pricetree_models.encode.hosts import Hosts
-from pricetree_models.encode.nearby import Nearby
 from pricetree_models.encode.surface import Grids
 from pricetree_models.estimators.dense import Dense
 from pricetree_models.estimators.inputs import Inputs
@@ -22,6 +21,7 @@ from pricetree_models.estimators.trees import Trees
 from pricetree_models.schema.lexicon import Lexicon
 from pricetree_models.schema.target import Target
 from pricetree_models.store.comparables import Comparables, Owners, Trait
+from pricetree_models.store.legacy.encoder import Nearby, NearbyEncoder
 from pricetree_models.store.prior import Prior, PriorTerm
 from pricetree_models.store.version import SurrogateTree, Version
 
@@ -31,9 +31,12 @@ def _keys(same: str, **renamed: str) -> dict[str, str]:
     return {name: name for name in same.split()} | renamed
 
 
+_ENCODER_KEYS = _keys("columns centres keys weights knots curves whole_from grids hosts", program="plan")
+
 STORED_KEYS: dict[type, dict[str, str]] = {
     Version: _keys("card insights encoder predictor background market comparables seasons", surrogates="readable"),
-    Encoder: _keys("columns centres keys weights knots curves whole_from grids hosts nearby", program="plan"),
+    Encoder: _ENCODER_KEYS,
+    NearbyEncoder: _ENCODER_KEYS | _keys("nearby"),
     Column: _keys(
         "field group kind subject whole redundant thinness remoteness gaps local term is_label_effect offset ranks",
         monotone="rising",

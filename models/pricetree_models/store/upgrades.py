@@ -51,6 +51,14 @@ def _from_format_1(document: Document, arrays: list[Array]) -> None:
         arrays.append(array)
         return len(arrays) - 1
 
+    document["insights"] |= {"places": [], "steps": {}}
+    if comparables := document["comparables"]:  # It does not know their hosts, so only a listing itself is left out.
+        comparables["owners"] = {
+            "of_comparables": stored(np.full(len(comparables["ids"]), np.nan)),
+            "listing_ids": stored(np.empty(0)),
+            "of_listings": stored(np.empty(0)),
+        }
+
     encoder = document["encoder"]
     encoder["hosts"]["fold_count"] = 5
     bag_count = sum(field["kind"] in ("tags", "text") for field in document["card"]["schema"]["fields"])

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from pricetree_models.arrays import Doubles, DoubleTable, FloatTable, finite, require, within
-from pricetree_models.encode.encoder import Encoder
 from pricetree_models.estimators.predictor import Predictor
 from pricetree_models.estimators.seasons import Seasons
 from pricetree_models.estimators.trees import Trees
@@ -11,6 +10,7 @@ from pricetree_models.schema.fields import Task
 from pricetree_models.store.card import Card
 from pricetree_models.store.comparables import Comparables
 from pricetree_models.store.insights import Insights
+from pricetree_models.store.legacy.encoder import StoredEncoder
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +29,7 @@ class SurrogateTree:
 class Version:
     card: Card
     insights: Insights
-    encoder: Encoder
+    encoder: StoredEncoder
     predictor: Predictor
     surrogates: dict[Task, SurrogateTree]
     background: FloatTable

@@ -14,10 +14,10 @@ from scipy.optimize import Bounds, minimize
 
 import pricetree_models
 from pricetree_models.encode import hash_table
-from pricetree_models.encode.nearby import Nearby
 from pricetree_models.encode.surface import Grids
 from pricetree_models.encode.tokens import TAG_LIST, hash_bags
 from pricetree_models.fit.features import ridge
+from pricetree_models.store.legacy.encoder import Nearby
 
 GRIDS = Grids(np.array([40.0, -30.0, 85.0]), np.array([1.0, 2.5]), np.array([0.0, 0.4]))
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from pricetree_models.errors import Message, Option
 from pricetree_models.store.card import Card
 from pricetree_models.store.evaluation import CategoryMetrics, Scores
+from pricetree_models.store.legacy.cards import both_margins, median_misses
 from pricetree_models.wording import amount, figure, percent
 
 # Ratios between two versions of one market, beyond which a broken file is likelier than a real change.
@@ -21,8 +22,6 @@ _LUCK_AT_ONE_ROW = 0.8
 # A sound market of 20 to 50 listings often cannot rule that out. Less proof will do where a live version shows a rise
 # in error, or where a prior, which on shuffled prices mostly does worse than the median, makes luck rare.
 _LUCK_WITH_BACKING = 0.4
-
-_FORMAT_1_PLACEHOLDERS = "only evaluated on"  # How the read report of such a version begins their tally.
 
 
 class _Errors(NamedTuple):
@@ -132,12 +131,8 @@ def _rise_in_error(live: Card, new: Card) -> list[str]:
 
 
 def _comparable_errors(live: Card, new: Card) -> _Errors | None:
-    if _cannot_leave_out_placeholders(live) or _cannot_leave_out_placeholders(new):
-        # Format 1 does hold the median miss, which a few placeholders hardly move.
-        before = live.evaluation.overall.price
-        now = new.evaluation.overall.price
-        if before and now and before.median_percentage_error and now.median_percentage_error:
-            return _Errors("median miss", before.median_percentage_error, now.median_percentage_error)
+    if misses := median_misses(live, new):
+        return _Errors("median miss", *misses)
     before = _ordinary_scores(live).price
     now = _ordinary_scores(new).price
     if before is None or now is None:
@@ -148,18 +143,11 @@ def _comparable_errors(live: Card, new: Card) -> _Errors | None:
     return _Errors("error without placeholders" if has_placeholders else "error", before.log_error, now.log_error)
 
 
-def _cannot_leave_out_placeholders(card: Card) -> bool:
-    has_some = any(tally.reason.startswith(_FORMAT_1_PLACEHOLDERS) for tally in card.data.rows_discounted)
-    return has_some and card.evaluation.without_placeholders is None
-
-
 def _relative_noise(live: Card, new: Card) -> float:
     """The share by which the errors of two files may differ by chance, with 95% confidence."""
     if _are_of_one_file(live, new):
         return 0
-    before = _relative_margin(live)
-    now = _relative_margin(new)
-    return math.hypot(before or now, now or before)  # Format 1 has none, and is taken to be as sure as the other.
+    return math.hypot(*both_margins(_relative_margin(live), _relative_margin(new)))
 
 
 def _relative_margin(card: Card) -> float:

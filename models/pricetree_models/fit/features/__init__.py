@@ -1,1 +1,1 @@
-"""Fits the encoder: cross-fitted target encodings, the nearby price level, and feature masking."""
+"""Fits the encoder: cross-fitted target encodings, and feature masking."""

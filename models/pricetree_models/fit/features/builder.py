@@ -69,7 +69,6 @@ class _Builder:
             whole_from=self._design.whole_from,
             grids=shape.grids if shape else NO_GRIDS,
             hosts=self._design.directory,
-            nearby=None,
         )
 
     def add_position(self, latitude: Field, shape: MarketShape) -> None:

@@ -134,17 +134,13 @@ def _baseline_cells(name: str, baseline: "Baseline") -> dict[str, object]:
 
 
 def stored_scores(card: "Card") -> "dict[str, Scores | None]":
+    from pricetree_models.store.legacy.cards import with_true_commonest
+
     return {
-        "full request": _with_true_commonest(card.evaluation.overall),
+        "full request": with_true_commonest(card.evaluation.overall),
         "without placeholders": card.evaluation.without_placeholders,
         "short request": card.evaluation.short_request,
     }
-
-
-def _with_true_commonest(scores: "Scores") -> "Scores":
-    """Format 1 stored the accuracy of each fold's own commonest class, which is too low."""
-    commonest = scores.baselines["commonest"].model_copy(update={"accuracy": max(scores.category.class_shares)})
-    return scores.model_copy(update={"baselines": scores.baselines | {"commonest": commonest}})
 
 
 def evaluation(card: "Card") -> str:

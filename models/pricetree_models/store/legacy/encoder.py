@@ -1,14 +1,20 @@
-"""What a position says to a version of archive format 1: its place, and what other hosts nearby ask and offer."""
+"""How archive format 1 encodes: its last columns tell what other hosts nearby ask, and it knows fewer spellings."""
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import Discriminator, SerializerFunctionWrapHandler, Tag, WrapSerializer
 
 from pricetree_models.arrays import Array, Doubles, FloatTable, Ints, IntTable, finite, require, within
+from pricetree_models.encode.batch import Batch, spelt
+from pricetree_models.encode.encoder import Encoder
 from pricetree_models.encode.hosts import HOST, LATITUDE_SLOT, LONGITUDE_SLOT
 from pricetree_models.encode.surface import on_map
 from pricetree_models.kernels import inline, kernel
+from pricetree_models.schema.amenities import AMENITIES, as_object
+from pricetree_models.schema.listing import LISTING
 
 # The columns of `points`, after which come the other traits.
 X = 0
@@ -77,6 +83,50 @@ class Nearby:
         pool_weights = np.stack([self.close_weights, self.wide_weights])
         scales = np.array([self.shrinkage, self.margin_km, self.remoteness_km], float)
         return self.points, self.hosts, self.anchors, self.neighbours, pool_weights, scales
+
+
+@dataclass(frozen=True, eq=False)
+class NearbyEncoder(Encoder):
+    nearby: Nearby
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require((self.hosts.slots[LATITUDE_SLOT:] >= 0).all(), "there is no position")
+
+    @property
+    def width(self) -> int:
+        return super().width + self.nearby.width
+
+    def encode(self, batch: Batch, known: Array | None = None) -> Array:
+        if known is None:
+            known = self.hosts.recognise(batch.values)
+        rows = super().encode(batch, known)
+        self.nearby.write(batch.values, self.hosts.slots, known, self.grids.origin, rows)
+        return rows
+
+
+def _kind_of(encoder: Encoder | dict[str, Any]) -> str:
+    has_nearby = encoder.get("nearby") if isinstance(encoder, dict) else isinstance(encoder, NearbyEncoder)
+    return "nearby" if has_nearby else "plain"
+
+
+def _with_empty_nearby(encoder: Encoder, serialise: SerializerFunctionWrapHandler) -> Any:
+    """Release 0.2.0 opens no archive without that key."""
+    return serialise(encoder) | {"nearby": None}
+
+
+StoredEncoder = Annotated[
+    Annotated[Encoder, WrapSerializer(_with_empty_nearby), Tag("plain")] | Annotated[NearbyEncoder, Tag("nearby")],
+    Discriminator(_kind_of),
+]
+"""An `Encoder`, as an archive holds it."""
+
+
+def truly_lacking(amenities: list[str], stated: list[str] | dict[str, bool]) -> list[str]:
+    """Of those that a version found lacking. Format 1 takes "55 inch HDTV" for no TV, which no host must be told."""
+    todays_key = spelt(LISTING.by_name[AMENITIES])
+    listed = {todays_key(name) for name, has in as_object(stated).items() if has}
+    return [name for name in amenities if todays_key(name) not in listed]
 
 
 @inline
