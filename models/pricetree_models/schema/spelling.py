@@ -47,6 +47,7 @@ _TAG = re.compile(
     """,
     re.VERBOSE,
 )
+_SPACE_AS_SEPARATOR = re.compile(r"""(?:["']\)?|None|nan|NA)\s""")  # Where `_TAG` may end without a separator.
 # A list as a program's own language prints it, around the items.
 _PRINTED_LIST = re.compile(
     r"""
@@ -139,11 +140,9 @@ def split_tags(text: str) -> list[str] | dict[str, bool] | None:
 
 
 def max_tag_count(text: str) -> int:
-    """At least as many as the values that `split_tags` makes of the text, and far quicker to find."""
+    """At least as many as the values that `split_tags` makes of the text, nested ones included. It makes none."""
     separators = sum(map(text.count, ",;|:[{"))
-    quoted = (text.count('"') + text.count("'")) // 2
-    gaps = text.count("None") + text.count("nan")  # Like quoted items, they need only a space between them.
-    return 1 + separators + quoted + gaps
+    return 1 + separators + sum(1 for _ in _SPACE_AS_SEPARATOR.finditer(text))
 
 
 def _unescaped(text: str) -> str:

@@ -30,8 +30,8 @@ from pricetree_models.schema.columns import (
 )
 from pricetree_models.schema.fields import Listing
 from pricetree_models.schema.validate import Validator
-from pricetree_models.score.answers import Prediction
-from pricetree_models.score.by_row import CheckedByRow, Checker
+from pricetree_models.score.answers import AnswerWarning, Prediction
+from pricetree_models.score.by_row import Checker
 from pricetree_models.score.domain_check import own_groups
 
 
@@ -50,10 +50,9 @@ class CheckedByColumn:
 
         alone = own_groups(is_faulty | sent.has_odd_names)
         groups = group_rows(chain([alone], checker.domain_check.group_keys(self._listings)), self.rows)
-        first_of_each = CheckedByRow(checker, sent.raws_at(groups.first_rows), ignore_unknown)
-        group_errors = [first_of_each.errors.get(group) for group in range(first_of_each.rows)]
+        group_warnings, group_errors = _check_alone(checker, sent.raws_at(groups.first_rows), ignore_unknown)
         self.errors: dict[int, BadListing] = dict(Coded(groups.of_row, group_errors).without_none().items())
-        self._warnings = Coded(groups.of_row, first_of_each.warnings().tolist()).without_none()
+        self._warnings = Coded(groups.of_row, group_warnings).without_none()
 
         self._is_accepted = np.ones(self.rows, bool)
         self._is_accepted[list(self.errors)] = False
@@ -93,6 +92,20 @@ class CheckedByColumn:
 
     def _of_accepted(self, column: Coded) -> Coded:
         return Coded(column.codes[self._accepted_rows], column.values)
+
+
+def _check_alone(
+    checker: Checker, raws: Sequence[Any], ignore_unknown: bool
+) -> tuple[list[list[AnswerWarning] | None], list[BadListing | None]]:
+    """Each one's warnings, and its error. The validated listings are let go: the columns hold their values already."""
+    warnings: list[list[AnswerWarning] | None] = [None] * len(raws)
+    errors: list[BadListing | None] = [None] * len(raws)
+    for row, raw in enumerate(raws):
+        try:
+            warnings[row] = checker.accept(raw, ignore_unknown).warnings or None
+        except BadListing as error:
+            errors[row] = BadListing(*error.faults)  # Without the traceback, which holds on to frames.
+    return warnings, errors
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,7 @@ MAX_WAITING = 256  # For a slot. Each holds what was read before it had to wait.
 # 10,000 full listings have about half as many as are allowed.
 MAX_VALUES = 2_500_000
 _BEFORE_JSON_VALUE = (b"[", b"{", b",", b":")  # Every key and value follows one of these.
+MAX_TAGS_IN_TEXTS = 1_500_000  # Together with `MAX_VALUES`, this keeps a worker within 1 GiB.
 
 _UTF8_BOM = b"\xef\xbb\xbf"
 _GZIP_START = b"\x1f\x8b"
@@ -178,10 +179,10 @@ def parse_json(body: bytes, way_out: str = _SEND_AN_OBJECT) -> Any:
 def limit_tags_in_texts(values_of_tag_fields: Iterable[object]) -> None:
     """Amenities may come as one text, which is a single value in the body and becomes many when it is validated."""
     texts = [value for value in values_of_tag_fields if isinstance(value, str)]
-    if sum(map(len, texts)) > MAX_VALUES and sum(map(max_tag_count, texts)) > MAX_VALUES:
+    if sum(map(len, texts)) > MAX_TAGS_IN_TEXTS and sum(map(max_tag_count, texts)) > MAX_TAGS_IN_TEXTS:
         raise TooLarge(
-            f"The lists that are written as text, such as amenities, have over {MAX_VALUES:,} items in all, "
-            "counted by their separators and pairs of quotes. Send less in each request."
+            f"Amenities and other lists that are written as text have over {MAX_TAGS_IN_TEXTS:,} items in all, "
+            "counted by their separators. Send less in each request."
         )
 
 

@@ -15,7 +15,7 @@ from pricetree_models.errors import BadListing
 from pricetree_models.sample import sample_market
 from pricetree_models.schema.spelling import max_tag_count, split_tags
 from pricetree_models.score.by_row import Checker
-from pricetree_service.api.bodies import MAX_VALUES
+from pricetree_service.api.bodies import MAX_TAGS_IN_TEXTS
 from pricetree_service.api.routes.answer_budget import SEND_IT_ALONE
 from pricetree_service.registry import Registry
 from support import FULL, SHORT, requests, served_model, store
@@ -67,12 +67,14 @@ def test_texts_that_would_become_too_many_tags_are_refused_before_they_are_split
     headers = {"Inference-Header-Content-Length": str(len(head)), "Content-Encoding": "gzip"}
     response = client.post("/v2/models/demo/infer", content=gzip.compress(head + data, 1), headers=headers)
     assert response.status_code == 413
-    assert "2,500,000 items" in response.json()["error"]
+    assert "1,500,000 items" in response.json()["error"]
     for name in ("amenities", "Amenities"):
         assert client.post(BATCH, json={"listings": [{name: text}] * rows}).status_code == 413
 
 
-@given(st.lists(st.sampled_from([*"ab ,;|'\"[]{}():\n", "None", "nan", "'a'", '"b"', "c(", "np.str_("])).map("".join))
+@given(
+    st.lists(st.sampled_from([*"ab ,;|'\"[]{}():\n", "None", "nan", "'a'", '"b"', ", ", "c(", "np.str_("])).map("".join)
+)
 def test_no_text_has_more_tags_than_were_counted(text):
     assert len(split_tags(text) or ()) <= max_tag_count(text)
 
@@ -83,7 +85,7 @@ def test_the_largest_batch_of_full_listings_is_priced_whole(client):
     alone = [served_model("tree").predict(listing) for listing in listings]
     assert all(prediction["warnings"] for prediction in alone)
     assert client.post(BATCH, json={"listings": listings * 200}).json()["predictions"] == alone * 200
-    assert max_tag_count(json.dumps(amenities)) * 10_000 < MAX_VALUES, "they would pass as texts too"
+    assert max_tag_count(json.dumps(amenities)) * 10_000 < MAX_TAGS_IN_TEXTS, "they would pass as texts too"
 
 
 def test_unknown_names_beside_the_listings_get_no_error_each(client):
