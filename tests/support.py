@@ -20,7 +20,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from pricetree_models.fit.packing import train_and_pack
+from pricetree_models.fit.job import train_and_pack
 from pricetree_models.fit.train_options import Options
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.training_set import DatasetSpec, read_dataset

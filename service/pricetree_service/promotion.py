@@ -7,7 +7,7 @@ from typing import Literal
 from pricetree_models.errors import BadArchive
 from pricetree_models.evaluate.gate.card_rules import card_objections
 from pricetree_models.evaluate.gate.objections import objections
-from pricetree_models.fit.packing import Trained
+from pricetree_models.fit.job import Trained
 from pricetree_models.store.archive import unpack
 from pricetree_models.store.card import Card
 from pricetree_models.store.evaluation import PairedErrors

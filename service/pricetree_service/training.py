@@ -11,7 +11,7 @@ from pricetree_models.progress import Progress, no_progress
 from pricetree_service.refs import require_name
 
 if TYPE_CHECKING:
-    from pricetree_models.fit.packing import Trained
+    from pricetree_models.fit.job import Trained
     from pricetree_models.fit.train_options import Options
     from pricetree_models.read.dataset import Dataset
     from pricetree_models.read.options import ReadOptions
@@ -138,7 +138,7 @@ class Trainer:
             return [self.train_one(dataset, request.name, options, promotion)]
 
     def train_one(self, dataset: "Dataset", name: str, options: "Options", promotion: "Promotion") -> Stored:
-        from pricetree_models.fit.packing import train_and_pack
+        from pricetree_models.fit.job import train_and_pack
 
         with self.watcher.progress() as advance:
             trained = train_and_pack(dataset, name, options, advance)

@@ -83,8 +83,8 @@ class _Keys(dict[str, str]):
 
 
 @lru_cache(256)
-def spelt(field: Field) -> Callable[[str], str]:
-    """`field.key`, remembering the labels that keep coming."""
+def cached_key(field: Field) -> Callable[[str], str]:
+    """`field.key`, with a cache for labels that repeat."""
     return _Keys(field).__getitem__
 
 
@@ -95,7 +95,7 @@ def label_code(field: Field) -> Callable[[str], int]:
 
 
 def stated_length(value: str | list[str] | dict[str, bool]) -> int:
-    """What the encoder tells a whole list by. An object of tags, which is never whole, has 0."""
+    """The length from which the encoder judges whether a list is complete. An object of tags never is, and has 0."""
     return 0 if isinstance(value, dict) else len(value)
 
 
@@ -109,7 +109,7 @@ def _tag_bytes(key: Callable[[str], str], tags: list[str] | dict[str, bool]) -> 
 
 def _conversion(field: Field) -> Callable[[Any], Any] | None:
     """From a value to its code, or to a bag's bytes. Numbers and flags need none."""
-    key = spelt(field)
+    key = cached_key(field)
     return {
         "label": label_code(field),
         "key": key_code,

@@ -9,7 +9,7 @@ _HALF_TURN = 180
 
 
 def wrapped(longitudes: Array) -> Array:
-    """From -180 up to, but not including, 180. Those that are so already keep every digit."""
+    """From -180 up to, but not including, 180. Those already in that range keep every digit."""
     return np.asarray(longitudes - _TURN * np.floor((longitudes + _HALF_TURN) / _TURN))
 
 

@@ -35,11 +35,11 @@ LONGITUDE = 9
 EAST = 10
 """Kilometres east of the market's middle."""
 DISTANCE = 11
-"""A measure of a position: its distance from the market's middle, over the market's radius."""
+"""A position's distance from the market's middle, over the market's radius."""
 THINNESS = 12
-"""Another: the negative logarithm of the density of listings, which is interpolated as a SURFACE is."""
+"""The negative logarithm of the density of listings at a position, interpolated as a SURFACE is."""
 CURVE_OF_MEASURE = 13
-"""As CURVE, of the last measure before it."""
+"""As CURVE, of the last DISTANCE or THINNESS before it."""
 GIVEN = 14
 """Always 0, so that all it tells is whether its field is missing."""
 OP_COUNT = 15
@@ -55,7 +55,7 @@ SLOT = 1
 FIRST_ARGUMENT = 2
 SECOND_ARGUMENT = 3
 
-LEAST_DENSITY = 1e-5
+MIN_DENSITY = 1e-5
 """Keeps the thinness finite where no listing is near."""
 
 EXTRA = -1
@@ -77,7 +77,7 @@ def _on_curve(knots: Array, curves: Array, start: int, stop: int, value: Any, fo
 
 @inline
 def _sum_of_weights(bag: Array, table: Array, weights: Array, slot: int, fold: int) -> tuple[float, int]:
-    """And how many tokens have one."""
+    """The sum of the tokens' weights, and how many tokens have one."""
     total = 0.0
     count = 0
     for token in bag:
@@ -184,7 +184,7 @@ def run(
                             if entry != EMPTY:
                                 result += share * weights[entry, fold]
                     if op == THINNESS:
-                        result = -np.log(result + LEAST_DENSITY)
+                        result = -np.log(result + MIN_DENSITY)
                 measure = result - centres[column, fold]
             else:
                 bag = tokens[bounds[row * bags + first] : bounds[row * bags + first + 1]]
@@ -207,7 +207,7 @@ def run(
 def write_tag_terms(
     table: Array, weights: Array, slot: int, tokens: Array, present: Array, fold: int, terms: Array
 ) -> None:
-    """For each tag that has a weight: that, times how far its presence is from the market's share of it."""
+    """Each tag's weight, times how far its presence (0 or 1) is from the share of listings that have it."""
     for tag in range(len(tokens)):
         entry = find(table, tokens[tag], slot)
         if entry != EMPTY:

@@ -9,16 +9,16 @@ from pricetree_models.arrays import Array
 from pricetree_models.encode.hash_table import EMPTY, KEY, build, find, keys_of, slot_for, table_size
 from pricetree_models.kernels import inline, kernel
 
-TAG_END = "\n"  # No tag's key holds one.
-ABSENT_MARK = "\t"  # Nor one of these. Before a tag, it says that the listing lacks it.
+TAG_END = "\n"  # No tag's key holds this character.
+ABSENT_MARK = "\t"  # Before a tag, says that the listing lacks it. No key holds it.
 TAG_LIST = -1
 """In place of a bag's number of paired words: it holds tags, not text."""
 
 _FNV_OFFSET = 0x811C9DC5
 _FNV_PRIME = 0x01000193
 _LOW_32_BITS = 0xFFFFFFFF
-_MOST_TOKENS_PER_BYTE = 2  # A word, and its pair with the one before.
-_SLOTS_PER_TOKEN = 4  # Of the set of seen tokens. Fewer would collide more, and more take longer to empty.
+_MAX_TOKENS_PER_BYTE = 2  # A word, and its pair with the one before.
+_SLOTS_PER_TOKEN = 4  # In the set of seen tokens. Fewer slots collide more, and more take longer to clear.
 
 # What a byte is part of. A token ends where that changes.
 _GAP = 0
@@ -41,9 +41,9 @@ def hash_bags(bags: list[bytes], paired_words: Array, ignored: Array = _NONE_IGN
     """
     lengths = list(map(len, bags))
     padded = b"".join([*bags, b"\0\0"])  # The kernel looks two bytes past the end.
-    tokens = np.empty(_MOST_TOKENS_PER_BYTE * len(padded), np.uint32)
+    tokens = np.empty(_MAX_TOKENS_PER_BYTE * len(padded), np.uint32)
     bounds = np.zeros(len(bags) + 1, np.int64)
-    seen = np.empty((table_size(_MOST_TOKENS_PER_BYTE * max(lengths, default=0)), 1), np.int64)
+    seen = np.empty((table_size(_MAX_TOKENS_PER_BYTE * max(lengths, default=0)), 1), np.int64)
     count = _hash_bags(
         np.frombuffer(padded, np.uint8), np.array(lengths, np.int64), paired_words, ignored, seen, tokens, bounds
     )
@@ -104,7 +104,7 @@ def _kind_in_text(byte: int, next_byte: int, previous_kind: int) -> int:
 def _hash_bags(
     data: Array, lengths: Array, paired_words: Array, ignored: Array, seen: Array, tokens: Array, bounds: Array
 ) -> Any:
-    """Fills the last two, and counts the tokens. `seen` is working space."""
+    """Fills `tokens` and `bounds`, and counts the tokens. `seen` is working space."""
     start = 0
     for bag in range(len(lengths)):
         own = tokens[bounds[bag] :]
@@ -167,7 +167,7 @@ def _hash_text(text: Array, length: int, paired_words: int, ignored: Array, bag:
 
 @inline
 def _keep_distinct(tokens: Array, space: Array) -> int:
-    """Moves the first of each to the front, and counts them."""
+    """Moves the distinct tokens to the front, and counts them."""
     slots = 2
     while slots < _SLOTS_PER_TOKEN * len(tokens):
         slots *= 2

@@ -1,4 +1,4 @@
-"""How like each of some typical homes a listing is. These similarities are the inputs that shape its year.
+"""A listing's similarity to each of some typical homes. These are the inputs of its curves by date.
 
 They are a Laplacian kernel's values at its landmarks (the Nyström method; Williams and Seeger, 2001).
 """

@@ -29,7 +29,7 @@ _CACHED_COVERAGES = 16
 
 @dataclass(frozen=True, eq=False)
 class Curves:
-    """What one set of hosts taught."""
+    """The curves that were fitted on one set of hosts."""
 
     effects: FloatCube
     """(1 + shared curves, EFFECTS, days): the mean curve comes first."""

@@ -34,8 +34,8 @@ _NODE = np.dtype(
         ("to_left", "u2"),  # How many nodes further on the left child is. 0 at a leaf.
     ]
 )
-_LOWEST_KEY = 0
-_HIGHEST_KEY = 2**32 - 1
+_MIN_KEY = 0
+_MAX_KEY = 2**32 - 1
 _SIGN_BIT = 2**31
 
 
@@ -92,14 +92,14 @@ def write_cells(row: Array, cells: Array) -> None:
     """Fills `cells`, of (2 * columns + 1,), from one encoded row."""
     for column in range(len(row)):
         cells[2 * column], cells[2 * column + 1] = cells_of(row[column])
-    cells[2 * len(row)] = _LOWEST_KEY
+    cells[2 * len(row)] = _MIN_KEY
 
 
 @inline
 def cells_of(value: Any) -> tuple[Any, Any]:
     key = _sort_key(value)
     missing = np.isnan(value)
-    return np.uint32(_LOWEST_KEY if missing else key), np.uint32(_HIGHEST_KEY if missing else key)
+    return np.uint32(_MIN_KEY if missing else key), np.uint32(_MAX_KEY if missing else key)
 
 
 @inline

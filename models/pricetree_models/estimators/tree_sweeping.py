@@ -26,7 +26,7 @@ from pricetree_models.kernels import inline, kernel
 
 MIN_SWEPT_ROWS = 128
 """Listing the open splits takes as long as walking some dozens of rows."""
-_MOST_SPLITS_PER_STEP = 3  # Against a walk's steps. With the narrowest vectors, the two then take about as long.
+_MAX_SPLITS_PER_STEP = 3  # Against a walk's steps. With the narrowest vectors, the two then take about as long.
 _BLOCK_ROWS = 128  # Enough to spread a split's own cost, and few enough for a tree's values to stay in the cache.
 _CACHE_LINE_BYTES = 64
 _HALF_GROUP = GROUP_SIZE // 2
@@ -58,7 +58,7 @@ def sweep_rows(rows: Array, fold: int, packed: PackedTrees) -> Array | None:
     is_given = np.zeros(rows.shape[1], np.bool_)
     _mark_given(rows, is_given)
     is_open = np.append(is_given.repeat(2), True)  # By cell. The last is that of the leaves.
-    splits = np.empty(_MOST_SPLITS_PER_STEP * walk_steps, _SPLIT)
+    splits = np.empty(_MAX_SPLITS_PER_STEP * walk_steps, _SPLIT)
     tree_bounds = np.zeros(len(roots) + 1, np.int64)  # Where each tree starts among the splits.
     if not _list_splits(packed.nodes, roots, is_open, splits, tree_bounds):
         return None
@@ -89,7 +89,7 @@ def _mark_given(rows: Array, is_given: Array) -> None:
 
 @kernel
 def _list_splits(nodes: Array, roots: Array, is_open: Array, splits: Array, tree_bounds: Array) -> bool:
-    """Fills the last two, and says whether the splits fitted. Each tree's list is also its queue, breadth first."""
+    """Fills `splits` and `tree_bounds`, and says whether they had room. A tree's list is its breadth-first queue."""
     for tree in range(len(roots)):
         first = tree_bounds[tree]
         end = first + 1

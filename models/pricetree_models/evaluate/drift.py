@@ -12,7 +12,7 @@ from pricetree_models.store.insights import Profile, just_below
 from pricetree_models.store.legacy.profiles import edges_with_ties, shares_with_ties
 
 _NUMBER_BINS = 10
-_MOST_LABELS = 30  # Rarer ones share a bin.
+_MAX_LABELS = 30  # Rarer ones share a bin.
 _SMOOTHING = 1e-3  # Added to each share, so that an empty bin's logarithm is finite.
 # The customary limits for the population stability index.
 _MODERATE_PSI = 0.1
@@ -136,7 +136,7 @@ def _edges(field: Field, given: Array) -> Array:
     if field.kind == "label":
         codes, counts = np.unique(given, return_counts=True)
         commonest_first = np.argsort(-counts, kind="stable")
-        return np.sort(codes[commonest_first[:_MOST_LABELS]])
+        return np.sort(codes[commonest_first[:_MAX_LABELS]])
     deciles = np.unique(np.quantile(given, np.arange(1, _NUMBER_BINS) / _NUMBER_BINS))
     # A value that many rows have gets a bin of its own. Otherwise a fall from it would stay in its bin.
     tied = [decile for decile in deciles if np.mean(given == decile) > 1 / _NUMBER_BINS]

@@ -12,7 +12,7 @@ import numpy as np
 from typing_extensions import TypedDict
 
 from pricetree_models.arrays import Array
-from pricetree_models.encode.batch import key_code, spelt
+from pricetree_models.encode.batch import cached_key, key_code
 from pricetree_models.encode.earth import RADIUS_KM, in_space, kilometres
 from pricetree_models.errors import BadListing, Fault, listed
 from pricetree_models.kernels import inline, kernel
@@ -163,7 +163,7 @@ class ComparableFinder:
         """The stored amenities that the listing has, by their column in `has_amenity`."""
         if not self._stored.amenities or "amenities" not in listing:
             return {}
-        key = spelt(self._schema.by_name["amenities"])
+        key = cached_key(self._schema.by_name["amenities"])
         offered = {key(tag) for tag, has in as_object(listing["amenities"]).items() if has}
         return {column: name for column, name in enumerate(self._stored.amenities) if key(name) in offered}
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from pricetree_models.encode.batch import spelt
+from pricetree_models.encode.batch import cached_key
 from pricetree_models.schema.amenities import AMENITIES
 from pricetree_models.schema.fields import NOT_GIVEN, Task
 from pricetree_models.schema.phrasing import Quantity
@@ -140,7 +140,7 @@ def _tags_in_words(card: Card, reason: Reason) -> str:
     field = card.fields.by_name[reason.line["field"]]
     plural = field.name.replace("_", " ")
     # By the market's name for each: the listing's own may be as long as "55 inch HDTV with Netflix, Roku".
-    key = spelt(field)
+    key = cached_key(field)
     usual_names = {key(name): name for name in card.labels.get(field.name, [])}
     tags = _tags_that_explain(reason.line)
     if reason.amount < 0 and field.name == AMENITIES:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pricetree_models.arrays import Array
-from pricetree_models.encode.batch import spelt, stated_length
+from pricetree_models.encode.batch import cached_key, stated_length
 from pricetree_models.encode.encoder import Encoder
 from pricetree_models.encode.tokens import hash_tags
 from pricetree_models.estimators.model import Model
@@ -30,7 +30,7 @@ class TagItemiser:
 
     def __init__(self, field: Field, bag: int, encoder: Encoder, model: Model, is_of_price: bool) -> None:
         self._encoder = encoder
-        self._key = spelt(field)
+        self._key = cached_key(field)
         self._whole_from = int(encoder.whole_from[bag])
         self._is_of_price = is_of_price and field.spelling == "amenity"
         columns = {index: column for index, column in enumerate(encoder.columns) if column.field == field.name}

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from typing_extensions import TypedDict
 
-from pricetree_models.encode.batch import spelt
+from pricetree_models.encode.batch import cached_key
 from pricetree_models.errors import BadListing, Fault, Message, shown
 from pricetree_models.estimators.ranges import COVERAGE
 from pricetree_models.estimators.scored import PROBABILITY_DECIMALS
@@ -169,7 +169,7 @@ def edit_amenities(pricer: Pricer, amenities: Amenities, added: list[str], remov
     A whole list stays whole, and anything else becomes an object, in which the others stay unknown. So no edit crosses
     the length at which a list begins to count as whole, where the price would jump for another reason than the edit.
     """
-    key = spelt(pricer.validator.schema.by_name[AMENITIES])
+    key = cached_key(pricer.validator.schema.by_name[AMENITIES])
     is_whole = pricer.is_whole_list(AMENITIES, amenities)
     stated = as_object(amenities)
     stated_keys = set(map(key, stated))

@@ -1,1 +1,1 @@
-"""Training. Libraries fit the models, which are then lowered to plain arrays."""
+"""Training. Libraries fit the models, which are then converted to plain arrays."""

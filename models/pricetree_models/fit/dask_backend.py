@@ -2,10 +2,10 @@
 
 from joblib._dask import DaskDistributedBackend
 
-_LEAST_JOBS = 2  # Told of a single job, joblib skips its backend and runs the work in the calling process.
+_MIN_JOBS = 2  # Told of a single job, joblib skips its backend and runs the work in the calling process.
 
 
 class ClusterBackend(DaskDistributedBackend):  # type: ignore[misc]
     def effective_n_jobs(self, n_jobs: int) -> int:
         threads: int = sum(self.client.nthreads().values())
-        return max(threads, _LEAST_JOBS)
+        return max(threads, _MIN_JOBS)

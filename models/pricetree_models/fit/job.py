@@ -1,18 +1,18 @@
 """The training job: a dataset in, a complete version out."""
 
 import time
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from pricetree_models.evaluate.gate.held_out import HeldOut
 from pricetree_models.fit.parallel import single_threaded
 from pricetree_models.fit.reports.build_calendar_card import build_calendar_card
-from pricetree_models.fit.reports.build_card import build_card
+from pricetree_models.fit.reports.build_card import build_card, prior_use
 from pricetree_models.fit.reports.build_comparables import build_comparables
 from pricetree_models.fit.reports.build_evaluation import build_evaluation
 from pricetree_models.fit.reports.build_insights import build_insights
 from pricetree_models.fit.reports.importances import shap_background
 from pricetree_models.fit.reports.price_map import market_outline
-from pricetree_models.fit.reports.prior_use import prior_use
 from pricetree_models.fit.reports.surrogate import fit_surrogates
 from pricetree_models.fit.seasons.fit_seasons import fit_seasons
 from pricetree_models.fit.seasons.panel import build_panel
@@ -23,9 +23,11 @@ from pricetree_models.fit.validation.plan import prepare
 from pricetree_models.fit.validation.privacy import cross_validate_privately
 from pricetree_models.progress import Progress, no_progress
 from pricetree_models.read.dataset import Dataset
+from pricetree_models.read.values.currencies import stated_currency
+from pricetree_models.served import ServedModel
+from pricetree_models.store.archive import pack, unpack
+from pricetree_models.store.card import Card
 from pricetree_models.store.version import Version
-
-__all__ = ["Options", "run_job", "train"]
 
 _FINISHING = "Calibrating and explaining"
 
@@ -90,3 +92,26 @@ def run_job(dataset: Dataset, name: str, options: Options, progress: Progress, j
     )
     held_out = HeldOut.sample(plan.dataset, outcomes, plan.hosts, plan.training_rows(None))
     return JobResult(version, held_out)
+
+
+@dataclass(frozen=True)
+class Trained:
+    """A training job's result, ready for the registry."""
+
+    name: str
+    card: Card
+    archive: bytes
+    held_out: HeldOut | None
+
+
+def train_and_pack(
+    dataset: Dataset, name: str, options: Options, progress: Progress = no_progress, jobs: int = -1
+) -> Trained:
+    options = replace(options, currency=stated_currency(dataset, options.currency))
+    version, held_out = run_job(dataset, name, options, progress, jobs)
+    archive = pack(version)
+    # Only a version that loads and answers every question is stored. A server then also finds its kernels compiled.
+    failures = ServedModel(unpack(archive)).warm()
+    if failures:
+        raise failures[0]
+    return Trained(name, version.card, archive, held_out)

@@ -10,14 +10,14 @@ import numpy as np
 from joblib import delayed, parallel_config
 
 from pricetree_models.errors import CannotTrain, Option, PricetreeError
-from pricetree_models.fit.packing import Trained, train_and_pack
+from pricetree_models.fit.job import Trained, train_and_pack
 from pricetree_models.fit.parallel import results_of
 from pricetree_models.fit.train_options import Options
 from pricetree_models.progress import Progress
 from pricetree_models.read.dataset import Dataset
 from pricetree_models.read.read_report import Tally
 
-_LONGEST_SLUG = 60  # Leaves room for the rest of a model's name.
+_MAX_SLUG_LENGTH = 60  # Leaves room for the rest of a model's name.
 _LOST = "Its worker was lost, perhaps for want of memory, or its Dask scheduler was"
 
 
@@ -57,7 +57,7 @@ def slug(label: str) -> str:
     decomposed = unicodedata.normalize("NFKD", label.casefold())
     unaccented = "".join(char for char in decomposed if not unicodedata.combining(char))
     words = re.findall(r"\w+", unicodedata.normalize("NFC", unaccented))
-    return "-".join(words)[:_LONGEST_SLUG] or "unnamed"
+    return "-".join(words)[:_MAX_SLUG_LENGTH] or "unnamed"
 
 
 def train_markets(

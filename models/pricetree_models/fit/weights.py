@@ -20,7 +20,7 @@ def host_weights(hosts: Array, power: float = 0.5) -> Array:
 
 
 def with_mean_one(weights: Array) -> Array:
-    """The weights rescaled, so that a penalty or a least leaf weight means the same as with no weights."""
+    """The weights rescaled, so that a penalty or a minimum leaf weight means the same as with no weights."""
     return np.asarray(weights / weights.mean())
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from pricetree_models.arrays import Array
-from pricetree_models.encode.batch import Batch, Tabulator, label_code, spelt
+from pricetree_models.encode.batch import Batch, Tabulator, cached_key, label_code
 from pricetree_models.errors import BadListing, Fault
 from pricetree_models.progress import Progress
 from pricetree_models.read.blocks import Chunk
@@ -148,7 +148,7 @@ class Collector:
 
 def _usual_spellings(field: Field, counts: Counter[str]) -> dict[str, str]:
     """The name to show for each key, commonest first."""
-    key_of = spelt(field)
+    key_of = cached_key(field)
     names: dict[str, str] = {}
     for label in sorted(counts, key=lambda label: (-counts[label], label)):
         key = key_of(label)

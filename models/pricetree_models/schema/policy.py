@@ -70,7 +70,7 @@ class Policy:
     """A target this many times above or below the median is a placeholder: evaluated on, but not fitted."""
 
     # Validation.
-    least_rows: int = 8
+    min_rows: int = 8
     expects_hosts: bool = False
     """Rows of one host resemble each other, so an evaluation that cannot keep them together is optimistic."""
     home_traits: tuple[str, ...] = ()
@@ -89,7 +89,7 @@ class Policy:
     """Other markets have the same fields, so a model can start from what they found."""
     places: tuple[str, ...] = ()
     """Labels that mean nothing in another market, and so have no place in a prior."""
-    least_surrogate_leaf: int = 1
+    min_surrogate_leaf: int = 1
 
     # Reports.
     segments: tuple[str, ...] = ()
@@ -147,7 +147,7 @@ LISTING_POLICY = Policy(
     stable_ids=True,
     target_is_price=True,
     placeholder_ratio=25,
-    least_rows=50,
+    min_rows=50,
     expects_hosts=True,
     home_traits=(*_PLACES, "room_type", "property_type", "accommodates", "bedrooms", "bathrooms", "beds"),
     home_keys=(("latitude", "longitude"), ("name",), ("description",), ()),
@@ -156,7 +156,7 @@ LISTING_POLICY = Policy(
     prior_scales={"accommodates": 1.0, "bedrooms": 1.0, "bathrooms": 1.0, "description": 0.8, "neighbourhood": 0.4},
     has_prior=True,
     places=_PLACES,
-    least_surrogate_leaf=5,
+    min_surrogate_leaf=5,
     segments=("room_type", "neighbourhood", "city"),
     typical_by="room_type",
     comparable_costs={

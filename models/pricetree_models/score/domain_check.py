@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from pricetree_models.arrays import Array
-from pricetree_models.encode.batch import spelt, stated_length
+from pricetree_models.encode.batch import cached_key, stated_length
 from pricetree_models.encode.earth import in_space, kilometres
 from pricetree_models.errors import BadListing, Fault, listed, nearest, shown
 from pricetree_models.schema.column_validator import Listings
@@ -75,9 +75,9 @@ class DomainCheck:
             if field.kind == "number":
                 self._numbers[name] = self._limits(field)
             elif field.kind == "label":
-                self._labels[name] = _Vocabulary(spelt(field), self._known_keys[name])
+                self._labels[name] = _Vocabulary(cached_key(field), self._known_keys[name])
             elif field.kind == "tags" and self._known_keys[name]:
-                self._tags[name] = _Vocabulary(spelt(field), self._known_keys[name])
+                self._tags[name] = _Vocabulary(cached_key(field), self._known_keys[name])
         self._unused = _unused_fields(version)
         self._from_prior = frozenset(card.provenance.prior.fields if card.provenance.prior else ())
         self._whole_from = {

@@ -2,22 +2,34 @@
 
 import math
 from collections.abc import Sequence
+from datetime import timedelta
 
+import numpy as np
 from markupsafe import Markup
 
+from pricetree_models.arrays import Array
+from pricetree_models.estimators.seasons import SEASON, Seasons
+from pricetree_models.store.calendar_card import CalendarCard
 from pricetree_models.store.evaluation import Curve, PruningStep
 from pricetree_models.store.insights import Insights
 from pricetree_models.wording import amount
+from pricetree_service.calendar_wording import change
 from pricetree_service.pages.classes import ClassResult
 from pricetree_service.pages.colours import ORANGE, SEQUENTIAL, TEAL, colour_at
-from pricetree_service.pages.plot import Axis, Rectangle, plot
+from pricetree_service.pages.plot import SIZE, Axis, Rectangle, plot
+from pricetree_service.pages.templating import render
 
-MOST_CURVES = 6  # More cannot be told apart.
+MAX_CURVES = 6  # More cannot be told apart.
 _PALEST_SHADE = 0.06  # So that a single row still shows.
 _MIN_SPLITS_SHOWN = 5  # So that the ticks are whole numbers.
 _BAR_HALF_WIDTH = 0.045  # The margins' bins are 0.1 wide, so this leaves a gap.
 _HEADROOM = 1.05
 _LARGE_UNITS = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
+
+# The picture of the year.
+_MARGIN = 0.02  # Above and below the curve, as a factor.
+_DAYS_PER_LABEL_STEP = 400  # A year has a label for every month, two years for every second, and so on.
+_LAST_LABEL_AT = 94  # In percent of the width, so that it is not cut.
 
 
 def shares(x_title: str, y_title: str, curves: Sequence[Curve], low: float = 0) -> Markup:
@@ -30,7 +42,7 @@ def shares(x_title: str, y_title: str, curves: Sequence[Curve], low: float = 0) 
 def of_commonest(curves: Sequence[Curve], classes: Sequence[ClassResult]) -> list[Curve]:
     """The curves of the largest classes, in their own order."""
     rows = {one.label: one.rows for one in classes}
-    largest = sorted(curves, key=lambda curve: -rows[curve.label])[:MOST_CURVES]
+    largest = sorted(curves, key=lambda curve: -rows[curve.label])[:MAX_CURVES]
     return [curve for curve in curves if curve in largest]
 
 
@@ -92,3 +104,46 @@ def margins(histogram: Curve) -> Markup:
     x_axis = Axis("out-of-bag margin", -1, 1, "{:g}".format)
     y_axis = Axis("share of rows", 0, max(histogram.y) * _HEADROOM)
     return plot(x_axis, y_axis, rectangles=bars)
+
+
+def year_chart(seasons: Seasons, card: CalendarCard) -> Markup:
+    """The market's mean curve, night by night.
+
+    Places are in percent, so that the curve stretches with the page while the labels keep their size.
+    """
+    day_count = (card.last_date - card.first_date).days + 1
+    effects = seasons.by_fold[-1].effects[0, :, :day_count]
+    nights = np.exp(effects.sum(axis=0))
+    season = np.exp(effects[SEASON])
+    low = float(min(nights.min(), season.min(), 1)) - _MARGIN
+    high = float(max(nights.max(), season.max(), 1)) + _MARGIN
+    axis = Axis("against the typical night", low, high, change)
+
+    def across(day: int) -> float:
+        return round(100 * day / (day_count - 1), 2)
+
+    def down(factor: float) -> float:
+        return round(100 * (1 - axis.at(factor) / SIZE), 2)
+
+    def points(factors: Array) -> str:
+        return " ".join(f"{across(day)},{down(factor)}" for day, factor in enumerate(factors.tolist()))
+
+    dates = [card.first_date + timedelta(day) for day in range(day_count)]
+    months = [(across(day), one) for day, one in enumerate(dates) if one.day == 1 and across(day) < _LAST_LABEL_AT]
+    label_step = 1 + day_count // _DAYS_PER_LABEL_STEP
+    peaks = []
+    for event in card.events:
+        days = range((event.first_date - card.first_date).days, (event.last_date - card.first_date).days + 1)
+        peak = max(days, key=lambda day: nights[day])
+        peaks.append((across(peak), down(nights[peak])))
+    return render(
+        "year.svg",
+        ticks=[(down(tick), change(tick)) for tick in axis.ticks],
+        typical=down(1),
+        months=[(place, f"{one:%b}", one.year) for place, one in months[::label_step]],
+        nights=points(nights) if card.nightly else None,
+        season=points(season),
+        peaks=peaks,
+        line_colour=TEAL,
+        event_colour=ORANGE,
+    )

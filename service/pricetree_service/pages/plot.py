@@ -67,7 +67,7 @@ class Axis:
     def _log_ticks(self) -> list[float]:
         powers = range(math.floor(math.log10(self.low)), math.ceil(math.log10(self.high)))
         decades = math.log10(self.high / self.low)
-        multiples = next(steps for most_decades, steps in _LOG_TICKS if decades <= most_decades)
+        multiples = next(steps for max_decades, steps in _LOG_TICKS if decades <= max_decades)
         return [multiple * 10.0**power for power in powers for multiple in multiples]
 
     def _even_ticks(self) -> list[float]:

@@ -17,7 +17,7 @@ router = APIRouter(include_in_schema=False)
 
 _FOLDER = Path(__file__).with_name("static")
 # Only these are served, so no name in a request can reach another file.
-_ASSETS = {path.name: path for path in _FOLDER.iterdir() if path.suffix in (".js", ".css")}
+_ASSETS = {path.relative_to(_FOLDER).as_posix(): path for path in _FOLDER.rglob("*") if path.suffix in (".js", ".css")}
 _JAVASCRIPT = "text/javascript"  # Some systems map .js to another type, and a browser then refuses to run the module.
 _INLINE_STYLES = "style-src 'self' 'unsafe-inline'"  # Swagger UI and the report have them.
 _REPORT_PATH = re.compile(r"/v1/models/[^/]+/report")
@@ -61,7 +61,7 @@ def page_settings(service: ServiceDep) -> Response:
     return Response(module, headers=_headers(), media_type=_JAVASCRIPT)
 
 
-@router.get("/static/{name}")
+@router.get("/static/{name:path}")
 def asset(name: str) -> FileResponse:
     if name not in _ASSETS:
         raise HTTPException(404)

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import pricetree
-from pricetree_models.fit.packing import train_and_pack
+from pricetree_models.fit.job import train_and_pack
 from pricetree_models.fit.train_options import Options
 from pricetree_service.registry import Registry
 from support import CASES, read, shared

@@ -11,7 +11,7 @@ from scipy import stats
 from pricetree_models.evaluate.gate.card_rules import card_objections
 from pricetree_models.evaluate.gate.objections import objections
 from pricetree_models.evaluate.paired import margin_of_mean, paired_errors
-from pricetree_models.fit.packing import train_and_pack
+from pricetree_models.fit.job import train_and_pack
 from pricetree_models.fit.train_options import Options
 from pricetree_models.read.read_report import Tally
 from pricetree_models.sample import sample_market

@@ -37,7 +37,7 @@ def test_row_weights():
 def test_bins_hold_equal_shares_unless_there_are_few_values():
     assert bin_tops(np.arange(1, 13), bins=4).tolist() == [3, 6, 9, 12]
     assert bin_tops(np.array([1, 1, 1, 1, 1, 1, 2, 3]), bins=3).tolist() == [1, 2, 3]
-    assert bin_tops(np.arange(5), bins=2, most_distinct=5).tolist() == [0, 1, 2, 3, 4]
+    assert bin_tops(np.arange(5), bins=2, max_distinct=5).tolist() == [0, 1, 2, 3, 4]
 
 
 def test_p_values_equal_scipys():
@@ -51,7 +51,7 @@ def test_p_values_equal_scipys():
 @pytest.mark.parametrize(("is_label", "groupings"), [(False, 3), (True, 7)])
 def test_chaid_corrects_for_the_ways_to_merge_four_bins_into_two(is_label, groupings):
     table = np.array([[20.0, 5], [20, 5], [5, 20], [5, 20]])
-    grouping = Chaid(classes=2, least_leaf=1, alpha_merge=0.05, alpha_split=0.05).group(table, is_label)
+    grouping = Chaid(classes=2, min_leaf=1, alpha_merge=0.05, alpha_split=0.05).group(table, is_label)
     p_value = chi2_contingency([[40, 10], [10, 40]], correction=False).pvalue
     assert grouping.last_bins.tolist() == [1, 3]
     assert grouping.merit == pytest.approx(-np.log(groupings * p_value))

@@ -3,10 +3,9 @@
 import numpy as np
 import pytest
 
-from pricetree_models.fit.prior.common_words import CommonWords
 from pricetree_models.fit.prior.pretrain import pretrain
 from pricetree_models.fit.prior.source_market import Market
-from pricetree_models.fit.prior.vocabulary import blank_terms
+from pricetree_models.fit.prior.vocabulary import CommonWords, blank_terms
 from pricetree_models.fit.validation.plan import prepare
 from pricetree_models.sample import sample_market
 from support import dataset_of, price_of, shared

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from pricetree_models.compare.splits import rank_splits
 from pricetree_models.errors import BadFile
 from pricetree_models.evaluate.monitor import evaluate_on_file
 from pricetree_models.fit.validation.plan import prepare
+from pricetree_models.rankings.splits import rank_splits
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.store.prior_file import shipped_prior
 from support import ROOT, fit, read, real_data

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import ask
-from pricetree_models.fit.target_bounds import highest_possible, lowest_possible
+from pricetree_models.fit.target import highest_possible, lowest_possible
 from support import dataset_of, fit
 
 SPREAD = np.linspace(20, 95, 100)

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from pricetree_models.errors import BadOption
-from pricetree_models.fit.packing import train_and_pack
+from pricetree_models.fit.job import train_and_pack
 from pricetree_models.fit.train_options import Options
 from pricetree_models.sample import sample_market
 from pricetree_service.pages.tree import draw_tree

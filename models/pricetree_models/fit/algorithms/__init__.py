@@ -1,1 +1,1 @@
-"""Each algorithm, from `Training` to a stored form. `table` lists them."""
+"""Each algorithm, from `TrainingData` to a stored estimator. `specs.py` lists them."""

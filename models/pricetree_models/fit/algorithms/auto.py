@@ -9,28 +9,31 @@ import numpy as np
 
 from pricetree_models.arrays import Array
 from pricetree_models.encode.column import Column
-from pricetree_models.estimators.trees import SHARED
+from pricetree_models.estimators.trees import SHARED, Trees
 from pricetree_models.fit.algorithms.boosting import boost, fit_xgboost, monotone_constraints
-from pricetree_models.fit.algorithms.distillation import distillation_set
-from pricetree_models.fit.algorithms.imputation import imputation_trees
-from pricetree_models.fit.algorithms.teacher import Teacher
+from pricetree_models.fit.algorithms.distillation import Teacher, distillation_set
 from pricetree_models.fit.algorithms.training_data import Fitted, Params, TrainingData
 from pricetree_models.fit.algorithms.tree_conversion import rescale, widen
-from pricetree_models.fit.algorithms.tree_editing import covering, stack
-from pricetree_models.fit.weights import huber_weights, unit_of
+from pricetree_models.fit.algorithms.tree_editing import covering, stack, where_missing
+from pricetree_models.fit.weights import huber_weights, unit_of, with_mean_one
 
 CONSTRAINED_SHARE = 0.7
 """Trees under a monotone constraint can add to a field's slope, and never take from it. So only this share of such
 a field's effect is taken as it is, and the trees add the rest where it holds."""
 
-MOST_ROUNDS = 300
-_LEAST_ROUNDS = 60
+MAX_ROUNDS = 300
+_MIN_ROUNDS = 60
 _ROWS_PER_ROUND = 12
-_MOST_COVER_ROWS = 5_000
-_LEAST_COLUMNS_PER_SPLIT = 4
+_MAX_COVER_ROWS = 5_000
+_MIN_COLUMNS_PER_SPLIT = 4
 _LEAF_WEIGHT = 5
-_LEAST_LEAVES = 20  # A small table gets a lower bound on a leaf's weight, so that it can have this many.
+_MIN_LEAVES = 20  # A small table gets a lower bound on a leaf's weight, so that it can have this many.
 _SETTINGS: Params = {"lambda": 25, "colsample_bynode": 0.4, "max_bin": 48, "base_score": 0}
+
+_MAX_IMPUTED_FIELDS = 10
+_MAX_IMPUTATION_ROWS = 3_000
+_MIN_IMPUTED_SHIFT = 0.005  # Of the mean log price. A field whose absence moves it less needs no tree.
+_IMPUTATION_SETTINGS: Params = {"max_depth": 4, "learning_rate": 1, "min_child_weight": 10, "base_score": 0}
 
 
 def fit_auto(training: TrainingData, params: Params) -> Fitted:
@@ -58,16 +61,16 @@ def fit_auto(training: TrainingData, params: Params) -> Fitted:
     trees = rescale(trees, unit)
     parts = [(widen(trees, inputs, len(training.columns)), 0)]
     if training.prior_trees:
-        parts.insert(0, (covering(training.prior_trees, training.sample(_MOST_COVER_ROWS).rows), SHARED))
+        parts.insert(0, (covering(training.prior_trees, training.sample(_MAX_COVER_ROWS).rows), SHARED))
     intercept = np.array([teacher.intercept])
     if training.policy.partial_requests:
         so_far = stack(parts, intercept, additive_weights[:, None])
-        parts += [(tree, 0) for tree in imputation_trees(so_far, training, inputs, unit)]
+        parts += [(tree, 0) for tree in _imputation_trees(so_far, training, inputs, unit)]
     return Fitted(stack(parts, intercept, additive_weights[:, None]))
 
 
 def is_tree_input(column: Column) -> bool:
-    """Amenities and being a superhost are not: as plain sums, having one never costs and lacking one never pays.
+    """Amenities and being a superhost are no inputs. As plain sums, having one never lowers the estimate.
 
     A label counts by its effect, which each fold has its own of, and not by its rank, which all folds' prices order.
     """
@@ -103,11 +106,51 @@ def _boosting_settings(training: TrainingData, params: Params, inputs: Array) ->
     settings = _SETTINGS | params
     settings["seed"] = training.seed
     settings["monotone_constraints"] = monotone_constraints(training, inputs)
-    least_column_share = min(1, _LEAST_COLUMNS_PER_SPLIT / len(inputs))
-    settings["colsample_bynode"] = max(settings["colsample_bynode"], least_column_share)
+    min_column_share = min(1, _MIN_COLUMNS_PER_SPLIT / len(inputs))
+    settings["colsample_bynode"] = max(settings["colsample_bynode"], min_column_share)
     if settings["min_child_weight"] == "auto":
-        settings["min_child_weight"] = min(_LEAF_WEIGHT, len(training) / _LEAST_LEAVES)
+        settings["min_child_weight"] = min(_LEAF_WEIGHT, len(training) / _MIN_LEAVES)
     rounds = settings.pop("n_estimators")
     if rounds == "auto":
-        rounds = min(MOST_ROUNDS, _LEAST_ROUNDS + len(training) // _ROWS_PER_ROUND)
+        rounds = min(MAX_ROUNDS, _MIN_ROUNDS + len(training) // _ROWS_PER_ROUND)
     return rounds, settings
+
+
+def _imputation_trees(model: Trees, training: TrainingData, inputs: Array, unit: float) -> list[Trees]:
+    """For each field that needs it, one tree over `inputs` that adds what `model` loses without that field.
+
+    It tells the bedrooms from the number of guests, say. Boosting leaves this half learnt, since few of its rows lack
+    any one field, so a request without an important one would be priced too low, and most of all for a large home.
+    """
+    training = training.sample(_MAX_IMPUTATION_ROWS)
+    masker = training.masker
+    whole = model.raw(training.rows)[:, 0]
+    settings = _IMPUTATION_SETTINGS | {"monotone_constraints": monotone_constraints(training, inputs)}
+    trees = []
+    for group, gate in _important_groups(training, inputs):
+        rows = masker.hide(training.rows, np.arange(len(masker.groups)) != group)
+        lost = whole - model.raw(rows)[:, 0]
+        # Weighted by price, the mean of what the logarithm loses is what the mean price loses.
+        weights = with_mean_one(np.exp(whole - lost / 2)) if training.log else np.ones(len(rows))
+        if abs(np.average(lost, weights=weights)) < _MIN_IMPUTED_SHIFT * unit:
+            continue
+        if not masker.short[group]:
+            # Short requests lack this field too, and boosting has seen enough of those.
+            rows = np.concatenate([rows, masker.hide(rows, masker.short)])
+            lost = np.concatenate([lost, np.zeros_like(lost)])
+            weights = np.tile(weights, 2)
+        tree = boost(rows[:, inputs], 1, settings, label=lost / unit, weight=weights)
+        tree = rescale(tree, unit)
+        trees.append(where_missing(widen(tree, inputs, len(training.columns)), gate))
+    return trees
+
+
+def _important_groups(training: TrainingData, inputs: Array) -> list[tuple[int, int]]:
+    """The groups that matter most, each with the column that is missing where it must be imputed."""
+    owner = training.masker.owner
+    gates = {int(group): int(training.masker.firsts[group]) for group in owner[inputs]}
+    # A list has a count only if it is whole. So a short list is made up for too, and naming a tag never costs.
+    counts = training.where(lambda column: column.kind == "count" and column.local)
+    gates |= {int(owner[column]): int(column) for column in counts}
+    spreads = training.effect_spreads()
+    return sorted(gates.items(), key=lambda gate: -spreads[gate[0]])[:_MAX_IMPUTED_FIELDS]

@@ -23,8 +23,8 @@ _ROUNDS = 300
 _ROUNDS_FOR_MANY_CLASSES = 100  # Each round grows one tree for each class.
 _FEW_CLASSES = 3
 
-_LEAF_ROWS = 5  # The least weight of a leaf, counted in rows.
-_MOST_LEAVES = 200  # A small table gets lighter leaves, so that it could still fill this many.
+_LEAF_ROWS = 5  # The minimum weight of a leaf, counted in rows.
+_MAX_LEAVES = 200  # A small table gets lighter leaves, so that it could still fill this many.
 _LOGISTIC_HESSIAN = 0.25  # XGBoost weighs a leaf by its Hessians, and a row's is at most this in a classification.
 
 
@@ -76,7 +76,7 @@ def _settings(training: TrainingData, params: Params, used: Array) -> Params:
     settings = params | {"seed": training.seed}
     del settings["n_estimators"]
     if settings["min_child_weight"] == "auto":
-        leaf_rows = min(_LEAF_ROWS, len(training) / _MOST_LEAVES)
+        leaf_rows = min(_LEAF_ROWS, len(training) / _MAX_LEAVES)
         settings["min_child_weight"] = leaf_rows * _LOGISTIC_HESSIAN if training.classes else leaf_rows
     if training.classes > 2:
         return settings | {"objective": "multi:softprob", "num_class": training.classes}

@@ -13,7 +13,7 @@ from pricetree_models.fit.algorithms.training_data import Params
 from pricetree_models.fit.algorithms.tree_conversion import Nodes
 from pricetree_models.fit.binning import bin_tops
 
-_LEAST_CHI_SQUARE = 1e-9  # Anything less is rounding error.
+_MIN_CHI_SQUARE = 1e-9  # Anything less is rounding error.
 
 
 @dataclass(frozen=True)
@@ -39,15 +39,15 @@ class Grouping(NamedTuple):
 class BinaryChiSquare:
     """Splits in two, at the threshold with the largest chi-square statistic."""
 
-    most_bins: ClassVar[int] = 256  # Fine enough to stand in for every threshold.
-    least_leaf: int
+    max_bins: ClassVar[int] = 256  # Fine enough to stand in for every threshold.
+    min_leaf: int
 
     def group(self, table: Array, is_label: bool) -> Grouping | None:
         """`table` is `(bins, classes)`."""
         halves = criteria.at_each_threshold(table)  # (thresholds, 2, classes)
-        large_enough = halves.sum(axis=2).min(axis=1) >= self.least_leaf
+        large_enough = halves.sum(axis=2).min(axis=1) >= self.min_leaf
         merits = np.where(large_enough, criteria.chi_square(halves), 0)
-        if merits.max() <= _LEAST_CHI_SQUARE:
+        if merits.max() <= _MIN_CHI_SQUARE:
             return None
         return Grouping(merits.max(), np.array([merits.argmax(), len(table) - 1]))
 
@@ -59,9 +59,9 @@ class Chaid:
     Labels come ordered by their mean target, so neighbours are the ones most alike.
     """
 
-    most_bins: ClassVar[int] = 12  # Each bin can become a branch, and a reader must take them all in.
+    max_bins: ClassVar[int] = 12  # Each bin can become a branch, and a reader must take them all in.
     classes: int
-    least_leaf: int
+    min_leaf: int
     alpha_merge: float
     alpha_split: float
 
@@ -83,7 +83,7 @@ class Chaid:
         """The first of the two neighbouring groups that are most alike, or None if merging is done."""
         pairs = np.stack([table[:-1], table[1:]], axis=1)  # (groups - 1, 2, statistics)
         log_p = criteria.log_p_value(pairs, self.classes)
-        too_small = criteria.row_counts(table, self.classes) < self.least_leaf
+        too_small = criteria.row_counts(table, self.classes) < self.min_leaf
         if too_small.any():  # These must merge, however much they differ.
             has_small_group = too_small[:-1] | too_small[1:]
             return int(np.where(has_small_group, log_p, -np.inf).argmax())
@@ -177,7 +177,7 @@ class TreeGrower:
 
     def _best_split_on(self, column: int, rows: Array) -> _Split | None:
         values = self._table.rows[rows, column].astype(float)
-        tops = bin_tops(values, self._splitter.most_bins)
+        tops = bin_tops(values, self._splitter.max_bins)
         if len(tops) < 2:
             return None
         table = criteria.tally(np.searchsorted(tops, values), self._statistics[rows])

@@ -13,7 +13,7 @@ SUM = 1
 SUM_OF_SQUARES = 2
 
 _VARIANCE_NOISE = 1e-12  # A smaller variance is rounding error.
-_SMALLEST_P = 1e-300  # Near the smallest float.
+_MIN_P = 1e-300  # Near the smallest float.
 _BELOW_SMALLEST_LOG_P = -691  # The logarithm of that is -690.8.
 
 
@@ -76,8 +76,8 @@ def log_p_value(table: Array, classes: int) -> Array:
     p_value, statistic = _chi_square_test(table) if classes else _f_test(table)
     # Large samples push p below the smallest float. Its logarithm is then near -statistic / 2, which still ranks them.
     approximate = np.minimum(-statistic / 2, _BELOW_SMALLEST_LOG_P)
-    exact = np.log(np.maximum(p_value, _SMALLEST_P))
-    return np.where(p_value > _SMALLEST_P, exact, approximate)
+    exact = np.log(np.maximum(p_value, _MIN_P))
+    return np.where(p_value > _MIN_P, exact, approximate)
 
 
 def _chi_square_test(table: Array) -> tuple[Array, Array]:

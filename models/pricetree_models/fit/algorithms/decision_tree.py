@@ -18,7 +18,7 @@ from pricetree_models.store.evaluation import Diagnostics
 
 FEW_ROWS = 100
 """Below this, cross-validation is too noisy to prune by."""
-LEAST_PRIVATE_ROWS = 5
+MIN_PRIVATE_ROWS = 5
 """A leaf or a map's cell with this many rows is taken to tell no single one's price."""
 
 # By default a leaf holds one in so many of the rows, and need never hold more than a fixed number.
@@ -32,7 +32,7 @@ _LIMITS = ("max_depth", "min_samples_split", "min_samples_leaf")
 
 def fit_tree(training: TrainingData, params: Params) -> Fitted:
     default_leaf = min(_CART_LEAF_ROWS, len(training) // _CART_MOST_LEAVES)
-    params = params | {"min_samples_leaf": least_leaf(training, params, default_leaf)}
+    params = params | {"min_samples_leaf": min_leaf(training, params, default_leaf)}
     tree, table = prune(partial(grow_tree, params=params), training, _complexity(training, params))
     return Fitted(tree, Diagnostics(pruning=table))
 
@@ -41,7 +41,7 @@ def fit_chaid(training: TrainingData, params: Params) -> Fitted:
     default_leaf = min(_CHAID_LEAF_ROWS, len(training) // _CHAID_MOST_LEAVES)
     splitter = Chaid(
         classes=training.classes,
-        least_leaf=least_leaf(training, params, default_leaf),
+        min_leaf=min_leaf(training, params, default_leaf),
         alpha_merge=params["alpha_merge"],
         alpha_split=params["alpha_split"],
     )
@@ -81,9 +81,9 @@ def cart(
     return replace(nodes, value=nodes.value @ to_all_classes)
 
 
-def least_leaf(training: TrainingData, params: Params, default: int) -> int:
-    """The least rows in a leaf: the user's setting, or `default`. A private model has a floor under both."""
-    floor = LEAST_PRIVATE_ROWS if training.private else 1
+def min_leaf(training: TrainingData, params: Params, default: int) -> int:
+    """The minimum rows in a leaf: the user's setting, or `default`. A private model has a floor under both."""
+    floor = MIN_PRIVATE_ROWS if training.private else 1
     if params["min_samples_leaf"] == "auto":
         return max(default, floor)
     if params["min_samples_leaf"] < floor:

@@ -18,7 +18,7 @@ from pricetree_models.fit.algorithms.training_data import Fitted, Params, Traini
 from pricetree_models.fit.weights import host_weights, with_mean_one
 from pricetree_models.store.evaluation import Diagnostics
 
-MOST_ROWS = 100_000
+MAX_ROWS = 100_000
 """The libraries need all inputs as one dense table, so this bounds both memory and time."""
 LIBLINEAR_LOCK = threading.Lock()
 """LIBLINEAR has one random generator for all threads, so fits side by side would not repeat."""
@@ -29,12 +29,12 @@ _L1_LOGISTIC_TOLERANCE = 1e-3  # Looser than the default, at which its solvers a
 
 # The default ridge penalty grows with the rows up to a limit, so that a small table is not shrunk to its mean.
 _ROWS_PER_RIDGE_PENALTY = 100
-_MOST_RIDGE_PENALTY = 30
+_MAX_RIDGE_PENALTY = 30
 
 # A network sees about this many rows in all: few rows need many epochs to take as many steps.
 _NETWORK_ROWS_SEEN = 150_000
-_LEAST_EPOCHS = 8
-_MOST_EPOCHS = 600
+_MIN_EPOCHS = 8
+_MAX_EPOCHS = 600
 _FULL_PENALTY_ROWS = 2_000  # With fewer rows, a network's penalty shrinks in step.
 
 
@@ -54,7 +54,7 @@ def fit_linear(training: TrainingData, params: Params) -> Fitted:
 def fit_ridge(training: TrainingData, params: Params) -> Fitted:
     alpha = params["alpha"]
     if alpha == "auto":
-        alpha = min(_MOST_RIDGE_PENALTY, len(training) / _ROWS_PER_RIDGE_PENALTY)
+        alpha = min(_MAX_RIDGE_PENALTY, len(training) / _ROWS_PER_RIDGE_PENALTY)
     if training.classes:
         return _fit_linear_model(training, LogisticRegression(C=1 / alpha, max_iter=_LOGISTIC_ITERATIONS))
     return _fit_linear_model(training, Ridge(alpha))
@@ -64,7 +64,7 @@ def fit_lasso(training: TrainingData, params: Params) -> Fitted:
     if not training.classes:
         return _fit_linear_model(training, Lasso(params["alpha"], precompute=True, max_iter=_LASSO_ITERATIONS))
     # The lasso's alpha is set against the mean loss, and a logistic regression's C against the summed loss.
-    summed_penalty = params["alpha"] * min(len(training), MOST_ROWS)
+    summed_penalty = params["alpha"] * min(len(training), MAX_ROWS)
     estimator = LogisticRegression(
         C=1 / summed_penalty,
         l1_ratio=1,
@@ -80,8 +80,8 @@ def fit_naive_bayes(training: TrainingData, params: Params) -> Fitted:
     """A missing field simply adds no evidence, so this needs no masked copies."""
     inputs = binned_inputs(training)
     bayes = MultinomialNB(alpha=params["alpha"])
-    for start in range(0, len(training), MOST_ROWS):
-        chunk = slice(start, start + MOST_ROWS)
+    for start in range(0, len(training), MAX_ROWS):
+        chunk = slice(start, start + MAX_ROWS)
         bayes.partial_fit(inputs.of(training.rows[chunk]), training.target[chunk], np.arange(training.classes))
     layer = output_layer(Layer(bayes.feature_log_prob_.T, bayes.class_log_prior_), training)
     return Fitted(as_dense(training, inputs, [layer]))
@@ -92,7 +92,7 @@ def fit_network(training: TrainingData, params: Params) -> Fitted:
     inputs = scaled_inputs(sample)
     epochs = params["max_iter"]
     if epochs == "auto":
-        epochs = int(np.clip(_NETWORK_ROWS_SEEN / len(sample), _LEAST_EPOCHS, _MOST_EPOCHS))
+        epochs = int(np.clip(_NETWORK_ROWS_SEEN / len(sample), _MIN_EPOCHS, _MAX_EPOCHS))
     network_type = MLPClassifier if training.classes else MLPRegressor
     network = network_type(
         hidden_layer_sizes=[params["width"]] * params["layers"],
@@ -115,12 +115,12 @@ def fit_median(training: TrainingData, params: Params) -> Fitted:
     return _fit_constant(training, np.median)
 
 
-def augmented_sample(training: TrainingData, most: int = MOST_ROWS) -> tuple[TrainingData, Diagnostics]:
+def augmented_sample(training: TrainingData, max_rows: int = MAX_ROWS) -> tuple[TrainingData, Diagnostics]:
     """At most so many rows with their masked copies, and a note for the user if some were left out."""
     notes = []
-    if len(training) > most:
-        notes.append(f"Fitted on a sample of {most:,} of the {len(training):,} rows: more would take too long.")
-    return training.sample(most).with_partial_copies(), Diagnostics(notes=notes)
+    if len(training) > max_rows:
+        notes.append(f"Fitted on a sample of {max_rows:,} of the {len(training):,} rows: more would take too long.")
+    return training.sample(max_rows).with_partial_copies(), Diagnostics(notes=notes)
 
 
 def output_layer(fitted: Layer, training: TrainingData) -> Layer:

@@ -5,13 +5,13 @@ import numpy as np
 from pricetree_models.arrays import Array
 from pricetree_models.errors import BadOption, Option
 from pricetree_models.estimators.trees import Trees
-from pricetree_models.fit.algorithms.decision_tree import FEW_ROWS, cart, least_leaf
+from pricetree_models.fit.algorithms.decision_tree import FEW_ROWS, cart, min_leaf
 from pricetree_models.fit.algorithms.training_data import Fitted, Params, TrainingData
 from pricetree_models.fit.algorithms.tree_conversion import join, widen
 from pricetree_models.store.evaluation import Curve, Diagnostics
 
 _LEAF_ROWS = 3  # The default least leaf, except in a table of few rows.
-_MOST_LEAVES = 2_000  # A large table gets larger leaves, which bounds the stored forest's size.
+_MAX_LEAVES = 2_000  # A large table gets larger leaves, which bounds the stored forest's size.
 _OUT_OF_BAG_ROWS = 20_000  # Enough for the error, and it bounds a table of rows by trees.
 _MARGIN_BINS = 20
 _SEED_LIMIT = 2**31
@@ -22,7 +22,7 @@ def fit_forest(training: TrainingData, params: Params) -> Fitted:
         raise BadOption(
             "A forest's criterion is gini, entropy or variance. Use ", Option("algorithm", "tree"), " for chi-square."
         )
-    params = params | {"min_samples_leaf": _least_leaf(training, params)}
+    params = params | {"min_samples_leaf": _min_leaf_rows(training, params)}
     used = training.model_inputs()
     augmented = training.with_partial_copies()
     rows = np.asfortranarray(augmented.rows[:, used])  # A split search reads one column at a time.
@@ -50,9 +50,9 @@ def fit_forest(training: TrainingData, params: Params) -> Fitted:
     return Fitted(forest, _out_of_bag_diagnostics(forest, judged, np.column_stack(out_of_bag)))
 
 
-def _least_leaf(training: TrainingData, params: Params) -> int:
-    default = 1 if len(training) < FEW_ROWS else max(_LEAF_ROWS, len(training) // _MOST_LEAVES)
-    least = least_leaf(training, params, default)
+def _min_leaf_rows(training: TrainingData, params: Params) -> int:
+    default = 1 if len(training) < FEW_ROWS else max(_LEAF_ROWS, len(training) // _MAX_LEAVES)
+    least = min_leaf(training, params, default)
     # A listing and its partial copy may share a leaf, and must not pass for two prices.
     return 2 * least if training.policy.partial_requests else least
 

@@ -12,7 +12,7 @@ from pricetree_models.errors import BadOption, Message, Option
 from pricetree_models.estimators.points import Points
 from pricetree_models.fit.algorithms.dense_models import (
     LIBLINEAR_LOCK,
-    MOST_ROWS,
+    MAX_ROWS,
     Layer,
     as_dense,
     augmented_sample,
@@ -22,8 +22,8 @@ from pricetree_models.fit.algorithms.preprocessing import TargetScaler, by_relev
 from pricetree_models.fit.algorithms.training_data import Fitted, Params, TrainingData
 from pricetree_models.fit.validation.splitting import assign_folds
 
-_MOST_KNN_ROWS = 20_000  # Every request is compared with every stored point.
-_MOST_NEIGHBOURS = 25
+_MAX_KNN_ROWS = 20_000  # Every request is compared with every stored point.
+_MAX_NEIGHBOURS = 25
 _PLATT_FOLDS = 3  # Each costs one more fit for each class.
 _PLATT_C = 10  # A weak penalty, which keeps the slope finite where the margins part the classes perfectly.
 _NEGATIVE_MARGIN = -1.0  # Stands in for a fold's machine where its training rows are all on one side.
@@ -35,7 +35,7 @@ _NOT_PRIVATE = Message(
 def fit_knn(training: TrainingData, params: Params) -> Fitted:
     if training.private:
         raise BadOption("knn ", _NOT_PRIVATE, ".")
-    sample, diagnostics = augmented_sample(training, _MOST_KNN_ROWS)
+    sample, diagnostics = augmented_sample(training, _MAX_KNN_ROWS)
     inputs = by_relevance(scaled_inputs(sample), sample)
     neighbours = params["n_neighbors"]
     if neighbours == "auto":
@@ -57,7 +57,7 @@ def fit_svm(training: TrainingData, params: Params) -> Fitted:
     is_rbf = params["kernel"] == "rbf"
     if is_rbf and training.private:
         raise BadOption("svm with the rbf kernel ", _NOT_PRIVATE, ", or ", Option("param", {"kernel": "linear"}), ".")
-    sample, diagnostics = augmented_sample(training, params["max_rows"] if is_rbf else MOST_ROWS)
+    sample, diagnostics = augmented_sample(training, params["max_rows"] if is_rbf else MAX_ROWS)
     inputs = by_relevance(scaled_inputs(sample), sample)
     points = inputs.of(sample.rows).astype(np.float32)  # (rows, inputs)
     with nullcontext() if is_rbf else LIBLINEAR_LOCK:
@@ -84,7 +84,7 @@ def _default_neighbours(rows: int) -> int:
     """The usual square root of the rows, made odd so that two classes cannot tie."""
     root = int(rows**0.5)
     odd = root + 1 if root % 2 == 0 else root
-    return min(_MOST_NEIGHBOURS, odd)
+    return min(_MAX_NEIGHBOURS, odd)
 
 
 def _new_machine(training: TrainingData, params: Params) -> BaseEstimator:

@@ -11,7 +11,7 @@ from pricetree_models.estimators.inputs import ABSENT, BETWEEN, LOGGED, SCALED, 
 from pricetree_models.fit.algorithms.training_data import TrainingData
 from pricetree_models.fit.binning import bin_tops
 
-_MOST_LABELS = 40  # Beyond this, labels of like rank share an input.
+_MAX_LABELS = 40  # Beyond this, labels of like rank share an input.
 _NUMBER_BINS = 8
 _CLIP_QUANTILES = (0.002, 0.998)  # Listings hold values such as two billion nights, which would flatten the others.
 _SKEW_RATIO = 10  # A number that reaches this many times its median is taken as a logarithm.
@@ -23,8 +23,8 @@ _EXTRAPOLATED_SPANS_OF_LOG = 1
 _OPEN_EDGE = 1e38  # Stored settings must be finite, so this stands for infinity.
 _ROWS_FOR_MEANS = 20_000
 
-_LEAST_RELEVANCE = 0.02  # Added to every correlation, so that no input is ignored altogether.
-_LEAST_SPREAD = 0.3  # Standardising a rare flag would make it outweigh all else where it is set.
+_MIN_RELEVANCE = 0.02  # Added to every correlation, so that no input is ignored altogether.
+_MIN_SPREAD = 0.3  # Standardising a rare flag would make it outweigh all else where it is set.
 _EPSILON = 1e-12
 
 
@@ -67,7 +67,7 @@ def scaled_inputs(training: TrainingData) -> Inputs:
     inputs: list[_Input] = []
     for column, values in _varying_columns(training).items():
         if training.columns[column].kind == "label":
-            inputs += _one_hot_bins(column, values, _MOST_LABELS)
+            inputs += _one_hot_bins(column, values, _MAX_LABELS)
         elif (effect := _effect_in_place_of(training, column, values)) is not None:
             inputs.append(_standardised(training, effect, _given(training, effect)))
         else:
@@ -82,7 +82,7 @@ def binned_inputs(training: TrainingData) -> Inputs:
     """One flag for each label, and for each of a number's bins."""
     inputs: list[_Input] = []
     for column, values in _varying_columns(training).items():
-        bins = _MOST_LABELS if training.columns[column].kind == "label" else _NUMBER_BINS
+        bins = _MAX_LABELS if training.columns[column].kind == "label" else _NUMBER_BINS
         inputs += _one_hot_bins(column, values, bins)
     return _assemble(training, inputs)
 
@@ -101,7 +101,7 @@ def by_relevance(inputs: Inputs, training: TrainingData) -> Inputs:
     covariances = (values - inputs.means).T @ targets / len(values)  # (inputs, outputs)
     correlations = np.abs(covariances / (targets.std(axis=0) + _EPSILON)).max(axis=1) / spreads
 
-    weights = (correlations + _LEAST_RELEVANCE) / np.maximum(spreads, _LEAST_SPREAD)
+    weights = (correlations + _MIN_RELEVANCE) / np.maximum(spreads, _MIN_SPREAD)
     # The variances then add up to 1, so one RBF gamma suits any number of inputs.
     total_spread = np.sqrt(((weights * spreads) ** 2).sum())
     weights /= total_spread or 1

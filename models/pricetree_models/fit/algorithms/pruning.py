@@ -20,10 +20,10 @@ from pricetree_models.store.evaluation import PruningStep
 Grow = Callable[[TrainingData], Trees]
 
 _FOLDS = 5
-_MOST_STEPS = 200  # The table is stored, and a deep tree has thousands of steps.
+_MAX_STEPS = 200  # The table is stored, and a deep tree has thousands of steps.
 _UNPRUNED = -1  # A complexity below every split's, even one that saves nothing.
 _ROOT_ONLY = 1e9  # A complexity above every split's.
-_LEAST_RISK = 1e-300  # A fold's rows may all have one target.
+_MIN_RISK = 1e-300  # A fold's rows may all have one target.
 _DECIMALS = 12  # Complexities that differ only by rounding error are one step.
 
 
@@ -118,7 +118,7 @@ def collapse_points(tree: Trees, risks: Array) -> Array:
 def _steps(complexities: Array) -> Array:
     """The table's complexities, descending to 0. Of too many, the small trees' are kept and the large ones' thinned."""
     descending = np.unique(np.append(complexities, 0))[::-1]
-    ranks = np.geomspace(1, len(descending), _MOST_STEPS).round().astype(int)
+    ranks = np.geomspace(1, len(descending), _MAX_STEPS).round().astype(int)
     return np.asarray(descending[np.unique(ranks) - 1])
 
 
@@ -131,7 +131,7 @@ def _cross_validated_losses(grow: Grow, training: TrainingData, complexities: Ar
         inside = training.take(folds != fold)
         tree = grow(inside)
         risks = _node_losses(tree, inside).total
-        collapses_at = collapse_points(tree, risks / max(risks[0], _LEAST_RISK))
+        collapses_at = collapse_points(tree, risks / max(risks[0], _MIN_RISK))
         held_out = _node_losses(tree, training.take(folds == fold))
         fold_total, fold_squares = np.stack(held_out) @ _leaves_at(tree, collapses_at, complexities)
         total += fold_total

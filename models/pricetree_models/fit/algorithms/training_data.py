@@ -67,11 +67,11 @@ class TrainingData:
             return np.asarray(np.eye(self.classes)[self.target.astype(int)])
         return self.target[:, None]
 
-    def sample(self, most: int) -> "TrainingData":
+    def sample(self, max_rows: int) -> "TrainingData":
         """At most so many rows, in their order, and one of each class besides."""
-        if len(self) <= most:
+        if len(self) <= max_rows:
             return self
-        chosen = np.random.default_rng(self.seed).choice(len(self), most, replace=False)
+        chosen = np.random.default_rng(self.seed).choice(len(self), max_rows, replace=False)
         if self.classes:
             _, first_of_each_class = np.unique(self.target, return_index=True)
             chosen = np.append(chosen, first_of_each_class)

@@ -13,8 +13,8 @@ from pricetree_models.arrays import Array
 from pricetree_models.errors import CannotTrain, Option
 from pricetree_models.estimators.trees import LEAF, MAX_NODES, Link, Trees
 
-_LARGEST_FLOAT32 = np.finfo(np.float32).max
-_LEAST_COVER = 1e-12  # SHAP divides by a node's cover.
+_MAX_FLOAT32 = np.finfo(np.float32).max
+_MIN_COVER = 1e-12  # SHAP divides by a node's cover.
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ def join_nodes(
         missing_left=nodes.missing_left[order].astype(bool) & is_split,
         left=left,
         value=(nodes.value[order] / averaged_over).astype(np.float32),
-        cover=np.maximum(nodes.cover[order], _LEAST_COVER).astype(np.float32),
+        cover=np.maximum(nodes.cover[order], _MIN_COVER).astype(np.float32),
         impurity=nodes.impurity[order].astype(np.float32),
         chained=nodes.chained[order].astype(bool) & is_split,
         intercept=np.zeros(outputs) if intercept is None else intercept.astype(np.float64),
@@ -189,7 +189,7 @@ def _breadth_first(nodes: Nodes, roots: Array, root_of: Array) -> Array:
 
 def _round_down(thresholds: Array) -> Array:
     """The float32 that parts all float32 values as the float64 does. The nearest one may not."""
-    thresholds = np.clip(thresholds, -_LARGEST_FLOAT32, _LARGEST_FLOAT32)
+    thresholds = np.clip(thresholds, -_MAX_FLOAT32, _MAX_FLOAT32)
     nearest = thresholds.astype(np.float32)
     with np.errstate(over="ignore"):
         next_below = np.nextafter(nearest, np.float32(-np.inf))

@@ -24,7 +24,7 @@ _SCALE_GIVEN_PRIOR = 0.6  # A weight that other markets know is less uncertain.
 _SURFACE_SCALE = 0.45
 _SURFACE_GROWTH = 1.15  # From each grid to the next: prices differ more over longer distances.
 _USUAL_GRID = 2  # The one that has `_SURFACE_SCALE`.
-_LEAST_HOSTS = 2  # A word, label or corner that only one host uses would only bring that host's price back.
+_MIN_HOSTS = 2  # A word, label or corner that only one host uses would only memorise that host's price.
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def surface_basis(positions: Array, hosts: Array, grids: Grids) -> Basis:
     """A smooth surface: each position has the bilinear weights of the corners around it, on several grids."""
     given = ~np.isnan(positions[:, 0])
     corners, shares = corner_shares(grids, positions, 0, SURFACE_GRIDS)
-    is_shared = host_counts(shares, hosts) >= _LEAST_HOSTS
+    is_shared = host_counts(shares, hosts) >= _MIN_HOSTS
     corners = corners[is_shared]
     inputs = shares[:, is_shared].astype(np.float32)
     scales = _SURFACE_SCALE * _SURFACE_GROWTH ** (grids.grid_of(corners) - _USUAL_GRID)
@@ -92,7 +92,7 @@ def token_basis(
     prior_names = list(prior.names) if prior else []
     prior_codes = codes_of(field, prior_names)
     codes, uses = token_uses(field, dataset, also=prior_codes)
-    is_kept = (host_counts(uses, hosts) >= _LEAST_HOSTS) | np.isin(codes, prior_codes)
+    is_kept = (host_counts(uses, hosts) >= _MIN_HOSTS) | np.isin(codes, prior_codes)
 
     names = {}
     if field.kind != "text":

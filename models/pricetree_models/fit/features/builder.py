@@ -14,14 +14,20 @@ from pricetree_models.encode.hosts import HOST
 from pricetree_models.encode.surface import NO_GRIDS
 from pricetree_models.fit.features.bases import codes_of
 from pricetree_models.fit.features.design import DISTANCE, SURFACE, THINNESS, Design
-from pricetree_models.fit.features.label_ranks import rank_labels
 from pricetree_models.fit.features.market_shape import FIRST_DENSITY_GRID, SURFACE_GRIDS, MarketShape
+from pricetree_models.fit.weights import host_weights
 from pricetree_models.schema.fields import LOCATION, Field
 
 TAG_COLUMNS = 24
 _CROWDED = 1_000  # Values this many times larger than their span lose their differences in a float32.
 _INSIDE_QUANTILE = 0.99  # A position is remote where listings lie more thinly than around this share of them.
 _THINNEST = 100.0  # Beyond any thinness, so that remoteness goes on rising.
+
+# Ranking labels.
+_MIN_HOSTS = 3
+_ROWS_PER_REQUIRED_HOST = 50  # A small table asks for fewer hosts.
+_SHRINKAGE = 1e-3  # A label's mean is drawn to the median as by this share of all rows.
+_TIE_BREAK = 1e-12
 
 
 def build_encoder(design: Design, weights: dict[str, Array], target: Array, rows: Array) -> Encoder:
@@ -115,7 +121,7 @@ class _Builder:
         values = self._dataset.values(field.name)
         # A label that is too rare for a weight is still known.
         codes = np.union1d(basis.codes, values[~np.isnan(values)].astype(np.int64))
-        ranks, commonest_first = rank_labels(codes, values[rows], target[rows], self._design.known[rows, HOST])
+        ranks, commonest_first = _rank_labels(codes, values[rows], target[rows], self._design.known[rows, HOST])
         # The prior's trees need ranks that are the same in every market, which a fixed list of choices gives.
         has_fixed_ranks = bool(field.choices) and len(basis.prior_places) > 0
         if has_fixed_ranks:
@@ -181,9 +187,32 @@ class _Builder:
 
 
 def _offset(field: Field, values: Array) -> float:
-    """See `Column.offset`."""
+    """What to take off values that a float32 could not tell apart, or 0."""
     values = values[~np.isnan(values)]
     if field.whole or not len(values):
         return 0.0
     is_crowded = np.abs(values).min() > _CROWDED * np.ptp(values) > 0
     return float(np.float32(np.median(values).round())) if is_crowded else 0.0
+
+
+def _rank_labels(codes: Array, values: Array, target: Array, hosts: Array) -> tuple[Array, Array]:
+    """Orders labels by their mean target, so that one threshold on the rank reads as "is one of".
+
+    Each of the sorted `codes`' rank, and their order by how many hosts use them. The others are (rows,).
+
+    Labels that too few hosts use share one rank, which then tells no host's price.
+    """
+    given = ~np.isnan(values)
+    label = np.searchsorted(codes, values[given])
+    label_and_host = np.unique(label * (hosts.max() + 1) + hosts[given])
+    host_counts = np.bincount(label_and_host // (hosts.max() + 1), minlength=len(codes))
+
+    min_hosts = min(_MIN_HOSTS, len(values) // _ROWS_PER_REQUIRED_HOST + 1)
+    rare = len(codes)
+    group = np.where(host_counts >= min_hosts, np.arange(len(codes)), rare)
+    weights = host_weights(hosts)[given]
+    sums = np.bincount(group[label], weights * target[given], minlength=rare + 1)
+    totals = np.bincount(group[label], weights, minlength=rare + 1)
+    means = sums / (totals + _SHRINKAGE * len(values))
+    _, ranks = np.unique(means[group] + _TIE_BREAK * group, return_inverse=True)
+    return ranks, np.argsort(-host_counts, kind="stable")

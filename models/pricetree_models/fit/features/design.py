@@ -1,4 +1,4 @@
-"""The ridge's design: all about the encoder that needs no price, so that every fold shares it.
+"""The ridge's design: the part of the encoder that needs no price, and that every fold shares.
 
 The folds' encoders then have the same columns, and one encoder can serve all their models.
 """
@@ -17,11 +17,11 @@ from pricetree_models.read.dataset import Dataset
 from pricetree_models.schema.fields import Field
 from pricetree_models.store.prior import PriorTerm
 
-MOST_RIDGE_ROWS = 60_000
+MAX_RIDGE_ROWS = 60_000
 WHOLE_LIST = 10
 """People type a few amenities, and platforms hold dozens. A shorter list than this says "at least these"."""
 
-# The terms that a position gives. A field's own term has the field's name; these cannot, for their spaces.
+# The terms that a position gives. Their leading space keeps them apart from the fields' names.
 SURFACE = " surface"
 DISTANCE = " distance"
 THINNESS = " thinness"
@@ -56,7 +56,7 @@ def lay_out(dataset: Dataset, hosts: Array, folds: Array, prior_terms: dict[str,
     """`hosts` and `folds` are (rows,), each numbered from 0. No host is in two folds."""
     fields = _usable_fields(dataset, prior_terms)
     directory = _directory(dataset, hosts, folds)
-    sample = np.sort(np.random.default_rng(seed).permutation(len(dataset))[:MOST_RIDGE_ROWS])
+    sample = np.sort(np.random.default_rng(seed).permutation(len(dataset))[:MAX_RIDGE_ROWS])
     sampled = dataset if len(sample) == len(dataset) else dataset.take(sample)
 
     shape = None
@@ -101,7 +101,7 @@ def _whole_from(dataset: Dataset, field: Field) -> int:
 
 
 def _directory(dataset: Dataset, hosts: Array, folds: Array) -> Hosts:
-    """All by which a request can be recognised as a training host's."""
+    """The ids by which a request is recognised as a training host's."""
     schema = dataset.schema
     slots = np.array([schema.slot_of(role) for role in ("host", "id", "latitude", "longitude")], np.int32)
     if not schema.policy.stable_ids:

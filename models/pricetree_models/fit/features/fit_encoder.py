@@ -14,7 +14,7 @@ from pricetree_models.fit.features.design import Design
 from pricetree_models.fit.features.ridge import INTERCEPT_SCALE, cross_fitting_weights, fit_ridge
 from pricetree_models.fit.weights import unit_of
 
-_LARGEST_DEVIATION = 3  # Of a log price from the median: twenty times.
+_MAX_DEVIATION = 3  # Of a log price from the median: twenty times.
 _HOST_SCALE = 1.0
 GAP_SCALE = 0.5
 # A market may also stretch or shrink the prior's effects: each by itself, and all together.
@@ -42,7 +42,7 @@ def fit_encoder(design: Design, target: Array, rows: Array, start: Start | None,
     `trust` is as in `TrainingData`.
     """
     unit = unit_of(target[rows], design.dataset.schema.policy)
-    scaled = np.clip((target - np.median(target[rows])) / unit, -_LARGEST_DEVIATION, _LARGEST_DEVIATION)
+    scaled = np.clip((target - np.median(target[rows])) / unit, -_MAX_DEVIATION, _MAX_DEVIATION)
     weights = _fit_weights(design, scaled, rows, start, trust)
     return build_encoder(design, {term: unit * by_set for term, by_set in weights.items()}, scaled, rows)
 
@@ -90,7 +90,7 @@ def residuals_after_own_effects(
     blocks = [*_scaled_bases(design), sparse.csr_array(_STRETCH_SCALE * prior_effects), nuisance_inputs(design)]
     inputs = sparse.hstack([block[rows] for block in blocks], "csr", np.float32)
     remainders = np.column_stack([(target[design.sample] - start.estimates)[rows] for start in starts])
-    remainders = np.clip(remainders - np.median(remainders, axis=0), -_LARGEST_DEVIATION, _LARGEST_DEVIATION)
+    remainders = np.clip(remainders - np.median(remainders, axis=0), -_MAX_DEVIATION, _MAX_DEVIATION)
     set_weights = np.tile(weights[:, None], len(starts))
     coefficients = fit_ridge(inputs, remainders, set_weights, lowest=np.full(inputs.shape[1], -np.inf))
     return np.asarray(remainders - inputs @ coefficients)

@@ -16,7 +16,7 @@ SURFACE_GRIDS = 6
 FIRST_DENSITY_GRID = 2
 """Density is measured on the grids from this one on. The coarsest reach as far as a request may lie."""
 _GRID_SHIFT = 0.37  # Of a cell, from each grid to the next.
-_LEAST_RADIUS_KM = 0.2
+_MIN_RADIUS_KM = 0.2
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def survey(positions: Array, hosts: Array, folds: Array, fold_count: int) -> Mar
     cell_km = np.array(CELLS_KM)
     shifts = _GRID_SHIFT * np.arange(len(cell_km))
     kilometres = np.hypot(*Grids(origin, cell_km, shifts).project(positions).T)
-    grids = Grids(origin, cell_km, shifts, radius_km=float(np.nanmedian(kilometres)) + _LEAST_RADIUS_KM)
+    grids = Grids(origin, cell_km, shifts, radius_km=float(np.nanmedian(kilometres)) + _MIN_RADIUS_KM)
 
     corners, shares = corner_shares(grids, positions, FIRST_DENSITY_GRID, len(cell_km))
     is_counted = located[:, None] & (folds[:, None] != np.arange(fold_count + 1))
@@ -50,7 +50,7 @@ def survey(positions: Array, hosts: Array, folds: Array, fold_count: int) -> Mar
     density = (shares.T @ weights) / cell_km[grids.grid_of(corners), None]
 
     own_density = (shares @ density)[np.arange(len(folds)), folds]
-    thinness = np.where(located, -np.log(own_density + ops.LEAST_DENSITY), np.nan)
+    thinness = np.where(located, -np.log(own_density + ops.MIN_DENSITY), np.nan)
     usual = float(np.nanmedian(thinness))
     return MarketShape(grids, corners, density, kilometres / grids.radius_km, thinness - usual, usual)
 

@@ -44,7 +44,7 @@ def fit_ridge(design: sparse.csr_array, target: Array, weights: Array, lowest: A
 
 
 def _conjugate_gradients(design: sparse.csr_array, weights: Array, descent: Array, preconditioner: Array) -> Array:
-    """The step towards the least of the weighted squares, (inputs, sets).
+    """The step towards the weighted least-squares solution, (inputs, sets).
 
     All sets take their steps together. scikit-learn would pass over the design once for each.
     """

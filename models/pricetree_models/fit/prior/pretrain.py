@@ -10,28 +10,36 @@ from pricetree_models.arrays import Array
 from pricetree_models.encode.hosts import HOST
 from pricetree_models.errors import CannotTrain, Option
 from pricetree_models.fit.algorithms.auto import CONSTRAINED_SHARE
+from pricetree_models.fit.algorithms.specs import AUTO, EstimatorSpec
 from pricetree_models.fit.features.design import Design, lay_out
 from pricetree_models.fit.parallel import run_in_parallel, single_threaded
-from pricetree_models.fit.prior.common_words import CommonWords
 from pricetree_models.fit.prior.joint_ridge import fit_joint_ridge
 from pricetree_models.fit.prior.prior_trees import TreeExamples, fit_prior_trees, market_examples, tree_columns
-from pricetree_models.fit.prior.small_markets import error_quantiles, sample_errors
 from pricetree_models.fit.prior.source_market import Market
-from pricetree_models.fit.prior.vocabulary import blank_terms
+from pricetree_models.fit.prior.vocabulary import CommonWords, blank_terms
+from pricetree_models.fit.validation.folds import FoldData
+from pricetree_models.fit.validation.plan import prepare
+from pricetree_models.fit.validation.request_kinds import RequestKind, as_request
 from pricetree_models.fit.weights import host_weights
 from pricetree_models.progress import Progress, no_progress
 from pricetree_models.store.prior import Prior, PriorTerm
 
-LEAST_MARKETS = 2
+MIN_MARKETS = 2
 GROUPS = 5
 _HOST_WEIGHT_POWER = 0.6
 _FITTING = "Fitting the shared effects"
+
+# The errors of small markets are measured on samples of markets that their variant never saw.
+SAMPLE_HOSTS = 20
+SAMPLES = 3
+_TESTED_HOSTS = 300
+QUANTILES = 201
 
 
 def pretrain(
     name: str, markets: Sequence[Market], words: CommonWords, progress: Progress = no_progress, jobs: int = -1
 ) -> Prior:
-    if len(markets) < LEAST_MARKETS:
+    if len(markets) < MIN_MARKETS:
         raise CannotTrain(
             "A prior holds what markets have in common, so it takes two or more that are large enough, not "
             f"{len(markets)}. Give a file for each, or split one with ",
@@ -77,10 +85,10 @@ def pretrain(
             small_market_errors=np.empty((0, 0)),
         )
         trials = [
-            partial(sample_errors, market, prior, int(group)) for market, group in zip(markets, groups, strict=True)
+            partial(_sample_errors, market, prior, int(group)) for market, group in zip(markets, groups, strict=True)
         ]
         errors = run_in_parallel(trials, jobs, "Measuring the error in small markets", progress)
-    return replace(prior, small_market_errors=error_quantiles(np.hstack(errors)))
+    return replace(prior, small_market_errors=_error_quantiles(np.hstack(errors)))
 
 
 def _design(market: Market, blank: dict[str, PriorTerm]) -> Design:
@@ -100,7 +108,7 @@ def _row_weights(designs: Sequence[Design]) -> list[Array]:
 
 
 def _leaving_room_for_trees(terms: dict[str, PriorTerm], constrained: set[str]) -> dict[str, PriorTerm]:
-    """See `CONSTRAINED_SHARE`."""
+    """Shrinks the effects that monotone trees can only add to; see `CONSTRAINED_SHARE`."""
     return {
         name: replace(term, weights=term.weights * np.float32(CONSTRAINED_SHARE)) if name in constrained else term
         for name, term in terms.items()
@@ -122,3 +130,31 @@ def _tree_examples(
     inputs, remainders, row_weights = map(np.concatenate, zip(*by_market, strict=True))
     markets = np.arange(len(designs)).repeat([len(market_inputs) for market_inputs, _, _ in by_market])
     return TreeExamples(inputs, remainders, row_weights, markets)
+
+
+def _sample_errors(market: Market, prior: Prior, variant: int) -> Array:
+    """(kinds of request, tested listings): actual less estimated log price, with one listing for each host."""
+    plan = market.plan
+    rng = np.random.default_rng(0)
+    errors = [np.empty((len(RequestKind), 0))]
+    for _ in range(SAMPLES):
+        shuffled = rng.permutation(len(plan.hosts))
+        _, first_of_each_host = np.unique(plan.hosts[shuffled], return_index=True)
+        listings = rng.permutation(shuffled[first_of_each_host])
+        trained, tested = np.split(listings[: SAMPLE_HOSTS + _TESTED_HOSTS], [SAMPLE_HOSTS])
+        if not len(tested) or len(np.unique(plan.values[trained])) < SAMPLE_HOSTS / 2:
+            continue
+        small = replace(prepare(plan.dataset.take(trained), None, 0, prior), variant=variant)
+        data = FoldData.build(small, None, private=False)
+        model = data.fit("price", EstimatorSpec.default(AUTO))
+        encoded = data.encoder.encode(plan.dataset.batch.take(tested))
+        requests = [as_request(kind, encoded, tested, plan, data.training.masker) for kind in RequestKind]
+        errors.append(np.array([plan.scaled[tested] - model.predict(rows)[:, 0] for rows in requests]))
+    return np.hstack(errors)
+
+
+def _error_quantiles(errors: Array) -> Array:
+    """(kinds of request, quantiles), of all markets' errors together. It has none if no market was large enough."""
+    if not errors.size:
+        return errors
+    return np.ascontiguousarray(np.quantile(errors, np.linspace(0, 1, QUANTILES), axis=1).T)

@@ -15,11 +15,11 @@ from pricetree_models.fit.validation.plan import CrossValidationPlan
 from pricetree_models.read.read_report import ReadReport, Tally
 from pricetree_models.store.calendar_card import CalendarCard, Event, NightScores
 
-_MOST_EVENTS = 12
-_LEAST_LISTED_EVENT = 1.03
+_MAX_EVENTS = 12
+_MIN_LISTED_EVENT = 1.03
 # Noise lowers dates as often as it raises them, so the lowest twentieth show its size.
 _NOISE_LEVEL = 0.05
-_LEAST_EVENT_OVER_NOISE = 4
+_MIN_EVENT_OVER_NOISE = 4
 _FACTOR_DECIMALS = 3
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
@@ -71,9 +71,9 @@ def _events(seasons: Seasons) -> list[Event]:
         for days in find_events(effects)
     ]
     noise = -np.quantile(effects, _NOISE_LEVEL)
-    least_factor = max(_LEAST_LISTED_EVENT, _factor(_LEAST_EVENT_OVER_NOISE * noise))
-    events = [event for event in events if event.factor >= least_factor]
-    largest = sorted(events, key=lambda event: -event.factor)[:_MOST_EVENTS]
+    min_factor = max(_MIN_LISTED_EVENT, _factor(_MIN_EVENT_OVER_NOISE * noise))
+    events = [event for event in events if event.factor >= min_factor]
+    largest = sorted(events, key=lambda event: -event.factor)[:_MAX_EVENTS]
     return sorted(largest, key=lambda event: event.first_date)
 
 

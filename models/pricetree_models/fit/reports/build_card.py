@@ -7,7 +7,9 @@ from importlib.metadata import version as installed_version
 import numpy as np
 import xgboost
 
+from pricetree_models.estimators.predictor import Predictor
 from pricetree_models.fit.algorithms.specs import AUTO, EstimatorSpec
+from pricetree_models.fit.prior.start import encode_sample
 from pricetree_models.fit.reports.example_request import example_request
 from pricetree_models.fit.reports.known_labels import known_labels
 from pricetree_models.fit.reports.surrogate import Surrogates
@@ -22,6 +24,8 @@ from pricetree_models.store.evaluation import Evaluation
 
 _LIBRARIES = ("pricetree", "numpy", "scipy", "scikit-learn", "numba")
 _PLACEHOLDER_EXAMPLES = 3
+
+_SHARE_DECIMALS = 3
 
 
 def build_card(
@@ -96,4 +100,24 @@ def _provenance(
         options=vars(options) | {"params": params, "prior": prior.name if prior else "none"},
         prior=prior,
         libraries=libraries,
+    )
+
+
+def prior_use(plan: CrossValidationPlan, final: FoldData, predictor: Predictor) -> PriorUse | None:
+    """Which prior a version started from, and how far its own market moved it."""
+    prior = plan.prior
+    start = plan.start
+    if prior is None or start is None:
+        return None
+    left_out = () if start.variant == prior.whole else prior.groups[start.variant]
+    estimates = predictor.behind("price").raw(encode_sample(plan.design, final.encoder))[:, 0]
+    local_variance = np.var(estimates - start.estimates)
+    total_variance = local_variance + np.var(start.estimates)
+    schema = plan.dataset.schema
+    local_fields = final.features(schema, local_only=True)
+    return PriorUse(
+        name=prior.name,
+        markets=[market for market in prior.markets if market not in left_out],
+        local_share=round(float(local_variance / total_variance), _SHARE_DECIMALS) if total_variance else 0.0,
+        fields=[name for name in final.features(schema) if name not in local_fields],
     )

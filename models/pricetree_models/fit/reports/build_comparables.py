@@ -12,7 +12,7 @@ from pricetree_models.schema.fields import Task
 from pricetree_models.store.comparables import GRID_DEGREES, Comparables, Owners, Trait
 from pricetree_models.store.insights import Insights
 
-_MOST_TRAITS = 6  # Where the schema names no traits, rows are compared on so many of the most important fields.
+_MAX_TRAITS = 6  # Where the schema names no traits, rows are compared on so many of the most important fields.
 _CENTRE_DECIMALS = 3  # Enough for the centre of a square of the grid.
 
 
@@ -52,7 +52,7 @@ def build_comparables(plan: CrossValidationPlan, encoder: Encoder, insights: Ins
 
 
 def _owners(dataset: Dataset, rows: Array) -> Owners:
-    """Not from the plan's hosts, which may be told by position: a listing left out would give that position away."""
+    """By the file's ids alone. The plan also groups rows by position, which leaving a listing out would reveal."""
     hosts = dataset.values_of_role("host")
     listing_ids = dataset.values_of_role("id")
     has_both = np.isfinite(hosts) & np.isfinite(listing_ids) & dataset.schema.policy.stable_ids
@@ -61,7 +61,7 @@ def _owners(dataset: Dataset, rows: Array) -> Owners:
 
 
 def _minimum_stay(dataset: Dataset) -> list[Trait]:
-    """A trait that is shown and parts the market in two, but costs nothing. None where the file does not give it."""
+    """The minimum stay, which sets long stays apart but adds no distance. None where the file does not give it."""
     long_stay = dataset.schema.policy.long_stay
     if not long_stay or np.isnan(dataset.values(long_stay.field)).all():
         return []
@@ -80,7 +80,7 @@ def _traits(dataset: Dataset, fields_by_importance: list[str]) -> list[Trait]:
         names = [name for name in fixed_costs if name in fields_by_importance]
     else:
         # A position is no field of its own, and counts by its distance.
-        names = [name for name in fields_by_importance if name in dataset.schema.by_name][:_MOST_TRAITS]
+        names = [name for name in fields_by_importance if name in dataset.schema.by_name][:_MAX_TRAITS]
     traits = []
     for name in names:
         field = dataset.schema.by_name[name]

@@ -6,14 +6,13 @@ from pricetree_models.arrays import Array
 from pricetree_models.evaluate.baselines import BaselineAnswers
 from pricetree_models.evaluate.drift import profiles
 from pricetree_models.evaluate.outcomes import Outcomes
-from pricetree_models.fit.algorithms.decision_tree import LEAST_PRIVATE_ROWS
-from pricetree_models.fit.reports.field_effects import field_effects
-from pricetree_models.fit.reports.importances import rank_fields, shap_samples
+from pricetree_models.fit.algorithms.decision_tree import MIN_PRIVATE_ROWS
+from pricetree_models.fit.reports.importances import field_effects, rank_fields, shap_samples
 from pricetree_models.fit.reports.price_map import NO_MAP, named_places, price_map
-from pricetree_models.fit.reports.value_steps import value_steps
 from pricetree_models.fit.validation.cross_validation import Fits
 from pricetree_models.fit.validation.out_of_fold import Calibrated
 from pricetree_models.fit.validation.plan import CrossValidationPlan
+from pricetree_models.read.dataset import Dataset
 from pricetree_models.schema.fields import Task
 from pricetree_models.store.insights import Effect, Insights
 from pricetree_models.store.version import SurrogateTree
@@ -21,6 +20,11 @@ from pricetree_models.store.version import SurrogateTree
 _HISTOGRAM_BINS = 28
 _HISTOGRAM_QUANTILES = (0.005, 0.995)  # A few wild prices must not squeeze the rest into one square.
 _HISTOGRAM_MARGIN = 0.04  # Of that range, on each side.
+
+_STEPS = (1.0, 0.5, 0.25, 0.1, 0.05, 0.01, 0.001)
+# A value may miss its multiple as a float32 does, but never by a visible share of the step.
+_RELATIVE_ROUNDING = 2e-7
+_MAX_SHARE_OF_STEP = 1e-3
 
 
 def build_insights(
@@ -58,7 +62,7 @@ def build_insights(
         fit_edges=fit_edges,
         fit_counts=fit_counts,
         places=named_places(plan.dataset),
-        steps=value_steps(plan.dataset),
+        steps=_value_steps(plan.dataset),
     )
 
 
@@ -72,5 +76,27 @@ def _actual_against_estimate(outcomes: Outcomes, private: bool) -> tuple[list[fl
     edges = np.linspace(low - margin, high + margin, _HISTOGRAM_BINS + 1)
     counts, _, _ = np.histogram2d(actual.clip(edges[0], edges[-1]), estimates.clip(edges[0], edges[-1]), edges)
     if private:
-        counts[counts < LEAST_PRIVATE_ROWS] = 0
+        counts[counts < MIN_PRIVATE_ROWS] = 0
     return target.from_scale(edges).tolist(), counts.astype(int).tolist()
+
+
+def _value_steps(dataset: Dataset) -> dict[str, float | None]:
+    """The steps in which values come, so that a rule can name values that a row can have.
+
+    For each number that need not be whole: the widest step that fits all its values, if any does.
+    """
+    steps = {}
+    for field in dataset.schema.fields:
+        if field.kind != "number" or field.whole or field.role:
+            continue
+        values = dataset.values(field.name)
+        distinct = np.unique(values[~np.isnan(values)])
+        quantity = dataset.schema.policy.quantities.get(field.name)
+        widest = quantity.step if quantity and quantity.step else _STEPS[0]
+        steps[field.name] = next((step for step in _STEPS if step <= widest and _fits(step, distinct)), None)
+    return steps
+
+
+def _fits(step: float, values: Array) -> bool:
+    misses = np.abs(np.rint(values / step) * step - values)
+    return bool((misses <= np.minimum(_RELATIVE_ROUNDING * np.abs(values), _MAX_SHARE_OF_STEP * step)).all())

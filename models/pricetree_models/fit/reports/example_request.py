@@ -15,7 +15,7 @@ from pricetree_models.schema.fields import Field
 _NEARBY_KILOMETRES = 2
 _OFFSET_DEGREES = 0.0012  # Moves the example off the rounded position, by about a street or two.
 _POSITION_DECIMALS = 4
-_LARGEST_EXACT_INTEGER = 2**53
+_MAX_EXACT_INTEGER = 2**53
 
 
 def example_request(dataset: Dataset, features: list[str], labels: dict[str, list[str]]) -> dict[str, Any]:
@@ -66,7 +66,7 @@ def _typical_value(dataset: Dataset, field: Field, is_typical: Array, labels: di
 
     if field.kind == "number":
         median = np.quantile(given, 0.5, method="lower")
-        is_whole = median.is_integer() and abs(median) < _LARGEST_EXACT_INTEGER
+        is_whole = median.is_integer() and abs(median) < _MAX_EXACT_INTEGER
         return int(median) if is_whole else float(median)
     if field.kind == "flag":
         return bool(_commonest(given))
@@ -81,6 +81,6 @@ def _typical_value(dataset: Dataset, field: Field, is_typical: Array, labels: di
 
 
 def _commonest(values: Array) -> Any:
-    """The commonest value, or of a table the commonest row."""
+    """The commonest value, or for a 2-D array the commonest row."""
     distinct, counts = np.unique(values, axis=0, return_counts=True)
     return distinct[counts.argmax()]

@@ -1,22 +1,33 @@
-"""How much each field matters: by mean absolute SHAP value, by split gain, and by permutation importance."""
+"""How much each field matters, by SHAP value, split gain and permutation, and how the estimate moves with it."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from pricetree_models.arrays import Array
+from pricetree_models.encode.column import Column
 from pricetree_models.estimators.model import Model, outputs
 from pricetree_models.estimators.predictor import Predictor
 from pricetree_models.estimators.trees import LEAF, Trees
 from pricetree_models.explain.shap.attribution import Attributor
 from pricetree_models.fit.algorithms.training_data import TrainingData
+from pricetree_models.fit.binning import bin_tops
 from pricetree_models.fit.features.masking import FeatureMasker
 from pricetree_models.fit.validation.cross_validation import Fits
 from pricetree_models.schema.fields import Task
-from pricetree_models.store.insights import Importance, Method
+from pricetree_models.store.insights import Effect, Importance, Method
 
 _BACKGROUND_ROWS = 24  # Sampled SHAP's cost for each request grows with them.
 _EXPLAINED_ROWS = {"exact_shap": 800, "sampled_shap": 40}  # For a model of one output. Sampling is far slower.
+
+# The report draws a chart for each field, with a bar for each value.
+_MAX_FIELDS = 8
+_MAX_VALUES = 10
+_NUMBER_BINS = 8  # For a number with more values than that.
+
+# A mean needs this many rows, or in a small sample a tenth of them.
+_MIN_ROWS = 5
+_SMALL_SAMPLE_DIVISOR = 10
 
 
 class ShapSample(NamedTuple):
@@ -121,3 +132,63 @@ def _ranked(groups: list[str], importances: Array, spreads: Array | None = None)
         )
         for index in np.argsort(-importances, kind="stable")
     ]
+
+
+class _Level(NamedTuple):
+    """One value of a field, or one bin of values."""
+
+    name: str
+    rows: Array
+    """(rows,): whether each row has it."""
+
+
+def field_effects(training: TrainingData, shap: ShapSample) -> list[Effect]:
+    """A field's mean SHAP value for each of its values or bins.
+
+    For the most important numbers, labels and flags.
+    """
+    least_rows = min(_MIN_ROWS, len(shap.rows) // _SMALL_SAMPLE_DIVISOR)
+    effects = []
+    for group in np.argsort(-shap.mean_sizes, kind="stable"):
+        first_column = int(training.masker.firsts[group])
+        column = training.columns[first_column]
+        levels = _levels(column, shap.rows[:, first_column])
+        levels = [level for level in levels if np.count_nonzero(level.rows) >= least_rows]
+        if len(levels) > 1:
+            means = [shap.values[level.rows, group].mean() for level in levels]
+            effects.append(Effect(field=column.field, values=[level.name for level in levels], effects=means))
+    return effects[:_MAX_FIELDS]
+
+
+def _levels(column: Column, values: Array) -> list[_Level]:
+    """Empty for a field that no chart of one axis can show, such as a text or the position."""
+    given = values[~np.isnan(values)]
+    if column.kind not in ("number", "label", "flag") or column.field != column.group or not len(given):
+        return []
+    if column.kind == "number":
+        tops = bin_tops(given, _NUMBER_BINS, max_distinct=_MAX_VALUES)
+        bins = np.searchsorted(tops, values)  # A missing value lands beyond the last bin.
+        members = [bins == index for index in range(len(tops))]
+        return [_Level(_range_name(values[rows], column.offset), rows) for rows in members]
+    distinct, counts = np.unique(given, return_counts=True)
+    commonest = distinct[np.argsort(-counts, kind="stable")[:_MAX_VALUES]]
+    return [_Level(_label_name(column, value), values == value) for value in np.sort(commonest)]
+
+
+def _range_name(values: Array, offset: float) -> str:
+    low = _number_name(values.min(), offset)
+    high = _number_name(values.max(), offset)
+    return low if low == high else f"{low} to {high}"
+
+
+def _number_name(value: float, offset: float) -> str:
+    """To four digits, before the column's offset is added back."""
+    rounded = float(f"{value:.4g}")
+    return f"{rounded + offset:.15g}"
+
+
+def _label_name(column: Column, value: float) -> str:
+    labels = [label for label, rank in column.ranks.items() if rank == value]
+    if not labels:  # A flag.
+        return "true" if value else "false"
+    return labels[0] if len(labels) == 1 else "rarer ones"

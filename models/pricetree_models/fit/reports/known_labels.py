@@ -10,7 +10,7 @@ from pricetree_models.fit.features.design import Design
 from pricetree_models.read.dataset import Dataset
 from pricetree_models.schema.fields import Field
 
-_MOST_TAGS = 300  # They are stored in the card, and a city's free-form amenities run to thousands.
+_MAX_TAGS = 300  # They are stored in the card, and a city's free-form amenities run to thousands.
 
 
 def known_labels(design: Design, encoder: Encoder) -> dict[str, list[str]]:
@@ -22,7 +22,7 @@ def known_labels(design: Design, encoder: Encoder) -> dict[str, list[str]]:
             has_weight = set(basis.codes.tolist())
             tags = list(design.dataset.names.get(field.name, {}).values())
             codes = dict.fromkeys([*codes_of(field, tags).tolist(), *_commonest_first(basis)])
-            labels[field.name] = [basis.names[code] for code in codes if code in has_weight][:_MOST_TAGS]
+            labels[field.name] = [basis.names[code] for code in codes if code in has_weight][:_MAX_TAGS]
         elif field.kind == "label" and not design.bases[field.name].given.any():
             basis = design.bases[field.name]
             labels[field.name] = [basis.names[code] for code in _commonest_first(basis)]
@@ -30,7 +30,7 @@ def known_labels(design: Design, encoder: Encoder) -> dict[str, list[str]]:
 
 
 def _commonest_first(basis: Basis) -> list[int]:
-    """Its codes. For a field that the market lacks, the shares are those of the prior's markets."""
+    """The term's codes. For a field that the market lacks, the shares are those of the prior's markets."""
     return list(basis.codes[np.argsort(-basis.means, kind="stable")].tolist())
 
 

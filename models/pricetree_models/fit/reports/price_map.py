@@ -6,7 +6,7 @@ import numpy as np
 
 from pricetree_models.arrays import Array
 from pricetree_models.encode.meridian import on_earth, unwrapped
-from pricetree_models.fit.algorithms.decision_tree import LEAST_PRIVATE_ROWS
+from pricetree_models.fit.algorithms.decision_tree import MIN_PRIVATE_ROWS
 from pricetree_models.fit.validation.plan import CrossValidationPlan
 from pricetree_models.read.dataset import Dataset
 from pricetree_models.store.comparables import GRID_DEGREES
@@ -14,10 +14,10 @@ from pricetree_models.store.insights import Cell, Place
 
 _COARSE_DECIMALS = 2  # About a kilometre.
 _EXTENT_QUANTILES = (0.01, 0.99)  # A stray position must not set the map's extent.
-_MOST_CELLS_ACROSS = 48
+_MAX_CELLS_ACROSS = 48
 _CELLS_ACROSS_PER_ROOT_ROW = 0.45  # Evenly spread listings then come five to a cell.
-_LEAST_LONGITUDE_SCALE = 0.05  # Keeps a cell's width finite at the poles.
-_MOST_PLACES = 60
+_MIN_LONGITUDE_SCALE = 0.05  # Keeps a cell's width finite at the poles.
+_MAX_PLACES = 60
 _PLACE_DECIMALS = 3  # About 100 metres.
 
 
@@ -57,7 +57,7 @@ def price_map(plan: CrossValidationPlan, estimates: Array) -> PriceMap:
     cells = [
         _cell(centre, plan.values[rows], estimates[rows])
         for centre, rows in zip(centres, rows_of_square, strict=True)
-        if len(rows) >= LEAST_PRIVATE_ROWS
+        if len(rows) >= MIN_PRIVATE_ROWS
     ]
     height, width = cell_degrees
     return PriceMap(cells, (height, width))
@@ -73,9 +73,9 @@ def named_places(dataset: Dataset) -> list[Place]:
     names = dataset.labels(dataset.schema.by_name["neighbourhood"])
     distinct, counts = np.unique(codes[~np.isnan(codes)], return_counts=True)
     places = []
-    for index in np.argsort(-counts, kind="stable")[:_MOST_PLACES]:
+    for index in np.argsort(-counts, kind="stable")[:_MAX_PLACES]:
         code = distinct[index]
-        if counts[index] >= LEAST_PRIVATE_ROWS and code in names:
+        if counts[index] >= MIN_PRIVATE_ROWS and code in names:
             latitudes, longitudes = positions[located[codes == code]].T
             middle = np.array([[np.median(latitudes), np.median(unwrapped(longitudes))]])
             latitude, longitude = on_earth(middle)[0].round(_PLACE_DECIMALS)
@@ -92,10 +92,10 @@ def _located(positions: Array) -> Array:
 def _cell_degrees(positions: Array) -> Array:
     """The height and width of a cell that is square on the ground."""
     latitudes, _ = positions.T
-    longitude_scale = max(np.cos(np.radians(np.median(latitudes))), _LEAST_LONGITUDE_SCALE)
+    longitude_scale = max(np.cos(np.radians(np.median(latitudes))), _MIN_LONGITUDE_SCALE)
     ground_per_degree = np.array([1, longitude_scale])
     extent = np.ptp(np.quantile(positions, _EXTENT_QUANTILES, axis=0), axis=0) * ground_per_degree
-    cells_across = min(_MOST_CELLS_ACROSS, _CELLS_ACROSS_PER_ROOT_ROW * len(positions) ** 0.5)
+    cells_across = min(_MAX_CELLS_ACROSS, _CELLS_ACROSS_PER_ROOT_ROW * len(positions) ** 0.5)
     side = max(extent.max() / cells_across, GRID_DEGREES)
     return np.asarray(side / ground_per_degree)
 

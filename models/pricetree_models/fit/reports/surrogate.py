@@ -11,7 +11,7 @@ from sklearn.metrics import accuracy_score, r2_score
 from pricetree_models.arrays import Array
 from pricetree_models.estimators.predictor import Predictor
 from pricetree_models.estimators.trees import Trees
-from pricetree_models.fit.algorithms.decision_tree import LEAST_PRIVATE_ROWS, grow_tree
+from pricetree_models.fit.algorithms.decision_tree import MIN_PRIVATE_ROWS, grow_tree
 from pricetree_models.fit.algorithms.pruning import without_idle_splits
 from pricetree_models.fit.algorithms.training_data import Params, TrainingData
 from pricetree_models.fit.validation.folds import FoldData
@@ -22,7 +22,7 @@ from pricetree_models.store.card import Fidelity
 from pricetree_models.store.version import SurrogateTree
 
 _DEPTH = 4  # At most sixteen rules, which a person will still read.
-_MOST_ROWS = 50_000
+_MAX_ROWS = 50_000
 _LEAF_DIVISOR = 200  # A rule covers at least one in so many rows.
 _FIDELITY_FOLDS = 4
 _CLOSE = 0.25  # A leaf gets a price right if it is within this share of the leaf's estimate.
@@ -44,7 +44,7 @@ def fit_surrogates(predictor: Predictor, data: FoldData) -> Surrogates:
         if isinstance(model, Trees) and model.kind == "single":
             tree = model
         else:
-            relabelled = _relabelled(data.training.sample(_MOST_ROWS), task, predictor)
+            relabelled = _relabelled(data.training.sample(_MAX_ROWS), task, predictor)
             tree = without_idle_splits(grow_tree(relabelled, _params(relabelled)), relabelled)
             fidelity[task] = _fidelity(relabelled, task, predictor)
         trees[task] = SurrogateTree(tree, _confidence(tree, task, predictor.target, data))
@@ -61,10 +61,10 @@ def _relabelled(training: TrainingData, task: Task, predictor: Predictor) -> Tra
 
 
 def _params(training: TrainingData) -> Params:
-    least_leaf = max(len(training) // _LEAF_DIVISOR, training.policy.least_surrogate_leaf, 1)
+    min_leaf = max(len(training) // _LEAF_DIVISOR, training.policy.min_surrogate_leaf, 1)
     if training.private:
-        least_leaf = max(least_leaf, LEAST_PRIVATE_ROWS)
-    return {"criterion": "gini", "max_depth": _DEPTH, "min_samples_split": 2, "min_samples_leaf": least_leaf}
+        min_leaf = max(min_leaf, MIN_PRIVATE_ROWS)
+    return {"criterion": "gini", "max_depth": _DEPTH, "min_samples_split": 2, "min_samples_leaf": min_leaf}
 
 
 def _fidelity(relabelled: TrainingData, task: Task, predictor: Predictor) -> Fidelity:

@@ -39,7 +39,7 @@ class _Scale(NamedTuple):
 
 
 def choose_landmarks(dataset: Dataset, panel: Panel, seed: int) -> Landmarks:
-    """No price has a say, so every fold can share them."""
+    """They are chosen without prices, so every fold can share them."""
     random = np.random.default_rng(seed)
     weights = panel.weights.sum(axis=1, dtype=float) + np.finfo(float).eps
     count = min(_LANDMARKS, len(weights))

@@ -16,8 +16,8 @@ _ROBUST_ROUNDS = 4
 _BACKFITTING_ROUNDS = 2
 _TINY_WEIGHT = 1e-6  # Of an interpolated day: it counts only where no real day is near.
 
-_HALF_TRUSTED_WEIGHT = 3  # A day with this many hosts has half of its deviation believed.
-_LEAST_NOISE = 0.002  # Of log price. Smaller events would not move a price by a whole unit.
+_HALF_TRUSTED_WEIGHT = 3  # With this many hosts, a day's deviation is shrunk by half.
+_MIN_NOISE = 0.002  # Of log price. Smaller events would not move a price by a whole unit.
 # In multiples of the noise: where a day stops shaping the season, and where it starts to be an event.
 _OUTLIER_FROM = 4
 _EVENT_FROM = 1.5
@@ -36,7 +36,7 @@ def decompose(curves: Array, support: Array, nightly: bool) -> Array:
     for _ in range(_ROBUST_ROUNDS):
         season, weekday = _season_and_weekday(filled[:1], weights)
         remainder = (filled[:1] - season - weekday)[0]
-        noise = max(np.median(np.abs(remainder[support > 0])), _LEAST_NOISE)
+        noise = max(np.median(np.abs(remainder[support > 0])), _MIN_NOISE)
         weights = trust / (1 + (remainder / (_OUTLIER_FROM * noise)) ** 2)
 
     season, weekday = _season_and_weekday(filled, weights)

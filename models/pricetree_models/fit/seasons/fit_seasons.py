@@ -4,13 +4,12 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d
 
 from pricetree_models.arrays import Array
-from pricetree_models.estimators.seasons import EVENT, Curves, Seasons, mix_effects
+from pricetree_models.estimators.seasons import ERROR_LEVELS, EVENT, Curves, Seasons, mix_effects
 from pricetree_models.evaluate.paired import margin_of_mean
 from pricetree_models.fit.seasons.choose_landmarks import choose_landmarks, kernel_among
-from pricetree_models.fit.seasons.decomposition import decompose
+from pricetree_models.fit.seasons.decomposition import decompose, interpolated, smoothed
 from pricetree_models.fit.seasons.events import fixed_days
-from pricetree_models.fit.seasons.night_errors import error_quantiles, unchanged_shares
-from pricetree_models.fit.seasons.panel import Panel
+from pricetree_models.fit.seasons.panel import Panel, daily_means
 from pricetree_models.fit.seasons.shared_curves import RawCurves, fit_mean_curve, fit_shared_curves, whitening_of
 from pricetree_models.fit.validation.plan import CrossValidationPlan
 from pricetree_models.progress import Progress
@@ -18,6 +17,9 @@ from pricetree_models.progress import Progress
 _STEP = "Fitting the seasons"
 _SCRAPE_REACH_DAYS = 50  # Files that are a quarter apart still show the season between them.
 _NEEDED_SHARE_OF_MARGIN = 0.5  # About one standard error.
+
+_HALF_TRUSTED_WEIGHT = 10  # Quantiles take more hosts than a mean does.
+_SAME_PRICE = 1e-4  # In log price.
 
 
 def fit_seasons(plan: CrossValidationPlan, panel: Panel, progress: Progress) -> Seasons:
@@ -71,4 +73,32 @@ def _finish(raw: RawCurves, panel: Panel, similarities: Array) -> Curves:
     """Splits the curves into their effects, and measures their errors."""
     effects = decompose(raw.curves, panel.weights.sum(axis=0), panel.nightly).astype(np.float32)
     estimates = mix_effects(effects, raw.loadings, raw.mean_mix, similarities).sum(axis=1)
-    return Curves(effects, raw.loadings, raw.mean_mix, error_quantiles(panel, estimates), unchanged_shares(panel))
+    return Curves(effects, raw.loadings, raw.mean_mix, _error_quantiles(panel, estimates), _unchanged_shares(panel))
+
+
+def _error_quantiles(panel: Panel, estimates: Array) -> Array:
+    """How far single nights stray from their curves, date by date, since hosts disagree most at the peaks.
+
+    (ERROR_LEVELS, days). `estimates` is (listings, days), as the panel's ratios are.
+    """
+    support = panel.weights.sum(axis=0)
+    days = support > 0
+    residuals = np.nan_to_num(panel.ratios - estimates)
+    quantiles = np.zeros((len(ERROR_LEVELS), len(support)))
+    quantiles[:, days] = np.quantile(
+        residuals[:, days], ERROR_LEVELS, axis=0, weights=panel.weights[:, days], method="inverted_cdf"
+    )
+    return _pooled(quantiles, support)
+
+
+def _unchanged_shares(panel: Panel) -> Array:
+    """(days,): the share of listings that ask just their typical price."""
+    shares = daily_means(np.abs(panel.ratios) < _SAME_PRICE, panel.weights)
+    return np.asarray(_pooled(shares[None], panel.weights.sum(axis=0))[0])
+
+
+def _pooled(curves: Array, support: Array) -> Array:
+    """(curves, days). A day with few hosts leans on the days around it."""
+    filled = interpolated(curves, support > 0)
+    trust = support / (support + _HALF_TRUSTED_WEIGHT)
+    return np.asarray(trust * filled + (1 - trust) * smoothed(filled, trust), np.float32)

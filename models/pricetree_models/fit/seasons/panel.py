@@ -15,16 +15,16 @@ from pricetree_models.fit.weights import host_weights
 from pricetree_models.read.calendars.dated_prices import DatedPrices
 from pricetree_models.read.checks.calendar_as_listings import USE_SNAPSHOTS
 
-LEAST_HOSTS = 3
+MIN_HOSTS = 3
 """With fewer, a date's mean would be noise, and would show what those hosts ask."""
 
-_MOST_LISTINGS = 20_000  # More add nothing to a few curves.
-_LEAST_VARYING_SHARE = 0.01
-_LEAST_EDGE_SHARE = 0.1  # Of the usual number of hosts. A few open their calendars a year earlier than the rest.
+_MAX_LISTINGS = 20_000  # More add nothing to a few curves.
+_MIN_VARYING_SHARE = 0.01
+_MIN_EDGE_SHARE = 0.1  # Of the usual number of hosts. A few open their calendars a year earlier than the rest.
 # Against the day's median, so that an event that multiplies every price is left whole.
 _CLIPPED_BEYOND = math.log(4)
 PLACEHOLDER_RATIO = 10
-_LEAST_NEAR_SHARE = 0.1  # Fewer may be just the dearest homes, for which 9,999 is not so far off.
+_MIN_NEAR_SHARE = 0.1  # Fewer may be just the dearest homes, for which 9,999 is not so far off.
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class Panel:
     def _medians(self) -> Array:
         """(days,): of the prices near their listing's typical night, as most of a date's may be placeholders."""
         is_near = np.abs(self.ratios) <= math.log(PLACEHOLDER_RATIO)
-        days = is_near.sum(axis=0) > _LEAST_NEAR_SHARE * self.has_price.sum(axis=0)
+        days = is_near.sum(axis=0) > _MIN_NEAR_SHARE * self.has_price.sum(axis=0)
         medians = np.zeros(self.ratios.shape[1], np.float32)
         medians[days] = np.nanmedian(np.where(is_near, self.ratios, np.nan)[:, days], axis=0)
         return medians
@@ -114,21 +114,21 @@ def build_panel(plan: CrossValidationPlan, dated: DatedPrices) -> Panel:
 
 def _sample_rows(dated: DatedPrices, seed: int) -> Array:
     rows = np.flatnonzero(dated.counts())
-    return np.sort(np.random.default_rng(seed).permutation(rows)[:_MOST_LISTINGS])
+    return np.sort(np.random.default_rng(seed).permutation(rows)[:_MAX_LISTINGS])
 
 
 def _require_varying_prices(ratios: Array, hosts: Array) -> None:
     varies = np.nanmax(ratios, axis=1) > np.nanmin(ratios, axis=1)
-    if varies.mean() < _LEAST_VARYING_SHARE:
+    if varies.mean() < _MIN_VARYING_SHARE:
         raise CannotTrain(
             f"The calendar repeats one price on every date, for {np.count_nonzero(~varies):,} of {len(varies):,} "
             "listings, so it shows no seasons. ",
             USE_SNAPSHOTS,
         )
     varying_hosts = len(np.unique(hosts[varies]))
-    if varying_hosts < LEAST_HOSTS:
+    if varying_hosts < MIN_HOSTS:
         raise CannotTrain(
-            f"A market's seasons take {LEAST_HOSTS} hosts who change their prices with the date, and this has "
+            f"A market's seasons take {MIN_HOSTS} hosts who change their prices with the date, and this has "
             f"{varying_hosts}. Add listings, or train without ",
             Option("calendar"),
             ".",
@@ -142,11 +142,11 @@ def _supported_days(ratios: Array, hosts: Array) -> Array:
     for host, has_price in zip(host_numbers, ~np.isnan(ratios), strict=True):
         host_has_price[host] |= has_price
     counts = host_has_price.sum(axis=0)
-    days = np.flatnonzero(counts >= LEAST_HOSTS)
+    days = np.flatnonzero(counts >= MIN_HOSTS)
     if len(days) < 2:
-        raise CannotTrain(f"Fewer than two dates have prices from {LEAST_HOSTS} hosts. Add listings, or dates.")
+        raise CannotTrain(f"Fewer than two dates have prices from {MIN_HOSTS} hosts. Add listings, or dates.")
     usual = np.average(counts, weights=counts)
-    well_supported = np.flatnonzero(counts >= _LEAST_EDGE_SHARE * usual)
+    well_supported = np.flatnonzero(counts >= _MIN_EDGE_SHARE * usual)
     return np.asarray(days[(days >= well_supported[0]) & (days <= well_supported[-1])])
 
 

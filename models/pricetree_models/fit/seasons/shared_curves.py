@@ -14,7 +14,7 @@ from pricetree_models.fit.seasons.panel import Panel, daily_means
 _SHARED_CURVES = 5
 _PENALTY = 2.0
 _ROUNDS = 3  # Of filling in the missing nights. Unseen hosts gain nothing from more.
-_SMALLEST_EIGENVALUE = 0.01  # Below this, a direction only tells near copies of a landmark apart.
+_MIN_EIGENVALUE = 0.01  # Below this, a direction only tells near copies of a landmark apart.
 
 
 class RawCurves(NamedTuple):
@@ -68,5 +68,5 @@ def whitening_of(kernel: Array) -> Array:
     `kernel` is (landmarks, landmarks).
     """
     eigenvalues, eigenvectors = np.linalg.eigh(kernel)
-    kept = eigenvalues > _SMALLEST_EIGENVALUE
+    kept = eigenvalues > _MIN_EIGENVALUE
     return np.asarray(eigenvectors[:, kept] / np.sqrt(eigenvalues[kept]), np.float32)

@@ -20,7 +20,7 @@ from pricetree_models.fit.validation.censoring import Censoring
 from pricetree_models.fit.weights import host_weights, with_mean_one
 
 _QUANTILES_PER_SIDE = 500
-_MOST_BORROWED_HOSTS = 40
+_MAX_BORROWED_HOSTS = 40
 _ENOUGH_HOSTS = 150  # A market borrows fewer as it has more, and from here on none.
 
 # The size of an error is mostly noise, so the spread model is shallow and strongly regularised.
@@ -34,11 +34,11 @@ _SETTINGS: Params = {
     "lambda": 20,
     "min_child_weight": 40,
 }
-_SMALLEST_ERROR = 0.02  # As a share of the mean error. The gamma loss needs positive labels.
-_LARGEST_ERROR_QUANTILE = 0.97  # Larger errors are clipped, so that a few wild prices do not set the spread.
+_MIN_ERROR_SHARE = 0.02  # As a share of the mean error. The gamma loss needs positive labels.
+_MAX_ERROR_QUANTILE = 0.97  # Larger errors are clipped, so that a few wild prices do not set the spread.
 # A perfect fit still needs a positive spread: at least this share of the largest target, and never 0.
-_LEAST_RELATIVE_SPREAD = 1e-9
-_LEAST_SPREAD = 1e-300
+_MIN_RELATIVE_SPREAD = 1e-9
+_MIN_SPREAD = 1e-300
 # No error is known beyond the market, so this is a rule: 1.6 times as wide at 5 km, and 3 times at 30.
 _REMOTENESS_WEIGHT = 0.4
 
@@ -78,7 +78,7 @@ def with_borrowed_hosts(data: CalibrationSet, errors: Array) -> CalibrationSet:
     `errors` is (requests, quantiles). Each added host has a row of this market, and one of those quantiles.
     """
     own_hosts = len(np.unique(data.hosts))
-    count = round(_MOST_BORROWED_HOSTS * (1 - own_hosts / _ENOUGH_HOSTS))
+    count = round(_MAX_BORROWED_HOSTS * (1 - own_hosts / _ENOUGH_HOSTS))
     if count <= 0 or not errors.size:
         return data
     rows = np.random.default_rng(0).choice(len(data.actual), count)
@@ -107,7 +107,7 @@ def fit_ranges(data: CalibrationSet, seed: int) -> FittedRanges:
     actual = np.tile(data.actual, len(pairs))
 
     sizes = np.abs(errors)
-    typical_size = max(sizes.mean(), _LEAST_RELATIVE_SPREAD * np.abs(data.actual).max(), _LEAST_SPREAD)
+    typical_size = max(sizes.mean(), _MIN_RELATIVE_SPREAD * np.abs(data.actual).max(), _MIN_SPREAD)
 
     def fit_spread(rows: Array) -> Trees:
         return _fit_spread(inputs[rows], sizes[rows], weights[rows], typical_size, data.columns, seed)
@@ -140,8 +140,8 @@ def _fit_spread(
     used = np.array(list(constraints))
     settings = _SETTINGS | {"monotone_constraints": tuple(constraints.values()), "seed": seed}
 
-    smallest = _SMALLEST_ERROR * typical_size
-    largest = max(np.quantile(sizes, _LARGEST_ERROR_QUANTILE), smallest)
+    smallest = _MIN_ERROR_SHARE * typical_size
+    largest = max(np.quantile(sizes, _MAX_ERROR_QUANTILE), smallest)
     labels = sizes.clip(smallest, largest) / typical_size
     trees = boost(inputs[:, used], _ROUNDS, settings, label=labels, weight=weights)
 

@@ -13,19 +13,21 @@ from pricetree_models.estimators.trees import Trees
 from pricetree_models.fit.algorithms.specs import EstimatorSpec
 from pricetree_models.fit.algorithms.training_data import Fitted
 from pricetree_models.fit.algorithms.tree_editing import as_one_model
+from pricetree_models.fit.features.masking import FeatureMasker
 from pricetree_models.fit.parallel import run_in_parallel
 from pricetree_models.fit.validation.censoring import Censoring, Line
 from pricetree_models.fit.validation.folds import FoldData, FoldModel, Noise
-from pricetree_models.fit.validation.permutation import permutation_importance
 from pricetree_models.fit.validation.plan import CrossValidationPlan
 from pricetree_models.fit.validation.request_kinds import RequestKind, as_request
 from pricetree_models.progress import Progress
 from pricetree_models.schema.fields import Task
 
+_MAX_PERMUTED_ROWS = 400  # Each group of fields costs one more prediction of them all.
+
 
 @dataclass(frozen=True)
 class FoldResult:
-    """All that is kept of a fold. Its encoder is let go."""
+    """All that is kept of a fold, which does not include its encoder."""
 
     rows: Array
     """The plan's rows that it held out."""
@@ -129,8 +131,45 @@ def _fit_fold(
 
 
 def _model_to_keep(models: dict[Task, FoldModel], data: FoldData) -> Trees | None:
-    """It is of no use where no host can be recognised."""
+    """A fold's model is kept only where its hosts can be recognised in a request."""
     model = models["price"].fitted.model if "price" in models else None
     if isinstance(model, Trees) and len(model.folds) and len(data.encoder.hosts.keys):
         return model
     return None
+
+
+def permutation_importance(
+    models: dict[Task, FoldModel], encoded: Array, rows: Array, plan: CrossValidationPlan, masker: FeatureMasker
+) -> dict[Task, dict[str, float]]:
+    """Permutation importance (Breiman, 2001) on one fold's held-out rows.
+
+    By task and group: how much the error rises when the group's values are shuffled among the rows.
+
+    `encoded` holds these `rows` of the plan.
+    """
+    sample = np.random.default_rng(plan.seed).permutation(len(rows))[:_MAX_PERMUTED_ROWS]
+    encoded = encoded[sample]
+    rows = rows[sample]
+    shuffled = encoded[np.random.default_rng(plan.seed).permutation(len(rows))]
+
+    before = _errors(models, encoded, rows, plan)
+    importances: dict[Task, dict[str, float]] = {task: {} for task in before}
+    for index, group in enumerate(masker.groups):
+        with_group_shuffled = np.where(masker.owner == index, shuffled, encoded)
+        for task, after in _errors(models, with_group_shuffled, rows, plan).items():
+            importances[task][group] = after - before[task]
+    return importances
+
+
+def _errors(models: dict[Task, FoldModel], encoded: Array, rows: Array, plan: CrossValidationPlan) -> dict[Task, float]:
+    """The price's mean absolute error on the model's scale, and the share of wrong categories."""
+    errors: dict[Task, float] = {}
+    if "price" in models:
+        estimates = models["price"].predict(encoded)[:, 0]
+        errors["price"] = np.abs(estimates - plan.scaled[rows]).mean()
+    if "category" in models:
+        labels = models["category"].predict(encoded).argmax(axis=1)
+    else:  # Then there is a price model, and the category is its estimate's band.
+        labels = plan.target.classes(plan.target.from_scale(estimates))
+    errors["category"] = (labels != plan.classes[rows]).mean()
+    return errors

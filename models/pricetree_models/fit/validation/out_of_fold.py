@@ -19,7 +19,7 @@ from pricetree_models.fit.validation.request_kinds import RequestKind, as_reques
 from pricetree_models.store.prior import Prior
 
 _FULL_FILE_SHARE = 0.5  # Of the fields that the prior knows.
-_MOST_CALIBRATION_ROWS = 12_000  # Enough for the quantiles, and the spread model is fitted once for each fold.
+_MAX_CALIBRATION_ROWS = 12_000  # Enough for the quantiles, and the spread model is fitted once for each fold.
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,7 @@ def calibrate(plan: CrossValidationPlan, fits: Fits) -> Calibrated:
 
 def _calibration_set(plan: CrossValidationPlan, fits: Fits, encoded: Array) -> CalibrationSet:
     shuffled = np.random.default_rng(plan.seed).permutation(len(encoded))
-    rows = np.sort(shuffled[:_MOST_CALIBRATION_ROWS])
+    rows = np.sort(shuffled[:_MAX_CALIBRATION_ROWS])
     training = fits.final_data.training
     return CalibrationSet(
         requests=[as_request(kind, encoded[rows], rows, plan, training.masker) for kind in RequestKind],

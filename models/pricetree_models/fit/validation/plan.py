@@ -9,11 +9,11 @@ from sklearn.model_selection import train_test_split
 from pricetree_models.arrays import Array
 from pricetree_models.errors import CannotTrain, Option
 from pricetree_models.evaluate.placeholders import are_ordinary
-from pricetree_models.fit.bands import define_target
 from pricetree_models.fit.features.design import Design, lay_out
 from pricetree_models.fit.features.fit_encoder import Start
 from pricetree_models.fit.features.preparation import prepared
 from pricetree_models.fit.prior.start import choose_start, start_from
+from pricetree_models.fit.target import define_target
 from pricetree_models.fit.validation.censoring import Censoring
 from pricetree_models.fit.validation.splitting import assign_folds, host_groups, names_hosts, stable_folds
 from pricetree_models.read.dataset import Dataset
@@ -21,14 +21,14 @@ from pricetree_models.schema.target import Target
 from pricetree_models.store.prior import Prior
 
 _FOLDS = 5
-_LEAST_HOSTS = 10  # Two for each fold.
+_MIN_HOSTS = 10  # Two for each fold.
 # With a prior, a market has little but its level to learn, and its ranges lean on other markets' errors.
-_LEAST_ROWS_WITH_PRIOR = 10
-_LEAST_HOSTS_WITH_PRIOR = 3
+_MIN_ROWS_WITH_PRIOR = 10
+_MIN_HOSTS_WITH_PRIOR = 3
 _NEVER_HELD_OUT = -1
 
 _TEXTBOOK_TEST_SHARE = 0.3
-_LEAST_ROWS_PER_STRATUM = 4  # With fewer on average, the test rows could not hold every class.
+_MIN_ROWS_PER_STRATUM = 4  # With fewer on average, the test rows could not hold every class.
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ class CrossValidationPlan:
         """One stratified 70/30 split that takes no notice of hosts."""
         row_count = len(self.values)
         no_class_is_alone = np.bincount(self.classes).min() > 1
-        can_stratify = no_class_is_alone and row_count > _LEAST_ROWS_PER_STRATUM * len(self.target.labels)
+        can_stratify = no_class_is_alone and row_count > _MIN_ROWS_PER_STRATUM * len(self.target.labels)
         _, held_out = train_test_split(
             np.arange(row_count),
             test_size=_TEXTBOOK_TEST_SHARE,
@@ -110,10 +110,10 @@ class CrossValidationPlan:
 def prepare(dataset: Dataset, bands: str | None, seed: int, prior: Prior | None = None) -> CrossValidationPlan:
     """Folds by host, since a host's listings share their prices and would otherwise leak across folds."""
     policy = dataset.schema.policy
-    _require_enough_rows(dataset, least=_LEAST_ROWS_WITH_PRIOR if prior else policy.least_rows)
+    _require_enough_rows(dataset, minimum=_MIN_ROWS_WITH_PRIOR if prior else policy.min_rows)
     target, values = define_target(dataset, bands)
     hosts = host_groups(dataset)
-    _require_enough_hosts(hosts, least=_LEAST_HOSTS_WITH_PRIOR if prior else min(_LEAST_HOSTS, policy.least_rows))
+    _require_enough_hosts(hosts, minimum=_MIN_HOSTS_WITH_PRIOR if prior else min(_MIN_HOSTS, policy.min_rows))
 
     if policy.stable_ids:
         folds = stable_folds(dataset, hosts, _FOLDS)
@@ -132,20 +132,20 @@ def prepare(dataset: Dataset, bands: str | None, seed: int, prior: Prior | None 
     return CrossValidationPlan(prepared(dataset), target, values, hosts, folds, method, optimistic, seed, folds, prior)
 
 
-def _require_enough_rows(dataset: Dataset, least: int) -> None:
-    if len(dataset) < least:
+def _require_enough_rows(dataset: Dataset, minimum: int) -> None:
+    if len(dataset) < minimum:
         raise CannotTrain(
             f"Only {len(dataset)} rows have a {dataset.schema.target.name}: too few to evaluate a model, which takes "
-            f"{least}. Add rows, or join this market with a neighbouring one."
+            f"{minimum}. Add rows, or join this market with a neighbouring one."
         )
 
 
-def _require_enough_hosts(hosts: Array, least: int) -> None:
+def _require_enough_hosts(hosts: Array, minimum: int) -> None:
     count = hosts.max() + 1
-    if count < least:
+    if count < minimum:
         raise CannotTrain(
             f"The rows come from only {count} hosts or listings: too few to evaluate on unseen ones, which takes "
-            f"{least}. Add more, or add ",
+            f"{minimum}. Add more, or add ",
             Option("ignore", "host_id"),
             " to split by listing.",
         )

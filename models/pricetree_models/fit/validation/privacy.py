@@ -59,8 +59,8 @@ def _keeps_prices_private(plan: CrossValidationPlan, fits: Fits) -> bool:
     actual = plan.scaled[rows]
     with_ids, without_ids = _estimates(plan, fits, rows)
     guesses = with_ids + _EXPONENTS[:, None] * (without_ids - with_ids)
-    least_error = np.abs(guesses - actual).mean(axis=1).min()
-    return bool(least_error >= _MIN_ERROR_KEPT * _unseen_error(plan, fits, rows))
+    min_error = np.abs(guesses - actual).mean(axis=1).min()
+    return bool(min_error >= _MIN_ERROR_KEPT * _unseen_error(plan, fits, rows))
 
 
 def _unseen_error(plan: CrossValidationPlan, fits: Fits, rows: Array) -> float:

@@ -11,7 +11,7 @@ from pricetree_models.arrays import Array
 from pricetree_models.fit.validation.repeated_homes import repeated_homes
 from pricetree_models.read.dataset import Dataset
 
-_MOST_ROWS_PER_POSITION = 4  # With more than this on average, the positions may be postcodes' centres.
+_MAX_ROWS_PER_POSITION = 4  # With more than this on average, the positions may be postcodes' centres.
 
 
 def assign_folds(hosts: Array, count: int, seed: int, classes: Array | None = None) -> Array:
@@ -73,7 +73,7 @@ def _positions_without_host(dataset: Dataset, hosts: Array) -> Array:
     latitudes, longitudes = dataset.positions().T
     positions = np.where(np.isnan(hosts), latitudes + 1j * longitudes, np.nan)
     given = positions[~np.isnan(positions)]
-    if len(given) > _MOST_ROWS_PER_POSITION * len(np.unique(given)):
+    if len(given) > _MAX_ROWS_PER_POSITION * len(np.unique(given)):
         positions[:] = np.nan
     return positions
 

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Discriminator, SerializerFunctionWrapHandler, Tag, WrapSerializer
 
 from pricetree_models.arrays import Array, Doubles, FloatTable, Ints, IntTable, finite, require, within
-from pricetree_models.encode.batch import Batch, spelt
+from pricetree_models.encode.batch import Batch, cached_key
 from pricetree_models.encode.encoder import Encoder
 from pricetree_models.encode.hosts import HOST, LATITUDE_SLOT, LONGITUDE_SLOT
 from pricetree_models.encode.surface import on_map
@@ -124,7 +124,7 @@ StoredEncoder = Annotated[
 
 def truly_lacking(amenities: list[str], stated: list[str] | dict[str, bool]) -> list[str]:
     """Of those that a version found lacking. Format 1 takes "55 inch HDTV" for no TV, which no host must be told."""
-    todays_key = spelt(LISTING.by_name[AMENITIES])
+    todays_key = cached_key(LISTING.by_name[AMENITIES])
     listed = {todays_key(name) for name, has in as_object(stated).items() if has}
     return [name for name in amenities if todays_key(name) not in listed]
 
@@ -134,17 +134,17 @@ def _nearest_anchor(anchors: Array, x: float, y: float) -> tuple[int, float]:
     """Its index and distance. Sweeps north and then south, until the latitude alone rules out the rest."""
     start = int(np.searchsorted(anchors[:, Y], y))
     nearest = 0
-    least_square = np.inf
+    min_square = np.inf
     for first, stop, step in ((start, len(anchors), 1), (start - 1, -1, -1)):
         for anchor in range(first, stop, step):
             north_square = (anchors[anchor, Y] - y) ** 2
-            if north_square >= least_square:
+            if north_square >= min_square:
                 break
             square = (anchors[anchor, X] - x) ** 2 + north_square
-            if square < least_square:
+            if square < min_square:
                 nearest = anchor
-                least_square = square
-    return nearest, np.sqrt(least_square)
+                min_square = square
+    return nearest, np.sqrt(min_square)
 
 
 @kernel

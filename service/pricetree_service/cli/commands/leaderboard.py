@@ -30,7 +30,7 @@ from pricetree_service.file_arguments import locate_all
 from pricetree_service.option_values import parse_currency
 
 if TYPE_CHECKING:
-    from pricetree_models.compare.leaderboard import Leaderboard, Timed
+    from pricetree_models.rankings.leaderboard import Leaderboard, Timed
 
 app = typer.Typer()
 
@@ -60,9 +60,9 @@ def leaderboard(
     dataset = read_files(locate_all(files, query), target, feature, currency, options, types=types)
     say(render.read_report(dataset.report))
 
-    from pricetree_models.compare.leaderboard import leaderboard
     from pricetree_models.fit.train_options import Options
     from pricetree_models.fit.validation.plan import prepare
+    from pricetree_models.rankings.leaderboard import leaderboard
 
     plan = prepare(dataset, bands, seed)  # Other algorithms need more rows than a model with a prior does.
     plan = replace(plan, prior=Options().prior_for(dataset.schema))
@@ -122,7 +122,7 @@ def splits(
     dataset = read_files(locate_all(files, query), target, feature, currency, options, types=types)
     say(render.read_report(dataset.report))
 
-    from pricetree_models.compare.splits import rank_splits
+    from pricetree_models.rankings.splits import rank_splits
 
     ranked = rank_splits(dataset, bands, by)
     rows = (

@@ -37,8 +37,8 @@ def pretrain(
         raise BadOption(f"--output {output} is one of the input files. Choose another name.")
     options = read_options(encoding, decimal, column, ignore)
 
-    from pricetree_models.fit.prior.common_words import CommonWords
     from pricetree_models.fit.prior.pretrain import pretrain
+    from pricetree_models.fit.prior.vocabulary import CommonWords
     from pricetree_models.store.prior_file import pack_prior
 
     with atomic_write(output, binary=True) as file:  # Opened first, so that a wrong path fails before the work.

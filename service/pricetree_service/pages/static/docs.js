@@ -1,6 +1,6 @@
 // Swagger UI, with the tab's key. The spec is fetched with it too, since only then are its examples a live model's.
 
-import { ROOT, keyHeader, storeKey, storedKey } from "./key.js";
+import { ROOT, keyHeader, storeKey, storedKey } from "./state/key.js";
 
 const SCHEME = "key"; // As the spec names it.
 const SPEC_URL = new URL("openapi.json", ROOT).href;

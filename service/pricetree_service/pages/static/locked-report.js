@@ -1,8 +1,8 @@
 // A link cannot carry a key. So this page stands at the report's address, fetches it with the key, and becomes it.
 
-import { ask } from "./api.js";
+import { ask } from "./state/api.js";
 import { $, fill } from "./dom.js";
-import { onKeyEntered, whyKeyIsNeeded } from "./key.js";
+import { onKeyEntered, whyKeyIsNeeded } from "./state/key.js";
 
 async function openReport() {
   try {

@@ -1,23 +1,23 @@
 // The page, in one direction: an event changes the state, the state decides the questions, and both are drawn.
 
-import { withAnswers } from "./answers.js";
-import { drawCalendar } from "./calendar.js";
-import { drawComparables } from "./comparables.js";
-import { drawCurl } from "./curl.js";
-import { drawDatePrices } from "./date-prices.js";
-import { drawDecisionPath } from "./decision-path.js";
+import { withAnswers } from "./state/answers.js";
+import { drawCalendar } from "./results/calendar.js";
+import { drawComparables } from "./results/comparables.js";
+import { drawCurl } from "./results/curl.js";
+import { drawDatePrices } from "./inputs/date-prices.js";
+import { drawDecisionPath } from "./results/decision-path.js";
 import { $ } from "./dom.js";
-import { drawEstimate } from "./estimate.js";
-import { drawForm } from "./form.js";
-import { drawHeader } from "./header.js";
-import { drawMap } from "./map.js";
-import { gatherView } from "./questions.js";
-import { assume, start, state } from "./state.js";
-import { drawStatus } from "./status.js";
-import { drawStay } from "./stay.js";
-import { drawVerdict } from "./verdict.js";
-import { drawWaterfall } from "./waterfall.js";
-import { drawWhatIf } from "./what-if.js";
+import { drawEstimate } from "./results/estimate.js";
+import { drawForm } from "./inputs/form.js";
+import { drawHeader } from "./inputs/header.js";
+import { drawMap } from "./inputs/map.js";
+import { gatherView } from "./state/questions.js";
+import { assume, start, state } from "./state/state.js";
+import { drawStatus } from "./results/status.js";
+import { drawStay } from "./results/stay.js";
+import { drawVerdict } from "./results/verdict.js";
+import { drawWaterfall } from "./results/waterfall.js";
+import { drawWhatIf } from "./results/what-if.js";
 
 // The map measures itself, so it comes after the form that holds it.
 const PARTS = [drawHeader, drawForm, drawMap, drawEstimate, drawVerdict, drawStatus];

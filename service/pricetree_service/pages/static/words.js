@@ -4,8 +4,8 @@ import { rounded, toUnits } from "./rounding.js";
 
 export const CENT_DECIMALS = 2;
 const WHOLE_FROM = 100; // Cents of more than this are noise.
-const LEAST_DIGITS = 3;
-const MOST_DECIMALS = 12;
+const MIN_DIGITS = 3;
+const MAX_DECIMALS = 12;
 const UP_TO_BILLIONS = /from (\d+) to \d+(?:,\d{3}){3,}/; // A limit that only guards the service.
 
 // As many decimals as suit a whole. Its parts get the same, so that a column lines up.
@@ -13,7 +13,7 @@ export function decimalsFor(whole) {
   const size = Math.abs(whole);
   if (size >= WHOLE_FROM) return 0;
   if (size >= 1 || size === 0) return CENT_DECIMALS;
-  return Math.min(LEAST_DIGITS - 1 - Math.floor(Math.log10(size)), MOST_DECIMALS);
+  return Math.min(MIN_DIGITS - 1 - Math.floor(Math.log10(size)), MAX_DECIMALS);
 }
 
 export function amount(value, decimals = decimalsFor(value)) {

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 import tritonclient.http as triton
 from tritonclient.utils import InferenceServerException, np_to_triton_dtype
 
-from pricetree_models.fit.packing import train_and_pack
+from pricetree_models.fit.job import train_and_pack
 from pricetree_models.fit.train_options import Options
 from pricetree_models.sample import sample_market
 from pricetree_service.api import model_cache

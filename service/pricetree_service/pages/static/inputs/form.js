@@ -1,0 +1,180 @@
+// The listing's form, built from a version's schema. A field that has a value is never hidden.
+
+import { $, fill, html, linkButton, setOptions, setValue } from "../dom.js";
+import { faultText, faultsOf, fieldsAtFault, markControl } from "../state/faults.js";
+import { hasPin, mayHold, nearestPlace, placeNamed, textsForNeighbourhood } from "./place.js";
+import { formFields, isAmenities, labelsOf } from "../state/requests.js";
+import { edit, show, state, type, withTexts } from "../state/state.js";
+import { buildTagPicker } from "./tag-picker.js";
+import { titleOf } from "../words.js";
+
+const PASTED_POSITION = /^\s*(-?\d+\.\d+)\s*,\s*(-?\d+\.\d+)\s*$/; // As a map's site copies it.
+const MAX_NARROW_OPTION_LENGTH = 16; // A longer one would be cut in half the form's width.
+const FLAG_OPTIONS = [
+  ["true", "yes"],
+  ["false", "no"],
+];
+
+let drawn; // The last view that had a version. Its form stays while another loads, so that typing can go on.
+let rows = [];
+
+export function drawForm(view) {
+  if (view.card && view.card !== drawn?.card) buildRows(view.card);
+  if (view.card) drawn = view;
+  $("listing").hidden = !drawn;
+  if (!drawn) return;
+  const { card } = drawn;
+  const faults = faultsOf(view.explanation);
+  for (const row of rows) drawRow(row, card, view.inputs, faults);
+  drawOwnPrice(card, view);
+  fill($("form-title"), card.schema.listings ? "The listing" : "The row");
+  fill($("place-note"), view.card && placeNote(view));
+  fill(
+    $("form-notes"),
+    notes(card, view.inputs).map((note) => html("p", { class: "hint" }, note)),
+  );
+  $("more").hidden = rows.every(({ field }) => isBasic(card, field));
+  $("more").setAttribute("aria-expanded", state.showsAllFields);
+  fill($("more"), state.showsAllFields ? "Hide the empty details" : "More details");
+  $("example").disabled = !view.card;
+}
+
+const isBasic = (card, field) =>
+  !card.schema.listings || field.short || field.name === "neighbourhood" || isAmenities(field);
+
+function buildRows(card) {
+  const focusedName = document.activeElement.dataset.field;
+  rows = formFields(card).map((field, index) => buildRow(card, field, `field-${index}`));
+  const elementsOf = (chosen) => rows.filter(({ field }) => chosen(field)).map(({ element }) => element);
+  const isPlace = (field) => card.schema.listings && ["latitude", "longitude", "neighbourhood"].includes(field.name);
+  $("where").replaceChildren(...elementsOf(isPlace));
+  $("basics").replaceChildren(...elementsOf((field) => isBasic(card, field) && !isPlace(field)));
+  $("others").replaceChildren(...elementsOf((field) => !isBasic(card, field)));
+  rows.find(({ field }) => field.name === focusedName)?.control.focus();
+}
+
+function buildRow(card, field, id) {
+  const error = html("p", { class: "error", id: `${id}-error` });
+  // No `name`: a table's column called "hidden" would replace that property of the form.
+  const attributes = { id, "data-field": field.name, title: field.description || null, "aria-describedby": error.id };
+  const { control, draw, isWide, below } = buildControl(card, field, attributes);
+  const label = html("label", { for: id }, titleOf(card, field.name));
+  return { field, control, draw, element: html("div", { class: isWide && "wide" }, label, control, below, error) };
+}
+
+function choose(field, text) {
+  const isPlace = field.name === "neighbourhood" && drawn.card.model === state.inputs.model;
+  if (isPlace) edit(withTexts(textsForNeighbourhood(drawn.places, drawn.listing, text)), { mapView: null });
+  else edit(withTexts([[field.name, text]]));
+}
+
+function drawRow({ field, element, control, draw }, card, inputs, faults) {
+  const hasValue = Boolean(inputs.texts.get(field.name) || inputs.tags.get(field.name)?.length);
+  const helpsVerdict = field.kind === "key" && inputs.price !== "";
+  const isInUse = hasValue || helpsVerdict || element.contains(document.activeElement);
+  element.hidden = !(isBasic(card, field) || state.showsAllFields || isInUse);
+  draw(inputs);
+  const fault = faults.find((one) => fieldsAtFault(one).includes(field.name));
+  markControl(control, fault && faultText(card, fault));
+  // A fault of both coordinates is told once.
+  if (fault && fieldsAtFault(fault).at(-1) !== field.name) fill($(control.getAttribute("aria-describedby")));
+}
+
+function drawOwnPrice(card, { inputs, review }) {
+  const { target, listings } = card.schema;
+  $("own-price-row").hidden = !card.algorithms.price;
+  const title = listings ? "Your own price for a night" : `The actual ${titleOf(card, target.name)}`;
+  fill($("own-price-label"), title, card.currency && `, in ${card.currency}`);
+  setValue($("own-price"), inputs.price);
+  const fault = faultsOf(review).find(({ field }) => field === target.name);
+  markControl($("own-price"), fault && faultText(card, fault));
+}
+
+function notes(card, inputs) {
+  const isLeftOut = ({ name }) =>
+    (inputs.texts.get(name) || inputs.tags.get(name)?.length) && !rows.some(({ field }) => field.name === name);
+  const leftOut = card.schema.fields.filter(isLeftOut).map(({ name }) => titleOf(card, name));
+  const madeUp = card.data.notes.filter((note) => note.includes("made up")).slice(0, 1);
+  return leftOut.length ? [`Left out, as this version does not use them: ${leftOut.join(", ")}.`, ...madeUp] : madeUp;
+}
+
+const blank = () => ({ texts: new Map(), tags: new Map(), wholeLists: [], price: "", own_base: "", changes: [] });
+
+// Of a listing only the basics, so that what is then changed is not priced with a stranger's details.
+export function fillExample() {
+  const { card } = drawn;
+  const known = formFields(card).filter(({ name }) => Object.hasOwn(card.example, name));
+  const short = known.filter((field) => field.short);
+  const example = blank();
+  for (const { name, kind } of short.length ? short : known) {
+    if (kind === "tags") example.tags.set(name, [card.example[name]].flat());
+    else example.texts.set(name, String(card.example[name]));
+  }
+  edit(example);
+}
+
+// Gives the `control`, what stands `below` it, whether it `isWide`, and a function to `draw` the inputs in it.
+function buildControl(card, field, attributes) {
+  const textOf = (inputs) => inputs.texts.get(field.name) ?? "";
+  const labels = labelsOf(card, field.name);
+  if (field.kind === "tags") return buildTagPicker(field, labels, attributes);
+  if (field.kind === "label" || field.kind === "flag") {
+    const sorted = labels.toSorted((one, other) => one.localeCompare(other, "en", { numeric: true }));
+    const options = field.kind === "flag" ? FLAG_OPTIONS : sorted.map((label) => [label, label]);
+    const control = html("select", { ...attributes, onchange: () => choose(field, control.value) });
+    const isWide = field.name === "neighbourhood" || labels.some((label) => label.length > MAX_NARROW_OPTION_LENGTH);
+    return { control, isWide, draw: (inputs) => setOptions(control, [["", "not given"], ...options], textOf(inputs)) };
+  }
+  const oninput = () => type(field.name, withTexts(typedTexts(field, control.value)));
+  // A phone's decimal keyboard has no minus.
+  const inputmode = field.kind === "number" && field.minimum >= 0 && "decimal";
+  const control =
+    field.kind === "text"
+      ? html("textarea", { ...attributes, oninput, rows: 2 })
+      : html("input", { ...attributes, oninput, inputmode, autocomplete: "off" });
+  return { control, isWide: field.kind === "text", draw: (inputs) => setValue(control, textOf(inputs)) };
+}
+
+function typedTexts(field, text) {
+  const [, latitude, longitude] = (field.role === "latitude" && text.match(PASTED_POSITION)) || [];
+  return latitude
+    ? [
+        ["latitude", latitude],
+        ["longitude", longitude],
+      ]
+    : [[field.name, text]];
+}
+
+// Says where the pin is, and offers both ways out where it and the neighbourhood differ.
+function placeNote({ card, listing, places, explanation, market }) {
+  if (!card.schema.listings || !card.features.includes("neighbourhood")) return null;
+  if (!hasPin(listing) || !market.value || explanation?.problem) return null;
+  const name = listing.neighbourhood;
+  const place = placeNamed(places, name);
+  if (name && !place) return `This version does not know where ${name} lies. Check that the pin is there.`;
+  const nearest = nearestPlace(places, listing);
+  if (!nearest || nearest === place) return null;
+
+  const agreeOn = (texts) => {
+    edit(withTexts(texts));
+    $("where").querySelector("select").focus(); // The button is gone.
+  };
+  const useNearest = () => agreeOn([["neighbourhood", nearest.name]]);
+  if (!place)
+    return [`The pin is near ${nearest.name}. `, linkButton("Choose it", useNearest), " if the home is there."];
+  const movePin = () => agreeOn(textsForNeighbourhood(places, {}, name));
+  const agree = [
+    linkButton(`Move the pin to ${name}`, movePin),
+    " or ",
+    linkButton(`choose ${nearest.name}`, useNearest),
+    ".",
+  ];
+  if (mayHold(places, place, listing)) return [`The pin is nearer to the middle of ${nearest.name}. `, agree];
+  return html("span", { class: "warning" }, `The pin is far from ${name}. `, agree);
+}
+
+$("listing").onsubmit = (event) => event.preventDefault();
+$("own-price").oninput = () => type("own price", { price: $("own-price").value });
+$("more").onclick = () => show({ showsAllFields: !state.showsAllFields });
+$("example").onclick = fillExample;
+$("clear").onclick = () => edit(blank(), { searches: new Map() });

@@ -1,0 +1,58 @@
+// The most similar training listings, numbered as on the map.
+
+import { $, fill, html } from "../dom.js";
+import { drawAnswer } from "../state/faults.js";
+import { amount, counted, decimalsFor, titleOf, valueText } from "../words.js";
+
+const OWN_WARNINGS = ["long_stay_market", "few_comparables"]; // The others stand beside the estimate.
+const LISTING_TRAITS = {
+  accommodates: (count) => counted(count, "guest"),
+  bedrooms: (count) => counted(count, "bedroom"),
+  bathrooms: (count) => counted(count, "bath"),
+  minimum_nights: (count) => `minimum stay ${counted(count, "night")}`,
+};
+
+export function drawComparables({ card, explanation, comparables }) {
+  const decimals = decimalsFor(explanation.value.price?.estimate ?? 0);
+  drawAnswer($("comparables"), card, comparables, (answer) => [
+    html(
+      "ol",
+      { class: "rows" },
+      answer.comparables.map((comparable, index) => row(card, comparable, index + 1, decimals)),
+    ),
+    answer.warnings.filter(({ code }) => OWN_WARNINGS.includes(code)).map((warning) => note(card, warning)),
+  ]);
+  if (!comparables)
+    fill($("comparables"), html("p", { class: "hint" }, "This version keeps single listings' prices private."));
+}
+
+const note = (card, { message }) =>
+  html("p", { class: "hint" }, message.replaceAll("minimum_nights", titleOf(card, "minimum_nights")));
+
+function row(card, { traits, price, distance_km: distance }, number, decimals) {
+  const { heading, details } = card.schema.listings ? listingWords(traits) : tableWords(card, traits);
+  return html(
+    "li",
+    {},
+    html("span", { class: "number", "aria-hidden": "true" }, String(number)),
+    html("span", { class: "name" }, heading, html("small", { class: "below" }, details)),
+    distance !== null && html("span", { class: "plain" }, `${distance.toFixed(1)} km`),
+    html("b", { class: "figure" }, typeof price === "number" ? amount(price, decimals) : price),
+  );
+}
+
+function listingWords(traits) {
+  const counts = Object.entries(LISTING_TRAITS).filter(([name]) => name in traits);
+  return {
+    heading: [traits.room_type ?? traits.property_type, traits.neighbourhood].filter(Boolean).join(", "),
+    details: counts.map(([name, words]) => words(traits[name])).join(", "),
+  };
+}
+
+function tableWords(card, traits) {
+  const isFlag = (name) => card.schema.fields.some((field) => field.name === name && field.kind === "flag");
+  const [heading, ...others] = Object.entries(traits).map(
+    ([name, value]) => `${titleOf(card, name)}: ${valueText(isFlag(name) ? Boolean(value) : value)}`,
+  );
+  return { heading, details: others.join(", ") };
+}

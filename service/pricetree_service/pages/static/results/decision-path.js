@@ -1,0 +1,55 @@
+// The listing's way through the tree: its steps in words, and lit up in the picture.
+
+import { $, fill, html } from "../dom.js";
+import { drawAnswer, problemNote } from "../state/faults.js";
+import { amount } from "../words.js";
+
+const LEAF_MARGIN_PIXELS = 24;
+const MIN_FAIR_FIDELITY = { r2: 0.5, agreement: 0.7 }; // Below it, the tree misses much of what the model does.
+
+let drawnTree;
+let drawnPath;
+
+export function drawDecisionPath({ card, path, tree }) {
+  drawAnswer($("steps"), card, path, ({ paths: [{ steps, leaf }] }) =>
+    html(
+      "ol",
+      {},
+      steps.map((step) => html("li", {}, step.rule)),
+      html("li", { class: "leaf" }, leafText(leaf)),
+    ),
+  );
+  fill($("caption"), path.value && caption(path.value));
+  if (tree === drawnTree && path === drawnPath) return;
+  if (tree !== drawnTree) drawPicture(card, tree);
+  drawnTree = tree;
+  drawnPath = path;
+  lightUp(path.isWaiting || tree.isWaiting ? undefined : path.value?.paths[0]);
+}
+
+function caption({ fidelity }) {
+  if (!fidelity) return "This tree is the model itself.";
+  const likeness = fidelity.full_request < MIN_FAIR_FIDELITY[fidelity.measure] ? "very rough" : "simplified";
+  return `A ${likeness} picture of the model, so its figures differ from the answer above.`;
+}
+
+function leafText({ label, estimate, listing_label: ownLabel, listing_estimate: ownEstimate }) {
+  const byTree = label ?? `about ${amount(estimate)}`;
+  if (ownLabel === undefined && ownEstimate === undefined) return byTree;
+  return `${byTree} for this group; the model gives this one ${ownLabel ?? amount(ownEstimate)}`;
+}
+
+function drawPicture(card, { value, problem }) {
+  const picture = value && new DOMParser().parseFromString(value, "image/svg+xml").documentElement;
+  fill($("tree"), problem ? problemNote(card, problem) : picture);
+}
+
+function lightUp(path) {
+  const lit = new Set(path ? [0, ...path.steps.map((step) => step.node)] : []);
+  for (const part of $("tree").querySelectorAll("[data-node]"))
+    part.classList.toggle("lit", lit.has(Number(part.dataset.node)));
+  const leaf = path && $("tree").querySelector(`g[data-node="${path.leaf.node}"]`)?.getBoundingClientRect();
+  if (!leaf) return;
+  const frame = $("tree").getBoundingClientRect();
+  $("tree").scrollBy(leaf.right - frame.right + LEAF_MARGIN_PIXELS, leaf.top - frame.top - frame.height / 2);
+}

@@ -1,0 +1,35 @@
+// The verdict on the host's own price.
+
+import { $, html } from "../dom.js";
+import { drawAnswer } from "../state/faults.js";
+import { CENT_DECIMALS, money, titleOf } from "../words.js";
+
+const VERDICTS = { under: "Under the usual range", fair: "Within the usual range", over: "Over the usual range" };
+
+export function drawVerdict({ card, explanation, review }) {
+  drawAnswer($("verdict"), card, explanation?.value && review, (answer) => verdict(card, answer));
+}
+
+// Rounding must not turn nearly all into all.
+function howMany(percentile) {
+  const whole = Math.round(percentile);
+  if (whole === 100) return "Over 99";
+  return whole === 0 ? "Under 1" : whole;
+}
+
+function verdict(card, { verdict: name, percentile, asking_price: asked, reasons, warnings }) {
+  const others = card.schema.listings ? "listings ask" : "rows have";
+  const price = money(asked, card.currency, Number.isInteger(asked) ? 0 : CENT_DECIMALS);
+  const withTitles = (message) => message.replace(/\b(host_id|id)\b/g, (field) => titleOf(card, field));
+  const own = warnings.filter(({ code }) => code === "may_look_fairer"); // The others stand beside the estimate.
+  return [
+    html(
+      "p",
+      {},
+      html("b", { class: `badge ${name}` }, VERDICTS[name]),
+      ` ${howMany(percentile)} in 100 such ${others} less than ${price}.`,
+    ),
+    html("p", {}, reasons),
+    own.map(({ message }) => html("p", { class: "hint" }, withTitles(message))),
+  ];
+}

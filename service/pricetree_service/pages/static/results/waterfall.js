@@ -1,0 +1,134 @@
+// Why: the way from a typical listing to this one, in lines that add up as they are shown.
+
+import { $, html, setValue } from "../dom.js";
+import { drawAnswer } from "../state/faults.js";
+import { apportion, sum, toUnits } from "../rounding.js";
+import { edit } from "../state/state.js";
+import { amount, counted, decimalsFor, direction, signed, titleOf, valueText } from "../words.js";
+
+const MAIN_LINES = 8;
+const MAX_NAMED_ITEMS = 3;
+const PERCENT_DECIMALS = 1;
+
+export function drawWaterfall({ card, explanation, target }) {
+  $("target-box").hidden = !card.algorithms.price;
+  setValue($("target"), target);
+  drawAnswer($("waterfall"), card, explanation, (answer) => [
+    html("p", { id: "sentence" }, answer.sentence),
+    rows(card, answer),
+  ]);
+}
+
+// A probability is shown as a percentage.
+function scaleOf({ target, price, category }) {
+  if (target === "price")
+    return { factor: 1, decimals: decimalsFor(price.estimate), suffix: "", result: price.estimate, title: "Estimate" };
+  const result = category.probabilities[category.label];
+  return { factor: 100, decimals: PERCENT_DECIMALS, suffix: "%", result, title: `Chance of “${category.label}”` };
+}
+
+function rows(card, answer) {
+  const { factor, decimals, suffix, result, title } = scaleOf(answer);
+  const first = toUnits(factor * answer.baseline, decimals);
+  const last = toUnits(factor * result, decimals);
+  const lines = grouped(linesOf(card, answer.contributions, last - first, factor * 10 ** decimals));
+  const levels = levelsFrom(first, lines);
+  const lowest = Math.min(...levels);
+  const extent = Math.max(...levels) - lowest || 1;
+  // Each line is a grid of its own, so the bars line up only if all figures take the same room.
+  const largest = Math.max(...levels.map(Math.abs), extent);
+  const minWidth = `${signed(largest / 10 ** decimals, decimals).length}ch`;
+
+  function cells({ name, note }, from, to, figure) {
+    const style = {
+      left: `${(100 * (Math.min(from, to) - lowest)) / extent}%`,
+      width: `${(100 * Math.abs(to - from)) / extent}%`,
+    };
+    return [
+      html("span", { class: "name" }, name, note && html("small", {}, ` ${note}`)),
+      html("span", { class: "lane" }, from !== undefined && html("i", { style })),
+      html("span", { class: "figure", style: { minWidth } }, figure + suffix),
+    ];
+  }
+
+  // Only the main lines have a bar.
+  function row(line, from, to) {
+    const attributes = { class: `line ${direction(line.units)}` };
+    const content = cells(line, from, to, signed(line.units / 10 ** decimals, decimals));
+    if (!line.parts?.length && !line.more) return html("div", attributes, content);
+    return html(
+      "details",
+      {},
+      html("summary", { ...attributes, "data-key": line.name }, content),
+      html(
+        "div",
+        { class: "parts" },
+        line.parts?.map((part) => row(part)),
+        line.more && html("p", { class: "hint" }, line.more),
+      ),
+    );
+  }
+
+  const total = (name, level) =>
+    html("div", { class: "line total" }, cells({ name }, level, level, amount(level / 10 ** decimals, decimals)));
+  return html(
+    "div",
+    { id: "lines" },
+    total(card.schema.listings ? "A typical listing" : "A typical row", first),
+    lines.map((line, index) => row(line, levels[index], levels[index + 1])),
+    total(title, last),
+  );
+}
+
+function levelsFrom(first, lines) {
+  const levels = [first];
+  for (const line of lines) levels.push(levels.at(-1) + line.units);
+  return levels;
+}
+
+function linesOf(card, contributions, total, perWhole) {
+  const unitsOf = (parts, whole) =>
+    apportion(
+      parts.map((part) => part.amount * perWhole),
+      whole,
+    );
+  const units = unitsOf(contributions, total);
+  return contributions.map((contribution, index) => {
+    const { field, items = [], fields } = contribution;
+    const itemUnits = unitsOf(items, units[index]);
+    return {
+      name: titleOf(card, field),
+      note: noteOn(contribution),
+      units: units[index],
+      parts: items.map((item, at) => ({ name: itemName(item), units: itemUnits[at] })),
+      more: fields?.map((name) => titleOf(card, name)).join(" · "),
+    };
+  });
+}
+
+function grouped(lines) {
+  if (lines.length <= MAIN_LINES + 1) return lines;
+  const parts = lines.slice(MAIN_LINES);
+  const others = {
+    name: "All others",
+    note: counted(parts.length, "line"),
+    units: sum(parts.map((part) => part.units)),
+    parts,
+  };
+  return [...lines.slice(0, MAIN_LINES), others];
+}
+
+const itemName = ({ name, present }) => (present === false ? `no ${name}` : name);
+
+function noteOn({ field, value, fields, items }) {
+  if (fields) return counted(fields.length, "field");
+  if (items)
+    return items
+      .filter((item) => item.present !== null)
+      .slice(0, MAX_NAMED_ITEMS)
+      .map(itemName)
+      .join(", ");
+  return field === "location" || typeof value === "object" ? "" : valueText(value);
+}
+
+$("target").onchange = () => edit({ target: $("target").value });
