@@ -78,7 +78,7 @@ def city_files(folder, names):
 def read_records(file):
     """The file's listings, as `pricetree predict` reads them."""
     with open_reader(str(file), LISTING, ReadOptions(), with_target=False) as reader:
-        return [record for chunk in reader.chunks() for record in chunk.records]
+        return [record for parsed in reader.parsed_blocks() for record in parsed.records]
 
 
 def requests_from(file):

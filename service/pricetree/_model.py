@@ -271,6 +271,8 @@ class Model:
                 note(message)
             frames = list(job.run(lambda answer: as_frame(answer.table, types)))
         job.require_an_answer()
+        for message in reader.file.totals_notes():
+            note(message)
         for finding in question.findings(job.totals.counts):
             note(finding)
         whole = pl.concat([pl.DataFrame(schema=types), *frames], rechunk=True)

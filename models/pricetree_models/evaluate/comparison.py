@@ -11,9 +11,8 @@ from pricetree_models.evaluate.paired import are_as_if_unseen, are_held_out_alik
 from pricetree_models.evaluate.placeholders import are_ordinary
 from pricetree_models.evaluate.priced_file import PricedFile, PricedRows, target_values
 from pricetree_models.progress import Progress, no_progress
-from pricetree_models.read.optional_target import no_target_note, reader_with_any_target, reads_target
 from pricetree_models.read.options import ReadOptions
-from pricetree_models.read.reader import Reader, open_reader
+from pricetree_models.read.reader import Reader, no_target_note, open_reader, reader_with_any_target, reads_target
 from pricetree_models.read.sources.locations import Location
 from pricetree_models.record import Record
 from pricetree_models.store.card import Card

@@ -19,10 +19,9 @@ from pricetree_models.evaluate.paired import are_recognised
 from pricetree_models.evaluate.placeholders import are_ordinary
 from pricetree_models.evaluate.priced_file import PricedFile, target_values
 from pricetree_models.progress import Progress, no_progress
-from pricetree_models.read.optional_target import no_target_note, reader_with_any_target
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.read_report import ReadReport
-from pricetree_models.read.reader import open_reader
+from pricetree_models.read.reader import no_target_note, open_reader, reader_with_any_target
 from pricetree_models.read.sources.locations import Location
 from pricetree_models.record import Record
 from pricetree_models.schema.fields import Field

@@ -11,16 +11,16 @@ from pricetree_models.encode.batch import Batch, label_code
 from pricetree_models.errors import BadFile, BadListing, Message
 from pricetree_models.estimators.scored import Scored
 from pricetree_models.progress import Progress
-from pricetree_models.read.blocks import Block, Chunk
-from pricetree_models.read.optional_target import reads_target
+from pricetree_models.read.blocks import Block, ParsedBlock
+from pricetree_models.read.checks.one_currency import IF_CONVERTED, require_one_currency
 from pricetree_models.read.read_report import ReadReport
-from pricetree_models.read.reader import Reader
+from pricetree_models.read.reader import Reader, reads_target
 from pricetree_models.read.report_builder import ReportBuilder, is_usable_target
 from pricetree_models.read.table_file import naming
-from pricetree_models.read.values.currencies import IF_CONVERTED, currency_of, require_one_currency
+from pricetree_models.read.values.currencies import currency_of
 from pricetree_models.schema.columns import MISSING_CODE, as_list, take
 from pricetree_models.schema.fields import Field
-from pricetree_models.score.chunks import currency_errors, price_chunk
+from pricetree_models.score.blocks import currency_errors, price_block
 from pricetree_models.score.pricer import Pricer
 from pricetree_models.store.version import Version
 
@@ -85,16 +85,16 @@ class PricedFile:
             self._currencies.update(filter(None, map(currency_of, block.sound_cells(column))))
             require_one_currency(self._currencies)
 
-    def _price(self, chunk: Chunk) -> PricedRows:
+    def _price(self, parsed: ParsedBlock) -> PricedRows:
         field = self._card.fields.target
-        predictions = price_chunk(self._pricer, chunk)
+        predictions = price_block(self._pricer, parsed)
         self.first_error = self.first_error or next(iter(predictions.errors.values()), None)
-        cells = as_list(chunk.columns.get(field.name, [None] * len(predictions)))
+        cells = as_list(parsed.columns.get(field.name, [None] * len(predictions)))
         targets = [cell if is_usable_target(field, cell) else None for cell in cells]
 
-        for place, number in enumerate(chunk.numbers.tolist()):
-            if place in chunk.broken:
-                self._report.leave_out_broken(number, chunk.broken[place])
+        for place, number in enumerate(parsed.numbers.tolist()):
+            if place in parsed.broken:
+                self._report.leave_out_broken(number, parsed.broken[place])
             elif self.has_targets and targets[place] is None:
                 self._report.leave_out_for_target(number, cells[place])
             elif place in predictions.errors:
@@ -105,7 +105,7 @@ class PricedFile:
         places = np.flatnonzero(is_priced)
         ids = take(columns.ids, places).map(str).tolist()
         rows = PricedRows(
-            chunk.numbers[places],
+            parsed.numbers[places],
             ids,
             take(targets, places),
             predictions.batch_of(is_priced),

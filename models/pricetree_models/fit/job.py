@@ -22,8 +22,8 @@ from pricetree_models.fit.validation.out_of_fold import calibrate
 from pricetree_models.fit.validation.plan import prepare
 from pricetree_models.fit.validation.privacy import cross_validate_privately
 from pricetree_models.progress import Progress, no_progress
+from pricetree_models.read.checks.one_currency import stated_currency
 from pricetree_models.read.dataset import Dataset
-from pricetree_models.read.values.currencies import stated_currency
 from pricetree_models.served import ServedModel
 from pricetree_models.store.archive import pack, unpack
 from pricetree_models.store.card import Card

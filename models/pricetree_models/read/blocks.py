@@ -23,13 +23,13 @@ class Block:
     broken: dict[int, str]
     """Why a row's cells cannot be trusted, by its place."""
 
-    def parse(self, conventions: Conventions) -> "Chunk":
+    def parse(self, conventions: Conventions) -> "ParsedBlock":
         columns: dict[str, Cells] = {}
         for column, parser in conventions.parsers.items():
             name = parser.field.name
             values = parser.parse(self.columns[column])
             columns[name] = or_else(columns[name], values) if name in columns else values
-        return Chunk(self.numbers, columns, self.broken)
+        return ParsedBlock(self.numbers, columns, self.broken)
 
     def parts(self, rows: int) -> Iterator["Block"]:
         """Smaller blocks, of at most so many rows each."""
@@ -48,7 +48,7 @@ class Block:
 
 
 @dataclass(frozen=True)
-class Chunk:
+class ParsedBlock:
     """The same rows' values, in their fields' types and ready for the validator."""
 
     numbers: Array

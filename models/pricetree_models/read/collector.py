@@ -9,7 +9,7 @@ from pricetree_models.arrays import Array
 from pricetree_models.encode.batch import Batch, Tabulator, cached_key, label_code
 from pricetree_models.errors import BadListing, Fault
 from pricetree_models.progress import Progress
-from pricetree_models.read.blocks import Chunk
+from pricetree_models.read.blocks import ParsedBlock
 from pricetree_models.read.dataset import Dataset
 from pricetree_models.read.reader import Reader
 from pricetree_models.read.report_builder import ReportBuilder, is_usable_target
@@ -52,7 +52,7 @@ class Collector:
         rows_read = 0
         self._report.begin_file(reader)
         for block in reader.blocks():
-            used = self._add_chunk(block.parse(reader.conventions))
+            used = self._add_block(block.parse(reader.conventions))
             if reader.currency_column:
                 self._currencies += map(currency_of, as_list(take(block.columns[reader.currency_column], used)))
             else:
@@ -80,10 +80,10 @@ class Collector:
             currencies=np.array(self._currencies, object) if any(self._currencies) else None,
         )
 
-    def _add_chunk(self, chunk: Chunk) -> Array:
-        """Returns the places in the chunk of the rows that were kept."""
-        rows = len(chunk.numbers)
-        columns = dict(chunk.columns)
+    def _add_block(self, parsed: ParsedBlock) -> Array:
+        """Returns the places in the block of the rows that were kept."""
+        rows = len(parsed.numbers)
+        columns = dict(parsed.columns)
         targets = as_list(columns.pop(self._schema.target.name, [None] * rows))
         if self._keeps_unpriced:
             targets = [np.nan if target in (None, 0) else target for target in targets]
@@ -93,15 +93,15 @@ class Collector:
             if self._schema.by_name[name].kind != "key":
                 has_feature |= is_given(column)
         is_doubtful |= ~has_feature
-        is_doubtful[list(chunk.broken)] = True
+        is_doubtful[list(parsed.broken)] = True
         is_doubtful |= [not self._is_usable_target(target) for target in targets]
 
         is_used = ~is_doubtful
         places = np.flatnonzero(is_doubtful)
         for place, record in zip(places.tolist(), records_at(columns, places), strict=True):
-            number = chunk.numbers[place]
-            if place in chunk.broken:
-                self._report.leave_out_broken(number, chunk.broken[place])
+            number = parsed.numbers[place]
+            if place in parsed.broken:
+                self._report.leave_out_broken(number, parsed.broken[place])
             elif not self._is_usable_target(targets[place]):
                 self._report.leave_out_for_target(number, targets[place])
             else:

@@ -77,11 +77,11 @@ def match_columns(schema: Schema, header: list[str], sparse: bool = False) -> Ma
 
 
 def _ignored_keys(schema: Schema, header: list[str]) -> set[str]:
-    """The names that are ignored however they are spelt."""
+    """The names that are ignored in any spelling."""
     keys = set()
     for name in schema.ignored:
         means_field = schema.policy.ignores_by_field and name in schema.by_name
-        # Otherwise, a name that is in the header as typed means that column, and not its twin in another case.
+        # Any other name that is in the header as it was typed means that column alone: `City` and not `city`.
         if means_field or name not in header:
             keys.add(name_key(name))
     return keys

@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from pricetree_models.errors import BadFile, Option, listed
-from pricetree_models.read.blocks import Block, Chunk
+from pricetree_models.errors import BadFile, Message, Option, listed
+from pricetree_models.read.blocks import Block, ParsedBlock
 from pricetree_models.read.checks.calendar_as_listings import refuse_calendar
 from pricetree_models.read.checks.log_prices import is_named_as_logarithm, logarithm_advice
 from pricetree_models.read.matching import list_columns, match_columns, origin_notes, require_column, with_names
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.sources.locations import Location, Origin
 from pricetree_models.read.table_file import TableFile, naming, open_file
-from pricetree_models.read.values.cells import RequestParser
+from pricetree_models.read.values.cells import RequestParser, is_missing
 from pricetree_models.read.values.conventions import Conventions, learn_conventions
 from pricetree_models.read.values.currencies import currency_column
 from pricetree_models.schema.fields import Schema
@@ -48,7 +48,7 @@ class Reader:
         with naming(self.file.name):
             yield from self.file.blocks(list(columns), identifying)
 
-    def chunks(self) -> Iterator[Chunk]:
+    def parsed_blocks(self) -> Iterator[ParsedBlock]:
         return (block.parse(self.conventions) for block in self.blocks())
 
     def _conventions(self, schema: Schema) -> Conventions:
@@ -93,3 +93,31 @@ def open_reader(location: Location, schema: Schema, options: ReadOptions, with_t
         for theirs in options.columns:
             require_column("column", theirs, file.table.header)
         yield Reader(file, schema, with_target)
+
+
+def reader_with_any_target(file: TableFile, schema: Schema) -> Reader:
+    """It reads the target too, if any row has one. `schema` is a version's, as stored."""
+    schema = with_names(schema, file.options.columns, file.options.ignore)
+    with naming(file.name):
+        fields = match_columns(schema, file.table.header, file.table.sparse).fields
+        columns = [column for column, field in fields.items() if field == schema.target]
+        has_target = any(_has_a_value(file, column) for column in columns)
+    return Reader(file, schema, with_target=has_target)
+
+
+def reads_target(reader: Reader, schema: Schema) -> bool:
+    return schema.target in reader.fields.values()
+
+
+def no_target_note(schema: Schema) -> str:
+    name = schema.target.name
+    return Message(
+        f"No row has a {name}, so no error is measured. If it has another name, add ",
+        Option("column", {"THEIRS": name}),
+        ".",
+    )
+
+
+def _has_a_value(file: TableFile, column: str) -> bool:
+    cells = (cell for block in file.blocks([column]) for cell in block.sound_cells(column))
+    return not all(map(is_missing, cells))

@@ -10,6 +10,7 @@ from pricetree_models.read.calendars.columns import ignores_listed_prices, open_
 from pricetree_models.read.calendars.join import with_calendars
 from pricetree_models.read.checks.geography import require_one_market, without_stray_positions
 from pricetree_models.read.checks.leaks import refuse_price_multiples
+from pricetree_models.read.checks.one_currency import stated_currency
 from pricetree_models.read.checks.studios import with_studios
 from pricetree_models.read.choose_schema import Choice, choose_schema, with_market_field
 from pricetree_models.read.collector import Collector
@@ -20,7 +21,6 @@ from pricetree_models.read.reader import Reader
 from pricetree_models.read.select_features import select_features
 from pricetree_models.read.sources.locations import Location
 from pricetree_models.read.table_file import TableFile, open_file
-from pricetree_models.read.values.currencies import stated_currency
 from pricetree_models.read.values.dates import DateOrder
 from pricetree_models.schema.fields import Schema
 from pricetree_models.schema.listing import LISTING

@@ -12,7 +12,7 @@ from pricetree_models.read.blocks import Block
 from pricetree_models.read.values.conventions import Conventions
 from pricetree_models.schema.columns import MISSING_CODE, Cells, Coded
 from pricetree_models.schema.stay import Stay
-from pricetree_models.score.chunks import price_chunk
+from pricetree_models.score.blocks import price_block
 from pricetree_models.score.prediction_columns import warning_codes
 from pricetree_models.score.predictions import Priced
 from pricetree_models.served import ServedModel
@@ -49,7 +49,7 @@ class Calendar(Question):
 
     def answer(self, block: Block, conventions: Conventions) -> Answer:
         stay = self._plan.stay
-        predictions = price_chunk(self.model, block.parse(conventions), self.coverage)
+        predictions = price_block(self.model, block.parse(conventions), self.coverage)
         count = len(predictions)
         priced = {}
         for place, listing in enumerate(predictions.each()):

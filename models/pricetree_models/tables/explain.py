@@ -6,7 +6,7 @@ from pricetree_models.errors import BadListing
 from pricetree_models.read.blocks import Block
 from pricetree_models.read.values.conventions import Conventions
 from pricetree_models.schema.fields import NOT_GIVEN, Task
-from pricetree_models.score.chunks import price_chunk
+from pricetree_models.score.blocks import price_block
 from pricetree_models.score.prediction_columns import prediction_table, prediction_types
 from pricetree_models.served import ServedModel
 from pricetree_models.store.version import Version
@@ -30,7 +30,7 @@ class Explain(Question):
         return {**prediction_types(self.model.version.card.bands), "baseline": float, **amounts, "sentence": str}
 
     def answer(self, block: Block, conventions: Conventions) -> Answer:
-        predictions = price_chunk(self.model, block.parse(conventions), self.coverage)
+        predictions = price_block(self.model, block.parse(conventions), self.coverage)
         baselines = np.full(len(predictions), np.nan)
         blank_amounts = np.zeros(len(predictions))
         blank_amounts[list(predictions.errors)] = np.nan

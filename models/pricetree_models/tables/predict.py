@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pricetree_models.errors import BadListing
 from pricetree_models.read.blocks import Block
 from pricetree_models.read.values.conventions import Conventions
-from pricetree_models.score.chunks import price_chunk
+from pricetree_models.score.blocks import price_block
 from pricetree_models.score.prediction_columns import id_text, prediction_table, prediction_types
 from pricetree_models.score.predictions import Predictions
 from pricetree_models.tables.job import Answer, Question
@@ -16,7 +16,7 @@ class Predict(Question):
         return prediction_types(self.model.version.card.bands)
 
     def answer(self, block: Block, conventions: Conventions) -> Answer:
-        predictions = price_chunk(self.model, block.parse(conventions), self.coverage)
+        predictions = price_block(self.model, block.parse(conventions), self.coverage)
         return Answer(prediction_table(predictions.columns()), predictions.errors, records=_records(predictions))
 
 

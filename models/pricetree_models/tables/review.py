@@ -8,7 +8,7 @@ from pricetree_models.explain.review import LOOKS_FAIRER, Verdict, require_price
 from pricetree_models.read.blocks import Block
 from pricetree_models.read.values.conventions import Conventions
 from pricetree_models.schema.columns import Cells, as_list
-from pricetree_models.score.chunks import currency_errors, price_chunk
+from pricetree_models.score.blocks import currency_errors, price_block
 from pricetree_models.score.prediction_columns import warning_codes
 from pricetree_models.served import Review, ServedModel
 from pricetree_models.tables.job import Answer, Question
@@ -45,11 +45,11 @@ class ReviewPrices(Question):
 
     def answer(self, block: Block, conventions: Conventions) -> Answer:
         card = self.model.version.card
-        chunk = block.parse(conventions)
-        asking_prices, price_errors = self._read_prices(as_list(chunk.columns[card.fields.target.name]))
+        parsed = block.parse(conventions)
+        asking_prices, price_errors = self._read_prices(as_list(parsed.columns[card.fields.target.name]))
         price_errors |= currency_errors(card, block, conventions)
-        of_whole_rows = {place: error for place, error in price_errors.items() if place not in chunk.broken}
-        predictions = price_chunk(self.model, chunk, self.coverage).refusing(of_whole_rows)
+        of_whole_rows = {place: error for place, error in price_errors.items() if place not in parsed.broken}
+        predictions = price_block(self.model, parsed, self.coverage).refusing(of_whole_rows)
 
         rows: list[dict[str, Any]] = []
         counts: Counter[str] = Counter()

@@ -352,4 +352,4 @@ def test_a_related_column_is_no_typo(saved):
 def test_typed_rows_need_no_column_of_numbers(saved):
     listing = {"id": 1, "room_type": "Private room"}
     with open_reader(str(saved(json.dumps(listing))), LISTING, ReadOptions(), with_target=False) as reader:
-        assert [chunk.records for chunk in reader.chunks()] == [[listing]]
+        assert [parsed.records for parsed in reader.parsed_blocks()] == [[listing]]

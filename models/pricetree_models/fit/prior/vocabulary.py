@@ -43,8 +43,8 @@ class CommonWords:
         texts = [field for field in schema.fields if field.kind == "text" and field.lexicon]
         ignored = {field.name: set(field.lexicon.ignored_words.split()) for field in texts if field.lexicon}
         with open_reader(location, schema, options, with_target=False) as reader:
-            for chunk in reader.chunks():
-                for record in chunk.records:
+            for parsed in reader.parsed_blocks():
+                for record in parsed.records:
                     for field in texts:
                         self._count_text(field, str(record.get(field.name, "")), ignored[field.name])
 

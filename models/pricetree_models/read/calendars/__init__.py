@@ -1,1 +1,1 @@
-"""Reads `--calendar`: dated prices of the listings, and from them each listing's typical night."""
+"""Calendars: the listings' prices by date, and from them each listing's typical night. `join.py` lists the steps."""

@@ -96,7 +96,7 @@ class CalendarFile:
         return nights
 
     def passed_over(self) -> list[str]:
-        """None of a listings file, which has dozens that are of no use here."""
+        """The columns that were not read. Those of a listings file are not named, as it has dozens."""
         if self.columns.from_scrapes:
             return []
         return [column for column in self.file.table.header if column and column not in self.columns.names()]

@@ -53,7 +53,7 @@ class CalendarColumns(NamedTuple):
 
     @property
     def from_scrapes(self) -> bool:
-        """Whether the file is one of listings, dated by the day on which each was copied."""
+        """Whether the file is one of listings, dated by the day on which each was scraped."""
         return name_key(self.date) == name_key(_SCRAPED)
 
     def names(self) -> list[str]:
@@ -131,13 +131,13 @@ def options_for_listings(
         return options
     for theirs in options.columns:
         require_column("column", theirs, [column for file in (*listings, *calendars) for column in file.table.header])
-    only_theirs = _column_keys(calendars) - _column_keys(listings)
+    only_in_calendars = _column_keys(calendars) - _column_keys(listings)
     renames = {
         theirs: ours
         for theirs, ours in options.columns.items()
-        if name_key(theirs) not in only_theirs and not _is_calendars_own(ours)
+        if name_key(theirs) not in only_in_calendars and not _is_calendars_own(ours)
     }
-    ignore = tuple(name for name in options.ignore if name_key(name) not in {*only_theirs, _CALENDAR.target.name})
+    ignore = tuple(name for name in options.ignore if name_key(name) not in {*only_in_calendars, _CALENDAR.target.name})
     return replace(options, columns=renames, ignore=ignore)
 
 

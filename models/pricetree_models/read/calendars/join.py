@@ -49,10 +49,10 @@ def with_calendars(
     dataset = _in_one_currency(dataset, readers)
 
     markets = _markets_of(dataset, per)
-    by_market = _split(_joined(parts, left_out), markets)
+    by_market = _split_by_market(_join_files(parts, left_out), markets)
     log_prices = np.log(dataset.target)
     from_calendar = np.zeros(len(dataset), bool)
-    shaping = []
+    to_fit = []
     for market in list(by_market):
         nights = distinct_nights(by_market.pop(market), from_scrapes, dataset.ids, left_out)
         is_on_offer = are_on_offer(nights)
@@ -61,11 +61,11 @@ def with_calendars(
         typical = find_typical_nights(nights, is_on_offer, np.where(rows, log_prices, np.nan))
         log_prices[rows] = typical.log_prices[rows]
         from_calendar |= typical.from_calendar
-        shaping.append(typical.shaping_nights(nights, is_on_offer, dataset.ids, left_out))
-    if not any(len(nights.rows) for nights in shaping):
-        raise _no_year(readers, from_scrapes)
+        to_fit.append(typical.nights_to_fit(nights, is_on_offer, dataset.ids, left_out))
+    if not any(len(nights.rows) for nights in to_fit):
+        raise _too_few_dates(readers, from_scrapes)
 
-    dated = _dated_prices(shaping, log_prices, readers, left_out)
+    dated = _dated_prices(to_fit, log_prices, readers, left_out)
     prices = np.array(list(map(_as_price, np.exp(log_prices).tolist())))
     dataset = replace(dataset, target=prices, dated=dated).noting(_origin_note(prices, from_calendar))
     return _without(dataset, np.isnan(prices), "no price, in the calendar either")
@@ -115,23 +115,24 @@ def _are_scrapes(readers: list[CalendarFile]) -> bool:
 def _in_one_currency(dataset: Dataset, readers: list[CalendarFile]) -> Dataset:
     """The listings take the currency that the calendars state. With several markets, they must state their own."""
     signs = sorted({sign for reader in readers for sign in reader.conventions.currencies})
-    theirs = {currency for reader in readers for currency in reader.currencies}
-    ours = set() if dataset.currencies is None else set(filter(None, dataset.currencies))
-    if len(signs) > 1 and len(ours) <= 1:
+    of_calendars = {currency for reader in readers for currency in reader.currencies}
+    of_listings = set() if dataset.currencies is None else set(filter(None, dataset.currencies))
+    if len(signs) > 1 and len(of_listings) <= 1:
         raise BadFile(f"The calendars' prices are in different currencies ({listed(signs)}). Convert them to one.")
-    if _signs(theirs) - _signs(ours) and len(_signs(theirs | ours)) > 1:
+    both = of_calendars | of_listings
+    if _symbols(of_calendars) - _symbols(of_listings) and len(_symbols(both)) > 1:
         raise BadFile(
-            f"The calendar and the listings have several currencies between them ({listed(sorted(theirs | ours))}). "
+            f"The calendar and the listings have several currencies between them ({listed(sorted(both))}). "
             "Convert the prices. If they are converted already, pass the currency's column to ",
             Option("ignore"),
             ".",
         )
-    if theirs and not ours:
-        return replace(dataset, currencies=np.full(len(dataset), max(theirs), object))  # A code sorts after `$`.
+    if of_calendars and not of_listings:
+        return replace(dataset, currencies=np.full(len(dataset), max(of_calendars), object))  # A code sorts after `$`.
     return dataset
 
 
-def _signs(currencies: set[str]) -> set[str]:
+def _symbols(currencies: set[str]) -> set[str]:
     return {SYMBOLS.get(currency, currency) for currency in currencies}
 
 
@@ -143,7 +144,7 @@ def _markets_of(dataset: Dataset, per: str | None) -> Array:
     return np.unique(dataset.values(match.field.name), return_inverse=True)[1].astype(np.int32)
 
 
-def _split(nights: Nights, markets: Array) -> dict[int, Nights]:
+def _split_by_market(nights: Nights, markets: Array) -> dict[int, Nights]:
     """By market, for those that have nights."""
     if not markets.any():
         return {0: nights}
@@ -152,7 +153,7 @@ def _split(nights: Nights, markets: Array) -> dict[int, Nights]:
     return {market: nights.take(group) for market, group in enumerate(groups) if len(group)}
 
 
-def _joined(parts: list[Nights], left_out: Tallies) -> Nights:
+def _join_files(parts: list[Nights], left_out: Tallies) -> Nights:
     """The calendar that begins last comes last, as its prices replace those of an earlier one. Empties `parts`."""
     usable = sorted((part for part in parts if len(part.days)), key=lambda part: part.days.min())
     parts.clear()
@@ -171,7 +172,7 @@ def _joined(parts: list[Nights], left_out: Tallies) -> Nights:
     raise BadFile("No row of the calendar has a price. ", USE_SNAPSHOTS)
 
 
-def _no_year(readers: list[CalendarFile], from_scrapes: bool) -> BadFile:
+def _too_few_dates(readers: list[CalendarFile], from_scrapes: bool) -> BadFile:
     finding = "No listing has prices on enough dates to show a season."
     if from_scrapes:
         return BadFile(

@@ -10,12 +10,13 @@ from pricetree_models.errors import BadFile, Option
 from pricetree_models.read.calendars.calendar_file import Nights
 from pricetree_models.read.read_report import MAX_EXAMPLES, Tallies
 
-_ENOUGH_NIGHTS = 30  # Or half of the dates, where there are fewer than twice as many.
+_MIN_NIGHTS = 30  # For a median. Where there are fewer than twice as many dates, half of them will do.
 _MIN_DATES = 2
-_LAST_YEAR_DAYS = 372  # A year, and the week that copying a market can take.
-_MAX_LEVEL_RATIO = 3  # No season puts the usual listing so far from its price in the listings file.
-_MAX_OWN_RATIO = 5  # Nor a single listing so far. Real ones reach 4.
-_OUTLYING_SHARE = 0.05
+_LAST_YEAR_DAYS = 372  # A year, and the week that scraping a market can take.
+# How far a calendar's prices may be from those of the listings file, as a factor either way.
+_MAX_LEVEL_RATIO = 3  # For the usual listing. No season explains more.
+_MAX_OWN_RATIO = 5  # For any one listing. Real ones reach 4.
+_OUTLYING_SHARE = 0.05  # At each end. They are clipped before the mean is taken.
 
 _TOO_FEW = "of a listing with too few to show its year"
 _IMPLAUSIBLE = f"of a listing whose dated prices are mostly over {_MAX_OWN_RATIO} times above or below its own price"
@@ -28,15 +29,15 @@ class TypicalNights(NamedTuple):
     """NaN for a listing with no price in either file."""
     from_calendar: Array
     """Whether that is the median of its dated prices, rather than its price from the listings file."""
-    has_year: Array
-    """Whether it has enough nights on offer for them to show its year."""
+    has_enough_nights: Array
+    """Whether so many are on offer that they show how its price moves over the year."""
     is_implausible: Array
     """Whether most of those are placeholders, or in another currency."""
 
-    def shaping_nights(self, nights: Nights, is_on_offer: Array, ids: Array, left_out: Tallies) -> Nights:
+    def nights_to_fit(self, nights: Nights, is_on_offer: Array, ids: Array, left_out: Tallies) -> Nights:
         """Those that the curves are fitted on. The others are counted."""
         is_used = is_on_offer.copy()
-        for reason, applies in ((_TOO_FEW, ~self.has_year), (_IMPLAUSIBLE, self.is_implausible)):
+        for reason, applies in ((_TOO_FEW, ~self.has_enough_nights), (_IMPLAUSIBLE, self.is_implausible)):
             dropped = is_used & applies[nights.rows]
             examples = [f"listing {ids[row]}" for row in np.unique(nights.rows[dropped])[:MAX_EXAMPLES]]
             left_out.add_many(reason, count_true(dropped), examples)
@@ -49,18 +50,18 @@ def find_typical_nights(nights: Nights, is_on_offer: Array, file_prices: Array) 
 
     A listing with few or implausible dated prices keeps its price from that file, moved by as much as the others' were.
     """
-    medians, has_year = _medians(nights, is_on_offer, len(file_prices))
+    medians, has_enough_nights = _medians(nights, is_on_offer, len(file_prices))
     has_own = ~np.isnan(file_prices)
-    has_both = has_year & has_own
+    has_both = has_enough_nights & has_own
     own_prices = file_prices + _usual_shift(medians[has_both] - file_prices[has_both])
 
     # Where the two disagree, either may be the placeholder. The one nearer to the market's usual price wins.
     usual = np.nanmedian(medians)
     disagrees = has_both & (np.abs(medians - own_prices) > math.log(_MAX_OWN_RATIO))
     is_implausible = disagrees & (np.abs(medians - usual) > np.abs(own_prices - usual))
-    keeps_own = is_implausible | (has_own & ~has_year)
+    keeps_own = is_implausible | (has_own & ~has_enough_nights)
     from_calendar = ~keeps_own & ~np.isnan(medians)
-    return TypicalNights(np.where(keeps_own, own_prices, medians), from_calendar, has_year, is_implausible)
+    return TypicalNights(np.where(keeps_own, own_prices, medians), from_calendar, has_enough_nights, is_implausible)
 
 
 def _medians(nights: Nights, is_on_offer: Array, rows: int) -> tuple[Array, Array]:
@@ -70,22 +71,22 @@ def _medians(nights: Nights, is_on_offer: Array, rows: int) -> tuple[Array, Arra
     """
     days = nights.days.min() + np.flatnonzero(np.bincount(nights.days - nights.days.min()))
     last_year_from = days[-1] - _LAST_YEAR_DAYS
-    enough = min(_ENOUGH_NIGHTS, max(_MIN_DATES, math.ceil(np.count_nonzero(days > last_year_from) / 2)))
+    enough = min(_MIN_NIGHTS, max(_MIN_DATES, math.ceil(np.count_nonzero(days > last_year_from) / 2)))
 
     bounds = np.searchsorted(nights.rows, np.arange(rows + 1)).tolist()
     is_recent_offer = is_on_offer & (nights.days > last_year_from)
     medians = np.full(rows, np.nan)
-    has_year = np.zeros(rows, bool)
+    has_enough_nights = np.zeros(rows, bool)
     for row in np.flatnonzero(np.diff(bounds)).tolist():
         own = slice(bounds[row], bounds[row + 1])
         prices = nights.log_prices[own]
         for chosen in (is_recent_offer[own], is_on_offer[own]):
             if np.count_nonzero(chosen) >= enough:
                 prices = prices[chosen]
-                has_year[row] = True
+                has_enough_nights[row] = True
                 break
         medians[row] = np.median(prices)
-    return medians, has_year
+    return medians, has_enough_nights
 
 
 def _usual_shift(shifts: Array) -> float:

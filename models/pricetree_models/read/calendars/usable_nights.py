@@ -8,7 +8,7 @@ from pricetree_models.arrays import Array
 from pricetree_models.read.calendars.calendar_file import Nights
 from pricetree_models.read.read_report import MAX_EXAMPLES, Tallies
 
-_LONGEST_SCRAPE_DAYS = 14
+_MAX_SCRAPE_DAYS = 14
 _MAX_DAYS = 3 * 366  # Earlier prices say little about the next year, and every day is stored.
 _LATEST_SHARE = 0.999  # Of the rows. A few beyond it may be typos, which must not decide what is recent.
 _TYPO_BEYOND_DAYS = 366
@@ -33,18 +33,18 @@ def are_on_offer(nights: Nights) -> Array:
 
 
 def _are_weeks_apart(nights: Nights) -> bool:
-    """Whether these are monthly copies of the listings, whatever their date's column is called."""
+    """Whether these are monthly snapshots of the listings, whatever their date's column is called."""
     is_same_listing = nights.rows[1:] == nights.rows[:-1]
     gaps = np.diff(nights.days)[is_same_listing]
-    return bool(np.count_nonzero(gaps > _LONGEST_SCRAPE_DAYS) > len(gaps) / 2)
+    return bool(np.count_nonzero(gaps > _MAX_SCRAPE_DAYS) > len(gaps) / 2)
 
 
 def _scrape_days(days: Array) -> Array:
-    """Copying a market takes a few days. All of one scrape's rows get its middle one."""
+    """Scraping a market takes a few days. All of one scrape's rows get its middle one."""
     scrape_days = days.copy()
     unassigned = np.unique(days)
     while len(unassigned):
-        last = unassigned[0] + _LONGEST_SCRAPE_DAYS
+        last = unassigned[0] + _MAX_SCRAPE_DAYS
         in_scrape = (days >= unassigned[0]) & (days <= last)
         scrape_days[in_scrape] = int(np.median(days[in_scrape]))
         unassigned = unassigned[unassigned > last]

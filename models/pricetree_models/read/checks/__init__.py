@@ -1,1 +1,1 @@
-"""What the rows show only together: a file of the wrong kind, leaks, stray positions and unmarked studios."""
+"""What rows show only together: the wrong kind of file, mixed currencies, leaks, stray positions and blank studios."""

@@ -16,7 +16,7 @@ SAME_MARKET_KM = 100  # Files whose centres lie further apart may be priced in d
 
 # A position is a stray if hardly any listing lies within this distance of it.
 STRAY_KM = 300
-_MIN_COMPANY = 5  # Listings, itself included.
+_MIN_NEARBY = 5  # Listings, itself included.
 _MIN_LOCATED = 20  # Fewer positions do not show where the market is.
 _MAX_STRAY_SHARE = 0.05  # If more are alone, the market is simply spread thin.
 _CELL_DECIMALS = 1  # Of a degree, or about 10 km. Counting by cell keeps the search quick.
@@ -50,8 +50,8 @@ def _are_alone(positions: Array) -> Array:
     cells, cell_of_row, rows_in_cell = np.unique(rounded, axis=0, return_inverse=True, return_counts=True)
     points = in_space(cells)  # (cells, 3)
     neighbours = KDTree(points).query_ball_point(points, STRAY_KM)
-    company = np.array([rows_in_cell[near].sum() for near in neighbours])  # (cells,)
-    alone: Array = company[cell_of_row] < _MIN_COMPANY
+    nearby_counts = np.array([rows_in_cell[near].sum() for near in neighbours])  # (cells,)
+    alone: Array = nearby_counts[cell_of_row] < _MIN_NEARBY
     if np.count_nonzero(alone) >= _MAX_STRAY_SHARE * len(positions):
         return np.zeros_like(alone)
     return alone

@@ -8,7 +8,7 @@ from pricetree_models.errors import BadOption, Option, listed, shown
 from pricetree_models.read.dataset import Dataset
 
 # In a smaller table, a number may order the target perfectly and still be an honest predictor.
-_ENOUGH_ROWS = 50
+_MIN_ROWS = 50
 _LEAKING_RANK_CORRELATION = 0.998  # Leaves room for ties and rounding.
 _EXACT_CORRELATION = 1 - 1e-9
 _LEAKING_ERROR_RATIO = 0.03  # Of the error that guessing from a random row has.
@@ -70,14 +70,14 @@ def _gives_away(values: Array, target: Array, is_number: bool, target_is_number:
     is_binary = len(distinct) == 2
     if is_number and target_is_number and mostly_given and not is_binary:
         return _correlates_fully(values, target)
-    if len(target) < _ENOUGH_ROWS and len(distinct) > len(np.unique(target)):
+    if len(target) < _MIN_ROWS and len(distinct) > len(np.unique(target)):
         return False  # So few rows to each value could agree by chance.
     is_continuous = is_number and len(distinct) > _CONTINUOUS_SHARE * len(values)
     return _neighbours_share_target(codes, target, is_continuous, target_is_number)
 
 
 def _correlates_fully(values: Array, target: Array) -> bool:
-    enough_rows = len(target) >= _ENOUGH_ROWS
+    enough_rows = len(target) >= _MIN_ROWS
     given = ~np.isnan(values)
     values = values[given]
     target = target[given]

@@ -14,7 +14,7 @@ from pricetree_models.read.dataset import Dataset
 from pricetree_models.read.reader import Reader
 from pricetree_models.schema.listing import ROOM_TYPES
 
-_PUBLISHERS_COLUMNS = {"bathrooms_text", "neighbourhood_cleansed"}  # No other platform has either.
+_INSIDE_AIRBNB_COLUMNS = {"bathrooms_text", "neighbourhood_cleansed"}  # No other platform has either.
 _MAX_STUDIO_SHARE = 0.4  # Of entire homes. Paris has a quarter.
 _STUDIO_GUESTS = 4  # Nearly all studios sleep no more.
 _MIN_SMALL_SHARE = 0.85
@@ -30,7 +30,7 @@ def with_studios(dataset: Dataset, readers: Sequence[Reader], file_ends: list[in
     guests = dataset.values("accommodates")
     is_entire = dataset.values("room_type") == label_code(dataset.schema.by_name["room_type"])(ROOM_TYPES[0])
     for reader, rows in zip(readers, np.split(np.arange(len(dataset)), file_ends[:-1]), strict=True):
-        if _PUBLISHERS_COLUMNS.isdisjoint(reader.file.table.header):
+        if _INSIDE_AIRBNB_COLUMNS.isdisjoint(reader.file.table.header):
             continue
         studios = rows[_are_studios(bedrooms[rows], guests[rows], is_entire[rows])]
         if len(studios):

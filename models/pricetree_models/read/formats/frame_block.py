@@ -47,10 +47,9 @@ def _whole_numbers(series: pl.Series) -> Cells:
 def _labels(texts: pl.Series) -> Coded:
     labels = pl.Categories.random()  # Of this column alone, so that its codes count from 0.
     categorical = texts.cast(pl.Categorical(labels))  # The labels last only as long as this does.
-    codes = categorical.to_physical().cast(pl.Int32)
-    if codes.has_nulls():
-        codes = codes.fill_null(MISSING_CODE)
-    return Coded(codes.to_numpy(), labels.to_series().to_list())
+    physical = categorical.to_physical().cast(pl.Int32)
+    codes = (physical.fill_null(MISSING_CODE) if physical.has_nulls() else physical).to_numpy()
+    return Coded(codes, [labels[code] for code in range(codes.max(initial=MISSING_CODE) + 1)])
 
 
 def _repeats(series: pl.Series) -> bool:

@@ -60,9 +60,9 @@ class ParquetTable(RawTable):
         if isinstance(dtype, pl.BaseExtension):  # Such as JSON, which is stored as text.
             column = column.ext.storage()
             dtype = pl.Series(dtype=dtype).ext.storage().dtype
-        if _is_too_wide(dtype):
+        if isinstance(dtype, pl.Decimal) and _is_too_wide(dtype):
             raise BadFile(
-                f"The column {shown(name)} is a decimal of {getattr(dtype, 'precision', '')} digits, and at most "
+                f"The column {shown(name)} is a decimal of {dtype.precision} digits, and at most "
                 f"{_MAX_DECIMAL_DIGITS} can be read. Write it as a float, or add ",
                 Option("ignore", name, quoted=True),
                 ".",
@@ -89,7 +89,7 @@ class _ParquetBlock(FrameBlock):
         with _refusing_damage():
             cells = super().column(name)
         if dtype == pl.Binary or (dtype.is_nested() and dtype != pl.List(pl.String)):
-            return list(map(_as_meant, as_list(cells)))
+            return list(map(_decoded, as_list(cells)))
         return cells
 
     def rows_at(self, places: Array) -> list[Row]:
@@ -114,7 +114,7 @@ def _local_times(column: pl.Expr, dtype: pl.Datetime) -> pl.Expr:
     return times.dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
 
 
-def _as_meant(value: Any) -> Any:
+def _decoded(value: Any) -> Any:
     """Polars gives JSON, UUIDs and some programs' texts as bytes, and a map as a list of its entries."""
     if isinstance(value, bytes):
         text = text_of_bytes(value)
@@ -122,10 +122,10 @@ def _as_meant(value: Any) -> Any:
             return text
         return str(UUID(bytes=value)) if len(value) == _UUID_BYTES else value
     if isinstance(value, dict):
-        return {key: _as_meant(item) for key, item in value.items()}
+        return {key: _decoded(item) for key, item in value.items()}
     if not isinstance(value, list):
         return value
-    items = [_as_meant(item) for item in value if item is not None]
+    items = [_decoded(item) for item in value if item is not None]
     if items and all(isinstance(item, dict) and item.keys() == {"key", "value"} for item in items):
         return {str(entry["key"]): entry["value"] for entry in items}
     return items

@@ -22,8 +22,8 @@ from pricetree_models.schema.validate import coerce
 # What pandas, spreadsheets (dashes) and database dumps (\N) write for a missing value.
 _MISSING_IN_FILES = MISSING | {"nan", "<na>", "-", "\u2013", "\u2014", "\\n"}
 SPREADSHEET_ERRORS = frozenset({"#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#SPILL!", "#CALC!"})
-_ENOUGH_CHARACTERS = max(map(len, _MISSING_IN_FILES)) + 1  # Saves lowering the whole of a description.
-_LARGEST_FLOAT = 1e300  # A whole number or a Decimal beyond this might not convert.
+_MAX_MISSING_LENGTH = max(map(len, _MISSING_IN_FILES))  # Longer texts, such as descriptions, need no lowering.
+_MAX_FLOAT = 1e300  # A whole number or a Decimal beyond this might not convert.
 _WHOLE_FLOAT = re.compile(r"-?\d+\.0")
 
 
@@ -40,11 +40,12 @@ class Unreadable:
 
 def is_missing(cell: Any) -> bool:
     if isinstance(cell, str):
-        return cell.strip()[:_ENOUGH_CHARACTERS].lower() in _MISSING_IN_FILES
+        text = cell.strip()
+        return len(text) <= _MAX_MISSING_LENGTH and text.lower() in _MISSING_IN_FILES
     return cell is None or (isinstance(cell, float) and math.isnan(cell))
 
 
-def _id_as_meant(text: str) -> str:
+def _without_point_zero(text: str) -> str:
     """Data frames write the id 12 as 12.0 where its column has gaps."""
     return text.removesuffix(".0") if _WHOLE_FLOAT.fullmatch(text) else text
 
@@ -61,8 +62,8 @@ class CellParser:
     """Reads the cells of one column of one file."""
 
     field: Field
-    mark: str | None = None
-    """The decimal mark. Without one, a cell is read only if both marks would give the same number."""
+    decimal_mark: str | None = None
+    """Without one, a cell is read only if both marks would give the same number."""
     rating_scale: int = TODAYS_SCALE
     """What a rating is out of. The default leaves any number as it is."""
     zero_is_missing: bool = False
@@ -83,22 +84,22 @@ class CellParser:
             if self.field.kind in ("key", "text"):
                 texts = list(map(str.strip, cells))
                 if self.field.kind == "key" and ".0" in "".join(texts):  # Few files have any, and this look is quick.
-                    texts = list(map(_id_as_meant, texts))
-                return [None if len(text) < _ENOUGH_CHARACTERS and is_missing(text) else text for text in texts]
-            if self.field.kind == "number" and (numbers := read_plain_numbers(cells, self.mark)):
+                    texts = list(map(_without_point_zero, texts))
+                return [None if len(text) <= _MAX_MISSING_LENGTH and is_missing(text) else text for text in texts]
+            if self.field.kind == "number" and (numbers := read_plain_numbers(cells, self.decimal_mark)):
                 parsed = self._parse_array(np.array(numbers))
                 if parsed is not None:
                     return parsed
         return list(map(self.parse_cell, cells))
 
     def _parse_array(self, cells: Array) -> Array | None:
-        """None unless they are numbers that need no look one by one."""
+        """All at once, or None if they are not all plain numbers."""
         if self.field.kind == "key" and cells.dtype.kind in "iu":
             return cells
         if self.field.kind != "number" or not holds_numbers(cells):
             return None
         numbers = cells.astype(np.float64)
-        if (np.abs(numbers) >= _LARGEST_FLOAT).any() or np.any(self._is_on_another_scale(numbers)):
+        if (np.abs(numbers) >= _MAX_FLOAT).any() or np.any(self._is_on_another_scale(numbers)):
             return None
         if self.zero_is_missing:
             numbers[numbers == 0] = np.nan
@@ -114,7 +115,7 @@ class CellParser:
             if cell in SPREADSHEET_ERRORS and self.field.kind in ("label", "tags"):
                 return Unreadable(cell, ", which is a spreadsheet's error")
             if self.field.kind == "key":
-                cell = _id_as_meant(cell)
+                cell = _without_point_zero(cell)
         elif isinstance(cell, Decimal):  # As text, a long id keeps its digits, and 1.00 is the flag or label 1.
             cell = f"{cell:.0f}" if cell == cell.to_integral_value() else str(cell)
         return coerce(self.field, cell)
@@ -126,8 +127,8 @@ class CellParser:
                 return None
             if self.field.spelling == "flag" and plain(str(cell)) in FLAGS:
                 return float(FLAGS[plain(str(cell))])
-            if self.mark and is_number(str(cell)):
-                return Unreadable(cell, f" in a column whose decimal mark is {self.mark!r}")
+            if self.decimal_mark and is_number(str(cell)):
+                return Unreadable(cell, f" in a column whose decimal mark is {self.decimal_mark!r}")
             return Unreadable(cell)
         if self._is_on_another_scale(number):
             return Unreadable(cell, f" in a column of ratings out of {OLD_OVERALL_SCALE}")
@@ -144,14 +145,14 @@ class CellParser:
 
     def _to_float(self, cell: Any) -> float | None:
         if isinstance(cell, str):
-            if self.mark:
-                return read_number(cell, self.mark)
+            if self.decimal_mark:
+                return read_number(cell, self.decimal_mark)
             with_point = read_number(cell, ".")
             with_comma = read_number(cell, ",")
             return with_point if with_comma in (with_point, None) else None
         if isinstance(cell, bool) or not isinstance(cell, int | float | Decimal):
             return None
-        return float(cell) if -_LARGEST_FLOAT < cell < _LARGEST_FLOAT else None  # NaN fails this too.
+        return float(cell) if -_MAX_FLOAT < cell < _MAX_FLOAT else None  # NaN fails this too.
 
 
 class RequestParser(CellParser):

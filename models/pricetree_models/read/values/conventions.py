@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pricetree_models.errors import BadFile, listed, shown
+from pricetree_models.errors import BadFile, Option, listed, shown
 from pricetree_models.read.checks.log_prices import refuse_logarithms
 from pricetree_models.read.values.cells import CellParser, count_cells
 from pricetree_models.read.values.currencies import SYMBOLS
-from pricetree_models.read.values.decimal_mark import NumberColumn
-from pricetree_models.read.values.numbers import read_unit
+from pricetree_models.read.values.numbers import DECIMAL_MARKS, read_number, read_unit
 from pricetree_models.read.values.ratings import TODAYS_SCALE, conversion_notes, rating_scales
 from pricetree_models.schema.fields import Field, Schema
 
@@ -31,28 +30,30 @@ def learn_conventions(
     schema: Schema,
     fields: dict[str, Field],
     sample: dict[str, Sequence[Any]],
-    given_mark: str | None,
+    given_decimal_mark: str | None,
     delimiter: str | None,
 ) -> Conventions:
     """`fields` and `sample` are by column name, and `sample` holds the columns of numbers."""
     policy = schema.policy
-    columns = [NumberColumn(name, fields[name], count_cells(cells)) for name, cells in sample.items()]
+    columns = [_NumberColumn(name, fields[name], count_cells(cells)) for name, cells in sample.items()]
     prices = [column for column in columns if policy.target_is_price and column.field is schema.target]
 
-    file_marks = _marks_in_file(columns, delimiter)
-    marks = {column.name: column.decide_mark(given_mark, file_marks, column in prices) for column in columns}
+    in_file = _decimal_marks_in_file(columns, delimiter)
+    decimal_marks = {
+        column.name: column.decide_decimal_mark(given_decimal_mark, in_file, column in prices) for column in columns
+    }
     for column in prices:
-        refuse_logarithms(column.name, _count_values(column, marks[column.name]))
+        refuse_logarithms(column.name, _count_values(column, decimal_marks[column.name]))
 
     ratings = [column for column in columns if column.field.name in policy.ratings]
-    scores = {column.field.name: _count_values(column, marks[column.name]) for column in ratings}
+    scores = {column.field.name: _count_values(column, decimal_marks[column.name]) for column in ratings}
     scales = rating_scales(scores)
 
     parsers = {}
     for name, field in fields.items():
         parsers[name] = CellParser(
             field,
-            mark=marks.get(name),
+            decimal_mark=decimal_marks.get(name),
             rating_scale=scales.get(field.name, TODAYS_SCALE),
             zero_is_missing=policy.zero_is_missing.get(field.name) in fields,
         )
@@ -60,14 +61,93 @@ def learn_conventions(
     return Conventions(parsers, currencies, conversion_notes(scores, scales))
 
 
-def _marks_in_file(columns: list[NumberColumn], delimiter: str | None) -> set[str]:
-    marks = set(filter(None, (column.shown_mark() for column in columns)))
-    if not marks and delimiter == ",":
+class _NumberColumn:
+    """A sample of a column of numbers, and what its cells show about the decimal mark."""
+
+    def __init__(self, name: str, field: Field, counts: Counter[Any]) -> None:
+        self.name = name
+        self.field = field
+        self.counts = counts
+        """How often each cell occurs."""
+        self.texts = [cell for cell in counts if isinstance(cell, str) and not cell.isdigit()]
+        """The cells that may show a mark or a currency."""
+        self._needs: dict[str, list[str]] = {mark: [] for mark in DECIMAL_MARKS}  # Cells that only this mark can read.
+        self._ambiguous: list[str] = []  # Cells, such as 1,250, that are a different number with each mark.
+        for text in self.texts:
+            with_point = read_number(text, ".")
+            with_comma = read_number(text, ",")
+            if with_point == with_comma:
+                continue
+            if with_comma is None:
+                self._needs["."].append(text)
+            elif with_point is None:
+                self._needs[","].append(text)
+            else:
+                self._ambiguous.append(text)
+
+    def shown_mark(self) -> str | None:
+        """The mark that most cells need, if any needs one."""
+        votes = {mark: sum(self.counts[text] for text in texts) for mark, texts in self._needs.items()}
+        if not any(votes.values()):
+            return None
+        return max(votes, key=votes.__getitem__)
+
+    def decide_decimal_mark(self, given: str | None, elsewhere: set[str], is_price: bool) -> str | None:
+        """The column's decimal mark, or None if no cell so far depends on one.
+
+        `given` is the user's `--decimal`, and `elsewhere` holds the marks that the rest of the file shows.
+        """
+        if not self._ambiguous:
+            return self.shown_mark() or given
+        if all(self._needs.values()):
+            if given:
+                return given
+            raise self._refusal(f"mixes {shown(self._needs['.'][0])} with {shown(self._needs[','][0])}")
+        mark = self.shown_mark() or given or self._likely_mark(elsewhere, is_price)
+        if mark is None:
+            raise self._refusal("does not show its decimal mark")
+        return mark
+
+    def _likely_mark(self, elsewhere: set[str], is_price: bool) -> str | None:
+        """The only mark that gives valid values, or else the only one that the file uses."""
+        decimal_marks = {mark for mark in DECIMAL_MARKS if all(self._is_valid(text, mark) for text in self._ambiguous)}
+        if len(decimal_marks) != 1:
+            decimal_marks = elsewhere
+        if len(decimal_marks) != 1:
+            return None
+        (mark,) = decimal_marks
+        # A price of 1.250 beside a latitude of 48.85 is likelier grouped by hand than priced in thousandths.
+        if is_price and mark in self._ambiguous[0]:
+            return None
+        return mark
+
+    def _is_valid(self, text: str, mark: str) -> bool:
+        number = read_number(text, mark)
+        if number is None or not self.field.minimum <= number <= self.field.maximum:
+            return False
+        return number.is_integer() or not self.field.whole
+
+    def _refusal(self, cause: str) -> BadFile:
+        example = self._ambiguous[0]
+        with_point = read_number(example, ".")
+        with_comma = read_number(example, ",")
+        return BadFile(
+            f"The column {shown(self.name)} {cause}, so {shown(example)} is ambiguous: {with_point:g} or "
+            f"{with_comma:g}. Name the decimal mark with ",
+            Option("decimal", "."),
+            " or ",
+            Option("decimal", ","),
+        )
+
+
+def _decimal_marks_in_file(columns: list[_NumberColumn], delimiter: str | None) -> set[str]:
+    decimal_marks = set(filter(None, (column.shown_mark() for column in columns)))
+    if not decimal_marks and delimiter == ",":
         return {"."}  # Where the decimal mark is a comma, programs part cells with something else.
-    return marks
+    return decimal_marks
 
 
-def _count_values(column: NumberColumn, mark: str | None) -> Counter[float]:
+def _count_values(column: _NumberColumn, mark: str | None) -> Counter[float]:
     parser = CellParser(column.field, mark)
     counts: Counter[float] = Counter()
     for cell, count in column.counts.items():
@@ -77,7 +157,7 @@ def _count_values(column: NumberColumn, mark: str | None) -> Counter[float]:
     return counts
 
 
-def _currencies(column: NumberColumn) -> set[str]:
+def _currencies(column: _NumberColumn) -> set[str]:
     """The currency that a price column is written in, if it shows one. Two are refused."""
     by_spelling = {written.unit: written.example for written in map(read_unit, column.texts) if written}
     by_currency = {SYMBOLS.get(unit, unit): example for unit, example in by_spelling.items()}

@@ -1,11 +1,8 @@
-"""A column that says which currency each price is in."""
+"""Which currency a price is in, as a currency column or the sign beside the price says."""
 
 import re
-from collections import Counter
 from typing import Any
 
-from pricetree_models.errors import BadFile, Message, Option, listed, shown
-from pricetree_models.read.dataset import Dataset
 from pricetree_models.read.values.cells import is_missing
 from pricetree_models.read.values.numbers import read_unit
 from pricetree_models.schema.fields import Schema
@@ -15,10 +12,8 @@ SYMBOLS = {"EUR": "€", "EURO": "€", "EUROS": "€", "GBP": "£", "USD": "$",
 """What spellings of one currency have in common."""
 
 _CODES = {"€": "EUR", "EURO": "EUR", "EUROS": "EUR", "£": "GBP", "US$": "USD"}  # Many currencies are written $.
-_CODE = re.compile("[A-Z]{3}")
+CURRENCY_CODE = re.compile("[A-Z]{3}")
 _COLUMN_KEYS = set(map(name_key, ["currency", "currency_code", "price_currency", "listing_currency"]))
-_MAX_LISTED = 8
-IF_CONVERTED = Message("If the prices are converted already, pass the currency column to ", Option("ignore"), ".")
 
 
 def currency_column(schema: Schema, header: list[str]) -> str | None:
@@ -40,39 +35,10 @@ def currency_of(cell: Any) -> str:
 def other_currency(cell: Any, expected: str | None) -> str | None:
     """The cell's code, if that is certain and is not the expected one."""
     code = currency_of(cell)
-    return code if expected and code != expected and _CODE.fullmatch(code) else None
+    return code if expected and code != expected and CURRENCY_CODE.fullmatch(code) else None
 
 
 def other_currency_beside(price: Any, expected: str | None) -> str | None:
     """The same for the sign or the code beside a price, as in `£90` or `90 USD`."""
     written = read_unit(price) if expected and isinstance(price, str) else None
     return other_currency(written.unit, expected) if written else None
-
-
-def stated_currency(dataset: Dataset, expected: str | None = None) -> str | None:
-    """The code of the rows' one currency, or else `expected`. Refuses several, and one that is not the expected."""
-    if dataset.currencies is None:
-        return expected
-    counts = Counter(filter(None, dataset.currencies))
-    require_one_currency(counts)
-    code = next(filter(_CODE.fullmatch, counts), None)
-    if other_currency(code, expected):
-        raise BadFile(f"The currency column says {code}, but the model's currency is {expected}. ", IF_CONVERTED)
-    return code or expected
-
-
-def require_one_currency(counts: Counter[str]) -> None:
-    """`counts` are the rows of each currency that a currency column names."""
-    if len({SYMBOLS.get(currency, currency) for currency in counts}) > 1:
-        found = listed((f"{shown(currency)} in {rows:,} rows" for currency, rows in counts.most_common()), _MAX_LISTED)
-        raise BadFile(
-            f"The currency column has several currencies ({found}), and a model has one. Convert the prices, or "
-            "train a model for each with ",
-            Option("per"),
-            ", as in ",
-            Option("per", "city"),
-            " or ",
-            Option("per", "currency"),
-            ". ",
-            IF_CONVERTED,
-        )

@@ -9,9 +9,9 @@ import pytest
 
 import ask
 from pricetree_models.errors import BadFile, BadOption
+from pricetree_models.read.checks.one_currency import stated_currency
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.training_set import DatasetSpec, read_dataset
-from pricetree_models.read.values.currencies import stated_currency
 from pricetree_models.sample import sample_market, write_sample
 from pricetree_models.schema.stay import read_stay
 from support import dataset_with_calendar, fit, price_of, read

@@ -43,7 +43,7 @@ def test_a_calendar_is_no_file_of_listings(tmp_path):
     assert len(dataset_of(joined, ignore=("date",))) == len(joined)
     assert len(dataset_of([row | nights[0] for row in BASE])) == len(BASE)
     with open_reader(str(write_sample(tmp_path / "nights.csv", joined)), LISTING, ReadOptions(), False) as reader:
-        assert len(next(reader.chunks()).records) == len(joined)
+        assert len(next(reader.parsed_blocks()).records) == len(joined)
 
 
 def test_several_currencies_train_only_apart(cli):

@@ -19,7 +19,7 @@ ID = UUID("a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11")
 
 def records(file, **options):
     with open_reader(str(file), LISTING, ReadOptions(**options), with_target=False) as reader:
-        return [record for chunk in reader.chunks() for record in chunk.records]
+        return [record for parsed in reader.parsed_blocks() for record in parsed.records]
 
 
 def test_a_parquet_table_names_the_columns_that_it_cannot_use():

@@ -31,7 +31,7 @@ def assert_same(dataset, reference="base.csv"):
 
 def records(file):
     with open_reader(str(file), LISTING, ReadOptions(), with_target=False) as reader:
-        return [record for chunk in reader.chunks() for record in chunk.records], reader.notes
+        return [record for parsed in reader.parsed_blocks() for record in parsed.records], reader.notes
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ from functools import partial
 
 from pricetree_models.errors import BadListing, Fault
 from pricetree_models.estimators.ranges import COVERAGE
-from pricetree_models.read.blocks import Block, Chunk
+from pricetree_models.read.blocks import Block, ParsedBlock
 from pricetree_models.read.values.conventions import Conventions
 from pricetree_models.read.values.currencies import currency_column, other_currency, other_currency_beside
 from pricetree_models.schema.columns import as_coded
@@ -15,11 +15,11 @@ from pricetree_models.store.card import Card
 BROKEN_ROW = "broken_row"
 
 
-def price_chunk(pricer: Pricer, chunk: Chunk, coverage: float = COVERAGE) -> Predictions:
-    """Passes over the target, if the chunk has it. A row that could not be split into cells is refused."""
+def price_block(pricer: Pricer, parsed: ParsedBlock, coverage: float = COVERAGE) -> Predictions:
+    """Passes over the target, if the block has it. A row that could not be split into cells is refused."""
     target = pricer.version.card.fields.target.name
-    columns = {name: cells for name, cells in chunk.columns.items() if name != target}
-    broken = {place: BadListing(Fault(None, BROKEN_ROW, reason)) for place, reason in chunk.broken.items()}
+    columns = {name: cells for name, cells in parsed.columns.items() if name != target}
+    broken = {place: BadListing(Fault(None, BROKEN_ROW, reason)) for place, reason in parsed.broken.items()}
     return pricer.price(columns, coverage=coverage).refusing(broken)
 
 
