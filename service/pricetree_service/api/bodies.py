@@ -38,7 +38,7 @@ _UTF8_BOM = b"\xef\xbb\xbf"
 _GZIP_START = b"\x1f\x8b"
 _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32  # The stream's own header says which.
 _COMPRESSIONS = ("gzip", "x-gzip", "deflate")
-_NO_COMPRESSION = ("", "identity", "utf-8", "utf8")  # Some clients name the character set in Content-Encoding.
+_NO_COMPRESSION = ("identity", "utf-8", "utf8")  # Some clients name the character set in Content-Encoding.
 _SEND_AN_OBJECT = 'Send an object in UTF-8, such as {"bedrooms": 2}.'
 
 Validated = TypeVar("Validated")
@@ -69,14 +69,14 @@ class Reservation:
         self._held: list[asyncio.Semaphore] = []
 
     def covers(self, size: int) -> bool:
-        return size <= SMALL_BODY_BYTES or not self._lacking(size)
+        return not self._lacking(size)
 
     async def grow_to(self, size: int) -> None:
         for tier in self._lacking(size):
             await self._slots.take(tier)
             self._held.append(tier)
 
-    def close(self) -> None:
+    def release(self) -> None:
         while self._held:
             self._held.pop().release()
 
@@ -90,18 +90,18 @@ async def read_body(
     """Decompressed. One that is declared too large is refused before it is read, and any other as soon as it is."""
     if int(request.headers.get(b"content-length", 0)) > max_bytes:
         raise _too_large(max_bytes)
-    encoding = request.headers.get(b"content-encoding", b"").decode("latin-1").strip().lower()
-    if encoding not in _NO_COMPRESSION:
-        receive = _Decompressor(receive, encoding).receive
+    if encoding := request.headers.get(b"content-encoding"):
+        receive = _decompressing(receive, encoding.decode("latin-1").strip().lower())
+
+    piece, is_last = _piece_of(await receive())
+    if is_last and len(piece) <= SMALL_BODY_BYTES:  # Most requests. A timer would add a tenth to their cost.
+        return piece
 
     body = io.BytesIO()
     try:
         async with asyncio.timeout(BODY_SECONDS) as deadline:
             while True:
-                message = await receive()
-                if message["type"] == "http.disconnect":
-                    raise ClientDisconnect
-                body.write(message.get("body", b""))
+                body.write(piece)
                 size = body.tell()
                 if size > max_bytes:
                     raise _too_large(max_bytes)
@@ -109,22 +109,36 @@ async def read_body(
                     deadline.reschedule(None)  # The wait for a slot is not the client's doing.
                     await reservation.grow_to(size)
                     deadline.reschedule(asyncio.get_running_loop().time() + BODY_SECONDS)
-                if not message.get("more_body"):
+                if is_last:
                     return body.getvalue()
+                piece, is_last = _piece_of(await receive())
     except TimeoutError:
         raise TooSlow(f"The body took over {BODY_SECONDS} seconds to arrive. Send less in each request.") from None
+
+
+def _piece_of(message: Message) -> tuple[bytes, bool]:
+    """With whether it is the last."""
+    if message["type"] == "http.disconnect":
+        raise ClientDisconnect
+    return message.get("body", b""), not message.get("more_body")
 
 
 def _too_large(max_bytes: int) -> TooLarge:
     return TooLarge(f"The body is over this route's limit of {max_bytes // MEBIBYTE} MiB. Send less in each request.")
 
 
+def _decompressing(receive: Receive, encoding: str) -> Receive:
+    if encoding in _NO_COMPRESSION:
+        return receive
+    if encoding not in _COMPRESSIONS:
+        raise _bad_encoding(f"The Content-Encoding {shown(encoding)} is not supported. Use gzip, deflate or none.")
+    return _Decompressor(receive, encoding).receive
+
+
 class _Decompressor:
     """Gives the body a piece at a time, so that the limits on size and memory hold for what it unpacks to."""
 
     def __init__(self, receive: Receive, encoding: str) -> None:
-        if encoding not in _COMPRESSIONS:
-            raise _bad_encoding(f"The Content-Encoding {shown(encoding)} is not supported. Use gzip, deflate or none.")
         self._receive = receive
         self._encoding = encoding
         self._stream = zlib.decompressobj(_GZIP_OR_ZLIB)

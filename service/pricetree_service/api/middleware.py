@@ -1,7 +1,6 @@
 """What every request passes through: CORS, its id, the check of its key, and afterwards its metrics and log line."""
 
 import re
-from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime
@@ -16,7 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from pricetree_models.errors import PricetreeError
 from pricetree_service.api.auth import is_open
 from pricetree_service.api.bodies import RawResponse
-from pricetree_service.api.dispatch import Dispatcher, Target
+from pricetree_service.api.dispatch import Dispatcher, RequestWithBody, Target
 from pricetree_service.api.problems import problem_response
 from pricetree_service.api.request_state import STATE_NAME, RequestState
 from pricetree_service.api.service import Service
@@ -61,8 +60,8 @@ class RequestMiddleware:
 
     async def _handle(self, scope: Scope, receive: Receive, send: Send) -> None:
         started = perf_counter()
-        request = self._state_from(scope)
-        target = self._dispatcher.find_target(request)
+        path, target = self._locate(scope)
+        request = self._state_from(scope, path, target)
         fastapi_scope = None if target else self._scope_for_fastapi(scope, request)
         response_started = False
 
@@ -77,7 +76,7 @@ class RequestMiddleware:
             return send(message)
 
         try:
-            if not is_open(request.method, request.path):
+            if target or not is_open(request.method, request.path):
                 await self._authorize(request)
             if target:
                 response = await self._dispatcher.respond(target, request, receive)
@@ -98,16 +97,20 @@ class RequestMiddleware:
         Nothing is recorded of the others. They come again through `_handle`, which has the errors.
         """
         started = perf_counter()
-        states = [self._state_from(whole.scope) for whole in requests]
-        bodies_of_alike: defaultdict[tuple[Target, bytes], dict[RequestState, bytes]] = defaultdict(dict)
-        for request, whole in zip(states, requests, strict=True):
-            target = self._dispatcher.find_target(request)
-            if target and self._may_answer_at_once(request):
-                bodies_of_alike[target, request.query][request] = whole.body
+        states: list[RequestState | None] = []
+        alike: dict[tuple[Target, bytes], list[RequestWithBody]] = {}
+        for whole in requests:
+            request = None
+            path, target = self._locate(whole.scope)
+            if target and target.route.is_often_quick:
+                request = self._state_from(whole.scope, path, target)
+                if self._may_answer_at_once(request):
+                    alike.setdefault((target, request.query), []).append((request, whole.body))
+            states.append(request)
 
         responses: dict[RequestState, RawResponse] = {}
-        for (target, query), bodies in bodies_of_alike.items():
-            responses.update(self._dispatcher.respond_at_once(target, query, bodies))
+        for (target, _query), group in alike.items():
+            responses |= self._dispatcher.respond_at_once(target, group)
 
         seconds = perf_counter() - started
         for request, response in responses.items():
@@ -115,7 +118,7 @@ class RequestMiddleware:
             if self._origins:
                 response.headers.append((b"vary", b"Origin"))  # As `CORSMiddleware` does.
             self._record(request, response.status, seconds)
-        return list(map(responses.get, states))
+        return [responses.get(request) if request else None for request in states]
 
     def _may_answer_at_once(self, request: RequestState) -> bool:
         if b"content-encoding" in request.headers or (self._origins and b"origin" in request.headers):
@@ -136,20 +139,25 @@ class RequestMiddleware:
                     await run_in_threadpool(auth.refresh)
             request.key_name = auth.authorize(request)
 
-    def _state_from(self, scope: Scope) -> RequestState:
+    def _locate(self, scope: Scope) -> tuple[str, Target | None]:
+        """The path within the service, whether or not a proxy has stripped the prefix, and its scoring route."""
+        path: str = scope["path"]
+        root_path = self._root_path or scope.get("root_path")
+        if root_path and (path == root_path or path.startswith(f"{root_path}/")):
+            path = path.removeprefix(root_path) or "/"
+        return path, self._dispatcher.find_target(scope["method"], path)
+
+    def _state_from(self, scope: Scope, path: str, target: Target | None) -> RequestState:
         # The first of a name wins, since other ASGI servers add a chunked body's trailers to the headers.
         headers = dict(reversed(scope["headers"]))
         own_id = headers.get(_ID_HEADER)
         request_id = own_id.decode() if own_id and _REQUEST_ID.fullmatch(own_id) else self._service.new_request_id()
-
-        path: str = scope["path"]
-        root_path = self._root_path or scope.get("root_path")
-        if root_path and (path == root_path or path.startswith(f"{root_path}/")):  # A proxy may have stripped it.
-            path = path.removeprefix(root_path) or "/"
-
         client = scope.get("client")  # (address, port)
         client_host = client[0] if client else None
-        return RequestState(request_id, scope["method"], path, scope["query_string"], headers, client_host)
+        request = RequestState(request_id, scope["method"], path, scope["query_string"], headers, client_host)
+        if target:
+            request.route = target.route.path
+        return request
 
     def _scope_for_fastapi(self, scope: Scope, request: RequestState) -> Scope:
         """Its path has the prefix, as ASGI defines it, so that the router finds the very path that was checked."""

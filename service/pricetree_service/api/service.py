@@ -1,6 +1,7 @@
 """One worker's collaborators, and the threads that keep them in step with the registry."""
 
 import itertools
+import os
 import secrets
 import threading
 import time
@@ -44,7 +45,7 @@ class Service:
         self._is_loaded = False
         self._start_lock = threading.Lock()
         self._stopping = threading.Event()
-        self._key_poller = threading.Thread()  # `start` replaces it.
+        self._running_in: int | None = None  # A process id.
         self._id_prefix = ""
         self._id_counter = itertools.count(1)
 
@@ -70,7 +71,7 @@ class Service:
     @property
     def is_running(self) -> bool:
         """In this process: no thread survives a fork."""
-        return self._key_poller.is_alive() and not self._stopping.is_set()
+        return self._running_in == os.getpid()
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -78,6 +79,7 @@ class Service:
         try:
             yield
         finally:
+            self._running_in = None
             self._stopping.set()
             if self.prediction_log:
                 self.prediction_log.close()
@@ -101,13 +103,9 @@ class Service:
 
             # Keys have a thread of their own, so that a slow load never delays a revocation.
             self._stopping = threading.Event()
-            self._start_polling(self.model_cache.refresh)
-            self._key_poller = self._start_polling(self._refresh_keys)
-
-    def _start_polling(self, job: Callable[[], None]) -> threading.Thread:
-        thread = threading.Thread(target=self._poll, args=(job, self._stopping), daemon=True)
-        thread.start()
-        return thread
+            for job in (self._refresh_keys, self.model_cache.refresh):
+                threading.Thread(target=self._poll, args=(job, self._stopping), daemon=True).start()
+            self._running_in = os.getpid()
 
     def _poll(self, job: Callable[[], None], stopping: threading.Event) -> None:
         while not stopping.wait(POLL_SECONDS):

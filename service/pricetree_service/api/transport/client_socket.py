@@ -47,7 +47,7 @@ class ClientSocket(asyncio.Transport):
         return self.is_lingering or self._transport.is_closing()
 
     def _flush(self) -> None:
-        if self._pending and not self.is_closing():
+        if self._pending and not (self.is_lingering or self._transport.is_closing()):
             self._transport.write(b"".join(self._pending))
         self._pending.clear()
 

@@ -220,7 +220,9 @@ class Connection(FastPathProtocol):
     def _check_deadline(self) -> None:
         self._timer = self.loop.call_later(CHECK_SECONDS, self._check_deadline)
         phase, seconds = self._waiting()
-        if phase is _Phase.READER and seconds > UNREAD_SECONDS:
+        if phase is _Phase.BODY:
+            self.cycle.message_event.set()  # The app receives an empty piece, and so needs no timer for the first.
+        elif phase is _Phase.READER and seconds > UNREAD_SECONDS:
             self._drop()
         elif phase is _Phase.END_OF_REFUSED and seconds > DISCARD_SECONDS:
             self.transport.close_without_lingering()

@@ -92,9 +92,10 @@ def test_a_head_has_a_deadline_and_an_idle_connection_a_longer_one(server, monke
 
 
 @pytest.mark.parametrize("route", [b"predict", b"predict/batch"])
-def test_a_body_has_a_deadline(server, route, monkeypatch):
+@pytest.mark.parametrize("lacking", [1, len(LISTING)])
+def test_a_body_has_a_deadline(server, route, lacking, monkeypatch):
     monkeypatch.setattr(bodies, "BODY_SECONDS", 0.05)
-    client = server.send(post(LISTING, route)[:-1])
+    client = server.send(post(LISTING, route)[:-lacking])
     assert answer(client)[0] == 408
     assert is_closed(client)
 
