@@ -69,6 +69,23 @@ class Dispatcher:
         finally:
             reservation.release()  # Before the response is sent, which waits for as long as the client does not read.
 
+    def _parse_and_answer(
+        self, route: ScoringRoute, model: LoadedModel, request: RequestState, content: bytes
+    ) -> RawResponse:
+        return route.answer(self._parse(route, model, request, content))
+
+    def _parse(self, route: ScoringRoute, model: LoadedModel, request: RequestState, content: bytes) -> Call[Any, Any]:
+        params = route.parse_query(request.query)
+        return Call(model, route.parse_body(content, request.headers), params, request, self._service)
+
+    def _match(self, path: str) -> Target | None:
+        for route in self._routes:
+            if match := route.path_pattern.match(path):
+                return Target(route, ":".join(match.groups()))  # A ref, or a name and a version.
+        return None
+
+    # The fast path takes the same steps for several requests together. A route cannot tell the two ways apart.
+
     def respond_at_once(self, target: Target, requests: list[RequestWithBody]) -> dict[RequestState, RawResponse]:
         """What `respond` would give to requests that arrived together with their bodies, and have the same query.
 
@@ -127,18 +144,3 @@ class Dispatcher:
             if not self._scheduler.threads_for_work(route.path, model, route.work(call)):
                 calls.append(call)
         return calls
-
-    def _parse_and_answer(
-        self, route: ScoringRoute, model: LoadedModel, request: RequestState, content: bytes
-    ) -> RawResponse:
-        return route.answer(self._parse(route, model, request, content))
-
-    def _parse(self, route: ScoringRoute, model: LoadedModel, request: RequestState, content: bytes) -> Call[Any, Any]:
-        params = route.parse_query(request.query)
-        return Call(model, route.parse_body(content, request.headers), params, request, self._service)
-
-    def _match(self, path: str) -> Target | None:
-        for route in self._routes:
-            if match := route.path_pattern.match(path):
-                return Target(route, ":".join(match.groups()))  # A ref, or a name and a version.
-        return None

@@ -20,7 +20,7 @@ from pricetree_models.stays.stay_answers import PricedStay
 from pricetree_models.store.card import Card
 
 FORMAT = 2
-"""A line without it is from release 0.2.0, and may hold values as the caller spelt them."""
+"""A line without it is from release 0.2.0, and may hold values as the caller sent them."""
 
 Row = dict[str, Any]
 """What is kept of one listing's answer."""

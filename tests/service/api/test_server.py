@@ -44,14 +44,16 @@ def test_one_worker_needs_no_temporary_folder(serving_after):
     ],
     ids=["missing", "full"],
 )
-def test_workers_without_room_for_their_metrics_serve_and_say_so(serving_after, code):
+def test_workers_without_space_for_their_metrics_serve_and_say_so(serving_after, code):
     with serving_after(code, 2) as client:
         assert client.post(PREDICT, json=SHORT).is_success
         assert "TMPDIR" in client.get("/metrics").json()["detail"]
         eventually(lambda: len(events(client, "metrics_unavailable")) == 2)
 
 
-def test_a_dead_worker_is_logged_and_replaced_once_the_database_is_back(serving_after, tmp_path, monkeypatch):
+def test_a_dead_worker_is_replaced_once_it_can_start_and_none_outlives_a_killed_server(
+    serving_after, tmp_path, monkeypatch
+):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     with serving_after("from pricetree_service.api.transport import workers; workers.RESTART_SECONDS = 0", 2) as client:
         eventually(lambda: len(events(client, "serving")) == 2)
@@ -76,15 +78,13 @@ def test_a_dead_worker_is_logged_and_replaced_once_the_database_is_back(serving_
         away.rename(data)
         eventually(lambda: len(events(client, "serving")) == 3)
 
-
-def test_workers_end_with_a_killed_server_and_the_next_removes_their_files(serving_after, tmp_path, monkeypatch):
-    monkeypatch.setenv("TMPDIR", str(tmp_path))
-    with serving_after("pass", 2) as client:
         children = psutil.Process(client.process.pid).children()
         [folder] = tmp_path.glob("pricetree-*")
         client.process.kill()
         eventually(lambda: all(map(has_ended, children)), "the workers' end")
         socket.create_server(("127.0.0.1", client.base_url.port)).close()
+
+    # The next server removes what the killed one left.
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     monkeypatch.setenv(metric_files.FOLDER_VARIABLE, "")  # So that it is restored.
     with metric_files.shared_folder():

@@ -6,11 +6,25 @@ import json
 import zlib
 
 import pytest
+from fastapi.testclient import TestClient
 
 from pricetree_models.sample import sample_market, write_sample
-from support import FULL, SHORT, requests, served_model
+from pricetree_service.api.app import create_app
+from pricetree_service.api.service import Service
+from pricetree_service.registry import Registry
+from pricetree_service.settings import Settings
+from support import FULL, SHORT, requests, served_model, store
 
 PREDICT = "/v1/models/demo/predict"
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    """One worker for all these tests, since none changes it."""
+    registry = Registry(f"sqlite:///{tmp_path_factory.mktemp('registry')}/registry.db")
+    store(registry, algorithm="auto")
+    with TestClient(create_app(Service(Settings(), registry)), "http://localhost", client=("127.0.0.1", 1)) as client:
+        yield client
 
 
 def test_the_answer_has_the_documented_shape(client):
@@ -43,7 +57,7 @@ def test_bathrooms_are_read_from_their_text():
     )
 
 
-def test_a_row_gets_one_price_as_json_in_a_batch_and_from_a_file(client, cli, tmp_path):
+def test_a_row_gets_one_price_as_json_in_a_batch_and_from_a_file(client, local, cli, tmp_path):
     rows = sample_market(20) + sample_market(20, seed=3)
     file = write_sample(tmp_path / "rows.csv", rows)
     as_text = list(csv.DictReader(file.read_text().splitlines()))
