@@ -110,11 +110,11 @@ def test_a_large_batch_does_not_hold_up_other_requests(sqlite_url, connect, monk
     started = threading.Event()
     release = threading.Event()
 
-    def predict_once_released(listings, **options):
+    def predict_once_released(listings, *arguments, **options):
         if len(listings) > 1:
             started.set()
             assert release.wait(60)
-        return price(listings, **options)
+        return price(listings, *arguments, **options)
 
     monkeypatch.setattr(model, "price", predict_once_released)
     with ThreadPoolExecutor(1) as pool:
