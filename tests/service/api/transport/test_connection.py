@@ -255,7 +255,8 @@ def test_a_connection_is_idle_after_a_compressed_request(server, monkeypatch):
     assert answer(client)[0] == 200
     monkeypatch.setattr(connections, "HEAD_SECONDS", 0.1)
     monkeypatch.setattr(connections, "DISCARD_SECONDS", 0.1)
-    assert is_closed(server.send())  # So those deadlines have passed.
+    for _ in range(2):  # So that those deadlines have passed twice.
+        assert is_closed(server.send())
     client.sendall(post(LISTING, headers=b"Content-Encoding: gzip\r\n"))
     assert answer(client)[0] == 422
 
