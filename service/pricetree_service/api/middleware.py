@@ -24,6 +24,7 @@ from pricetree_service.errors import Unauthorized, Unavailable
 from pricetree_service.pages import web
 
 _REQUEST_ID = re.compile(rb"[\w.:-]{1,64}")  # A caller's id is kept only if it is safe to log and to send back.
+_MAX_QUICK_BATCH_BYTES = 2_000  # Most larger ones need a thread, and the fast path would parse them in vain.
 _ID_HEADER = b"x-request-id"
 _EXPOSED_HEADERS = ["Inference-Header-Content-Length", "Retry-After", "WWW-Authenticate", "X-Request-ID"]
 
@@ -102,7 +103,7 @@ class RequestMiddleware:
         for whole in requests:
             request = None
             path, target = self._locate(whole.scope)
-            if target and target.route.is_often_quick:
+            if target and not (target.route.is_batch and len(whole.body) > _MAX_QUICK_BATCH_BYTES):
                 request = self._state_from(whole.scope, path, target)
                 if self._may_answer_at_once(request):
                     alike.setdefault((target, request.query), []).append((request, whole.body))

@@ -70,8 +70,7 @@ class ScoringRoute(ABC):
         self.path = path
         self.path_pattern, _, _ = compile_path(path)
         self.max_body_bytes = MAX_BATCH_BYTES if is_batch else MAX_BODY_BYTES
-        self.is_often_quick = not is_batch
-        """Whether a request is worth parsing to see if it needs no thread."""
+        self.is_batch = is_batch
         self.parse_query = lru_cache(_CACHED_QUERIES)(self._parse_query)
         self._function = function
 

@@ -51,6 +51,30 @@ def test_both_ways_give_the_same_answer_and_count_it_once(server, route):
     assert counted() == earlier + 2
 
 
+TENSORS = {"inputs": [{"name": "bedrooms", "shape": [2], "datatype": "FP64", "data": [2, -1]}]}
+
+
+@pytest.mark.parametrize(
+    "request_",
+    [
+        post(b'{"listings": [%s, 7]}' % LISTING, b"predict/batch"),
+        post(json.dumps(TENSORS).encode(), b"infer").replace(b"/v1/", b"/v2/"),
+        post(json.dumps(TENSORS | {"parameters": {"binary_data_output": True}}).encode(), b"infer").replace(
+            b"/v1/", b"/v2/"
+        ),
+    ],
+    ids=["batch", "tensors", "binary tensors"],
+)
+def test_a_small_batch_takes_the_fast_path_too(server, request_):
+    client = server.send(request_.replace(b"Host:", b"X-Request-ID: abc\r\nHost:"))
+    at_once = head_and_body(client)
+    [connection] = server.connections
+    assert connection.cycle is None
+    client.sendall(request_.replace(b"Host:", b"X-Request-ID: abc\r\nContent-Encoding: identity\r\nHost:"))
+    assert head_and_body(client) == at_once
+    assert (at_once[0], connection.cycle.response_complete) == (200, True)
+
+
 @own_server
 def test_a_key_is_needed_and_errors_are_as_usual(server, sqlite_url):
     secret = Registry(sqlite_url).keys.create("ada", "read")
