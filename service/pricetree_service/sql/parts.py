@@ -17,7 +17,8 @@ from pricetree_models.read.sources.python_values import distinct_names, typed_co
 
 MAX_PART_ROWS = 10_000  # Fewer would make too many parts of a calendar's millions of rows.
 MAX_PART_BYTES = 2**22  # For wide rows, such as those with a document or a photo.
-ROWS_AT_A_TIME = 50
+ROWS_AT_A_TIME = 49
+_MEASURED_EVERY = 7  # Rows. Measuring them all would slow a calendar down.
 ONLY_READING = "The query must be one SELECT, and may change nothing."
 
 Row = Sequence[Any]
@@ -65,5 +66,6 @@ def _next_part(rows: Iterator[Row]) -> list[Row]:
     size = 0
     while size < MAX_PART_BYTES and (some := list(islice(rows, min(ROWS_AT_A_TIME, MAX_PART_ROWS - len(part))))):
         part += some
-        size += len(pickle.dumps(some))  # A quick measure that takes in nested values. Nothing is unpickled.
+        # Pickling is a quick measure that takes in nested values. Nothing is unpickled.
+        size += _MEASURED_EVERY * len(pickle.dumps(some[::_MEASURED_EVERY]))
     return part
