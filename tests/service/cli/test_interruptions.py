@@ -15,6 +15,7 @@ from joblib import Parallel, delayed
 from pricetree_models.errors import BadOption, CannotTrain
 from pricetree_models.fit import cluster
 from pricetree_models.sample import sample_market, write_sample
+from pricetree_service.registry import Registry
 from support import PRICETREE, eventually, running
 
 # As a terminal does, it signals the job's whole process group.
@@ -59,11 +60,11 @@ def test_a_background_job_ignores_ctrl_c_during_a_commit_too():
     assert "Stopping" not in interrupted_in_commit(signal.SIGINT, "keys", "create", "site", is_ignored=True).stderr
 
 
-def test_a_job_whose_commit_is_interrupted_says_what_it_stored(local, two_markets):
+def test_a_job_whose_commit_is_interrupted_says_what_it_stored(sqlite_url, two_markets):
     train = ["train", two_markets, "--name", "w", "--algorithm", "median"]
     assert "Stored w:1" in interrupted_in_commit(signal.SIGINT, *train).stdout
     assert "Stored w-a:1" in interrupted_in_commit(signal.SIGINT, *train, "--per", "region").stderr
-    assert [model.name for model in local.versions.models()] == ["demo", "w", "w-a"]
+    assert [model.name for model in Registry(sqlite_url).versions.models()] == ["w", "w-a"]
 
 
 def test_ctrl_c_as_workers_start_prints_no_traceback(two_markets, tmp_path):

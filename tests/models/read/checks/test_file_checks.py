@@ -46,7 +46,8 @@ def test_a_calendar_is_no_file_of_listings(tmp_path):
         assert len(next(reader.parsed_blocks()).records) == len(joined)
 
 
-def test_several_currencies_train_only_apart(cli):
+def test_several_currencies_train_only_apart(cli, monkeypatch):
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # Starting workers would take longer than the fits.
     file = CASES / "two-currencies.csv"
     with pytest.raises(BadFile, match=r"'EUR' in \d+ rows, 'ZAR' in \d+ rows.*--per"):
         read(file)
