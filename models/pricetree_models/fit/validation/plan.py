@@ -26,6 +26,7 @@ _MIN_HOSTS = 10  # Two for each fold.
 _MIN_ROWS_WITH_PRIOR = 10
 _MIN_HOSTS_WITH_PRIOR = 3
 _NEVER_HELD_OUT = -1
+_FEW_HOMES_SHARE = 0.9  # Of the rows. With fewer homes than this, the evaluation says that they repeat.
 
 _TEXTBOOK_TEST_SHARE = 0.3
 _MIN_ROWS_PER_STRATUM = 4  # With fewer on average, the test rows could not hold every class.
@@ -125,7 +126,7 @@ def prepare(dataset: Dataset, bands: str | None, seed: int, prior: Prior | None 
     optimistic = policy.expects_hosts and not by_host
     unit = "host" if by_host else policy.row_noun
     method = f"{fold_count} folds by {unit}, with all that sees the target fitted inside each."
-    if not by_host and hosts.max() + 1 < len(hosts):
+    if not by_host and hosts.max() + 1 < _FEW_HOMES_SHARE * len(hosts):
         method += f" The {len(hosts):,} rows are taken for {hosts.max() + 1:,} {unit}s, and each stays in one fold."
     if optimistic:
         method += " Without host_id the figures are optimistic: a host's listings may fall on both sides."
