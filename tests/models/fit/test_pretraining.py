@@ -30,12 +30,14 @@ def test_a_prior_holds_only_what_twenty_hosts_in_three_markets_use():
     assert set(blank_terms(markets, CommonWords())["amenities"].names) == {"Wifi", "Twenty hosts"}
 
 
-def town(seed, lofts_pay):
+def town(seed, hammocks_pay):
     """Each listing has a host of its own, and a price that is partly a whim, which a prior can only learn by heart."""
     rng = np.random.default_rng(seed)
     rows = sample_market(400, seed)
     for row in rows:
-        factor = 2 if lofts_pay and row["property_type"] == "Loft" else 1
+        has_hammock = rng.random() < 0.5
+        row["amenities"] = [*row["amenities"], *["Hammock"] * has_hammock]
+        factor = 1.4 if hammocks_pay and has_hammock else 1
         row["price"] = round(factor * price_of(row) * rng.lognormal(0, 0.3))
         row["host_id"] = row["id"]
     return dataset_of(rows)
@@ -52,11 +54,11 @@ def variant_for(dataset):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_market_that_was_seen_starts_from_the_variant_that_lacks_it(seed):
-    dataset = town(seed, lofts_pay=seed == 0)
+    dataset = town(seed, hammocks_pay=seed == 0)
     assert prior().groups[variant_for(dataset)] == (f"town{seed}",)
     assert variant_for(dataset.take(np.arange(200))) == variant_for(dataset)
 
 
-@pytest.mark.parametrize("lofts_pay", [True, False])
-def test_a_market_that_is_only_like_one_that_was_seen_keeps_the_whole_prior(lofts_pay):
-    assert variant_for(town(7, lofts_pay)) == prior().whole
+@pytest.mark.parametrize("hammocks_pay", [True, False])
+def test_a_market_that_is_only_like_one_that_was_seen_keeps_the_whole_prior(hammocks_pay):
+    assert variant_for(town(8, hammocks_pay)) == prior().whole
