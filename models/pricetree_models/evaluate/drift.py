@@ -12,6 +12,7 @@ from pricetree_models.store.insights import Profile, just_below
 from pricetree_models.store.legacy.profiles import edges_with_ties, shares_with_ties
 
 _NUMBER_BINS = 10
+_MIN_TIED_HOSTS = 3
 _MAX_LABELS = 30  # Rarer ones share a bin.
 _SMOOTHING = 1e-3  # Added to each share, so that an empty bin's logarithm is finite.
 # The customary limits for the population stability index.
@@ -39,9 +40,10 @@ def profiles(dataset: Dataset, features: list[str]) -> dict[str, Profile]:
     """How the target and each of the `features` are spread in training."""
     found = {}
     schema = dataset.schema
+    hosts = dataset.values_of_role("host")
     for field, values in [(schema.target, dataset.target), *_measured(schema, dataset.batch, features)]:
         given = values[~np.isnan(values)]
-        edges = _edges(field, given)
+        edges = _edges(field, given, hosts[~np.isnan(values)])
         is_target = field is schema.target  # Its extremes are single listings' prices, so they are not kept.
         found[field.name] = Profile(
             edges=edges.tolist(),
@@ -131,7 +133,7 @@ def _measured(schema: Schema, batch: Batch, names: list[str]) -> list[tuple[Fiel
     return list(values.items())
 
 
-def _edges(field: Field, given: Array) -> Array:
+def _edges(field: Field, given: Array, hosts: Array) -> Array:
     """The codes of a label's commonest values, or the deciles of a number. Both ascend."""
     if field.kind == "label":
         codes, counts = np.unique(given, return_counts=True)
@@ -139,8 +141,14 @@ def _edges(field: Field, given: Array) -> Array:
         return np.sort(codes[commonest_first[:_MAX_LABELS]])
     deciles = np.unique(np.quantile(given, np.arange(1, _NUMBER_BINS) / _NUMBER_BINS))
     # A value that many rows have gets a bin of its own. Otherwise a fall from it would stay in its bin.
-    tied = [decile for decile in deciles if np.mean(given == decile) > 1 / _NUMBER_BINS]
+    tied = [decile for decile in deciles if _is_common(given == decile, hosts)]
     return np.union1d(deciles, just_below(np.array(tied)))
+
+
+def _is_common(has_value: Array, hosts: Array) -> bool:
+    """One host's many listings do not make a value common. A row without a host counts as a host of its own."""
+    host_count = len(np.unique(hosts[has_value], equal_nan=False))
+    return bool(has_value.mean() > 1 / _NUMBER_BINS and host_count >= _MIN_TIED_HOSTS)
 
 
 def _counts(field: Field, values: Array, edges: Array) -> Array:
