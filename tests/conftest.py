@@ -17,7 +17,7 @@ from pricetree_service.api.service import Service
 from pricetree_service.cli import main
 from pricetree_service.registry import Registry
 from pricetree_service.settings import Settings
-from support import RUN_FOLDER, Postgres, needs, store
+from support import ROOT, RUN_FOLDER, Postgres, needs, store
 
 settings.register_profile(
     "quick", derandomize=True, max_examples=60, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -35,8 +35,17 @@ def pytest_configure(config):
     folder = tempfile.TemporaryDirectory(prefix="pricetree-tests-")
     config.add_cleanup(folder.cleanup)
     os.environ[RUN_FOLDER] = folder.name
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(ROOT / "tests")]))
+    # The workers fill the cores already, and the libraries' idle threads would spin in every process.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Without cached bytecode, each of the tests' many subprocesses would compile the whole source again.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+
+def pytest_collection_modifyitems(items):
+    """Long files start first, so that no worker is left to run one alone at the end."""
+    long_files = {item.path for item in items if item.get_closest_marker("long")}
+    items.sort(key=lambda item: item.path not in long_files)
 
 
 @pytest.fixture(autouse=True)

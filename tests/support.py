@@ -116,14 +116,14 @@ def dataset_with_calendar(rows):
 
 
 def fit(dataset, **options):
-    """A version that has been through its archive."""
-    return ServedModel(unpack(train_and_pack(dataset, "test", Options(**options)).archive))
+    """A version that has been through its archive. It takes one thread, as other tests have the other cores."""
+    return ServedModel(unpack(train_and_pack(dataset, "test", Options(**options), jobs=1).archive))
 
 
 @shared
 def trained(algorithm="auto", rows=600, calendar=False, **options):
     dataset = dataset_with_calendar(sample_market(rows)) if calendar else dataset_of(sample_market(rows))
-    return train_and_pack(dataset, "demo", Options("EUR", algorithm=algorithm, **options))
+    return train_and_pack(dataset, "demo", Options("EUR", algorithm=algorithm, **options), jobs=1)
 
 
 @cache
@@ -151,7 +151,7 @@ def trained_table(name, **options):
     with tempfile.TemporaryDirectory() as folder:
         table = Path(folder, "table.json")
         table.write_text(json.dumps(rows))
-        return train_and_pack(read(table, target="owner"), name, Options(algorithm="tree", **options))
+        return train_and_pack(read(table, target="owner"), name, Options(algorithm="tree", **options), jobs=1)
 
 
 def requests(rows):

@@ -15,6 +15,8 @@ from pricetree_service.cli import app
 from pricetree_service.settings import Settings
 from support import PRICETREE, ROOT, answers, eventually, free_port, running
 
+pytestmark = pytest.mark.long
+
 
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)

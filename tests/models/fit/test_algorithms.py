@@ -24,6 +24,8 @@ from pricetree_models.served import ServedModel
 from pricetree_service.pages.report import render_report
 from support import FULL, SHORT, dataset_of, estimate, fit, requests, served_model, trained
 
+pytestmark = pytest.mark.long
+
 every = pytest.mark.parametrize("algorithm", ALGORITHMS)
 LISTINGS = [*requests(sample_market(30, seed=2)), SHORT, FULL, {"bedrooms": 1}]
 BASELINES = ("mean", "median")

@@ -105,7 +105,7 @@ def test_shuffled_prices_score_no_better_than_the_baseline():
 
 def test_a_seed_repeats_a_fit_and_a_column_that_gives_the_price_away_changes_nothing():
     leaky = [row | {"weekly_price": 7 * price_of(row), "secret": price_of(row)} for row in ROWS]
-    again = train(dataset_of(leaky), "again", Options(), jobs=1)
+    again = train(dataset_of(leaky), "again", Options(), jobs=2)
     assert again.card.evaluation == trained().card.evaluation
     assert estimate(type(served_model())(again), FULL) == estimate(served_model(), FULL)
 

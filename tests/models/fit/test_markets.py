@@ -13,6 +13,8 @@ from distributed import Client
 from pricetree_models.sample import sample_market, write_sample
 from support import PRICETREE, eventually, free_port, running, served_model
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture
 def file(tmp_path):

@@ -15,6 +15,8 @@ from pricetree_models.read.options import ReadOptions
 from pricetree_models.store.prior_file import shipped_prior
 from support import ROOT, fit, read, real_data
 
+pytestmark = pytest.mark.long
+
 
 def test_golf(cli):
     splits = cli("splits", real_data("classics/play-golf.csv"), "--target", "Play", "--json").json()["splits"]

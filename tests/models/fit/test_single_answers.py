@@ -50,7 +50,7 @@ def model():
 
 
 def prices(listings, served=None):
-    return np.array([answer["price"]["estimate"] for answer in served or model().price(listings).answers()])
+    return np.array([answer["price"]["estimate"] for answer in (served or model()).price(listings).answers()])
 
 
 def without(listings, *names):

@@ -9,9 +9,13 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 from pricetree_models.sample import sample_market
 from pricetree_models.store.archive import pack
 from support import FULL, ROOT, dataset_of, dataset_with_calendar, fit
+
+pytestmark = pytest.mark.long
 
 
 def test_a_damaged_array_is_refused_or_read_within_its_bounds(tmp_path):
@@ -23,7 +27,8 @@ def test_a_damaged_array_is_refused_or_read_within_its_bounds(tmp_path):
     for name, model in models.items():
         (tmp_path / name).write_bytes(pack(model.version))
 
-    environment = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    # Optimising the kernels would take longer than all that they do here.
+    environment = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_OPT": "0", "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
     command = [sys.executable, ROOT / "tests/models/store/damage_arrays.py", json.dumps(FULL), *models]
     done = subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

@@ -12,6 +12,8 @@ from pricetree_models.wording import amount
 from pricetree_service.registry import Registry
 from support import ROOT, serving, store, store_table
 
+pytestmark = pytest.mark.long
+
 HOME = "in.latitude=40.001&in.longitude=-29.998&in.room_type=Entire+home/apt&in.accommodates=4&in.bedrooms=2"
 LISTING = {"latitude": 40.001, "longitude": -29.998, "room_type": "Entire home/apt", "accommodates": 4, "bedrooms": 2}
 COME_BACK = "dispatchEvent(new Event('focus'))"
