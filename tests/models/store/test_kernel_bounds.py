@@ -27,8 +27,7 @@ def test_a_damaged_array_is_refused_or_read_within_its_bounds(tmp_path):
     for name, model in models.items():
         (tmp_path / name).write_bytes(pack(model.version))
 
-    # Optimising the kernels would take longer than all that they do here.
-    environment = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_OPT": "0", "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    environment = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
     command = [sys.executable, ROOT / "tests/models/store/damage_arrays.py", json.dumps(FULL), *models]
     done = subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
