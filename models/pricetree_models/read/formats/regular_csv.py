@@ -18,7 +18,7 @@ from pricetree_models.arrays import count_true
 from pricetree_models.read.formats.frame_block import FrameBlock
 from pricetree_models.read.formats.text import MAX_LINE
 
-_READ_BYTES = MAX_LINE - 1  # So a line that is over the limit is never regular. Smaller blocks are slower to price.
+_READ_BYTES = MAX_LINE // 2  # A line that is over the limit must never fit. More is little faster, and costs memory.
 _KEPT_SPACE = "\0"  # Stands in for a space that must not be stripped. No regular row holds this character.
 
 
