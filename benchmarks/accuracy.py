@@ -13,15 +13,14 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.ensemble import RandomForestRegressor
 
-import single_answers
 from harness import pricetree, print_table, scratch_registry
 from listing_files import SHORT_FIELDS, city_files, price_of, read_rows, select, split_by_host, write_rows
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.training_set import DatasetSpec, read_dataset
 from single_answers import log_error
 
-# Each city's log error and high/low accuracy.
-AUTOGLUON = json.loads(Path(__file__).with_name("autogluon.json").read_text())["cities"]
+# Each city's log error and high/low accuracy, without the activity fields and with them.
+AUTOGLUON = json.loads(Path(__file__).with_name("autogluon.json").read_text())
 
 
 class Predictions(NamedTuple):
@@ -43,6 +42,8 @@ class Figures(NamedTuple):
     stored_error: float
     autogluon_error: float
     forest_error: float
+    activity_error: float
+    autogluon_activity_error: float
     short_error: float
     six_field_error: float
 
@@ -119,6 +120,9 @@ def measure(name, path, folder):
     stored = json.loads(pricetree("train", train_file, "--name", "full", "--json"))["evaluation"]
     training_seconds = time.perf_counter() - started
 
+    pricetree("train", train_file, "--name", "activity", "--with-activity")
+    with_activity = predict("activity", test, folder)
+
     fill_in_bathrooms(train + test)
     six_field_file = write_rows(folder / "six.csv", select(train, (*SHORT_FIELDS, "host_id", "price")))
     pricetree("train", six_field_file, "--name", "six")
@@ -128,13 +132,16 @@ def measure(name, path, folder):
     short = predict("full", short_test, folder)
     six_field = predict("six", short_test, folder)
 
-    autogluon_error, autogluon_accuracy = AUTOGLUON.get(name, (np.nan, np.nan))
+    autogluon_error, autogluon_accuracy = AUTOGLUON["home_only"].get(name, (np.nan, np.nan))
+    autogluon_activity_error, _ = AUTOGLUON["with_activity"].get(name, (np.nan, np.nan))
     is_high = prices > np.median(train_prices)
     figures = Figures(
         error=log_error(full.estimate, prices),
         stored_error=stored["overall"]["price"]["log_error"],
         autogluon_error=autogluon_error,
         forest_error=log_error(textbook_forest(train, test, folder), prices),
+        activity_error=log_error(with_activity.estimate, prices),
+        autogluon_activity_error=autogluon_activity_error,
         short_error=log_error(short.estimate, prices),
         six_field_error=log_error(six_field.estimate, prices),
         accuracy=(full.is_labelled_high == is_high).mean(),
@@ -158,8 +165,8 @@ def mean_figures(cities):
 
 
 def error_row(name, row_counts, figures):
-    def against(peer_error):
-        return f"{peer_error:.4f} ({figures.error / peer_error - 1:+.1%})"
+    def against(peer_error, error=figures.error):
+        return f"{peer_error:.4f} ({error / peer_error - 1:+.1%})"
 
     return {
         "City": name,
@@ -170,6 +177,8 @@ def error_row(name, row_counts, figures):
         "Stored error": f"{figures.stored_error:.4f}",
         "High/low": f"{figures.accuracy:.1%}",
         "AutoGluon's high/low": f"{figures.autogluon_accuracy:.1%}",
+        "With activity": f"{figures.activity_error:.4f}",
+        "AutoGluon with it": against(figures.autogluon_activity_error, figures.activity_error),
         "Training": f"{figures.training_seconds:.0f} s",
     }
 
@@ -214,14 +223,11 @@ def report(cities):
 
 def main(folder, city_names):
     cities = {}
-    single = {}
     for name, path in city_files(folder, city_names).items():
         print(f"{name}...", file=sys.stderr)
         with scratch_registry() as scratch:
             cities[name] = measure(name, path, scratch)
-        single[name] = single_answers.measure(path)
     report(cities)
-    single_answers.report(single)
 
 
 if __name__ == "__main__":

@@ -25,6 +25,7 @@ MIN_WITHOUT_PRIOR = 100
 class Figures(NamedTuple):
     error: float
     error_without_prior: float
+    activity_error: float
     stored_error: float
     full_coverage: float
     short_coverage: float
@@ -58,6 +59,7 @@ def measure(train_rows, test_rows, listings):
     return Figures(
         error=log_error(prices(model, listings), actual),
         error_without_prior=error_without_prior,
+        activity_error=log_error(prices(fit(train_rows, with_activity=True)[0], listings), actual),
         stored_error=model.version.card.evaluation.overall.error,
         full_coverage=coverage(model, listings, actual),
         short_coverage=coverage(model, short, actual),
@@ -72,6 +74,7 @@ def table_row(size, samples):
         "Listings": f"{size:,}",
         "Error": f"{means.error:.4f}",
         "With `--prior none`": f"{means.error_without_prior:.4f}",
+        "With activity": f"{means.activity_error:.4f}",
         "Stored error": f"{means.stored_error:.4f}",
         "Covered, full": f"{means.full_coverage:.1%}",
         "Covered, short": f"{means.short_coverage:.1%}",

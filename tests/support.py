@@ -97,10 +97,10 @@ def real_data(name):
     return str(Path(folder, name).resolve())
 
 
-def read(*files, target=None, features=(), types=None, calendars=(), date_order=None, **options):
-    spec = DatasetSpec(
-        target, tuple(features), types=types or {}, calendars=list(map(str, calendars)), date_order=date_order
-    )
+def read(*files, features=(), types=None, calendars=(), **options):
+    """`options` are those of `DatasetSpec` and of `ReadOptions`."""
+    chosen = {name: options.pop(name) for name in list(options) if name in DatasetSpec.__dataclass_fields__}
+    spec = DatasetSpec(features=tuple(features), types=types or {}, calendars=list(map(str, calendars)), **chosen)
     return read_dataset(list(map(str, files)), spec, ReadOptions(**options))
 
 
@@ -109,10 +109,10 @@ def dataset_of(rows, **options):
         return read(write_sample(Path(folder, "market.csv"), rows), **options)
 
 
-def dataset_with_calendar(rows):
+def dataset_with_calendar(rows, **options):
     with tempfile.TemporaryDirectory() as folder:
         calendar = write_calendar(Path(folder, "calendar.csv"), rows)
-        return read(write_sample(Path(folder, "market.csv"), rows), calendars=[calendar])
+        return read(write_sample(Path(folder, "market.csv"), rows), calendars=[calendar], **options)
 
 
 def fit(dataset, **options):
@@ -236,7 +236,7 @@ def serving(database_url, *options):
     ):
         eventually(lambda: process.poll() is not None or answers(f"{client.base_url}/health/ready"), "the server")
         assert process.poll() is None, Path(log.name).read_text()
-        client.process, client.log = process, lambda: list(map(json.loads, Path(log.name).read_text().splitlines()))
+        client.process, client.log = process, lambda: list(map(json.loads, Path(log.name).read_text().split("\n")[:-1]))
         yield client
 
 

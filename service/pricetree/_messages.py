@@ -12,7 +12,7 @@ FRAME = "frame"
 
 _LOG = logging.getLogger("pricetree")
 _PLURALS = {"column": "columns", "feature": "features", "param": "params", "type": "types"}
-_LISTS = ("ignore", "features")
+_LISTS = ("ignore", "features", "increasing", "decreasing")
 _COMMANDS = {"train": "pricetree.train", "predict": "predict"}
 
 

@@ -39,6 +39,9 @@ class TrainOptions(TypedDict, total=False):
     scheduler: str | None
     target: str | None
     features: Iterable[str]
+    with_activity: bool
+    increasing: Iterable[str]
+    decreasing: Iterable[str]
     types: Mapping[str, str] | None
     query: str | None
     ignore: Iterable[str]
@@ -74,6 +77,9 @@ def train(
     scheduler: str | None = None,
     target: str | None = None,
     features: Iterable[str] = (),
+    with_activity: bool = False,
+    increasing: Iterable[str] = (),
+    decreasing: Iterable[str] = (),
     types: Mapping[str, str] | None = None,
     query: str | None = None,
     ignore: Iterable[str] = (),
@@ -103,7 +109,16 @@ def train(
         files=as_locations(data, query),
         reading=read_options(columns, ignore, encoding, decimal),
         spec=DatasetSpec(
-            target, as_names(features), per, bool(currency), as_texts("types", types), calendars, date_order
+            target=target,
+            features=as_names(features),
+            per=per,
+            one_currency=bool(currency),
+            types=as_texts("types", types),
+            calendars=calendars,
+            date_order=date_order,
+            with_activity=with_activity,
+            increasing=as_names(increasing),
+            decreasing=as_names(decreasing),
         ),
         currency=currency,
         bands=None if bands is None else str(bands),

@@ -203,7 +203,9 @@ def _fit_options(request: TrainingRequest, dataset: "Dataset") -> "Options":
         prior=_read_prior(request.prior),
     )
     options.specs(dataset.schema.target.kind == "number")
-    options.prior_for(dataset.schema)
+    options.prior_for(dataset)
+    if request.spec.increasing or request.spec.decreasing:
+        options.require_directions()
     return options
 
 

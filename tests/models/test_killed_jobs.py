@@ -33,7 +33,7 @@ if __name__ == "__main__":
 STARTS = {
     "fits": "from pricetree_models.fit.parallel import run_in_parallel; "
     "run_in_parallel([work] * 2, 2, '', lambda *_: None, prefer='processes')",
-    "blocks": "from pricetree_models.score import worker_pool; worker_pool.usable_cores = lambda: 2; "
+    "blocks": "from pricetree_models.tables import worker_pool; worker_pool.usable_cores = lambda: 2; "
     "list(worker_pool.map_in_workers(operator.call, iter([work] * 4)))",
     "a server's": "multiprocessing.get_context('spawn').Process(target=serve).start()",
 }

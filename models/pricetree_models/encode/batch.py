@@ -10,10 +10,10 @@ from unicodedata import normalize
 import numpy as np
 
 from pricetree_models.arrays import Array
-from pricetree_models.encode.tokens import ABSENT_MARK, TAG_END, TAG_LIST, hash_bags, ignored_table
+from pricetree_models.encode.tokens import ABSENT_MARK, TAG_END, TAG_LIST, hash_bags, special_words
 from pricetree_models.schema.columns import Column
 from pricetree_models.schema.fields import Field, Listing, Schema
-from pricetree_models.schema.spelling import fingerprint
+from pricetree_models.schema.spelling import fingerprint, without_html
 
 _NO_TOKENS = np.empty(0, np.uint32)
 _NO_BOUNDS = np.empty(0, np.int64)
@@ -25,6 +25,8 @@ _CHARACTERS_FOR_A_ROW = 60  # So a batch without texts has about 4,000 rows, who
 
 @dataclass(slots=True)
 class Batch:
+    """Listings as arrays. A bag is a field of words or tags, and a fingerprint is a label's hash."""
+
     values: Array
     """(rows, fields): a number, 0 or 1, a label's fingerprint, or a bag's `stated_length`. NaN where missing."""
     tokens: Array
@@ -99,22 +101,32 @@ def stated_length(value: str | list[str] | dict[str, bool]) -> int:
     return 0 if isinstance(value, dict) else len(value)
 
 
-def _tag_bytes(key: Callable[[str], str], tags: list[str] | dict[str, bool]) -> bytes:
+def _tag_bytes(key: Callable[[str], str], tags: list[str] | dict[str, bool], keeps_absences: bool) -> bytes:
     if isinstance(tags, list):
         return TAG_END.join(map(key, tags)).encode()
     present = {key(tag) for tag, has in tags.items() if has}
+    if not keeps_absences:
+        return TAG_END.join(sorted(present)).encode()
     absent = {key(tag) for tag, has in tags.items() if not has} - present  # A home with an HDTV has a TV.
     return TAG_END.join([*sorted(present), *(ABSENT_MARK + tag for tag in sorted(absent))]).encode()
 
 
-def _conversion(field: Field) -> Callable[[Any], Any] | None:
+def _text_bytes(text: str) -> bytes:
+    return normalize("NFKC", text).lower().encode()
+
+
+def _text_bytes_without_html(text: str) -> bytes:
+    return _text_bytes(without_html(text))
+
+
+def _conversion(field: Field, keeps_absences: bool) -> Callable[[Any], Any] | None:
     """From a value to its code, or to a bag's bytes. Numbers and flags need none."""
     key = cached_key(field)
     return {
         "label": label_code(field),
         "key": key_code,
-        "text": lambda text: normalize("NFKC", text).lower().encode(),
-        "tags": lambda tags: _tag_bytes(key, tags),
+        "text": _text_bytes_without_html if field.lexicon and field.lexicon.strips_html else _text_bytes,
+        "tags": lambda tags: _tag_bytes(key, tags, keeps_absences),
     }.get(field.kind)
 
 
@@ -139,16 +151,17 @@ def _parts(characters: Array) -> list[slice]:
 class Tabulator:
     """Turns validated listings of one schema into a batch."""
 
-    def __init__(self, schema: Schema) -> None:
+    def __init__(self, schema: Schema, keeps_absences: bool = False) -> None:
+        """`keeps_absences` is for a stored version that tells a tag which is stated as false from one left out."""
         self._width = len(schema.fields)
         self._bags = len(schema.bags)
         self._paired_words = np.array([_paired_words(field) for field in schema.bags], np.int64)
-        self._ignored = ignored_table(tuple(bag.lexicon.ignored_words if bag.lexicon else "" for bag in schema.bags))
+        self._special_words = special_words(tuple(bag.lexicon for bag in schema.bags))
         self._blank_row = np.full((1, self._width), np.nan)
         self._bag_names = [field.name for field in schema.bags]
         bag_of = {name: bag for bag, name in enumerate(self._bag_names)}
         self._destinations = {
-            field.name: (slot, _conversion(field), bag_of.get(field.name, _NO_BAG))
+            field.name: (slot, _conversion(field, keeps_absences), bag_of.get(field.name, _NO_BAG))
             for slot, field in enumerate(schema.fields)
         }
 
@@ -215,5 +228,5 @@ class Tabulator:
     def _batch(self, values: Array, bags: list[bytes]) -> Batch:
         if not bags:
             return Batch(values, _NO_TOKENS, _NO_BOUNDS, self._bags)
-        tokens, bounds = hash_bags(bags, self._paired_words, self._ignored)
+        tokens, bounds = hash_bags(bags, self._paired_words, self._special_words)
         return Batch(values, tokens, bounds, self._bags)

@@ -1,7 +1,12 @@
 """What an encoded column means. Each comes from one field, so hiding or explaining a field is exact."""
 
 import dataclasses
+from collections.abc import Sequence
 from typing import Literal
+
+import numpy as np
+
+from pricetree_models.arrays import Array
 
 
 @dataclasses.dataclass(frozen=True)
@@ -15,8 +20,12 @@ class Column:
     subject: str
     """What a rule calls it. For a tag, the tag."""
     whole: bool = False
-    monotone: bool = False
-    """Has a monotone constraint: more of it never lowers the default model's estimate."""
+    direction: int = 0
+    """Of its monotone constraint. With 1, more of it never lowers the default estimate, and -1 is the reverse."""
+    additive: bool = False
+    """The default model's trees do not read it, so its field counts only by its effect, within that one's bounds."""
+    missing_as: float | None = None
+    """The value that the default model's trees take a gap for, so that they cannot tell the two apart."""
     redundant: bool = False
     """No input to a model, such as an effect that only restates another column."""
     thinness: bool = False
@@ -44,3 +53,13 @@ class Column:
     def readable(self) -> bool:
         """Whether a person could check a rule on it against the listing."""
         return self.kind not in ("effect", "derived")
+
+
+def defaults_of(columns: Sequence[Column]) -> Array:
+    """(columns,): each one's `missing_as`, or NaN."""
+    return np.array([column.missing_as for column in columns], np.float32)
+
+
+def with_defaults(rows: Array, columns: Sequence[Column]) -> Array:
+    """A copy of the encoded rows, as the default model's trees see them."""
+    return np.where(np.isnan(rows), defaults_of(columns), rows)

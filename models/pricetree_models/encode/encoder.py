@@ -44,7 +44,7 @@ class Encoder:
     curves: FloatTable
     """(knots, sets): the effect at each knot."""
     whole_from: Ints
-    """(bags,): the shortest list of tags that is whole. A shorter one says "at least these"."""
+    """(bags,): 0, except in the versions of `store/legacy/amenity_lists.py`."""
     grids: Grids
     hosts: Hosts
 

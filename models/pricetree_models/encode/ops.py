@@ -29,7 +29,7 @@ TOKENS = 6
 TAG = 7
 """Whether a bag holds one tag, whose hash is the second argument."""
 WORDS = 8
-"""As TOKENS, but missing where no token has a weight, so that unknown words never change a price."""
+"""A measure: as TOKENS, but missing where no token has a weight, so that unknown words never change a price."""
 LONGITUDE = 9
 """As COPY, with -180 as 180."""
 EAST = 10
@@ -163,6 +163,8 @@ def run(
                     continue
                 result = weights[entry, EXTRA] if op == RANK else weights[entry, fold]
             elif op == CURVE_OF_MEASURE:
+                if np.isnan(measure):
+                    continue
                 result = _on_curve(knots, curves, first, second, measure, fold)
             elif op == GIVEN:
                 result = 0.0
@@ -196,7 +198,8 @@ def run(
                 elif is_whole:
                     result, known_tokens = _sum_of_weights(bag, table, weights, slot, fold)
                     if op == WORDS and known_tokens == 0:
-                        continue
+                        result = np.nan
+                    measure = result - centres[column, fold]
                 else:
                     rows[row, column] = _effect_of_stated_tags(bag, table, weights, slot, fold)
                     continue

@@ -8,6 +8,7 @@ import numpy as np
 from pricetree_models.arrays import Array
 from pricetree_models.encode.hash_table import EMPTY, KEY, build, find, keys_of, slot_for, table_size
 from pricetree_models.kernels import inline, kernel
+from pricetree_models.schema.lexicon import Lexicon
 
 TAG_END = "\n"  # No tag's key holds this character.
 ABSENT_MARK = "\t"  # Before a tag, says that the listing lacks it. No key holds it.
@@ -26,15 +27,23 @@ _WORD = 1
 _NUMBER = 2
 _SYMBOL = 3
 
+# What the table of special words says of one.
+_IGNORED = 0
+_ENDS_NEGATION = 1
+_NEGATES = 2
+_MAX_NEGATED_WORDS = 6  # Besides the ignored ones. Enough for a short list, and many hosts end no sentence.
+_SENTENCE_ENDS = tuple(b".!?;|)")
+_COMMA = ord(",")
+
 _TAG_END_BYTE = ord(TAG_END)
 _ABSENT_BYTE = ord(ABSENT_MARK)
 _LETTERS = (ord("a"), ord("z"))
 _DIGITS = (ord("0"), ord("9"))
 _ONLY_TAGS = np.array([TAG_LIST])
-_NONE_IGNORED = np.full((2, 2), EMPTY, np.int64)
+_NO_SPECIAL_WORDS = np.full((2, 2), EMPTY, np.int64)
 
 
-def hash_bags(bags: list[bytes], paired_words: Array, ignored: Array = _NONE_IGNORED) -> tuple[Array, Array]:
+def hash_bags(bags: list[bytes], paired_words: Array, special: Array = _NO_SPECIAL_WORDS) -> tuple[Array, Array]:
     """All hashes (tokens,), and where each bag's begin (bags + 1,). `paired_words` has an entry for each bag of a row.
 
     A tag list gives one hash for each tag. A text gives one for each word, and for each pair among its first words.
@@ -45,20 +54,23 @@ def hash_bags(bags: list[bytes], paired_words: Array, ignored: Array = _NONE_IGN
     bounds = np.zeros(len(bags) + 1, np.int64)
     seen = np.empty((table_size(_MAX_TOKENS_PER_BYTE * max(lengths, default=0)), 1), np.int64)
     count = _hash_bags(
-        np.frombuffer(padded, np.uint8), np.array(lengths, np.int64), paired_words, ignored, seen, tokens, bounds
+        np.frombuffer(padded, np.uint8), np.array(lengths, np.int64), paired_words, special, seen, tokens, bounds
     )
     return tokens[:count].copy(), bounds
 
 
 @lru_cache(8)
-def ignored_table(words_by_bag: tuple[str, ...]) -> Array:
-    """The hash table of the words that `hash_bags` passes over. Versions of one schema share it."""
-    keys = [np.empty(0, np.int64)]
-    for bag, words in enumerate(words_by_bag):
-        tokens, _ = hash_bags([words.encode()], np.array([0]))
-        keys.append(keys_of(tokens, bag))
-    all_keys = np.concatenate(keys)
-    return build(all_keys, np.zeros(len(all_keys), np.int32))
+def special_words(lexicons: tuple[Lexicon | None, ...]) -> Array:
+    """The hash table of the words that `hash_bags` passes over, from each bag's lexicon. Versions share it."""
+    kinds: dict[int, int] = {}
+    for bag, lexicon in enumerate(lexicons):
+        if lexicon is None:
+            continue
+        by_kind = {_IGNORED: lexicon.ignored_words, _ENDS_NEGATION: lexicon.negation_ends, _NEGATES: lexicon.negations}
+        for kind, words in by_kind.items():
+            tokens, _ = hash_bags([words.encode()], np.array([0]))
+            kinds.update(dict.fromkeys(keys_of(tokens, bag).tolist(), kind))
+    return build(np.array(list(kinds), np.int64), np.array(list(kinds.values()), np.int32))
 
 
 def hash_words(words: list[str]) -> Array:
@@ -102,7 +114,7 @@ def _kind_in_text(byte: int, next_byte: int, previous_kind: int) -> int:
 
 @kernel
 def _hash_bags(
-    data: Array, lengths: Array, paired_words: Array, ignored: Array, seen: Array, tokens: Array, bounds: Array
+    data: Array, lengths: Array, paired_words: Array, special: Array, seen: Array, tokens: Array, bounds: Array
 ) -> Any:
     """Fills `tokens` and `bounds`, and counts the tokens. `seen` is working space."""
     start = 0
@@ -112,7 +124,7 @@ def _hash_bags(
         if paired_words[place] == TAG_LIST:
             count = _hash_tag_list(data[start:], lengths[bag], own)
         else:
-            count = _hash_text(data[start:], lengths[bag], paired_words[place], ignored, place, own)
+            count = _hash_text(data[start:], lengths[bag], paired_words[place], special, place, own)
         bounds[bag + 1] = bounds[bag] + _keep_distinct(own[:count], seen)
         start += lengths[bag]
     return bounds[-1]
@@ -140,27 +152,39 @@ def _hash_tag_list(text: Array, length: int, tokens: Array) -> int:
 
 
 @inline
-def _hash_text(text: Array, length: int, paired_words: int, ignored: Array, bag: int, tokens: Array) -> int:
+def _hash_text(text: Array, length: int, paired_words: int, special: Array, bag: int, tokens: Array) -> int:
     """Writes the hashes of `text[:length]` to `tokens`, and counts them."""
     count = 0
     words = 0
     word = _FNV_OFFSET
     previous_word = 0
+    negated_words = 0  # Still to come.
     kind = _GAP
     for index in range(length + 1):
         byte = text[index]
         new_kind = _GAP if index == length else _kind_in_text(byte, text[index + 1], kind)
         if new_kind != kind:
-            if kind != _GAP and find(ignored, word, bag) == EMPTY:
-                tokens[count] = word
-                count += 1
-                if 0 < words < paired_words:
-                    tokens[count] = previous_word * _FNV_PRIME + word
+            if kind != _GAP:
+                special_kind = find(special, word, bag)
+                if special_kind == _NEGATES:
+                    negated_words = _MAX_NEGATED_WORDS
+                elif special_kind == _ENDS_NEGATION:
+                    negated_words = 0
+                elif special_kind == EMPTY and negated_words > 0:
+                    negated_words -= 1
+                elif special_kind == EMPTY:
+                    tokens[count] = word
                     count += 1
-                previous_word = word
-                words += 1
+                    if 0 < words < paired_words:
+                        tokens[count] = previous_word * _FNV_PRIME + word
+                        count += 1
+                    previous_word = word
+                    words += 1
             word = _FNV_OFFSET
             kind = new_kind
+        # A comma ends a denial of ignored words alone, so that "no children, sea view" keeps its view.
+        if negated_words > 0 and (byte in _SENTENCE_ENDS or (byte == _COMMA and negated_words == _MAX_NEGATED_WORDS)):
+            negated_words = 0
         word = _with_byte(word, byte)
     return count
 

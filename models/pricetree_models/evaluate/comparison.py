@@ -1,12 +1,13 @@
 """Two versions on one file: how far their answers lie apart, and their errors where the file has prices."""
 
+from collections.abc import Set
 from typing import NamedTuple
 
 import numpy as np
 
 from pricetree_models.arrays import Array
 from pricetree_models.errors import BadFile, BadOption
-from pricetree_models.evaluate.gate.card_rules import have_one_target
+from pricetree_models.evaluate.gate.card_rules import activity_given_up, have_one_target
 from pricetree_models.evaluate.paired import are_as_if_unseen, are_held_out_alike, paired_errors
 from pricetree_models.evaluate.placeholders import are_ordinary
 from pricetree_models.evaluate.priced_file import PricedFile, PricedRows, target_values
@@ -94,14 +95,12 @@ def compare_on_file(
         reader = reader_with_any_target(opened.file, schema)
         before, rows_read = _answers(first, reader, progress)
         now, _ = _answers(second, reader_with_any_target(opened.file, second.card.fields), progress)
+        given_up = activity_given_up(first.card, second.card) if reads_target(reader, schema) else set()
+        on_equal_terms = _answers(first, reader, progress, without=given_up)[0] if given_up else before
 
     refused = (rows_read - len(before.numbers), rows_read - len(now.numbers))
-    _, rows_before, rows_now = np.intersect1d(before.numbers, now.numbers, assume_unique=True, return_indices=True)
-    if not len(rows_before):
-        raise BadFile(f"{opened.file.name}: no row could be priced by both versions. Are they of one market?")
-    before = _Answers(*(column[rows_before] for column in before))
-    now = _Answers(*(column[rows_now] for column in now))
-    errors = _errors(first, second, before, now)
+    errors = _errors(first, second, *_on_common_rows(on_equal_terms, now, opened.file.name))
+    before, now = _on_common_rows(before, now, opened.file.name)
     notes = list(reader.notes)
     if not reads_target(reader, schema):
         notes.append(no_target_note(schema))
@@ -109,6 +108,8 @@ def compare_on_file(
         notes.append(f"No row that both versions answer has a usable {schema.target.name}, so no error is measured.")
     elif errors.as_if_unseen is None:
         notes.append("No row is known to be new to both versions. One that was trained on these rows is flattered.")
+    if errors and given_up:
+        notes.append("For its errors, the first version does without the activity fields too.")
     return Comparison(
         rows_read=rows_read,
         rows_compared=len(before.answers),
@@ -119,9 +120,18 @@ def compare_on_file(
     )
 
 
-def _answers(version: Version, reader: Reader, progress: Progress) -> tuple[_Answers, int]:
+def _on_common_rows(before: _Answers, now: _Answers, file_name: str) -> tuple[_Answers, _Answers]:
+    _, rows_before, rows_now = np.intersect1d(before.numbers, now.numbers, assume_unique=True, return_indices=True)
+    if not len(rows_before):
+        raise BadFile(f"{file_name}: no row could be priced by both versions. Are they of one market?")
+    return _Answers(*(column[rows_before] for column in before)), _Answers(*(column[rows_now] for column in now))
+
+
+def _answers(
+    version: Version, reader: Reader, progress: Progress, without: Set[str] = frozenset()
+) -> tuple[_Answers, int]:
     """With the number of rows that were read. Raises if the version refuses every one."""
-    priced_file = PricedFile(version, reader, progress)
+    priced_file = PricedFile(version, reader, progress, without)
     parts = [_answers_of_block(version, rows) for rows in priced_file.blocks() if len(rows.numbers)]
     if not parts:
         why = priced_file.first_error or "The file has no rows."

@@ -1,7 +1,8 @@
 """One pass of a file through a version, for `evaluate` and `compare`. It prices the rows that `predict` would."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,7 +49,9 @@ class PricedRows(NamedTuple):
 
 
 class PricedFile:
-    def __init__(self, version: Version, reader: Reader, progress: Progress) -> None:
+    def __init__(self, version: Version, reader: Reader, progress: Progress, without: Set[str] = frozenset()) -> None:
+        """The version is not shown the fields in `without`."""
+        self._without = without
         self._card = version.card
         self._pricer = Pricer(version)
         self._reader = reader
@@ -87,7 +90,8 @@ class PricedFile:
 
     def _price(self, parsed: ParsedBlock) -> PricedRows:
         field = self._card.fields.target
-        predictions = price_block(self._pricer, parsed)
+        shown = {name: cells for name, cells in parsed.columns.items() if name not in self._without}
+        predictions = price_block(self._pricer, replace(parsed, columns=shown))
         self.first_error = self.first_error or next(iter(predictions.errors.values()), None)
         cells = as_list(parsed.columns.get(field.name, [None] * len(predictions)))
         targets = [cell if is_usable_target(field, cell) else None for cell in cells]

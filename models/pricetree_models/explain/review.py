@@ -111,7 +111,7 @@ class Reviewer:
         }
 
     def _percentile(self, listing: Priced, asked: float) -> float:
-        scored = listing.among.scored
+        scored = listing.scored_batch.scored
         assert self._ranges is not None
         assert scored.centres is not None
         assert scored.log_spreads is not None

@@ -14,6 +14,7 @@ from pricetree_models.schema.fields import Listing, Task
 from pricetree_models.score.answers import AnswerWarning, Category, Prediction, answer
 from pricetree_models.score.predictions import Priced
 from pricetree_models.score.pricer import Pricer
+from pricetree_models.store.legacy.amenity_lists import NONE_LEFT
 
 ADD = "add_amenities"
 REMOVE = "remove_amenities"
@@ -164,13 +165,10 @@ class Edited(NamedTuple):
 
 
 def edit_amenities(pricer: Pricer, amenities: Amenities, added: list[str], removed: list[str]) -> Edited:
-    """Without changing how the listing's others are read. One that is both added and removed is removed.
-
-    A whole list stays whole, and anything else becomes an object, in which the others stay unknown. So no edit crosses
-    the length at which a list begins to count as whole, where the price would jump for another reason than the edit.
-    """
+    """An amenity that is both added and removed is removed, in every variant of its name."""
     key = cached_key(pricer.validator.schema.by_name[AMENITIES])
-    is_whole = pricer.is_whole_list(AMENITIES, amenities)
+    two_readings = pricer.two_readings
+    is_whole = two_readings is None or two_readings.is_whole(AMENITIES, amenities)
     stated = as_object(amenities)
     stated_keys = set(map(key, stated))
     present = {key(tag) for tag, has in stated.items() if has}
@@ -188,14 +186,11 @@ def edit_amenities(pricer: Pricer, amenities: Amenities, added: list[str], remov
 
     removed_keys = set(map(key, removed))
     kept = {tag: has for tag, has in (stated | as_object(added)).items() if key(tag) not in removed_keys}
-    if not is_whole:
-        return Edited(kept | dict.fromkeys(removed, False), warnings)
-    if not kept:
-        message = "No amenity is left, and an empty list counts as not given: not as a home that has none."
-        return Edited([], [*warnings, {"field": AMENITIES, "code": "now_missing", "message": message}])
-    edited = list(kept)
-    while not pricer.is_whole_list(AMENITIES, edited):
-        edited.append(edited[0])  # A list is whole by its length as written, and an amenity counts only once.
+    if two_readings is None:
+        return Edited(kept, warnings)
+    edited = two_readings.read_as_before(amenities, kept, removed)
+    if edited == []:
+        warnings.append({"field": AMENITIES, "code": "now_missing", "message": NONE_LEFT})
     return Edited(edited, warnings)
 
 

@@ -44,9 +44,9 @@ def train(dataset: Dataset, name: str, options: Options, progress: Progress = no
 
 def run_job(dataset: Dataset, name: str, options: Options, progress: Progress, jobs: int) -> JobResult:
     started = time.monotonic()
-    plan = prepare(dataset, options.bands, options.seed, options.prior_for(dataset.schema))
+    plan = prepare(dataset, options.bands, options.seed, options.prior_for(dataset))
     specs = options.specs(plan.target.numeric)
-    panel = build_panel(plan, dataset.dated) if dataset.dated else None
+    panel = build_panel(plan, plan.dataset.dated) if plan.dataset.dated else None
 
     with single_threaded():
         if options.private:

@@ -7,7 +7,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from pricetree_models.errors import BadOption, Option, listed, nearest, shown
 from pricetree_models.fit.algorithms.specs import ALGORITHMS, AUTO, EstimatorSpec, Setting
-from pricetree_models.schema.fields import Schema, Task
+from pricetree_models.read.dataset import Dataset
+from pricetree_models.schema.fields import Task
 from pricetree_models.store.prior import Prior
 from pricetree_models.store.prior_file import shipped_prior
 
@@ -31,11 +32,12 @@ class Options:
         """Whether the version must reveal no single row's target."""
         return not self.comparables
 
-    def prior_for(self, schema: Schema) -> Prior | None:
+    def prior_for(self, dataset: Dataset) -> Prior | None:
         """Only the default price model of listings starts from one."""
-        takes_one = schema.policy.has_prior and self.specs(numeric=True)["price"].name == AUTO
-        if isinstance(self.prior, str):
-            return shipped_prior() if takes_one and self.prior == "shipped" else None
+        policy = dataset.schema.policy
+        takes_one = policy.has_prior and self.specs(numeric=True)["price"].name == AUTO
+        if self.prior == "none" or (self.prior == "shipped" and not takes_one):
+            return None
         if not takes_one:
             raise BadOption(
                 Option("prior"),
@@ -43,7 +45,10 @@ class Options:
                 Option("algorithm", "auto"),
                 ".",
             )
-        return self.prior
+        prior = self.prior if isinstance(self.prior, Prior) else shipped_prior()
+        if prior.with_activity and not dataset.excluded.issuperset(policy.activity):
+            return prior.with_activity
+        return prior
 
     def specs(self, numeric: bool) -> dict[Task, EstimatorSpec]:
         """The models to fit. A numeric target's `auto` category has none: it comes from the estimate."""
@@ -57,6 +62,19 @@ class Options:
         for key, text in self.params.items():
             _set_param(specs, key, text)
         return specs
+
+    def require_directions(self) -> None:
+        """For a job that was given columns which must raise or lower the estimate."""
+        name = self.specs(numeric=True)["price"].name
+        if not ALGORITHMS[name].keeps_directions:
+            able = listed(other for other, algorithm in ALGORITHMS.items() if algorithm.keeps_directions)
+            raise BadOption(
+                f"{name} cannot promise what ",
+                Option("increasing"),
+                " and ",
+                Option("decreasing"),
+                f" ask for. Choose from {able}.",
+            )
 
     def _shared_algorithm(self, task: Task) -> str:
         return self.algorithm if task in ALGORITHMS[self.algorithm].tasks else AUTO

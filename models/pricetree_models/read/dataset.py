@@ -1,5 +1,6 @@
 """The rows that training and evaluation use."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -76,6 +77,12 @@ class Dataset:
         dated = self.dated.take(rows) if self.dated else None
         taken = replace(self, batch=batch, target=self.target[rows], ids=self.ids[rows])
         return replace(taken, currencies=currencies, dated=dated)
+
+    def excluding(self, names: Sequence[str]) -> "Dataset":
+        """A copy in which these fields are blank, and no prior may supply them."""
+        values = self.batch.values.copy()
+        values[:, [self.schema.slots[name] for name in names]] = np.nan
+        return replace(self, batch=replace(self.batch, values=values), excluded=self.excluded | set(names))
 
     def keeping(self, rows: Array, others: Tally) -> "Dataset":
         """These rows, with the others reported as left out."""

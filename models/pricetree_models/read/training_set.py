@@ -18,7 +18,7 @@ from pricetree_models.read.dataset import Dataset
 from pricetree_models.read.formats.raw_table import IsKnown
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.reader import Reader
-from pricetree_models.read.select_features import select_features
+from pricetree_models.read.select_features import select_features, with_directions
 from pricetree_models.read.sources.locations import Location
 from pricetree_models.read.table_file import TableFile, open_file
 from pricetree_models.read.values.dates import DateOrder
@@ -45,6 +45,10 @@ class DatasetSpec:
     """Files of dated prices."""
     date_order: DateOrder | None = None
     """For dates such as 03/04/2027, where no other date of their file settles it."""
+    with_activity: bool = False
+    increasing: tuple[str, ...] = ()
+    """Columns of which more must never lower the estimate."""
+    decreasing: tuple[str, ...] = ()
 
 
 def read_dataset(
@@ -60,7 +64,8 @@ def read_dataset(
         dataset = _read_listings(files, choice, spec, ignores_prices, progress)
         if calendars:
             dataset = with_calendars(dataset, calendars, spec.date_order, spec.per, progress)
-    return select_features(dataset, spec.features, spec.per, choice.added)
+    dataset = select_features(dataset, spec.features, spec.per, choice.added, spec.with_activity)
+    return with_directions(dataset, spec.increasing, spec.decreasing)
 
 
 def _read_listings(

@@ -69,8 +69,10 @@ class Field:
     """Related columns that may stand side by side; the first that has a value wins."""
     short: bool = False
     """Part of the short request."""
-    monotone: Annotated[bool, pydantic.Field(validation_alias="rising", serialization_alias="rising")] = False
+    rising: bool = False
     """More of it never lowers the default model's estimate."""
+    falling: bool = False
+    """More of it never raises that estimate."""
     lexicon: _Unpublished = field(default=None, hash=False)
     """Only the archive holds it; the API does not show it."""
 
@@ -78,6 +80,11 @@ class Field:
     def group(self) -> str:
         """The line that explanations show this field on."""
         return LOCATION if self.role in ("latitude", "longitude") else self.name
+
+    @property
+    def direction(self) -> int:
+        """Of its monotone constraint: 1, -1, or 0 for none."""
+        return self.rising - self.falling
 
     @property
     def repeats(self) -> bool:

@@ -76,6 +76,15 @@ _FUNCTION_WORDS = """
 a an the and or but nor no not of for to from with without by in on at as is are am be we i you our my your us me all
 any every this that it its here who very do does don t s re m can cannot will must have has also too
 """
+_NEGATIONS = """
+no not non never none nor neither without isn aren wasn doesn don hasn haven won cannot lacks lacking
+ne pas sans ni aucun aucune jamais sin ningún ninguna nunca tampoco não nao sem nem nenhum nenhuma senza né nessun
+nessuno nessuna niente nicht kein keine keinen keinem keiner ohne weder niet geen zonder noch nooit inte ingen inget
+inga utan ej ikke uden uten nav bez δεν χωρίς όχι ούτε не нет без ни sense ez gabe
+"""
+# What a denial opens with, in "ce n'est pas" and "das ist kein".
+_COPULAS = "ce c n est il y hay es esta esto é è questa dies das ist gibt dit het er det är finns there"
+_CONTRASTS = "but however just mais pero sino mas ma però aber sondern maar men"
 
 _ALL = (
     _RACE_AND_ORIGIN,
@@ -87,8 +96,17 @@ _ALL = (
     _IN_OTHER_LANGUAGES,
     _ABOUT_WHO_IS_WELCOME,
     _FUNCTION_WORDS,
+    _COPULAS,
 )
-IGNORED_WORDS = " ".join(sorted({word for words in _ALL for word in words.split()}))
+
+
+def _distinct(*texts: str) -> str:
+    return " ".join(sorted({word for words in texts for word in words.split()}))
+
+
+IGNORED_WORDS = _distinct(*_ALL)
+NEGATIONS = _distinct(_NEGATIONS)
+NEGATION_ENDS = _distinct(_CONTRASTS)
 
 _IN_AMENITIES = "family kid kids wheelchair accessible disabled disability lgbt lgbtq gay halal kosher women adults"
 

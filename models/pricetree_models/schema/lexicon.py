@@ -18,6 +18,12 @@ class Lexicon:
     """So many of a text's first words also count in pairs."""
     ignored_words: str = ""
     """Parted by spaces. A text is read as if they were not in it."""
+    negations: str = ""
+    """The same, and so are the few words that follow one in its sentence: "no pool" does not say "pool"."""
+    negation_ends: str = ""
+    """Ignored words after which the text counts again, such as "but"."""
+    strips_html: bool = False
+    """Tags are taken out, and entities are read as their characters."""
     gap_label: str | None = None
     """The label for what a gap in the training file means. In a request it is a value, and a gap is unknown."""
     zero_is_missing: bool = False
@@ -54,5 +60,5 @@ class Lexicon:
         return dict(self.variants)
 
 
-FREE_TEXT = Lexicon(paired_words=14)
+FREE_TEXT = Lexicon(paired_words=14, strips_html=True)
 """For a table's text. Pairs of words help in a title, which is about this long, and not in the rest of a long text."""

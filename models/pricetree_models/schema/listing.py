@@ -1,11 +1,12 @@
 """The built-in listing schema. Names follow Inside Airbnb, so that its files train as they are."""
 
 import re
+from dataclasses import replace
 from typing import Any
 
 from pricetree_models.schema import amenities
 from pricetree_models.schema.fields import MAX_TEXT, Field, Role, Schema
-from pricetree_models.schema.ignored_words import IGNORED_WORDS
+from pricetree_models.schema.ignored_words import IGNORED_WORDS, NEGATION_ENDS, NEGATIONS
 from pricetree_models.schema.lexicon import Lexicon
 from pricetree_models.schema.policy import AVAILABILITY_DAYS, RATED
 
@@ -25,8 +26,8 @@ _PROPERTY_RENAMES = {
     "tiny house": "tiny home",
 }
 _AMENITIES = Lexicon(renames=tuple(amenities.RENAMES.items()), variants=tuple(amenities.VARIANTS.items()))
-_TITLE = Lexicon(paired_words=MAX_TEXT, ignored_words=IGNORED_WORDS)
-_DESCRIPTION = Lexicon(ignored_words=IGNORED_WORDS)  # Pairs of words add nothing in a long text.
+_DESCRIPTION = Lexicon(ignored_words=IGNORED_WORDS, negations=NEGATIONS, negation_ends=NEGATION_ENDS, strips_html=True)
+_TITLE = replace(_DESCRIPTION, paired_words=MAX_TEXT)  # Pairs of words add nothing in a long text.
 
 
 def _quantity(name: str, description: str, maximum: float, minimum: float = 0, **more: Any) -> Field:
@@ -54,7 +55,7 @@ def _availability(days: int) -> Field:
 def _rating(what: str) -> Field:
     description = f"Guests' score for {what}, up to 5; 0 means unrated."
     unrated = Lexicon(zero_is_missing=True)
-    return _quantity(f"review_scores_{what}", description, maximum=5, monotone=True, lexicon=unrated)
+    return _quantity(f"review_scores_{what}", description, maximum=5, rising=True, lexicon=unrated)
 
 
 LISTING = Schema(
@@ -63,9 +64,9 @@ LISTING = Schema(
         _degrees("latitude", "Degrees north; goes with longitude.", limit=90, aliases=("lat",)),
         _degrees("longitude", "Degrees east; goes with latitude.", limit=180, aliases=("lng", "lon", "long")),
         Field("room_type", "label", "What the guest gets.", choices=ROOM_TYPES, spelling="room", short=True),
-        _count("accommodates", "Most guests.", maximum=200, minimum=1, aliases=("guests",), short=True, monotone=True),
-        _count("bedrooms", "Bedrooms; 0 for a studio.", maximum=200, short=True, monotone=True),
-        _quantity("bathrooms", "Bathrooms, in halves.", maximum=200, aliases=("baths",), short=True, monotone=True),
+        _count("accommodates", "Most guests.", maximum=200, minimum=1, aliases=("guests",), short=True, rising=True),
+        _count("bedrooms", "Bedrooms; 0 for a studio.", maximum=200, short=True, rising=True),
+        _quantity("bathrooms", "Bathrooms, in halves.", maximum=200, aliases=("baths",), short=True, rising=True),
         Field(
             "property_type",
             "label",
@@ -73,15 +74,14 @@ LISTING = Schema(
             spelling="property",
             lexicon=Lexicon(renames=tuple(_PROPERTY_RENAMES.items())),
         ),
-        _count("beds", "Beds of any size, in all rooms.", maximum=500),
+        _count("beds", "Beds of any size, in all rooms.", maximum=500, rising=True),
         Field("bathrooms_text", "label", "Such as '1.5 shared baths'.", spelling="bath"),
         Field(
             "amenities",
             "tags",
-            "What the listing offers, such as 'Wifi': all of it, or a few that it has at least. In an object such as "
-            '{"Pool": true, "TV": false}, the others are unknown.',
+            'What the listing offers: a list such as ["Wifi", "Pool"], or an object of true and false.',
             spelling="amenity",
-            monotone=True,
+            rising=True,
             lexicon=_AMENITIES,
         ),
         Field("name", "text", "The listing's title.", aliases=("title",), lexicon=_TITLE),
@@ -103,7 +103,7 @@ LISTING = Schema(
             "flag",
             "The host has the platform's superhost badge.",
             aliases=("superhost",),
-            monotone=True,
+            rising=True,
         ),
         _count(
             "host_total_listings_count",

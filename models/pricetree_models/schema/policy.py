@@ -22,6 +22,15 @@ RATINGS = tuple(f"review_scores_{what}" for what in RATED)
 OVERALL_RATING = "review_scores_rating"
 AVAILABILITY_DAYS = (30, 60, 90, 365)
 _PLACES = ("neighbourhood", "neighbourhood_group", "city")
+ACTIVITY = (
+    *(f"availability_{days}" for days in AVAILABILITY_DAYS),
+    "number_of_reviews",
+    "number_of_reviews_ltm",
+    "reviews_per_month",
+    "host_total_listings_count",
+    "calculated_host_listings_count",
+    "host_response_time",
+)
 
 
 class Implication(NamedTuple):
@@ -79,6 +88,13 @@ class Policy:
     """Beside those, the fields by which a home without an id may be known. The most telling are first."""
 
     # Fitting.
+    activity: tuple[str, ...] = ()
+    """Fields that tell how a row has sold, or who lists it. An overpriced home stays empty, so a model that learnt from
+    them would advise its host to ask still more. They are left out unless they are asked for."""
+    max_text_gain: float | None = None
+    """The most that any words can add to a typical row's log price, in all its texts together."""
+    max_usual_amenities: float | None = None
+    """The most that a usual list of amenities adds to the log price, and so what a request without one loses."""
     partial_requests: bool = False
     """Requests leave out fields that the training rows have, so models also learn from masked copies."""
     heavy_tails: bool = False
@@ -151,6 +167,9 @@ LISTING_POLICY = Policy(
     expects_hosts=True,
     home_traits=(*_PLACES, "room_type", "property_type", "accommodates", "bedrooms", "bathrooms", "beds"),
     home_keys=(("latitude", "longitude"), ("name",), ("description",), ()),
+    activity=ACTIVITY,
+    max_text_gain=0.13,
+    max_usual_amenities=0.029,
     partial_requests=True,
     heavy_tails=True,
     prior_scales={"accommodates": 1.0, "bedrooms": 1.0, "bathrooms": 1.0, "description": 0.8, "neighbourhood": 0.4},

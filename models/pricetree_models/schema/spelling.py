@@ -1,5 +1,6 @@
 """The ways in which one name, label or flag is written."""
 
+import html
 import re
 import unicodedata
 from collections.abc import Callable
@@ -10,6 +11,7 @@ import orjson
 
 Spelling = Literal["plain", "room", "property", "bath", "amenity", "flag", "code"]
 
+FINGERPRINT_BITS = 48
 MISSING = frozenset({"", "na", "n/a", "#n/a", "null"})
 FLAGS = {
     **dict.fromkeys(["t", "true", "y", "yes", "1", "1.0"], True),
@@ -69,13 +71,17 @@ _ROOM_SYNONYMS = {
     **dict.fromkeys(["sharedroom", "shared"], "shared room"),
     "hotelroom": "hotel room",
 }
+_INLINE_HTML_TAG = re.compile(r"</?(?:a|b|i|u|em|strong|span|font|mark|small|big|sub|sup)\b[^<>]*>", re.IGNORECASE)
+_HTML_TAG = re.compile(r"<(?:/?[a-zA-Z]|!)[^<>]*>")
+_ENDLESS_ENTITY = re.compile(r"&#[0-9]{100,};?")  # It is no character, and Python refuses to read so long a number.
+_MAX_ESCAPINGS = 3  # Each program that passes a text on may escape it again.
 _PADDED_CODE = re.compile(r"0*(\d+)(?:\.0)?")
 _NAME_WORD = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*|\d+")
 _NAME_SEPARATORS = re.compile(r"[\s_.\-]+")
 # Curly quotes and long dashes become their ASCII forms. Zero-width spaces and byte-order marks go.
 _TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--", "\u200b\ufeff")
 _MAX_MISSING_LENGTH = max(map(len, MISSING))
-_EMPTY_HASH = blake2b(digest_size=6)  # Copying it is quicker than setting one up for each id.
+_EMPTY_HASH = blake2b(digest_size=FINGERPRINT_BITS // 8)  # Copying it is quicker than setting one up for each id.
 _MAX_NORMALISED_LENGTH = 1_000  # Twice the longest label. One character can unfold into 18, and keys are cached.
 
 
@@ -84,6 +90,15 @@ def plain(text: str) -> str:
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text)[:_MAX_NORMALISED_LENGTH].translate(_TYPOGRAPHY)
     return " ".join(text.casefold().split()).rstrip(". ")
+
+
+def without_html(text: str) -> str:
+    """What a browser would show. A tag such as `<b>` may stand inside a word, and one such as `<br>` parts two."""
+    for _ in range(_MAX_ESCAPINGS):
+        text = html.unescape(_ENDLESS_ENTITY.sub(" ", text))
+    if "<" not in text:
+        return text
+    return _HTML_TAG.sub(" ", _INLINE_HTML_TAG.sub("", text))
 
 
 def name_key(name: str) -> str:

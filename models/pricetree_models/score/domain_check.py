@@ -3,20 +3,21 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import product
 from typing import Any
 
 import numpy as np
 
 from pricetree_models.arrays import Array
-from pricetree_models.encode.batch import cached_key, stated_length
+from pricetree_models.encode.batch import cached_key
 from pricetree_models.encode.earth import in_space, kilometres
 from pricetree_models.errors import BadListing, Fault, listed, nearest, shown
 from pricetree_models.schema.column_validator import Listings
 from pricetree_models.schema.columns import Coded, Column, as_coded, is_given, take
 from pricetree_models.schema.fields import LOCATION, Field, Listing
 from pricetree_models.score.answers import AnswerWarning
+from pricetree_models.store.legacy.amenity_lists import TwoReadings
 from pricetree_models.store.version import Version
 from pricetree_models.wording import in_full
 
@@ -80,9 +81,7 @@ class DomainCheck:
                 self._tags[name] = _Vocabulary(cached_key(field), self._known_keys[name])
         self._unused = _unused_fields(version)
         self._from_prior = frozenset(card.provenance.prior.fields if card.provenance.prior else ())
-        self._whole_from = {
-            field.name: int(length) for field, length in zip(card.fields.bags, version.encoder.whole_from, strict=True)
-        }
+        self._two_readings = TwoReadings.of(card.fields, version.encoder.whole_from)
 
         self._one_market = card.fields.policy.one_market
         self._market = version.market
@@ -109,8 +108,9 @@ class DomainCheck:
             else:
                 usable = True
                 tags = self._tags.get(name)
-                if tags and 0 < stated_length(value) < self._whole_from[name]:
-                    warnings.append(_at_least(name, self._whole_from[name]))
+                if tags and self._two_readings and self._two_readings.is_short_list(name, value):
+                    message = self._two_readings.about_short_list(name)
+                    warnings.append({"field": name, "code": "partial_list", "message": message})
                 if tags and tags.keys.isdisjoint(map(tags.key, value)):
                     warnings.append(self.unseen(name, next(iter(value)), "neither it nor the others add anything"))
         if not listing.keys().isdisjoint(self._from_prior):
@@ -141,9 +141,8 @@ class DomainCheck:
                 key = np.zeros(listings.rows, np.int64)
                 key[is_unseen] = 1 + as_coded(take(column, np.flatnonzero(is_unseen))).codes
                 yield key
-            if name in self._tags and isinstance(column, Coded):
-                lengths = column.spread(map(stated_length, column.values), 0, int)
-                yield (lengths > 0) & (lengths < self._whole_from[name])
+            if self._two_readings and name in self._tags and isinstance(column, Coded):
+                yield column.spread(map(partial(self._two_readings.is_short_list, name), column.values), False, bool)
             is_usable |= has_value & ~is_unseen
         yield is_usable
         is_off_the_grid = self._is_off_the_grid(listings)
@@ -231,14 +230,6 @@ def own_groups(is_special: Array) -> Array:
     return np.where(is_special, np.arange(1, len(is_special) + 1), 0)
 
 
-def _at_least(name: str, whole_from: int) -> AnswerWarning:
-    message = (
-        f"A list of under {whole_from} {name} is read as 'at least these', and the others as unknown. "
-        'To say that one is lacking, send an object such as {"Pool": false}.'
-    )
-    return {"field": name, "code": "partial_list", "message": message}
-
-
 def _from_prior(name: str) -> AnswerWarning:
     message = f"This market's training data had no {name}, so it counts as it does in other markets."
     return {"field": name, "code": "from_prior", "message": message}
@@ -252,13 +243,14 @@ def _not_used(name: str) -> AnswerWarning:
 def _unused_fields(version: Version) -> dict[str, bool]:
     """Each field that is no feature, and whether giving it draws a warning.
 
-    An id draws none, nor does a field that implies a feature.
+    An id draws none, nor does an activity field that was left out on purpose, or one that implies a feature.
     """
     card = version.card
     implied = card.fields.policy.implied
     sources = [implication.source for name, implication in implied.items() if name in card.features]
+    silent = card.excluded_activity.union(sources)
     unused = [field for field in card.fields.fields if field.name not in card.features]
-    return {field.name: field.kind != "key" and field.name not in sources for field in unused}
+    return {field.name: field.kind != "key" and field.name not in silent for field in unused}
 
 
 def _cell(latitude: Any, longitude: Any, rounded: Callable[[Any], Any] = round) -> Any:

@@ -64,14 +64,14 @@ class Priced:
     given: Listing
     """Its own fields, validated."""
     prediction: Prediction
-    among: ScoredBatch
+    scored_batch: ScoredBatch
     row: int
-    """Its place in `among`."""
+    """Its place in `scored_batch`."""
 
     @property
     def encoded(self) -> Encoded:
         """Its own row."""
-        rows, folds = self.among.encoded
+        rows, folds = self.scored_batch.encoded
         own = slice(self.row, self.row + 1)
         return Encoded(rows[own], folds[own])
 
@@ -101,9 +101,9 @@ class Predictions:
         answers = iter(self._answers_of_accepted())
         given = iter(self.checked.given_by_row())
         priced = []
-        for among in self.batches:
-            for row in range(len(among.batch.values)):
-                priced.append(Priced(next(given), next(answers), among, row))
+        for scored_batch in self.batches:
+            for row in range(len(scored_batch.batch.values)):
+                priced.append(Priced(next(given), next(answers), scored_batch, row))
         return self._among_errors(priced)
 
     def columns(self) -> PredictionColumns:

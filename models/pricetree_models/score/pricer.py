@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from pricetree_models.encode.batch import Batch, Tabulator, stated_length
+from pricetree_models.encode.batch import Batch, Tabulator
 from pricetree_models.estimators.ranges import COVERAGE
 from pricetree_models.schema.columns import Columns, count_rows, records_of
 from pricetree_models.score.by_column import CheckedByColumn
 from pricetree_models.score.by_row import CheckedByRow, Checker
 from pricetree_models.score.predictions import Checked, Predictions, ScoredBatch
+from pricetree_models.store.legacy.amenity_lists import TwoReadings
 from pricetree_models.store.version import Version
 
 # Setting up the checks of whole columns takes as long as checking so many listings one by one. The second is fewer,
@@ -24,9 +25,9 @@ class Pricer:
         self.version = version
         self.checker = Checker(version)
         self.validator = self.checker.validator
-        self.tabulate = Tabulator(schema)
-        bag_names = [field.name for field in schema.bags]
-        self._whole_from: dict[str, int] = dict(zip(bag_names, version.encoder.whole_from.tolist(), strict=True))
+        # None, except for versions that 0.2.0 trained.
+        self.two_readings = TwoReadings.of(schema, version.encoder.whole_from)
+        self.tabulate = Tabulator(schema, keeps_absences=self.two_readings is not None)
 
     def price(
         self,
@@ -43,10 +44,6 @@ class Pricer:
         batches = [self._score(batch, coverage, percentiles) for batch in checked.batches(self.tabulate)]
         return Predictions(self.version.card, coverage, checked, batches, checked.errors)
 
-    def is_whole_list(self, name: str, tags: list[str] | dict[str, bool]) -> bool:
-        """Whether these are all the tags that the listing has. Otherwise those that are not stated are unknown."""
-        return stated_length(tags) >= self._whole_from[name]
-
     def _check(self, listings: list[Any] | Columns, ignore_unknown: bool) -> Checked:
         """The one choice between rows and columns. It changes the speed, and no answer."""
         if isinstance(listings, list):
@@ -58,5 +55,6 @@ class Pricer:
 
     def _score(self, batch: Batch, coverage: float, percentiles: bool) -> ScoredBatch:
         encoded = self.version.encoder.encode_requests(batch)
+        # A training host is scored by the model of its fold, which never saw it.
         scored = self.version.predictor.score(encoded.rows, coverage, percentiles, encoded.folds)
         return ScoredBatch(batch, encoded, scored)

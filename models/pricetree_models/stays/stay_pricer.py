@@ -82,7 +82,7 @@ class StayPricer:
         else:
             typical = Typical(stay.base_price)
         curves = self._seasons.by_fold[listing.encoded.folds.item()]
-        values = listing.among.batch.values[listing.row : listing.row + 1]
+        values = listing.scored_batch.batch.values[listing.row : listing.row + 1]
         market = market_nights(self._seasons, curves, values, plan.sources, typical, price["coverage"])
 
         min_price, _ = self._target.limits

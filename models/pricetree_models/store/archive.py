@@ -10,7 +10,7 @@ from pricetree_models.store.version import Version
 
 __all__ = ["FORMAT", "MAX_UNPACKED_BYTES", "pack", "read_archive", "seal", "unpack", "unpacked_size"]
 
-FORMAT = 2
+FORMAT = 3
 _DOCUMENT = "version.json"
 
 

@@ -54,6 +54,8 @@ class Provenance(Record):
     """The version of each that took part."""
     prior: PriorUse | None = None
     """Null for a version that started from nothing."""
+    excluded: list[str] = []
+    """The fields that training left out on purpose. Empty for a version of 0.2.0 or before."""
 
 
 class Card(Record):
@@ -89,6 +91,10 @@ class Card(Record):
     """Null for a version that was trained without dated prices."""
     provenance: Provenance
     """When, from what and how the version was trained."""
+
+    @property
+    def excluded_activity(self) -> set[str]:
+        return set(self.fields.policy.activity).intersection(self.provenance.excluded)
 
     def published_json(self) -> str:
         """Without what only encoding needs, which stays in the archive."""

@@ -36,12 +36,17 @@ class Prior:
     terms: dict[str, PriorTerm]
     tree_inputs: tuple[str, ...]
     """For each column that the trees read, its `Column.input_name`."""
+    directions: tuple[int, ...]
+    """Of their monotone constraints, as in `Column`."""
     trees: tuple[Trees, ...]
     """For each variant: what the sum of the terms misses."""
     small_market_errors: DoubleTable
     """(kinds of request, quantiles): the errors of models of a few listings, in markets that their variant lacks."""
+    with_activity: "Prior | None" = None
+    """The same again, for versions that use the activity fields. Beside those, the others have other effects."""
 
     def __post_init__(self) -> None:
+        require(len(self.directions) == len(self.tree_inputs), "the trees' directions differ")
         variants = len(self.groups) + 1
         require(len(self.trees) == variants, "a variant has no trees")
         require(all(term.weights.shape[1] == variants for term in self.terms.values()), "a variant has no weights")

@@ -6,8 +6,9 @@ from importlib.resources import files
 from pricetree_models.errors import BadArchive
 from pricetree_models.store import container
 from pricetree_models.store.prior import Prior
+from pricetree_models.store.upgrades import upgrade_prior_format_1
 
-FORMAT = 1
+FORMAT = 2
 _DOCUMENT = "prior.json"
 
 
@@ -21,8 +22,10 @@ def unpack_prior(data: bytes) -> Prior:
     with container.reporting_damage(_no_prior):
         stored_format = container.format_of(data)
         contents = container.read(data, _DOCUMENT)
-        if stored_format != FORMAT:
-            raise ValueError(f"it has format {stored_format}, and this Pricetree reads format {FORMAT}")
+        if stored_format == 1:
+            upgrade_prior_format_1(contents.document)
+        elif stored_format != FORMAT:
+            raise ValueError(f"it has format {stored_format}, and this Pricetree reads formats up to {FORMAT}")
         prior: Prior = contents.build(Prior)
     return prior
 

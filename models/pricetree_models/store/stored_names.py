@@ -38,14 +38,16 @@ STORED_KEYS: dict[type, dict[str, str]] = {
     Encoder: _ENCODER_KEYS,
     NearbyEncoder: _ENCODER_KEYS | _keys("nearby"),
     Column: _keys(
-        "field group kind subject whole redundant thinness remoteness gaps local term is_label_effect offset ranks",
-        monotone="rising",
+        "field group kind subject whole direction additive missing_as redundant thinness remoteness gaps local "
+        "term is_label_effect offset ranks"
     ),
     Grids: _keys("origin cell_km shifts radius_km"),
     Hosts: _keys("slots keys owners folds fold_count"),
     Nearby: _keys("points hosts anchors neighbours close_weights wide_weights shrinkage margin_km remoteness_km"),
     Predictor: _keys("target price ranges category"),
-    Lexicon: _keys("renames variants paired_words ignored_words gap_label zero_is_missing"),
+    Lexicon: _keys(
+        "renames variants paired_words ignored_words negations negation_ends strips_html gap_label zero_is_missing"
+    ),
     Target: _keys("labels cuts numeric log decimals lowest highest"),
     Ranges: _keys("spread errors hosts"),
     Trees: _keys(
@@ -60,7 +62,7 @@ STORED_KEYS: dict[type, dict[str, str]] = {
     Seasons: _keys("first_day priced fixed nightly landmarks by_fold"),
     Curves: _keys("effects loadings mean_mix errors unchanged"),
     Landmarks: _keys("slots is_number costs knots ranks values missing_costs"),
-    Prior: _keys("name groups listings terms tree_inputs trees small_market_errors"),
+    Prior: _keys("name groups listings terms tree_inputs directions trees small_market_errors with_activity"),
     PriorTerm: _keys("knots names weights means"),
     Trait: _keys("field cost labels"),
 }

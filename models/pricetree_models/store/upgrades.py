@@ -81,5 +81,20 @@ def _from_format_1(document: Document, arrays: list[Array]) -> None:
         }
 
 
-UPGRADES: dict[int, Callable[[Document, list[Array]], None]] = {1: _from_format_1}
+def _from_format_2(document: Document, arrays: list[Array]) -> None:
+    """Format 2 had no falling columns."""
+    for column in document["encoder"]["columns"]:
+        column["direction"] = int(column.pop("rising", False))
+
+
+UPGRADES: dict[int, Callable[[Document, list[Array]], None]] = {1: _from_format_1, 2: _from_format_2}
 """By the format that each reads. It changes its arguments in place, into the next format's."""
+
+
+def upgrade_prior_format_1(document: Document) -> None:
+    """It did not say which of its trees' inputs are constrained."""
+    names = document["tree_inputs"]
+    is_rising = [
+        name in ("accommodates", "bedrooms", "bathrooms") or name.startswith("review_scores_") for name in names
+    ]
+    document["directions"] = list(map(int, is_rising))

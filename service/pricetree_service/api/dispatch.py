@@ -115,7 +115,7 @@ class Dispatcher:
         if not calls:
             return
         unfinished = route.prepare(calls)
-        tried = len(calls) - len(unfinished)
+        tried = len(calls) - len(unfinished)  # Those that `prepare` refused took time too.
         for request, finish in unfinished.items():
             tried += 1
             deadline = monotonic() + scheduler.MAX_SECONDS_ON_LOOP

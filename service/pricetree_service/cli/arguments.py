@@ -39,6 +39,13 @@ Types = Annotated[
         "--type", metavar="COLUMN=TYPE", help="Instead of inferring it: number, label, flag, list, text or id."
     ),
 ]
+WithActivity = Annotated[
+    bool,
+    typer.Option(
+        "--with-activity",
+        help="Also learn from availability, review counts and the host's size: a closer guess, but no advice.",
+    ),
+]
 Bands = Annotated[
     str | None, typer.Option(metavar="SPEC", help="A number of equal bands, or budget:80,mid:200,luxury.")
 ]
@@ -75,25 +82,18 @@ def read_options(
 
 
 def dataset_spec(
-    target: str | None, features: list[str] | None, currency: str | None, per: str | None, types: list[str] | None
+    target: str | None, features: list[str] | None, currency: str | None, types: list[str] | None, with_activity: bool
 ) -> "DatasetSpec":
     from pricetree_models.read.training_set import DatasetSpec
 
     kinds = parse_pairs("--type", types, "zipcode=label")
-    return DatasetSpec(target, tuple(features or ()), per, bool(currency), kinds)
+    return DatasetSpec(
+        target, tuple(features or ()), one_currency=bool(currency), types=kinds, with_activity=with_activity
+    )
 
 
-def read_files(
-    files: "Sequence[Location]",
-    target: str | None,
-    features: list[str] | None,
-    currency: str | None,
-    options: "ReadOptions",
-    per: str | None = None,
-    types: list[str] | None = None,
-) -> "Dataset":
+def read_files(files: "Sequence[Location]", spec: "DatasetSpec", options: "ReadOptions") -> "Dataset":
     from pricetree_models.read.training_set import read_dataset
 
-    spec = dataset_spec(target, features, currency, per, types)
     with progress() as advance:
         return read_dataset(files, spec, options, advance)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Generator
 from contextlib import closing
-from typing import Any
+from typing import Any, cast
 
 import psycopg
 import sqlalchemy as sa
@@ -37,9 +37,15 @@ def run_on_postgres(url: sa.URL, query: str, parts: Parts) -> None:
             for setting in _SETTINGS:
                 connection.execute(setting)
             _choose_loaders(connection)
-            with connection.cursor(_CURSOR) as cursor, closing(_fetch(connection)) as rows:
+            cursor = connection.cursor(_CURSOR)
+            try:
                 cursor.execute(query.encode())  # Without parameters, % and : mean nothing to the driver.
-                parts.save(cursor.description, rows)
+                with closing(_fetch(connection)) as rows:
+                    parts.save(cursor.description, rows)
+            finally:
+                # A Ctrl-C within Polars is raised twice, and the second can keep the stream from closing.
+                if not connection.lock.locked():
+                    cursor.close()
     except psycopg.Error as error:  # Not chained, because it may quote a password.
         raise BadFile(_describe_failure(url, error)) from None
 
@@ -48,12 +54,14 @@ def _fetch(connection: psycopg.Connection[Any]) -> Generator[Row, None, None]:
     """Many rows are asked for at once, which saves round trips. They may be wide, so they are taken in as a stream."""
     size = ROWS_AT_A_TIME if psycopg.capabilities.has_stream_chunked() else 1
     while True:
-        rows = connection.cursor().stream(f"FETCH {MAX_PART_ROWS} FROM {_CURSOR}", size=size)
-        first = next(rows, None)
-        if first is None:
-            return
-        yield first
-        yield from rows
+        stream = connection.cursor().stream(f"FETCH {MAX_PART_ROWS} FROM {_CURSOR}", size=size)
+        # Until it is closed, it holds the connection's lock.
+        with closing(cast(Generator[Row, None, None], stream)) as rows:
+            first = next(rows, None)
+            if first is None:
+                return
+            yield first
+            yield from rows
 
 
 def _connect(url: sa.URL) -> psycopg.Connection[Any]:

@@ -145,7 +145,7 @@ def test_the_training_rows_themselves_have_not_drifted():
     """Their shares, stored and multiplied out again, differ from the counts only by rounding."""
     for size in range(150, 170):
         dataset = dataset_of(LATER[:size])
-        stored = profiles(dataset, ["accommodates", "room_type", "neighbourhood", "latitude", "number_of_reviews"])
+        stored = profiles(dataset, ["accommodates", "room_type", "neighbourhood", "latitude", "minimum_nights"])
         assert {one.p_value for one in drift(dataset, stored, size)} == {1}
 
 

@@ -199,24 +199,20 @@ def test_each_amenitys_item_is_its_additive_term(listing):
     trees = served.version.predictor.price
     columns = served.version.encoder.columns
     [effect] = [at for at, column in enumerate(columns) if (column.field, column.kind) == ("amenities", "effect")]
-    training_lists = [served.checker.accept(row).listing["amenities"] for row in requests(sample_market(600))]
     has = served.checker.accept(listing).listing["amenities"]
 
     expected = {}
-    for amenity in {amenity for amenities in training_lists for amenity in amenities}:
-        others = [other for other in has if other != amenity]
-        with_it = encoded(served, listing | {"amenities": [*others, amenity]})[0, effect]
-        without_it = encoded(served, listing | {"amenities": others})[0, effect]
-        worth = trees.weights[effect, 0] * (with_it - without_it)
-        share = np.mean([amenity in amenities for amenities in training_lists])
-        expected[amenity] = worth * (float(amenity in has) - share)
+    for amenity in has:
+        with_it = encoded(served, listing)[0, effect]
+        without_it = encoded(served, listing | {"amenities": [other for other in has if other != amenity]})[0, effect]
+        expected[amenity] = trees.weights[effect, 0] * (with_it - np.nan_to_num(without_it))
     ranked = sorted(expected, key=lambda amenity: -abs(expected[amenity]))
     mattered = [amenity for amenity in ranked if abs(expected[amenity]) > 0.1 * abs(expected[ranked[0]])]
 
     _, items = amenity_items(served, listing)
     assert [item["name"] for item in items] == mattered[:8]
     for item in items:
-        assert item["present"] == (item["name"] in has)
+        assert item["present"]
         assert math.log(item["factor"]) == pytest.approx(expected[item["name"]], abs=2e-4)
 
 

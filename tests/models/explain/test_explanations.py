@@ -117,7 +117,7 @@ def test_what_if_says_when_a_change_does_not_mean_what_it_seems():
         [one["code"] for one in scenario["warnings"]]
         for scenario in ask.what_if(served_model(), listing, changes)["scenarios"]
     ]
-    assert codes == [["now_missing"], ["from_prior", "no_change"]]
+    assert codes == [[], ["from_prior", "no_change"]]
 
 
 def test_comparables_need_something_to_compare_by():

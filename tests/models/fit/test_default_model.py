@@ -83,7 +83,8 @@ def test_a_listing_that_appears_twice_stays_in_one_fold():
     for dropped in ((), ("host_id",), ("host_id", "id")):
         rows = [{key: value for key, value in row.items() if key not in dropped} for row in ROWS]
         plan = prepare(dataset_of(rows + rows), None, 0)
-        assert (plan.folds[:600] == plan.folds[600:]).all()
+        homes = np.column_stack([plan.dataset.positions(), plan.dataset.target])
+        assert len(np.unique(np.column_stack([homes, plan.folds]), axis=0)) == len(np.unique(homes, axis=0)) == 600
         assert plan.optimistic == ("optimistic" in plan.method) == bool(dropped)
 
 

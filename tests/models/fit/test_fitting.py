@@ -10,6 +10,7 @@ from pricetree_models.fit.algorithms import criteria
 from pricetree_models.fit.algorithms.chi_square_trees import Chaid
 from pricetree_models.fit.algorithms.specs import EstimatorSpec
 from pricetree_models.fit.binning import bin_tops
+from pricetree_models.fit.randomness import mixed
 from pricetree_models.fit.validation.conformal import CalibrationSet, fit_ranges
 from pricetree_models.fit.validation.folds import FoldData
 from pricetree_models.fit.validation.plan import prepare
@@ -81,7 +82,7 @@ def test_a_folds_ranges_do_not_know_how_large_its_own_errors_are():
 
 def test_partial_requests_have_every_length_and_mostly_the_short_fields(training):
     masker = training.masker
-    shown = masker.at_random(4000, np.random.default_rng(0), short_share=0)
+    shown = masker.at_random(mixed(np.arange(4000)), short_share=0)
     assert shown.any(axis=1).all()
     assert set(shown[:, ~masker.short].sum(axis=1)) == set(range(np.count_nonzero(~masker.short) + 1))
     assert 0.7 < shown[:, masker.short].all(axis=1).mean() < 0.8

@@ -61,6 +61,7 @@ def test_a_background_job_ignores_ctrl_c_during_a_commit_too():
 
 
 def test_a_job_whose_commit_is_interrupted_says_what_it_stored(sqlite_url, two_markets):
+    Registry(sqlite_url).versions.models()  # So that the first commit is not that of the tables.
     train = ["train", two_markets, "--name", "w", "--algorithm", "median"]
     assert "Stored w:1" in interrupted_in_commit(signal.SIGINT, *train).stdout
     assert "Stored w-a:1" in interrupted_in_commit(signal.SIGINT, *train, "--per", "region").stderr

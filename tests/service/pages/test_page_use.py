@@ -371,8 +371,8 @@ def test_a_band_that_does_not_hold_the_estimate_says_so(page, visit):
 
 
 def test_fields_that_the_market_lacks_share_one_warning(page, visit):
-    visit(f"{HOME}&in.cancellation_policy=strict&in.host_response_time=within+an+hour&if.amenities=Pol")
-    expect(page.locator("#answer .warning")).to_have_text([re.compile("Cancellation policy, Host's response time")])
+    visit(f"{HOME}&in.cancellation_policy=strict&in.maximum_nights=30&if.amenities=Pol")
+    expect(page.locator("#answer .warning")).to_have_text([re.compile("had none: .+, .+")])
     expect(page.locator("#scenarios .warning")).to_have_text([re.compile("Did you mean 'Pool'")])
 
 

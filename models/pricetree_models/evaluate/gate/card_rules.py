@@ -13,6 +13,7 @@ from pricetree_models.wording import amount, figure, percent
 WORSE_ERROR = 1.15
 PRICE_JUMP = 1.3
 ROWS_JUMP = 1.4
+_WITHOUT_ACTIVITY = 1.2  # Doing without the activity fields raised the error of twelve markets by up to 14%.
 _CATEGORY_SLACK = 0.05  # The share of wrong categories can be near 0, where any noise is a large ratio.
 _STANDARD_ERRORS = 1.96  # For 95% confidence.
 
@@ -119,10 +120,20 @@ def _changes_in_data(live: Card, new: Card) -> list[str]:
     return reasons
 
 
+def activity_given_up(live: Card, new: Card) -> set[str]:
+    """Those that the live version learnt and the new one leaves out on purpose. They gave prices away."""
+    only_in_prior = live.provenance.prior.fields if live.provenance.prior else []
+    return new.excluded_activity.intersection(live.features).difference(only_in_prior)
+
+
+def _allowed_rise(live: Card, new: Card) -> float:
+    return WORSE_ERROR * _WITHOUT_ACTIVITY if activity_given_up(live, new) else WORSE_ERROR
+
+
 def _rise_in_error(live: Card, new: Card) -> list[str]:
     """Data that went bad spoils both versions alike on the new rows, so only the stored errors show it."""
     errors = _comparable_errors(live, new)
-    if errors is None or errors.now <= errors.before * max(WORSE_ERROR, 1 + _relative_noise(live, new)):
+    if errors is None or errors.now <= errors.before * max(_allowed_rise(live, new), 1 + _relative_noise(live, new)):
         return []
     reason = f"The out-of-fold {errors.name} rose from {figure(errors.before)} to {figure(errors.now)}."
     if live.evaluation.optimistic and not new.evaluation.optimistic:
@@ -161,7 +172,7 @@ def _rise_in_wrong_categories(live: Card, new: Card) -> list[str]:
     now = 1 - new.evaluation.overall.category.accuracy
     variance = before * (1 - before) / live.evaluation.overall.rows + now * (1 - now) / new.evaluation.overall.rows
     noise = 0 if _are_of_one_file(live, new) else _STANDARD_ERRORS * math.sqrt(variance)
-    if now <= max(WORSE_ERROR * before + _CATEGORY_SLACK, before + noise):
+    if now <= max(_allowed_rise(live, new) * before + _CATEGORY_SLACK, before + noise):
         return []
     return [f"The out-of-fold share of wrong categories rose from {figure(before)} to {figure(now)}."]
 

@@ -10,6 +10,7 @@ from pricetree_models.evaluate.outcomes import Outcomes
 from pricetree_models.evaluate.paired import are_as_if_unseen, are_held_out_alike, are_recognised, paired_errors
 from pricetree_models.read.dataset import Dataset
 from pricetree_models.schema.fields import Field, Schema
+from pricetree_models.schema.lexicon import Lexicon
 from pricetree_models.store.card import Card
 from pricetree_models.store.evaluation import PairedErrors
 from pricetree_models.store.version import Version
@@ -37,7 +38,10 @@ class HeldOut:
         return HeldOut(dataset.batch.take(rows), log_prices, outcomes.errors()[rows], hosts[rows])
 
     def against(self, live: Version, candidate: Card) -> PairedErrors | None:
-        """The live version's error and then the candidate's, on those rows where neither has an advantage."""
+        """The live version's error and then the candidate's, on those rows where neither has an advantage.
+
+        They hold only what the candidate learnt from, so the live version does without the rest too.
+        """
         if not are_held_out_alike(live.card, candidate):
             return None
         batch = _laid_out_for(live.card.fields, self.batch, candidate.fields)
@@ -67,4 +71,6 @@ def _laid_out_for(wanted: Schema, batch: Batch, given: Schema) -> Batch | None:
 
 
 def _coding(field: Field) -> tuple[object, ...]:
-    return field.name, field.kind, field.spelling, field.lexicon
+    """What decides a value's code. Where one version passes over more words, both do without those."""
+    lexicon = field.lexicon or Lexicon()
+    return field.name, field.kind, field.spelling, lexicon.renames, lexicon.variants, lexicon.paired_words

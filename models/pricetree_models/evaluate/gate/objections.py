@@ -11,6 +11,7 @@ from pricetree_models.encode.earth import in_space, kilometres
 from pricetree_models.errors import listed
 from pricetree_models.evaluate.baselines import BaselineAnswers
 from pricetree_models.evaluate.gate.card_rules import (
+    activity_given_up,
     are_both_positive,
     card_objections,
     have_one_target,
@@ -98,10 +99,13 @@ def _new_scale(live: Version, new: Version) -> str | None:
 def _lost_fields(live: Version, new: Version) -> str | None:
     """The same rows cannot show this loss, since the live version then has to do without the fields too."""
     task: Task = "price" if live.predictor.target.numeric else "category"
+    given_up = activity_given_up(live.card, new.card)
     importances = {
         one.field: one.importance
         for one in live.insights.importances[task]["permutation"]
-        if one.importance > 0 and _share_given(new, one.field) < _LOST_SHARE * _share_given(live, one.field)
+        if one.field not in given_up
+        and one.importance > 0
+        and _share_given(new, one.field) < _LOST_SHARE * _share_given(live, one.field)
     }
     if sum(importances.values()) <= _MIN_IMPORTANCE * stored_error(live.card):
         return None

@@ -8,13 +8,13 @@ A few thousand prices are too few for trees to find smooth patterns in, so they 
 import numpy as np
 
 from pricetree_models.arrays import Array
-from pricetree_models.encode.column import Column
+from pricetree_models.encode.column import Column, with_defaults
 from pricetree_models.estimators.trees import SHARED, Trees
-from pricetree_models.fit.algorithms.boosting import boost, fit_xgboost, monotone_constraints
+from pricetree_models.fit.algorithms.boosting import Objective, boost, fit_xgboost, monotone_constraints
 from pricetree_models.fit.algorithms.distillation import Teacher, distillation_set
 from pricetree_models.fit.algorithms.training_data import Fitted, Params, TrainingData
 from pricetree_models.fit.algorithms.tree_conversion import rescale, widen
-from pricetree_models.fit.algorithms.tree_editing import covering, stack, where_missing
+from pricetree_models.fit.algorithms.tree_editing import covering, stack, where_missing, with_gaps_as_defaults
 from pricetree_models.fit.weights import huber_weights, unit_of, with_mean_one
 
 CONSTRAINED_SHARE = 0.7
@@ -39,10 +39,9 @@ _IMPUTATION_SETTINGS: Params = {"max_depth": 4, "learning_rate": 1, "min_child_w
 def fit_auto(training: TrainingData, params: Params) -> Fitted:
     if training.classes:
         return fit_xgboost(training, params)
-    rng = np.random.default_rng(training.seed)
     unit = unit_of(training.target, training.policy)
-    teacher = Teacher(training, unit, rng)
-    examples = distillation_set(training, teacher, rng)
+    teacher = Teacher(training, unit)
+    examples = distillation_set(training, teacher)
 
     additive_weights = _additive_weights(training.columns)
     base = teacher.intercept + np.nan_to_num(examples.rows) @ additive_weights
@@ -55,11 +54,9 @@ def fit_auto(training: TrainingData, params: Params) -> Fitted:
         errors = estimates - remainder
         return examples.weights * errors * huber_weights(errors), examples.weights
 
-    inputs = tree_inputs(training.columns)
-    rounds, settings = _boosting_settings(training, params, inputs)
-    trees = boost(examples.rows[:, inputs], rounds, settings, pseudo_huber)
-    trees = rescale(trees, unit)
-    parts = [(widen(trees, inputs, len(training.columns)), 0)]
+    inputs = training.where(lambda column: column.local and is_tree_input(column))
+    rounds, settings = _boosting_settings(training, params, len(inputs))
+    parts = [(_boost_on(training, inputs, examples.rows, unit, rounds, settings, pseudo_huber), 0)]
     if training.prior_trees:
         parts.insert(0, (covering(training.prior_trees, training.sample(_MAX_COVER_ROWS).rows), SHARED))
     intercept = np.array([teacher.intercept])
@@ -70,26 +67,35 @@ def fit_auto(training: TrainingData, params: Params) -> Fitted:
 
 
 def is_tree_input(column: Column) -> bool:
-    """Amenities and being a superhost are no inputs. As plain sums, having one never lowers the estimate.
-
-    A label counts by its effect, which each fold has its own of, and not by its rank, which all folds' prices order.
-    """
-    if column.kind in ("tag", "count", "label"):
-        return False
-    if column.monotone and column.kind != "number":
+    """A label counts by its effect, which each fold has its own of. Its rank is from the prices of all folds."""
+    if column.additive or column.kind in ("tag", "count", "label"):
         return False
     return not column.redundant or column.is_label_effect
 
 
-def tree_inputs(columns: tuple[Column, ...]) -> Array:
-    inputs = [index for index, column in enumerate(columns) if column.local and is_tree_input(column)]
-    if not inputs:  # Trees need some column, and a monotone one keeps the promises above.
-        inputs = [next(index for index, column in enumerate(columns) if column.local and column.monotone)]
-    return np.array(inputs)
+def _boost_on(
+    training: TrainingData,
+    inputs: Array,
+    rows: Array,
+    unit: float,
+    rounds: int,
+    settings: Params,
+    loss: Objective | None = None,
+    **data: Array,
+) -> Trees:
+    """Trees over all columns of the encoded `rows`, in the target's units, that read only the `inputs`."""
+    if len(inputs):
+        settings = settings | {"monotone_constraints": monotone_constraints(training, inputs)}
+        rows = with_defaults(rows, training.columns)[:, inputs]
+    else:  # XGBoost needs some column, and nothing can be split by this one.
+        inputs = np.zeros(1, int)
+        rows = np.zeros((len(rows), 1), np.float32)
+    trees = rescale(boost(rows, rounds, settings, loss, **data), unit)
+    return with_gaps_as_defaults(widen(trees, inputs, len(training.columns)), training.columns)
 
 
 def constrained_terms(columns: tuple[Column, ...]) -> set[str]:
-    return {column.term for column in columns if column.monotone and is_tree_input(column)}
+    return {column.term for column in columns if column.direction and is_tree_input(column)}
 
 
 def _additive_weights(columns: tuple[Column, ...]) -> Array:
@@ -102,11 +108,10 @@ def _additive_weights(columns: tuple[Column, ...]) -> Array:
     return weights
 
 
-def _boosting_settings(training: TrainingData, params: Params, inputs: Array) -> tuple[int, Params]:
+def _boosting_settings(training: TrainingData, params: Params, input_count: int) -> tuple[int, Params]:
     settings = _SETTINGS | params
     settings["seed"] = training.seed
-    settings["monotone_constraints"] = monotone_constraints(training, inputs)
-    min_column_share = min(1, _MIN_COLUMNS_PER_SPLIT / len(inputs))
+    min_column_share = _MIN_COLUMNS_PER_SPLIT / max(input_count, _MIN_COLUMNS_PER_SPLIT)
     settings["colsample_bynode"] = max(settings["colsample_bynode"], min_column_share)
     if settings["min_child_weight"] == "auto":
         settings["min_child_weight"] = min(_LEAF_WEIGHT, len(training) / _MIN_LEAVES)
@@ -125,7 +130,6 @@ def _imputation_trees(model: Trees, training: TrainingData, inputs: Array, unit:
     training = training.sample(_MAX_IMPUTATION_ROWS)
     masker = training.masker
     whole = model.raw(training.rows)[:, 0]
-    settings = _IMPUTATION_SETTINGS | {"monotone_constraints": monotone_constraints(training, inputs)}
     trees = []
     for group, gate in _important_groups(training, inputs):
         rows = masker.hide(training.rows, np.arange(len(masker.groups)) != group)
@@ -139,18 +143,15 @@ def _imputation_trees(model: Trees, training: TrainingData, inputs: Array, unit:
             rows = np.concatenate([rows, masker.hide(rows, masker.short)])
             lost = np.concatenate([lost, np.zeros_like(lost)])
             weights = np.tile(weights, 2)
-        tree = boost(rows[:, inputs], 1, settings, label=lost / unit, weight=weights)
-        tree = rescale(tree, unit)
-        trees.append(where_missing(widen(tree, inputs, len(training.columns)), gate))
+        tree = _boost_on(training, inputs, rows, unit, 1, _IMPUTATION_SETTINGS, label=lost / unit, weight=weights)
+        trees.append(where_missing(tree, gate))
     return trees
 
 
 def _important_groups(training: TrainingData, inputs: Array) -> list[tuple[int, int]]:
     """The groups that matter most, each with the column that is missing where it must be imputed."""
     owner = training.masker.owner
-    gates = {int(group): int(training.masker.firsts[group]) for group in owner[inputs]}
-    # A list has a count only if it is whole. So a short list is made up for too, and naming a tag never costs.
-    counts = training.where(lambda column: column.kind == "count" and column.local)
-    gates |= {int(owner[column]): int(column) for column in counts}
+    can_be_missing = [column for column in inputs if training.columns[column].missing_as is None]
+    gates = {int(group): int(training.masker.firsts[group]) for group in owner[can_be_missing]}
     spreads = training.effect_spreads()
     return sorted(gates.items(), key=lambda gate: -spreads[gate[0]])[:_MAX_IMPUTED_FIELDS]

@@ -54,8 +54,7 @@ def boost(rows: Array, rounds: int, settings: Params, loss: Objective | None = N
 
 
 def monotone_constraints(training: TrainingData, used: Array) -> tuple[int, ...]:
-    """For each used column: 1 if more of it must never lower the estimate, and otherwise 0."""
-    return tuple(1 if training.columns[index].monotone else 0 for index in used)
+    return tuple(training.columns[index].direction for index in used)
 
 
 def _with_default_directions(trees: Trees, rows: Array) -> Trees:

@@ -22,23 +22,23 @@ MIN_PRIVATE_ROWS = 5
 """A leaf or a map's cell with this many rows is taken to tell no single one's price."""
 
 # By default a leaf holds one in so many of the rows, and need never hold more than a fixed number.
-_CART_MOST_LEAVES = 200
+_CART_MAX_LEAVES = 200
 _CART_LEAF_ROWS = 20
-_CHAID_MOST_LEAVES = 100
+_CHAID_MAX_LEAVES = 100
 _CHAID_LEAF_ROWS = 50
 
 _LIMITS = ("max_depth", "min_samples_split", "min_samples_leaf")
 
 
 def fit_tree(training: TrainingData, params: Params) -> Fitted:
-    default_leaf = min(_CART_LEAF_ROWS, len(training) // _CART_MOST_LEAVES)
+    default_leaf = min(_CART_LEAF_ROWS, len(training) // _CART_MAX_LEAVES)
     params = params | {"min_samples_leaf": min_leaf(training, params, default_leaf)}
     tree, table = prune(partial(grow_tree, params=params), training, _complexity(training, params))
     return Fitted(tree, Diagnostics(pruning=table))
 
 
 def fit_chaid(training: TrainingData, params: Params) -> Fitted:
-    default_leaf = min(_CHAID_LEAF_ROWS, len(training) // _CHAID_MOST_LEAVES)
+    default_leaf = min(_CHAID_LEAF_ROWS, len(training) // _CHAID_MAX_LEAVES)
     splitter = Chaid(
         classes=training.classes,
         min_leaf=min_leaf(training, params, default_leaf),

@@ -14,6 +14,7 @@ from scipy.linalg import cholesky, solve, solve_triangular
 from pricetree_models.arrays import Array
 from pricetree_models.encode.column import Column
 from pricetree_models.fit.algorithms.training_data import TrainingData
+from pricetree_models.fit.randomness import uniform
 from pricetree_models.fit.weights import host_weights, huber_weights, with_mean_one
 
 _MAX_SOURCE_ROWS = 30_000
@@ -35,7 +36,7 @@ _MASKED_HOST_WEIGHT_POWER = 0.25
 _MAX_TEACHER_ROWS = 30_000
 _LANDMARKS = 1_000
 HOST_WEIGHT_POWER = 0.7  # Above the usual, or a large host's prices would be learnt from its listings' traits.
-_MIN_PENALTY = 0.45
+_MIN_PENALTY = 1.8
 _PENALTY_ROWS = 250  # A small market's penalty is larger, by this over its rows.
 _JITTER = 1e-3  # Keeps the landmarks' kernel matrix invertible.
 _REWEIGHTINGS = 2
@@ -50,7 +51,7 @@ _TINY = 1e-12
 
 
 class Teacher:
-    def __init__(self, training: TrainingData, unit: float, rng: np.random.Generator) -> None:
+    def __init__(self, training: TrainingData, unit: float) -> None:
         """`unit` is that of the target; the settings are for a log price."""
         training = training.sample(_MAX_TEACHER_ROWS)
         self._unit = unit
@@ -61,7 +62,7 @@ class Teacher:
         self._space = _KernelSpace(training, base, unit)
 
         points = self._space.embed(training.rows, base)
-        self._landmarks = points[rng.permutation(len(points))[:_LANDMARKS]]
+        self._landmarks = points[np.argsort(training.keys)[:_LANDMARKS]]
         residuals = (training.target - self.intercept - base) / unit
         self._weights = self._fit(points, residuals.astype(np.float32), training.hosts, training.trust)
 
@@ -148,7 +149,7 @@ class _KernelSpace:
 
 def _is_kernel_input(column: Column) -> bool:
     """A label counts by its effect, since distances between ranks mean nothing."""
-    if not column.local or column.kind in ("tag", "count", "label"):
+    if not column.local or column.additive or column.kind in ("tag", "count", "label"):
         return False
     return not column.redundant or column.is_label_effect
 
@@ -168,14 +169,14 @@ class DistillationSet(NamedTuple):
     weights: Array
 
 
-def distillation_set(training: TrainingData, teacher: Teacher, rng: np.random.Generator) -> DistillationSet:
+def distillation_set(training: TrainingData, teacher: Teacher) -> DistillationSet:
     masker = training.masker
     real_weights = _REAL_WEIGHT * with_mean_one(host_weights(training.hosts, HOST_WEIGHT_POWER))
     parts = [DistillationSet(training.rows, training.target, real_weights)]
 
     # Blends of two listings fill the space between the real ones.
     sources = training.sample(_MAX_SOURCE_ROWS)
-    blends = _blends(sources, rng)
+    blends = _blends(sources)
     blend_weights = np.full(len(blends), _BLEND_WEIGHT * len(sources) / len(blends))
     parts.append(DistillationSet(blends, teacher(blends), blend_weights))
 
@@ -183,8 +184,8 @@ def distillation_set(training: TrainingData, teacher: Teacher, rng: np.random.Ge
     estimates = teacher(sources.rows)
     weights = with_mean_one(host_weights(sources.hosts, _MASKED_HOST_WEIGHT_POWER))
     masks = [
-        (_nearly_full(sources, rng), np.full(len(sources), _NEARLY_FULL_WEIGHT)),
-        (masker.at_random(len(sources), rng, short_share=0), _PARTIAL_WEIGHT * weights),
+        (_nearly_full(sources), np.full(len(sources), _NEARLY_FULL_WEIGHT)),
+        (masker.at_random(sources.keys, short_share=0), _PARTIAL_WEIGHT * weights),
     ]
     if masker.short.any():
         masks.append((masker.short, _SHORT_WEIGHT * weights))
@@ -198,17 +199,34 @@ def distillation_set(training: TrainingData, teacher: Teacher, rng: np.random.Ge
     )
 
 
-def _nearly_full(training: TrainingData, rng: np.random.Generator) -> Array:
+def _nearly_full(training: TrainingData) -> Array:
     """(rows, groups): masks that hide a few fields. The more a field matters, the more the others must make up."""
     importance = training.effect_spreads()
+    importance[training.masker.owner[training.where(_is_unnoticed)]] = 0
     dropout = (_FIELDS_DROPPED * importance / (importance.sum() or 1)).clip(max=_MAX_DROPOUT)
-    return np.asarray(rng.random((len(training), len(dropout))) > dropout)
+    return np.asarray(uniform(training.keys, "nearly full", len(dropout)) > dropout)
 
 
-def _blends(training: TrainingData, rng: np.random.Generator) -> Array:
-    """(blends, columns): each has most of its fields from one row, and the rest from another."""
-    count = min(_BLENDS, _MAX_BLENDS_PER_ROW * len(training))
+def _is_unnoticed(column: Column) -> bool:
+    """Whether no tree can tell that it is missing."""
+    return column.additive or column.missing_as is not None
+
+
+def _blends(training: TrainingData) -> Array:
+    """(blends, columns): each has most of its fields from one row, and the rest from another.
+
+    Rows are drawn in several rounds, and each is paired with the next. So a row that goes changes only its own blends.
+    """
     weights = host_weights(training.hosts, HOST_WEIGHT_POWER)
-    first, second = rng.choice(len(training), (2, count), p=weights / weights.sum())
-    from_second = rng.random((count, len(training.masker.groups))) < _SHARE_FROM_SECOND
-    return np.asarray(np.where(from_second[:, training.masker.owner], training.rows[second], training.rows[first]))
+    blends_per_round = _BLENDS / _MAX_BLENDS_PER_ROW
+    chances = weights * min(blends_per_round / weights.sum(), 1 / weights.max())
+    parts = []
+    for number, draws in enumerate(uniform(training.keys, "blends", _MAX_BLENDS_PER_ROW).T):
+        drawn = np.flatnonzero(draws < chances)
+        keys = training.keys[drawn]
+        first = drawn[np.argsort(uniform(keys, f"partners {number}")[:, 0])]
+        second = np.roll(first, 1)
+        field_draws = uniform(training.keys[first], f"fields {number}", len(training.masker.groups))
+        from_second = field_draws < _SHARE_FROM_SECOND
+        parts.append(np.where(from_second[:, training.masker.owner], training.rows[second], training.rows[first]))
+    return np.concatenate(parts)

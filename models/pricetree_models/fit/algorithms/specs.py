@@ -33,6 +33,8 @@ class Algorithm:
     tasks: tuple[Task, ...] = ("price", "category")
     is_baseline: bool = False
     """It answers one stated figure, which nothing may adjust."""
+    keeps_directions: bool = False
+    """Whether its estimate obeys the columns' monotone constraints."""
 
 
 def _tree_limits(depth: int) -> dict[str, Setting]:
@@ -57,10 +59,11 @@ def _boosting(learning_rate: float) -> dict[str, Setting]:
 _CRITERION = Setting(Literal["gini", "entropy", "chi-square", "variance"], "gini")
 
 ALGORITHMS = {
-    AUTO: Algorithm(auto.fit_auto, _boosting(learning_rate=0.08)),
+    AUTO: Algorithm(auto.fit_auto, _boosting(learning_rate=0.08), keeps_directions=True),
     "xgboost": Algorithm(
         boosting.fit_xgboost,
         {**_boosting(learning_rate=0.05), "colsample_bytree": Setting(_Share, 0.7), "reg_lambda": Setting(_Amount, 1)},
+        keeps_directions=True,
     ),
     "random-forest": Algorithm(
         forest.fit_forest,
@@ -102,8 +105,8 @@ ALGORITHMS = {
     "ridge": Algorithm(dense_models.fit_ridge, {"alpha": Setting(_Positive | _Auto, AUTO)}),
     "lasso": Algorithm(dense_models.fit_lasso, {"alpha": Setting(_Positive, 0.002)}),
     "naive-bayes": Algorithm(dense_models.fit_naive_bayes, {"alpha": Setting(_Positive, 1)}, tasks=("category",)),
-    "mean": Algorithm(dense_models.fit_mean, is_baseline=True),
-    "median": Algorithm(dense_models.fit_median, is_baseline=True),
+    "mean": Algorithm(dense_models.fit_mean, is_baseline=True, keeps_directions=True),
+    "median": Algorithm(dense_models.fit_median, is_baseline=True, keeps_directions=True),
 }
 
 

@@ -29,6 +29,8 @@ class TrainingData:
     """How many classes there are, each of which occurs. 0 for a regression."""
     hosts: Array
     """(rows,): each row's host, as a number from 0."""
+    keys: Array
+    """(rows,): for the random numbers of `fit/randomness.py`. They depend on the seed."""
     masker: FeatureMasker
     policy: Policy
     log: bool
@@ -45,7 +47,9 @@ class TrainingData:
         return len(self.target)
 
     def take(self, rows: Array) -> "TrainingData":
-        return replace(self, rows=self.rows[rows], target=self.target[rows], hosts=self.hosts[rows])
+        return replace(
+            self, rows=self.rows[rows], target=self.target[rows], hosts=self.hosts[rows], keys=self.keys[rows]
+        )
 
     def where(self, test: Callable[[Column], bool]) -> Array:
         """The indices of the columns that pass."""
@@ -71,7 +75,7 @@ class TrainingData:
         """At most so many rows, in their order, and one of each class besides."""
         if len(self) <= max_rows:
             return self
-        chosen = np.random.default_rng(self.seed).choice(len(self), max_rows, replace=False)
+        chosen = np.argsort(self.keys)[:max_rows]
         if self.classes:
             _, first_of_each_class = np.unique(self.target, return_index=True)
             chosen = np.append(chosen, first_of_each_class)
@@ -85,7 +89,7 @@ class TrainingData:
         """
         if not self.policy.partial_requests:
             return self
-        shown = self.masker.at_random(len(self), np.random.default_rng(self.seed))
+        shown = self.masker.at_random(self.keys)
         twice = self.take(np.tile(np.arange(len(self)), 2))
         twice.rows[len(self) :] = self.masker.hide(self.rows, shown)
         return twice

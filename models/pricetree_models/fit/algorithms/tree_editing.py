@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from pricetree_models.arrays import Array
+from pricetree_models.encode.column import Column, defaults_of
 from pricetree_models.estimators.trees import LEAF, SHARED, Trees
 from pricetree_models.fit.algorithms.tree_conversion import Nodes, join, join_nodes, widen
 
@@ -31,6 +32,13 @@ def on_columns(trees: Trees, new_columns: Array, column_count: int) -> Trees:
     nodes = Nodes(left=left, right=left + 1, **{name: getattr(trees, name)[stands_for] for name in _PER_NODE})
     kept = join_nodes(nodes, np.diff(trees.ends), trees.kind, trees.columns, trees.link, trees.intercept)
     return widen(kept, new_columns, column_count)
+
+
+def with_gaps_as_defaults(trees: Trees, columns: Sequence[Column]) -> Trees:
+    """In a column that has a `missing_as`, a missing value goes where that one would."""
+    defaults = defaults_of(columns)[trees.column]
+    has_default = (trees.column != LEAF) & ~np.isnan(defaults)
+    return replace(trees, missing_left=np.where(has_default, defaults <= trees.threshold, trees.missing_left))
 
 
 def covering(trees: Trees, rows: Array) -> Trees:

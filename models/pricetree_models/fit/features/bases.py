@@ -57,12 +57,17 @@ def number_basis(values: Array, scale: float, prior: PriorTerm | None) -> Basis:
     given = ~np.isnan(values)
     knots = prior.knots if prior else knots_of(values)
     ramps = np.zeros((len(values), len(knots) - 1), np.float32)
-    ramps[given] = np.clip((values[given, None] - knots[:-1]) / np.diff(knots), 0, 1)
+    ramps[given] = ramps_of(values[given], knots)
     places = np.arange(ramps.shape[1] if prior else 0)
     means = _means(ramps.sum(axis=0, dtype=float), given, prior, places)
     ramps[given] -= means
     scales = np.full(len(means), _narrowed(scale, prior))
     return Basis(sparse.csr_array(ramps), given, knots, means, scales, places, names={}, is_centred=True)
+
+
+def ramps_of(values: Array, knots: Array) -> Array:
+    """(values, knots - 1)."""
+    return np.asarray(np.clip((values[:, None] - knots[:-1]) / np.diff(knots), 0, 1))
 
 
 def knots_of(values: Array) -> Array:
@@ -84,9 +89,7 @@ def surface_basis(positions: Array, hosts: Array, grids: Grids) -> Basis:
     return Basis(inputs, given, corners, _means(inputs.sum(axis=0), given, None, nowhere), scales, nowhere, names={})
 
 
-def token_basis(
-    field: Field, dataset: Dataset, hosts: Array, scale: float, prior: PriorTerm | None, whole_from: int
-) -> Basis:
+def token_basis(field: Field, dataset: Dataset, hosts: Array, scale: float, prior: PriorTerm | None) -> Basis:
     """One input for each label, tag or word that several hosts use, or that the prior knows."""
     given = ~np.isnan(dataset.values(field.name))
     prior_names = list(prior.names) if prior else []
@@ -100,13 +103,12 @@ def token_basis(
         names = dict(zip(codes_of(field, all_names).tolist(), all_names, strict=True))
     if field.kind == "tags":
         counted = [code for code, name in names.items() if not _is_ignored(field, name)]
-        is_kept &= np.isin(codes, counted) | np.isin(codes, prior_codes)  # A stated absence has no name.
+        is_kept &= np.isin(codes, counted) | np.isin(codes, prior_codes)
 
     codes = codes[is_kept]
     inputs = uses[:, is_kept]
     places = np.searchsorted(codes, prior_codes)
-    is_whole = dataset.values(field.name) >= whole_from if field.kind == "tags" else given
-    means = _means(is_whole.astype(np.float32) @ inputs, is_whole, prior, places)
+    means = _means(inputs.sum(axis=0), given, prior, places)
     # A bag's tokens share the field's prior variance, however many there usually are.
     usual_size = max(means.sum(), 1)
     scales = np.full(len(codes), _narrowed(scale, prior) / np.sqrt(usual_size))

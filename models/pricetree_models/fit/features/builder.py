@@ -12,7 +12,8 @@ from pricetree_models.encode.encoder import Encoder
 from pricetree_models.encode.hash_table import keys_of
 from pricetree_models.encode.hosts import HOST
 from pricetree_models.encode.surface import NO_GRIDS
-from pricetree_models.fit.features.bases import codes_of
+from pricetree_models.fit.features.bases import codes_of, ramps_of
+from pricetree_models.fit.features.bounded_effects import TextCurve
 from pricetree_models.fit.features.design import DISTANCE, SURFACE, THINNESS, Design
 from pricetree_models.fit.features.market_shape import FIRST_DENSITY_GRID, SURFACE_GRIDS, MarketShape
 from pricetree_models.fit.weights import host_weights
@@ -30,8 +31,13 @@ _SHRINKAGE = 1e-3  # A label's mean is drawn to the median as by this share of a
 _TIE_BREAK = 1e-12
 
 
-def build_encoder(design: Design, weights: dict[str, Array], target: Array, rows: Array) -> Encoder:
-    """`weights` is (inputs, sets) for each term. Labels are ranked by the centred `target` of these `rows`."""
+def build_encoder(
+    design: Design, weights: dict[str, Array], target: Array, rows: Array, text_curves: dict[str, TextCurve]
+) -> Encoder:
+    """`weights` is (inputs, sets) for each term. Labels are ranked by the centred `target` of these `rows`.
+
+    A text that has one of the `text_curves` counts through it.
+    """
     builder = _Builder(design, weights)
     for field in design.fields:
         if field.role == "latitude":
@@ -40,7 +46,7 @@ def build_encoder(design: Design, weights: dict[str, Array], target: Array, rows
         elif field.kind == "label":
             builder.add_label(field, target, rows)
         elif field.kind == "text":
-            builder.add_text(field)
+            builder.add_text(field, text_curves.get(field.name))
         elif field.kind == "tags":
             builder.add_tags(field)
         elif field.role != "longitude":
@@ -72,7 +78,7 @@ class _Builder:
             weights=np.vstack(self._weights).astype(np.float32),
             knots=np.concatenate(self._knots),
             curves=np.vstack(self._curves).astype(np.float32),
-            whole_from=self._design.whole_from,
+            whole_from=np.zeros(len(self._dataset.schema.bags), np.int32),
             grids=shape.grids if shape else NO_GRIDS,
             hosts=self._design.directory,
         )
@@ -106,13 +112,21 @@ class _Builder:
         self._columns[first_derived:] = [replace(column, field=LOCATION) for column in self._columns[first_derived:]]
 
     def add_number(self, field: Field) -> None:
-        offset = _offset(field, self._dataset.values(field.name))
-        traits: dict[str, Any] = {"term": field.name, "whole": field.whole, "monotone": field.monotone}
-        self._add_column(
-            field, field.kind, field.name, ops.COPY, centre=np.full(self._sets, offset), offset=offset, **traits
-        )
-        self._add_effect(field, field.name, ops.CURVE, self._term_curve(field.name), redundant=True)
-        if field.monotone and field.short:
+        values = self._dataset.values(field.name)
+        basis = self._design.bases[field.name]
+        offset = _offset(field, values)
+        traits: dict[str, Any] = {"term": field.name, "whole": field.whole, "direction": field.direction}
+        # As a plain sum, having something never costs and lacking it never pays, whatever else is missing.
+        traits["additive"] = field.kind == "flag" and field.direction != 0
+        reference = basis.means
+        if field.name in self._dataset.schema.policy.ratings and basis.given.any():
+            # Unrated listings are new ones that nobody has booked yet. Each is priced as one with the median ratings.
+            traits["missing_as"] = float(np.nanmedian(values))
+            reference = ramps_of(np.array([traits["missing_as"]]), basis.codes)[0]
+        centre = np.full(self._sets, offset)
+        self._add_column(field, field.kind, field.name, ops.COPY, centre=centre, offset=offset, **traits)
+        self._add_effect(field, field.name, ops.CURVE, self._term_curve(field.name), reference, redundant=True)
+        if field.direction and field.short:
             # Under a monotone constraint a tree cannot set the rows without the field apart. With this column it can.
             self._add_column(field, "derived", field.name, ops.GIVEN)
 
@@ -135,16 +149,39 @@ class _Builder:
         self._add_column(field, "label", field.name, ops.RANK, ranks=rank_by_name, term=term)
         self._add_effect(field, field.name, ops.LABEL, redundant=True, is_label_effect=True)
 
-    def add_text(self, field: Field) -> None:
-        self._add_entries(field, self._design.bases[field.name].codes, self._term_weights[field.name], 0)
-        self._add_effect(field, field.name, ops.WORDS, (self._dataset.schema.bags.index(field), 0))
+    def add_text(self, field: Field, curve: TextCurve | None) -> None:
+        basis = self._design.bases[field.name]
+        weights = self._term_weights[field.name]
+        bag = (self._dataset.schema.bags.index(field), 0)
+        self._add_entries(field, basis.codes, weights, 0)
+        if self._dataset.schema.policy.max_text_gain is None:
+            self._add_effect(field, field.name, ops.WORDS, bag)
+            return
+        curve = curve or TextCurve.unbounded(basis.means @ weights)
+        subject = f"the effect of {field.name}"
+        self._add_column(field, "derived", subject, ops.WORDS, bag, curve.centres, additive=True)
+        knots = self._add_curve(curve.knots, np.diff(curve.heights, axis=0))
+        self._add_column(
+            field,
+            "effect",
+            subject,
+            ops.CURVE_OF_MEASURE,
+            knots,
+            -curve.heights[0],
+            term=field.name,
+            additive=True,
+            redundant=True,
+        )
 
     def add_tags(self, field: Field) -> None:
         basis = self._design.bases[field.name]
         weights = self._term_weights[field.name]
         bag = self._dataset.schema.bags.index(field)
-        self._add_entries(field, basis.codes, weights, basis.means)
-        self._add_effect(field, field.name, ops.TOKENS, (bag, 0), monotone=field.monotone)
+        # Amenities count from none, so that naming the first never lowers a price. Other tags count from the average.
+        reference = np.zeros_like(basis.means) if field.rising else basis.means
+        self._add_entries(field, basis.codes, weights, reference)
+        traits = {"direction": field.direction, "additive": field.rising}
+        self._add_effect(field, field.name, ops.TOKENS, (bag, 0), reference, **traits)
         self._add_column(field, "count", f"the number of {field.name}", ops.COUNT, (bag, 0), whole=True)
         # A column for each of the tags that matter most, so that rules can name them.
         importance = np.abs(weights[:, -1]) * basis.means * (1 - basis.means)
@@ -165,8 +202,18 @@ class _Builder:
         self._keys.append(keys_of(codes, self._dataset.schema.slots[field.name]))
         self._weights.append(np.insert(weights, self._sets, extra, axis=1))
 
-    def _add_effect(self, field: Field, term: str, op: int, arguments: tuple[int, int] = (0, 0), **traits: Any) -> None:
-        centre = self._design.bases[term].means @ self._term_weights[term]
+    def _add_effect(
+        self,
+        field: Field,
+        term: str,
+        op: int,
+        arguments: tuple[int, int] = (0, 0),
+        reference: Array | None = None,
+        **traits: Any,
+    ) -> None:
+        """It is 0 at the `reference` inputs, by default their means. A missing value then counts as those."""
+        inputs = self._design.bases[term].means if reference is None else reference
+        centre = inputs @ self._term_weights[term]
         self._add_column(field, "effect", f"the effect of {field.group}", op, arguments, centre, term=term, **traits)
 
     def _add_column(

@@ -18,8 +18,6 @@ from pricetree_models.schema.fields import Field
 from pricetree_models.store.prior import PriorTerm
 
 MAX_RIDGE_ROWS = 60_000
-WHOLE_LIST = 10
-"""People type a few amenities, and platforms hold dozens. A shorter list than this says "at least these"."""
 
 # The terms that a position gives. Their leading space keeps them apart from the fields' names.
 SURFACE = " surface"
@@ -40,23 +38,21 @@ class Design:
     """The rows that the ridge is fitted on, and that the bases have."""
     bases: dict[str, Basis]
     """By term."""
-    whole_from: Array
-    """(bags,), as in `Encoder`."""
 
     @property
     def sets(self) -> int:
         return self.directory.fold_count + 1
 
-    def is_monotone(self, term: str) -> bool:
+    def direction(self, term: str) -> int:
         field = self.dataset.schema.by_name.get(term)
-        return field is not None and field.monotone
+        return field.direction if field else 0
 
 
-def lay_out(dataset: Dataset, hosts: Array, folds: Array, prior_terms: dict[str, PriorTerm], seed: int) -> Design:
+def lay_out(dataset: Dataset, hosts: Array, folds: Array, prior_terms: dict[str, PriorTerm], keys: Array) -> Design:
     """`hosts` and `folds` are (rows,), each numbered from 0. No host is in two folds."""
     fields = _usable_fields(dataset, prior_terms)
     directory = _directory(dataset, hosts, folds)
-    sample = np.sort(np.random.default_rng(seed).permutation(len(dataset))[:MAX_RIDGE_ROWS])
+    sample = np.sort(np.argsort(keys)[:MAX_RIDGE_ROWS])
     sampled = dataset if len(sample) == len(dataset) else dataset.take(sample)
 
     shape = None
@@ -71,8 +67,7 @@ def lay_out(dataset: Dataset, hosts: Array, folds: Array, prior_terms: dict[str,
             bases[field.name] = _basis(field, sampled, hosts[sample], prior_terms.get(field.name))
 
     known = np.column_stack([hosts, folds]).astype(np.int32)
-    whole_from = np.array([_whole_from(dataset, field) for field in dataset.schema.bags], np.int32)
-    return Design(dataset, known, directory, fields, shape, sample, bases, whole_from)
+    return Design(dataset, known, directory, fields, shape, sample, bases)
 
 
 def _usable_fields(dataset: Dataset, prior_terms: dict[str, PriorTerm]) -> list[Field]:
@@ -88,16 +83,7 @@ def _basis(field: Field, dataset: Dataset, hosts: Array, prior: PriorTerm | None
     scale = dataset.schema.policy.prior_scales.get(field.name, PRIOR_SCALES[field.kind])
     if field.kind in ("number", "flag"):
         return number_basis(dataset.values(field.name), scale, prior)
-    return token_basis(field, dataset, hosts, scale, prior, _whole_from(dataset, field))
-
-
-def _whole_from(dataset: Dataset, field: Field) -> int:
-    """Every list is whole where the market's own are usually short."""
-    if field.spelling != "amenity":
-        return 1
-    lengths = dataset.values(field.name)
-    lengths = lengths[lengths > 0]
-    return 1 if len(lengths) and np.median(lengths) < WHOLE_LIST else WHOLE_LIST
+    return token_basis(field, dataset, hosts, scale, prior)
 
 
 def _directory(dataset: Dataset, hosts: Array, folds: Array) -> Hosts:

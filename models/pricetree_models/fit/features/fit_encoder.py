@@ -9,10 +9,12 @@ from pricetree_models.arrays import Array
 from pricetree_models.encode.encoder import Encoder
 from pricetree_models.encode.hosts import FOLD, HOST
 from pricetree_models.estimators.trees import Trees
+from pricetree_models.fit.features.bounded_effects import text_curves, within_budget
 from pricetree_models.fit.features.builder import build_encoder
 from pricetree_models.fit.features.design import Design
 from pricetree_models.fit.features.ridge import INTERCEPT_SCALE, cross_fitting_weights, fit_ridge
 from pricetree_models.fit.weights import unit_of
+from pricetree_models.schema.amenities import AMENITIES
 
 _MAX_DEVIATION = 3  # Of a log price from the median: twenty times.
 _HOST_SCALE = 1.0
@@ -44,7 +46,22 @@ def fit_encoder(design: Design, target: Array, rows: Array, start: Start | None,
     unit = unit_of(target[rows], design.dataset.schema.policy)
     scaled = np.clip((target - np.median(target[rows])) / unit, -_MAX_DEVIATION, _MAX_DEVIATION)
     weights = _fit_weights(design, scaled, rows, start, trust)
-    return build_encoder(design, {term: unit * by_set for term, by_set in weights.items()}, scaled, rows)
+    weights = {term: unit * by_set for term, by_set in weights.items()}
+
+    policy = design.dataset.schema.policy
+    folds = design.known[design.sample, FOLD]
+    is_in_set = cross_fitting_weights(np.isin(design.sample, rows), folds, design.directory.fold_count) > 0
+    is_in_set[:, ~is_in_set.any(axis=0)] = (
+        True  # A set of a tiny market may have no rows, and then has the prior's weights.
+    )
+    if policy.max_usual_amenities and AMENITIES in weights:
+        prices = np.exp(scaled[design.sample])
+        weights[AMENITIES] = within_budget(
+            design.bases[AMENITIES], weights[AMENITIES], is_in_set, prices, policy.max_usual_amenities
+        )
+    texts = {field.name: design.bases[field.name] for field in design.fields if field.kind == "text"}
+    curves = text_curves(texts, weights, is_in_set, policy.max_text_gain) if texts and policy.max_text_gain else {}
+    return build_encoder(design, weights, scaled, rows, curves)
 
 
 def _fit_weights(design: Design, target: Array, rows: Array, start: Start | None, trust: float) -> dict[str, Array]:
@@ -65,9 +82,9 @@ def _fit_weights(design: Design, target: Array, rows: Array, start: Start | None
     inputs = sparse.hstack([block[is_used] for block in blocks], "csr", np.float32)
 
     lowest = [np.full(block.shape[1], -np.inf) for block in blocks]
-    for index, (term, basis) in enumerate(bases.items()):
-        if design.is_monotone(term):  # No ramp may fall, and no amenity may cost.
-            lowest[index] = -prior_means[term] / basis.prior_scales
+    for index, term in enumerate(bases):
+        if design.direction(term):  # No ramp may go the other way, and no amenity may cost.
+            lowest[index] = -prior_means[term] / _prior_scales(design, term)
     folds = design.known[design.sample[is_used], FOLD]
     set_weights = cross_fitting_weights(np.full(len(folds), trust), folds, design.directory.fold_count)
     coefficients = fit_ridge(inputs, remainder, set_weights, np.concatenate(lowest))
@@ -76,9 +93,9 @@ def _fit_weights(design: Design, target: Array, rows: Array, start: Start | None
     *deviations, stretches, _nuisance = np.split(coefficients, block_ends[:-1])
     factors = dict(zip(prior_weights, 1 + stretch_of_term @ stretches, strict=True))  # Each is (sets,).
     weights = {}
-    for (term, basis), deviation in zip(bases.items(), deviations, strict=True):
-        by_set = prior_means[term][:, None] * factors.get(term, 1) + basis.prior_scales[:, None] * deviation
-        weights[term] = by_set.clip(min=0) if design.is_monotone(term) else by_set
+    for term, deviation in zip(bases, deviations, strict=True):
+        by_set = prior_means[term][:, None] * factors.get(term, 1) + _prior_scales(design, term)[:, None] * deviation
+        weights[term] = np.where(by_set * design.direction(term) < 0, 0, by_set)
     return weights
 
 
@@ -98,7 +115,15 @@ def residuals_after_own_effects(
 
 def _scaled_bases(design: Design) -> list[sparse.csr_array]:
     """Each term's inputs, scaled so that one penalty gives each weight its prior."""
-    return [basis.inputs @ sparse.diags_array(basis.prior_scales, dtype=np.float32) for basis in design.bases.values()]
+    return [
+        basis.inputs @ sparse.diags_array(_prior_scales(design, term), dtype=np.float32)
+        for term, basis in design.bases.items()
+    ]
+
+
+def _prior_scales(design: Design, term: str) -> Array:
+    """(inputs,). A falling term's are negative, so that every monotone constraint is a lower bound."""
+    return np.asarray(design.bases[term].prior_scales * (design.direction(term) or 1))
 
 
 def _host_intercepts(design: Design) -> sparse.csr_array:

@@ -4,6 +4,7 @@ import numpy as np
 
 from pricetree_models.arrays import Array
 from pricetree_models.encode.column import Column
+from pricetree_models.fit.randomness import uniform
 from pricetree_models.schema.fields import Schema
 
 WITH_SHORT_FIELDS = 0.7
@@ -26,26 +27,16 @@ class FeatureMasker:
         """A copy of `rows`, missing where `shown` is false. That is `(rows, groups)`, or `(groups,)` for all rows."""
         return np.where(shown[..., self.owner], rows, np.float32(np.nan))
 
-    def partial(self, group_draws: Array, shown_shares: Array, short_draws: Array) -> Array:
-        """The masks of partial requests, `(rows, groups)`, from uniform random numbers.
+    def at_random(self, keys: Array, short_share: float = 0.5) -> Array:
+        """A mask for each of the rows' `keys`, `(rows, groups)`: `short_share` of them the short request.
 
-        `group_draws` is `(rows, groups)`, and the others `(rows, 1)`. Each row shows its own share of the groups,
-        so that requests of every length occur.
+        The rest are partial requests. Each shows its own share of the groups, so that requests of every length occur.
         """
-        shown = group_draws < shown_shares
-        with_short_fields = short_draws < WITH_SHORT_FIELDS
-        return np.asarray(shown | (self.short & with_short_fields))
-
-    def at_random(self, count: int, rng: np.random.Generator, short_share: float = 0.5) -> Array:
-        """Masks to train on, `(count, groups)`: `short_share` of them the short request, and the rest partial ones."""
-        group_draws = rng.random((count, len(self.groups)))
-        shown_shares = rng.random((count, 1))
-        short_draws = rng.random((count, 1))
-        shown = self.partial(group_draws, shown_shares, short_draws)
+        shown_share, with_short_fields, is_short, always_shown = uniform(keys, "request", 4).T
+        shown = uniform(keys, "groups", len(self.groups)) < shown_share[:, None]
+        shown[with_short_fields < WITH_SHORT_FIELDS] |= self.short
         # An empty request is refused, so every row shows at least one group.
-        always_shown = rng.integers(len(self.groups), size=count)
-        shown[np.arange(count), always_shown] = True
+        shown[np.arange(len(keys)), (always_shown * len(self.groups)).astype(int)] = True
         if self.short.any():
-            is_short = rng.random(count) < short_share
-            shown[is_short] = self.short
-        return shown
+            shown[is_short < short_share] = self.short
+        return np.asarray(shown)

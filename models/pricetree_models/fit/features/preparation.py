@@ -4,35 +4,58 @@ from dataclasses import replace
 
 import numpy as np
 
+from pricetree_models.arrays import Array
 from pricetree_models.encode.batch import label_code
+from pricetree_models.fit.randomness import mixed, uniform
 from pricetree_models.read.dataset import Dataset
+from pricetree_models.schema.fields import LOCATION, Field
 from pricetree_models.store.comparables import GRID_DEGREES
 
-_DITHER_SEED = 0  # Not the job's seed, which should move no price that it need not.
 _DITHER_MARGIN = 0.01  # Of a square, so that rounding moves no position into the next one.
 
 
-def prepared(dataset: Dataset) -> Dataset:
-    """A copy with coarse positions, and with a label in the gaps that mean something."""
+def prepared(dataset: Dataset, keys: Array) -> Dataset:
+    """A copy with coarse positions, and with a label in the gaps that mean something. `keys` is (rows,)."""
     copy = replace(dataset, batch=replace(dataset.batch, values=dataset.batch.values.copy()))
-    _dither_positions(copy)
+    # Each position goes to a random place in its square of the comparables' grid. A version then holds nothing finer
+    # than the comparables show, so no answer can give a position away.
+    for field in copy.schema.fields:
+        if field.group == LOCATION and field.role:
+            degrees = copy.values(field.name)
+            within_square = _DITHER_MARGIN + (1 - 2 * _DITHER_MARGIN) * uniform(keys, field.role)[:, 0]
+            degrees[:] = (_squares(field, degrees) + within_square) * GRID_DEGREES
     return _with_gap_labels(copy)
 
 
-def _dither_positions(dataset: Dataset) -> None:
-    """Moves each to a random place in its square of the comparables' grid.
+def _squares(coordinate: Field, degrees: Array) -> Array:
+    return np.asarray(np.floor(np.minimum(degrees, coordinate.maximum - GRID_DEGREES / 2) / GRID_DEGREES))
 
-    A version then holds nothing finer than the comparables show, so no answer can give a position away.
+
+def in_stable_order(dataset: Dataset) -> tuple[Dataset, Array]:
+    """With each row's key to its random numbers. Listings are sorted by it, so that a file's order does not matter.
+
+    A key is from a listing's id, or else from all its fields. It is never from its price, which may be raised.
     """
-    rng = np.random.default_rng(_DITHER_SEED)
-    for role in ("latitude", "longitude"):
-        field = dataset.schema.roles.get(role)
-        if field is None:
-            continue
-        degrees = dataset.values(field.name)
-        within_square = rng.uniform(_DITHER_MARGIN, 1 - _DITHER_MARGIN, len(degrees))
-        squares = np.floor(np.minimum(degrees, field.maximum - GRID_DEGREES / 2) / GRID_DEGREES)
-        degrees[:] = (squares + within_square) * GRID_DEGREES
+    if not dataset.schema.policy.stable_ids:
+        return dataset, mixed(np.arange(len(dataset)))
+    contents = np.zeros(len(dataset), np.uint64)
+    for field in dataset.schema.fields:
+        values = dataset.values(field.name)
+        if field.group == LOCATION and field.role:
+            values = _squares(field, values)
+        contents = mixed(contents ^ np.nan_to_num(values, nan=np.inf).view(np.uint64))
+    for field in dataset.schema.bags:
+        rows, tokens = dataset.tokens(field)
+        contents = mixed(contents ^ np.bincount(rows, tokens, len(dataset)).astype(np.uint64))
+    ids = dataset.listing_ids()
+    keys = np.where(np.isnan(ids), contents, mixed(np.nan_to_num(ids)))
+
+    # Rows that share a key are numbered, so that each gets one of its own.
+    order = np.lexsort((*dataset.positions().T, dataset.target, contents, keys))
+    repeats = np.arange(len(order)) - np.searchsorted(keys[order], keys[order])
+    keys = mixed(keys[order] + repeats.astype(np.uint64))
+    by_key = np.argsort(keys)
+    return dataset.take(order[by_key]), keys[by_key]
 
 
 def _with_gap_labels(dataset: Dataset) -> Dataset:

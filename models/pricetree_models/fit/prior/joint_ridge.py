@@ -35,8 +35,8 @@ def fit_joint_ridge(
 
     sizes = [len(term.weights) for term in blank.values()]
     lowest = np.full(inputs.shape[1], -np.inf)
-    is_monotone = np.repeat([designs[0].is_monotone(term) for term in blank], sizes)
-    lowest[np.flatnonzero(is_monotone)] = 0
+    is_rising = np.repeat([designs[0].direction(term) > 0 for term in blank], sizes)
+    lowest[np.flatnonzero(is_rising)] = 0
     variant_weights = cross_fitting_weights(weights, groups, groups.max() + 1)
     coefficients = fit_ridge(inputs, target, variant_weights, lowest, _EFFORT)
 

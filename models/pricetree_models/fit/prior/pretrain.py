@@ -46,6 +46,13 @@ def pretrain(
             Option("per", "COLUMN"),
             ".",
         )
+    prior = _fit_prior(name, [market.without_activity() for market in markets], words, progress, jobs)
+    if not any(market.has_activity for market in markets):
+        return prior
+    return replace(prior, with_activity=_fit_prior(name, markets, words, progress, jobs))
+
+
+def _fit_prior(name: str, markets: Sequence[Market], words: CommonWords, progress: Progress, jobs: int) -> Prior:
     group_count = min(GROUPS, len(markets))
     groups = np.arange(len(markets)) % group_count
 
@@ -66,7 +73,7 @@ def pretrain(
         progress(_FITTING, 1, 1)
 
         columns = tree_columns(designs, blank)
-        terms = _leaving_room_for_trees(joint.terms, {column.term for column in columns.values() if column.monotone})
+        terms = _leaving_room_for_trees(joint.terms, {column.term for column in columns.values() if column.direction})
         remainders = [target - own for target, own in zip(targets, joint.own_parts, strict=True)]
         examples = _tree_examples(designs, terms, groups, list(columns), remainders, weights)
         variants = range(group_count + 1)
@@ -81,6 +88,7 @@ def pretrain(
             listings=len(row_groups),
             terms=terms,
             tree_inputs=tuple(columns),
+            directions=tuple(column.direction for column in columns.values()),
             trees=tuple(trees),
             small_market_errors=np.empty((0, 0)),
         )
@@ -93,7 +101,7 @@ def pretrain(
 
 def _design(market: Market, blank: dict[str, PriorTerm]) -> Design:
     plan = market.plan
-    return lay_out(plan.dataset, plan.hosts, plan.host_folds, blank, plan.seed)
+    return lay_out(plan.dataset, plan.hosts, plan.host_folds, blank, plan.keys)
 
 
 def _centred_prices(market: Market, design: Design) -> Array:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pricetree_models.arrays import Array
-from pricetree_models.encode.column import Column
+from pricetree_models.encode.column import Column, with_defaults
 from pricetree_models.estimators.trees import Trees
 from pricetree_models.fit.algorithms.auto import is_tree_input
 from pricetree_models.fit.algorithms.boosting import boost
@@ -14,6 +14,7 @@ from pricetree_models.fit.algorithms.training_data import Params
 from pricetree_models.fit.features.design import Design
 from pricetree_models.fit.features.masking import FeatureMasker
 from pricetree_models.fit.prior.start import encode_sample, prior_encoder, variant_weights
+from pricetree_models.fit.randomness import mixed
 from pricetree_models.fit.weights import huber_weights
 from pricetree_models.store.prior import PriorTerm
 
@@ -65,10 +66,10 @@ def market_examples(
     rows = encode_sample(design, encoder)
     masker = FeatureMasker(design.dataset.schema, encoder.columns)
     rng = np.random.default_rng(0)
-    shown = masker.at_random(len(rows), rng, _SHORT_SHARE)
+    shown = masker.at_random(mixed(np.arange(len(rows))), _SHORT_SHARE)
     is_nearly_full = rng.random(len(rows)) < _NEARLY_FULL_SHARE
     shown[is_nearly_full] = rng.random(shown[is_nearly_full].shape) > _DROPOUT
-    rows = np.vstack([rows, masker.hide(rows, shown)])
+    rows = with_defaults(np.vstack([rows, masker.hide(rows, shown)]), encoder.columns)
 
     is_effect = [column.kind == "effect" for column in encoder.columns]
     remainders = np.tile(target, 2) - np.nansum(rows[:, is_effect], axis=1)
@@ -89,5 +90,5 @@ def fit_prior_trees(examples: TreeExamples, is_used: Array, columns: dict[str, C
         errors -= (np.bincount(markets, weights * errors) / market_weights)[markets]
         return weights * errors * huber_weights(errors), weights
 
-    constraints = tuple(1 if column.monotone else 0 for column in columns.values())
+    constraints = tuple(column.direction for column in columns.values())
     return boost(inputs, ROUNDS, SETTINGS | {"monotone_constraints": constraints}, pseudo_huber_within_markets)

@@ -5,7 +5,7 @@ import numpy as np
 from pricetree_models.arrays import Array
 from pricetree_models.encode.encoder import Encoder
 from pricetree_models.encode.hosts import HOST
-from pricetree_models.fit.algorithms.tree_editing import on_columns
+from pricetree_models.fit.algorithms.tree_editing import on_columns, with_gaps_as_defaults
 from pricetree_models.fit.features.builder import build_encoder
 from pricetree_models.fit.features.design import Design
 from pricetree_models.fit.features.fit_encoder import Start, residuals_after_own_effects
@@ -13,9 +13,9 @@ from pricetree_models.fit.weights import MAX_COUNTED_ERROR, host_weights
 from pricetree_models.store.prior import Prior, PriorTerm
 
 # A variant lacks the market if its error is this much above the others', and by some noise more. Each of the shipped
-# prior's markets shows about 3% or more, and whole markets that it has not seen under 1%.
-_MIN_EXCESS = 0.01
-_NOISE_STANDARD_ERRORS = 1.5
+# prior's markets shows 1.2% or more, and whole markets that it has not seen under 1%.
+_MIN_EXCESS = 0.005
+_NOISE_STANDARD_ERRORS = 2
 _MIN_HOSTS = 30  # With fewer, noise is larger than any excess.
 _MAX_TESTED_ROWS = 5_000
 
@@ -51,8 +51,14 @@ def start_from(design: Design, prior: Prior, variant: int) -> Start:
     rows = encode_sample(design, encoder)
     column_of = {column.input_name: index for index, column in enumerate(encoder.columns) if column.term}
     effects = np.nan_to_num(rows[:, [column_of[f"{term} effect"] for term in weights]])
-    columns = np.array([column_of.get(name, -1) for name in prior.tree_inputs])
+    # To the trees, a column is always missing if reading it could break one of this market's bounds.
+    columns = np.full(len(prior.tree_inputs), -1)
+    for place, (name, direction) in enumerate(zip(prior.tree_inputs, prior.directions, strict=True)):
+        column = encoder.columns[column_of[name]] if name in column_of else None
+        if column and not column.additive and column.direction in (0, direction):
+            columns[place] = column_of[name]
     trees = on_columns(prior.trees[variant], columns, len(encoder.columns))
+    trees = with_gaps_as_defaults(trees, encoder.columns)
     return Start(variant, weights, effects, trees, estimates=effects.sum(axis=1) + trees.raw(rows)[:, 0])
 
 
@@ -71,7 +77,7 @@ def prior_encoder(design: Design, weights: dict[str, Array]) -> Encoder:
     for term, basis in design.bases.items():
         own = weights.get(term, np.zeros(len(basis.means)))
         by_set[term] = np.tile(own[:, None], design.sets)
-    return build_encoder(design, by_set, target=np.zeros(len(design.dataset)), rows=design.sample)
+    return build_encoder(design, by_set, target=np.zeros(len(design.dataset)), rows=design.sample, text_curves={})
 
 
 def encode_sample(design: Design, encoder: Encoder) -> Array:

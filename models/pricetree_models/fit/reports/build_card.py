@@ -16,6 +16,7 @@ from pricetree_models.fit.reports.surrogate import Surrogates
 from pricetree_models.fit.train_options import Options
 from pricetree_models.fit.validation.folds import FoldData
 from pricetree_models.fit.validation.plan import CrossValidationPlan
+from pricetree_models.read.dataset import Dataset
 from pricetree_models.read.read_report import ReadReport, Source, Tally
 from pricetree_models.schema.fields import Task
 from pricetree_models.store.calendar_card import CalendarCard
@@ -62,7 +63,7 @@ def build_card(
         evaluation=evaluation,
         fidelity=surrogates.fidelity,
         calendar=calendar,
-        provenance=_provenance([*dataset.report.files, *calendar_files], options, specs, prior, seconds),
+        provenance=_provenance(dataset, calendar_files, options, specs, prior, seconds),
     )
 
 
@@ -86,11 +87,16 @@ def _read_report(plan: CrossValidationPlan, private: bool) -> ReadReport:
 
 
 def _provenance(
-    files: list[Source], options: Options, specs: dict[Task, EstimatorSpec], prior: PriorUse | None, seconds: float
+    dataset: Dataset,
+    calendar_files: list[Source],
+    options: Options,
+    specs: dict[Task, EstimatorSpec],
+    prior: PriorUse | None,
+    seconds: float,
 ) -> Provenance:
     libraries = {name: installed_version(name) for name in _LIBRARIES}
     libraries["xgboost"] = xgboost.__version__  # Its distribution has more than one name.
-    file_hashes = "".join(source.sha256 for source in files)
+    file_hashes = "".join(source.sha256 for source in (*dataset.report.files, *calendar_files))
     params = {task: spec.params for task, spec in specs.items()}
     return Provenance(
         trained_at=datetime.now(UTC),
@@ -99,6 +105,7 @@ def _provenance(
         seed=options.seed,
         options=vars(options) | {"params": params, "prior": prior.name if prior else "none"},
         prior=prior,
+        excluded=sorted(dataset.excluded),
         libraries=libraries,
     )
 

@@ -88,7 +88,9 @@ def _compared_fields(dataset: Dataset, rows: Array) -> list[Field]:
         return len(np.unique(values[~np.isnan(values)])) > 1
 
     names = [*_COSTS] if varies("latitude") else [*_COSTS, _PLACE_WITHOUT_POSITIONS]
-    return [dataset.schema.by_name[name] for name in names if varies(name)]
+    fields = [dataset.schema.by_name[name] for name in names if varies(name)]
+    # A curve has no direction to keep. Only a home's size shapes it all the same, as seasons depend so much on that.
+    return [field for field in fields if field.short or not field.direction]
 
 
 def _scale(values: Array) -> _Scale:

@@ -153,8 +153,16 @@ def _fit_spread(
 
 
 def _monotone_constraints(columns: tuple[Column, ...]) -> dict[int, int]:
-    """For each input that the spread model reads. A thinner area and more missing columns never narrow the range."""
-    constraints = {index: 1 if column.thinness else 0 for index, column in enumerate(columns) if not column.redundant}
+    """For each input that the spread model reads. A thinner area and more missing columns never narrow the range.
+
+    It reads no field whose effect is a bounded sum, or a host could widen the range by typing, and escape a verdict.
+    """
+    bounded = {column.field for column in columns if column.additive}
+    constraints = {
+        index: int(column.thinness)
+        for index, column in enumerate(columns)
+        if not column.redundant and column.field not in bounded
+    }
     estimate = len(columns)
     missing_count = estimate + 1
     return constraints | {estimate: 0, missing_count: 1}

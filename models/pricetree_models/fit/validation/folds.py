@@ -11,6 +11,7 @@ from pricetree_models.fit.algorithms.specs import EstimatorSpec
 from pricetree_models.fit.algorithms.training_data import Fitted, TrainingData
 from pricetree_models.fit.features.fit_encoder import fit_encoder
 from pricetree_models.fit.features.masking import FeatureMasker
+from pricetree_models.fit.randomness import mixed
 from pricetree_models.fit.validation.plan import CrossValidationPlan
 from pricetree_models.schema.fields import Schema, Task
 
@@ -61,12 +62,14 @@ class FoldData:
         trust = noise.trust if noise else 1.0
         encoder = fit_encoder(plan.design, target, rows, plan.start, trust)
         encoded = encoder.encode(plan.dataset.batch, plan.design.known)
+        keys = mixed(plan.keys + np.uint64(plan.seed))
         training = TrainingData(
             rows=encoded[rows],
             columns=encoder.columns,
             target=target[rows],
             classes=0,
             hosts=hosts,
+            keys=keys[rows],
             masker=FeatureMasker(schema, encoder.columns),
             policy=schema.policy,
             log=plan.target.log,
@@ -82,6 +85,7 @@ class FoldData:
             rows=encoded[category_rows] if len(of_absent_class) else training.rows,
             target=plan.classes[category_rows],
             hosts=np.unique(plan.hosts[category_rows], return_inverse=True)[1],
+            keys=keys[category_rows],
             log=False,
         )
         held_out = encoded[plan.folds == fold]

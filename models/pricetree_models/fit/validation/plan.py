@@ -11,7 +11,7 @@ from pricetree_models.errors import CannotTrain, Option
 from pricetree_models.evaluate.placeholders import are_ordinary
 from pricetree_models.fit.features.design import Design, lay_out
 from pricetree_models.fit.features.fit_encoder import Start
-from pricetree_models.fit.features.preparation import prepared
+from pricetree_models.fit.features.preparation import in_stable_order, prepared
 from pricetree_models.fit.prior.start import choose_start, start_from
 from pricetree_models.fit.target import define_target
 from pricetree_models.fit.validation.censoring import Censoring
@@ -35,6 +35,8 @@ _MIN_ROWS_PER_STRATUM = 4  # With fewer on average, the test rows could not hold
 @dataclass(frozen=True)
 class CrossValidationPlan:
     dataset: Dataset
+    keys: Array
+    """(rows,): for the random numbers of `fit/randomness.py`."""
     target: Target
     values: Array
     """(rows,): the target in the user's units, or the index of each row's label."""
@@ -55,7 +57,7 @@ class CrossValidationPlan:
 
     @cached_property
     def design(self) -> Design:
-        return lay_out(self.dataset, self.hosts, self.host_folds, self.prior.terms if self.prior else {}, self.seed)
+        return lay_out(self.dataset, self.hosts, self.host_folds, self.prior.terms if self.prior else {}, self.keys)
 
     @cached_property
     def start(self) -> Start | None:
@@ -112,12 +114,13 @@ def prepare(dataset: Dataset, bands: str | None, seed: int, prior: Prior | None 
     """Folds by host, since a host's listings share their prices and would otherwise leak across folds."""
     policy = dataset.schema.policy
     _require_enough_rows(dataset, minimum=_MIN_ROWS_WITH_PRIOR if prior else policy.min_rows)
-    target, values = define_target(dataset, bands)
+    dataset, keys = in_stable_order(dataset)
     hosts = host_groups(dataset)
+    target, values = define_target(dataset, bands)
     _require_enough_hosts(hosts, minimum=_MIN_HOSTS_WITH_PRIOR if prior else min(_MIN_HOSTS, policy.min_rows))
 
     if policy.stable_ids:
-        folds = stable_folds(dataset, hosts, _FOLDS)
+        folds = stable_folds(dataset, keys, hosts, _FOLDS)
     else:
         folds = assign_folds(hosts, _FOLDS, seed, classes=None if target.numeric else target.classes(values))
     fold_count = folds.max() + 1
@@ -130,7 +133,9 @@ def prepare(dataset: Dataset, bands: str | None, seed: int, prior: Prior | None 
         method += f" The {len(hosts):,} rows are taken for {hosts.max() + 1:,} {unit}s, and each stays in one fold."
     if optimistic:
         method += " Without host_id the figures are optimistic: a host's listings may fall on both sides."
-    return CrossValidationPlan(prepared(dataset), target, values, hosts, folds, method, optimistic, seed, folds, prior)
+    return CrossValidationPlan(
+        prepared(dataset, keys), keys, target, values, hosts, folds, method, optimistic, seed, folds, prior
+    )
 
 
 def _require_enough_rows(dataset: Dataset, minimum: int) -> None:

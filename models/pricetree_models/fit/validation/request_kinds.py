@@ -2,8 +2,6 @@
 
 from enum import Enum
 
-import numpy as np
-
 from pricetree_models.arrays import Array
 from pricetree_models.fit.features.masking import FeatureMasker
 from pricetree_models.fit.validation.plan import CrossValidationPlan
@@ -23,15 +21,7 @@ def as_request(
 ) -> Array:
     """`encoded`, which holds these `rows` of the plan, without the fields that such a request leaves out."""
     if kind is RequestKind.PARTIAL:
-        return masker.hide(encoded, _partial_masks(rows, plan, masker))
+        return masker.hide(encoded, masker.at_random(plan.keys[rows], short_share=0))
     if kind is RequestKind.SHORT and masker.short.any():
         return masker.hide(encoded, masker.short)
     return encoded
-
-
-def _partial_masks(rows: Array, plan: CrossValidationPlan, masker: FeatureMasker) -> Array:
-    """(rows, groups). The numbers are drawn for all of the plan's rows, so that a row always hides the same fields."""
-    groups = len(masker.groups)
-    draws = np.random.default_rng(plan.seed).random((len(plan.values), groups + 2), np.float32)[rows]
-    group_draws, short_draws, shown_shares = np.hsplit(draws, [groups, groups + 1])
-    return masker.partial(group_draws, shown_shares, short_draws)

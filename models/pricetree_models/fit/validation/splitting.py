@@ -8,10 +8,13 @@ from scipy.sparse.csgraph import connected_components
 from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold
 
 from pricetree_models.arrays import Array
+from pricetree_models.fit.randomness import uniform
 from pricetree_models.fit.validation.repeated_homes import repeated_homes
 from pricetree_models.read.dataset import Dataset
+from pricetree_models.schema.spelling import FINGERPRINT_BITS
 
 _MAX_ROWS_PER_POSITION = 4  # With more than this on average, the positions may be postcodes' centres.
+_MIN_HOSTS_FOR_CHANCE = 300  # Fewer are parted evenly by their hashes' order, and a few then change folds.
 
 
 def assign_folds(hosts: Array, count: int, seed: int, classes: Array | None = None) -> Array:
@@ -31,21 +34,20 @@ def assign_folds(hosts: Array, count: int, seed: int, classes: Array | None = No
     return folds
 
 
-def stable_folds(dataset: Dataset, hosts: Array, count: int) -> Array:
-    """(rows,): each row's fold, in the order of a hash of its host's id, or else of its own.
+def stable_folds(dataset: Dataset, keys: Array, hosts: Array, count: int) -> Array:
+    """(rows,): each row's fold, by a hash of its host's id, or else by the row's own key.
 
     A host is priced by the model that left its fold out. So that its price does not jump, it stays in that fold
-    under another seed, and nearly always when the model is trained again on a later file.
+    under another seed, and when the model is trained again on a later file.
     """
     fingerprints = dataset.values_of_role("host")
-    fingerprints = np.where(np.isnan(fingerprints), dataset.listing_ids(), fingerprints)
+    draws = np.where(np.isnan(fingerprints), uniform(keys, "fold")[:, 0], fingerprints / 2**FINGERPRINT_BITS)
     host_count = hosts.max() + 1
-    keys = np.full(host_count, np.nan)
-    np.fmin.at(keys, hosts, fingerprints)
-    shuffled = np.random.default_rng(0).permutation(host_count)  # The order of those that have no id.
-    places = np.empty(host_count, int)
-    places[np.lexsort((shuffled, keys))] = np.arange(host_count)
-    return np.asarray((places * min(count, host_count) // host_count)[hosts])
+    _, first_rows = np.unique(hosts, return_index=True)
+    by_host = draws[first_rows]
+    if host_count < _MIN_HOSTS_FOR_CHANCE:
+        by_host = (by_host.argsort().argsort() + 0.5) / host_count
+    return np.asarray((by_host * min(count, host_count)).astype(int)[hosts])
 
 
 def host_groups(dataset: Dataset) -> Array:

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Discriminator, SerializerFunctionWrapHandler, Tag, WrapSerializer
+from pydantic import Discriminator, Tag
 
 from pricetree_models.arrays import Array, Doubles, FloatTable, Ints, IntTable, finite, require, within
 from pricetree_models.encode.batch import Batch, cached_key
@@ -110,14 +110,8 @@ def _kind_of(encoder: Encoder | dict[str, Any]) -> str:
     return "nearby" if has_nearby else "plain"
 
 
-def _with_empty_nearby(encoder: Encoder, serialise: SerializerFunctionWrapHandler) -> Any:
-    """Release 0.2.0 opens no archive without that key."""
-    return serialise(encoder) | {"nearby": None}
-
-
 StoredEncoder = Annotated[
-    Annotated[Encoder, WrapSerializer(_with_empty_nearby), Tag("plain")] | Annotated[NearbyEncoder, Tag("nearby")],
-    Discriminator(_kind_of),
+    Annotated[Encoder, Tag("plain")] | Annotated[NearbyEncoder, Tag("nearby")], Discriminator(_kind_of)
 ]
 """An `Encoder`, as an archive holds it."""
 

@@ -93,12 +93,12 @@ class FastPathProtocol(HttpToolsProtocol):
                 connection.write_response(response)
 
     def write_response(self, response: RawResponse) -> None:
-        """Past uvicorn."""
+        """Writes to the socket, bypassing uvicorn."""
         lines = b"\r\n".join(map(b": ".join, self.server_state.default_headers + response.headers))
         self.transport.write(b"%b%b\r\n\r\n%b" % (STATUS_LINE[response.status], lines, response.content))
 
     def hand_over(self) -> None:
-        """Tells uvicorn what the parser has said of the held request, if any. That is lost with the next head."""
+        """Gives uvicorn the held request, if any. Call it before the next head overwrites the parser's state."""
         held = self._held
         if held is None:
             return
@@ -111,7 +111,8 @@ class FastPathProtocol(HttpToolsProtocol):
 
     def _parse_and_hold(self, data: bytes) -> WholeRequest | None:
         """The request, if the data ends with a whole one that nothing comes before."""
-        self._may_hold = time.monotonic() < self.deadline  # Past it, uvicorn closes after the next answer.
+        # The deadline is uvicorn's, for the connection's age. Past it, uvicorn closes after the next answer.
+        self._may_hold = time.monotonic() < self.deadline
         self.parse(data)
         self._may_hold = False
         if not self._held_is_whole:

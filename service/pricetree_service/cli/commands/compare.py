@@ -59,7 +59,8 @@ def compare(
         location = locate(file, query, model=old.model if old.model == new.model else None)
         with progress() as advance:
             found = compare_on_file(live, candidate, location, options, advance)
-        reasons = objections(live, candidate, found.errors.as_if_unseen if found.errors else None)
+        same_rows = found.errors.as_if_unseen if found.errors else None
+        reasons = objections(live, candidate, same_rows)
         answer["file"] = found
         sections += _on_file(found, names)
 

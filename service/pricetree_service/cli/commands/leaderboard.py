@@ -20,6 +20,8 @@ from pricetree_service.cli.arguments import (
     Seed,
     Target,
     Types,
+    WithActivity,
+    dataset_spec,
     read_files,
     read_options,
 )
@@ -46,6 +48,7 @@ def leaderboard(
     bands: Bands = None,
     target: Target = None,
     feature: Features = None,
+    with_activity: WithActivity = False,
     types: Types = None,
     query: Query = None,
     ignore: Ignore = None,
@@ -57,7 +60,8 @@ def leaderboard(
     """Run every algorithm on the same folds."""
     currency = parse_currency(currency)
     options = read_options(encoding, decimal, column, ignore)
-    dataset = read_files(locate_all(files, query), target, feature, currency, options, types=types)
+    spec = dataset_spec(target, feature, currency, types, with_activity)
+    dataset = read_files(locate_all(files, query), spec, options)
     say(render.read_report(dataset.report))
 
     from pricetree_models.fit.train_options import Options
@@ -65,7 +69,7 @@ def leaderboard(
     from pricetree_models.rankings.leaderboard import leaderboard
 
     plan = prepare(dataset, bands, seed)  # Other algorithms need more rows than a model with a prior does.
-    plan = replace(plan, prior=Options().prior_for(dataset.schema))
+    plan = replace(plan, prior=Options().prior_for(dataset))
     if split == "stratified":
         plan = plan.as_textbook_split()
     with progress() as advance:
@@ -108,6 +112,7 @@ def splits(
     bands: Bands = None,
     target: Target = None,
     feature: Features = None,
+    with_activity: WithActivity = False,
     types: Types = None,
     query: Query = None,
     ignore: Ignore = None,
@@ -119,7 +124,8 @@ def splits(
     """Rank the fields by each split criterion."""
     currency = parse_currency(currency)
     options = read_options(encoding, decimal, column, ignore)
-    dataset = read_files(locate_all(files, query), target, feature, currency, options, types=types)
+    spec = dataset_spec(target, feature, currency, types, with_activity)
+    dataset = read_files(locate_all(files, query), spec, options)
     say(render.read_report(dataset.report))
 
     from pricetree_models.rankings.splits import rank_splits

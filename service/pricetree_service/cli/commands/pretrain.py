@@ -39,6 +39,7 @@ def pretrain(
 
     from pricetree_models.fit.prior.pretrain import pretrain
     from pricetree_models.fit.prior.vocabulary import CommonWords
+    from pricetree_models.read.training_set import DatasetSpec
     from pricetree_models.store.prior_file import pack_prior
 
     with atomic_write(output, binary=True) as file:  # Opened first, so that a wrong path fails before the work.
@@ -46,7 +47,7 @@ def pretrain(
         words = CommonWords()
         sources: list[Source] = []
         for location in locate_all(files, query):
-            dataset = read_files([location], None, None, None, options, per)
+            dataset = read_files([location], DatasetSpec(per=per, with_activity=True), options)
             [source] = dataset.report.files
             markets += _markets_in(dataset, _market_name(source, sources), per)
             sources.append(source)

@@ -19,6 +19,7 @@ from pricetree_service.cli.arguments import (
     Seed,
     Target,
     Types,
+    WithActivity,
     dataset_spec,
     parse_pairs,
     read_options,
@@ -69,6 +70,13 @@ def train(
     scheduler: Annotated[str | None, typer.Option(metavar="URL", help="Fit on this Dask cluster.")] = None,
     target: Target = None,
     feature: Features = None,
+    with_activity: WithActivity = False,
+    increasing: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="More of it never lowers the estimate.")
+    ] = None,
+    decreasing: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="More of it never raises the estimate.")
+    ] = None,
     types: Types = None,
     query: Query = None,
     ignore: Ignore = None,
@@ -81,12 +89,19 @@ def train(
     currency = parse_currency(currency)
     require_one_standard_input([*files, *(calendar or [])])
     calendars = locate_all(calendar or [], calendar_query, "calendar_query")
-    spec = dataset_spec(target, feature, currency, per, types)
+    spec = replace(
+        dataset_spec(target, feature, currency, types, with_activity),
+        per=per,
+        calendars=calendars,
+        date_order=date_order,
+        increasing=tuple(increasing or ()),
+        decreasing=tuple(decreasing or ()),
+    )
     request = TrainingRequest(
         name=name,
         files=locate_all(files, query),
         reading=read_options(encoding, decimal, column, ignore),
-        spec=replace(spec, calendars=calendars, date_order=date_order),
+        spec=spec,
         currency=currency,
         bands=bands,
         seed=seed,

@@ -1,4 +1,4 @@
-"""What-if's edits never change how the listing's other amenities are read."""
+"""In a stored version with two readings of a list, what-if's edits never change how the other amenities are read."""
 
 from dataclasses import replace
 from functools import cache
@@ -9,7 +9,8 @@ import pytest
 import ask
 from pricetree_models.errors import BadListing
 from pricetree_models.served import ServedModel
-from support import SHORT, estimate, served_model
+from pricetree_models.store.archive import unpack
+from support import ROOT, SHORT, estimate
 
 NINE = ["Wifi", "Kitchen", "Washer", *(f"Gadget {number}" for number in range(6))]
 
@@ -17,7 +18,7 @@ NINE = ["Wifi", "Kitchen", "Washer", *(f"Gadget {number}" for number in range(6)
 @cache
 def model():
     """It reads a list of under ten as "at least these", however short the made-up market's are."""
-    version = served_model("ridge").version
+    version = unpack((ROOT / "tests/frozen/format-2/auto.zip").read_bytes())
     whole_from = [10 if field.kind == "tags" else 1 for field in version.card.fields.bags]
     return ServedModel(replace(version, encoder=replace(version.encoder, whole_from=np.array(whole_from, np.int32))))
 
@@ -78,3 +79,10 @@ def test_an_edit_that_changes_nothing_says_so(amenities, edit, warns):
 def test_an_edit_must_be_a_list():
     with pytest.raises(BadListing, match=r"changes\[0\]: add_amenities must be a list"):
         scenario(None, add_amenities={"Pool": False})
+
+
+def test_a_short_list_is_said_to_be_partial():
+    codes = [
+        [one["code"] for one in model().predict(SHORT | {"amenities": tags})["warnings"]] for tags in (NINE, NINE * 2)
+    ]
+    assert codes == [["partial_list"], []]

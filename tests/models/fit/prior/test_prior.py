@@ -95,6 +95,7 @@ def test_the_shipped_prior_is_small_and_holds_no_name_id_or_position():
 def market_where_lofts_pay(path, seed, currency_factor):
     rows = sample_market(300, seed)
     for row in rows:
+        row["name"] = None  # The sample's titles name the property type too, and would share its worth.
         row["price"] = currency_factor * price_of(row) * (2 if row["property_type"] == "Loft" else 1)
     return write_sample(path, rows)
 
@@ -111,8 +112,7 @@ def test_a_platforms_own_prior_carries_over_whatever_the_currencies(cli, local, 
 
     prior = unpack_prior((tmp_path / "ours.prior").read_bytes())
     model = fit(read(small), prior=prior)
-    # The sample's titles name the property type too, so the two fields share its worth.
-    loft, apartment = (estimate(model, SHORT | {"property_type": kind, "name": kind}) for kind in ("Loft", "Apartment"))
+    loft, apartment = (estimate(model, SHORT | {"property_type": kind}) for kind in ("Loft", "Apartment"))
     assert loft / apartment == pytest.approx(2, rel=0.25)
     assert apartment == pytest.approx(estimate(served_model(), SHORT), rel=0.35)
 
