@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from pricetree_models.errors import BadOption, CannotTrain
+from pricetree_models.fit.features.preparation import in_stable_order
 from pricetree_models.fit.job import train
 from pricetree_models.fit.train_options import Options
 from pricetree_models.fit.validation.folds import FoldData
@@ -82,8 +83,9 @@ def test_a_training_listing_is_encoded_as_training_saw_it():
 def test_a_listing_that_appears_twice_stays_in_one_fold():
     for dropped in ((), ("host_id",), ("host_id", "id")):
         rows = [{key: value for key, value in row.items() if key not in dropped} for row in ROWS]
-        plan = prepare(dataset_of(rows + rows), None, 0)
-        homes = np.column_stack([plan.dataset.positions(), plan.dataset.target])
+        dataset, _ = in_stable_order(dataset_of(rows + rows))  # The plan's own positions are coarse.
+        plan = prepare(dataset, None, 0)
+        homes = np.column_stack([dataset.positions(), dataset.target])
         assert len(np.unique(np.column_stack([homes, plan.folds]), axis=0)) == len(np.unique(homes, axis=0)) == 600
         assert plan.optimistic == ("optimistic" in plan.method) == bool(dropped)
 

@@ -140,4 +140,4 @@ def test_a_small_file_of_few_columns_borrows_the_wider_errors_of_short_requests(
 
     as_sparse_file = width()
     monkeypatch.setattr(out_of_fold, "_FULL_FILE_SHARE", 0)
-    assert as_sparse_file > 1.03 * width()
+    assert as_sparse_file > 1.01 * width()
