@@ -76,7 +76,7 @@ class _Cell(NamedTuple):
 def read_days(
     cells: Sequence[Any], given_order: DateOrder | None, are_nights: bool, from_database: bool = False
 ) -> Array:
-    """(cells,): ordinals, or NO_DAY. `cells` are a column's distinct ones."""
+    """(cells,): ordinals, or NO_DAY. `cells` are a column's distinct ones. A year and a month is its first day."""
     parsed = list(map(_parse, cells))
     if are_nights:
         parsed = _in_their_own_zone(cells, parsed, from_database)
@@ -179,6 +179,8 @@ def _parse(cell: Any) -> _Cell:
     time = _TIME.search(text)
     without_time = text[: time.start()] if time else text
     parts = [number or word for number, word in _PART.findall(_WEEKDAY.sub("", without_time))]
+    if len(parts) == len("ym"):
+        return _Cell(_first_of_month(parts))
     return _Cell(_readings(parts) if len(parts) == len("dmy") else {}, _zoned_time(time) if time else None)
 
 
@@ -204,6 +206,20 @@ def _readings(parts: list[str]) -> dict[DateOrder, date]:
     return readings
 
 
+def _first_of_month(parts: list[str]) -> dict[DateOrder, date]:
+    """`2026-1`, `01/2026` or `January 2026`. The year needs four digits, as `Jan-26` may be a day."""
+    for year, month in (parts, parts[::-1]):
+        if len(year) == len("yyyy") and (found := _date(year, month, "1")):
+            return _certain(found)
+    return {}
+
+
+def are_months(cells: Sequence[Any]) -> bool:
+    """Whether the dates stand for whole months: each is a year and a month, or a month's first day."""
+    readings = [one.readings.values() for one in map(_parse, cells) if one.readings]
+    return bool(readings) and all(any(day.day == 1 for day in days) for days in readings)
+
+
 def _date(y: str, m: str, d: str) -> date | None:
     if len(y) not in (len("yy"), len("yyyy")):
         return None
@@ -222,10 +238,12 @@ def _month(text: str) -> int:
 
 
 def _from_number(number: float) -> _Cell:
-    """20271231, a spreadsheet's count of days, or a Unix timestamp. In these years their sizes never overlap."""
+    """20271231, 202712, a spreadsheet's count of days, or a Unix timestamp. In these years, no two overlap."""
     digits = f"{number:.0f}"
     if len(digits) == len("yyyymmdd"):
         return _Cell(_readings([digits[:4], digits[4:6], digits[6:]]))
+    if len(digits) == len("yyyymm"):
+        return _Cell(_first_of_month([digits[:4], digits[4:]]))
     if number < (date(_YEARS.stop, 1, 1) - _SPREADSHEET_EPOCH).days:
         found = _SPREADSHEET_EPOCH + timedelta(int(number))
         return _Cell(_certain(found) if found.year in _YEARS else {})

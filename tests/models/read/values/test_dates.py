@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from pricetree_models.errors import BadFile
-from pricetree_models.read.values.dates import NO_DAY, read_days
+from pricetree_models.read.values.dates import NO_DAY, are_months, read_days
 
 DAYS = [date(2027, 1, 1) + timedelta(day) for day in range(45)]
 YEAR = [date(2027, 1, 1) + timedelta(day) for day in range(365)]
@@ -96,3 +96,10 @@ def test_a_files_times_are_in_its_own_zone_unless_they_show_otherwise():
     for doubtful in (shown_in(new_york, DAYS, "UTC"), shown_in(new_york, YEAR, "Europe/Paris")):
         with pytest.raises(BadFile, match="midnight that begins the next day"):
             days_of(doubtful)
+
+
+@pytest.mark.parametrize("cell", ["2026-3", "2026/03", "03/2026", "March 2026", "2026-Mar", "202603", 202603])
+def test_a_year_and_a_month_is_the_months_first_day(cell):
+    assert read_days([cell], None, are_nights=True).tolist() == [date(2026, 3, 1).toordinal()]
+    assert are_months([cell])
+    assert not are_months([cell, "2026-03-02"])
