@@ -15,7 +15,7 @@ from pricetree_models.estimators.trees import Trees
 from pricetree_models.fit.algorithms.boosting import boost
 from pricetree_models.fit.algorithms.training_data import Params
 from pricetree_models.fit.algorithms.tree_conversion import widen
-from pricetree_models.fit.algorithms.tree_editing import as_one_model
+from pricetree_models.fit.algorithms.tree_editing import as_one_model, stack
 from pricetree_models.fit.validation.censoring import Censoring
 from pricetree_models.fit.weights import host_weights, with_mean_one
 
@@ -41,6 +41,11 @@ _MIN_RELATIVE_SPREAD = 1e-9
 _MIN_SPREAD = 1e-300
 # No error is known beyond the market, so this is a rule: 1.6 times as wide at 5 km, and 3 times at 30.
 _REMOTENESS_WEIGHT = 0.4
+# The highest estimates err more than the spread model finds, since few rows tell it so. That shows only over many
+# markets together, so it is a rule too: within the top tenth, 3% wider each time the rows above get half as many.
+_TOP_SHARE = 0.1
+_RARITY_WEIGHT = 0.04
+_RARITY_SETTINGS: Params = {"max_depth": 3, "eta": 1, "lambda": 0, "max_bin": 256, "base_score": 0}
 
 
 @dataclass(frozen=True)
@@ -109,8 +114,11 @@ def fit_ranges(data: CalibrationSet, seed: int) -> FittedRanges:
     sizes = np.abs(errors)
     typical_size = max(sizes.mean(), _MIN_RELATIVE_SPREAD * np.abs(data.actual).max(), _MIN_SPREAD)
 
+    at_the_top = _wider_at_the_top(data.estimates[0], len(data.columns), inputs.shape[1])
+
     def fit_spread(rows: Array) -> Trees:
-        return _fit_spread(inputs[rows], sizes[rows], weights[rows], typical_size, data.columns, seed)
+        trees = _fit_spread(inputs[rows], sizes[rows], weights[rows], typical_size, data.columns, seed)
+        return stack([(trees, 0), (at_the_top, 0)], trees.intercept, trees.weights)
 
     # Each error is divided by a spread that was fitted without it, as a new request's will be.
     spread_without = {int(fold): fit_spread(folds != fold) for fold in np.unique(folds)}
@@ -150,6 +158,15 @@ def _fit_spread(
     remoteness_columns = [index for index, column in enumerate(columns) if column.remoteness]
     trees.weights[remoteness_columns] = _REMOTENESS_WEIGHT
     return trees
+
+
+def _wider_at_the_top(estimates: Array, column: int, column_count: int) -> Trees:
+    """One tree over the `spread_inputs`, of which it reads the estimate's `column`. `estimates` is (rows, 1)."""
+    ascending = np.sort(estimates[:, 0])
+    share_as_high = 1 - ascending.searchsorted(estimates[:, 0]) / len(ascending)
+    widening = _RARITY_WEIGHT * np.log(_TOP_SHARE / share_as_high).clip(min=0)
+    tree = boost(estimates.astype(np.float32), 1, _RARITY_SETTINGS, label=widening)
+    return widen(tree, np.array([column]), column_count)
 
 
 def _monotone_constraints(columns: tuple[Column, ...]) -> dict[int, int]:
