@@ -112,8 +112,9 @@ class ServedModel(Pricer):
         """`asking_price` is from `reviewer.read_price`."""
         reviewer = self.reviewer
         contributions, reasons = self._explainer("price").explain(listing)
-        review: Review = {**listing.prediction, **contributions, **reviewer.judge(listing, asking_price, reasons)}
-        review["warnings"] = review["warnings"] + reviewer.warnings(listing.given)
+        judgement, warnings = reviewer.judge(listing, asking_price, reasons)
+        review: Review = {**listing.prediction, **contributions, **judgement}
+        review["warnings"] = review["warnings"] + warnings
         return review
 
     @cached_property

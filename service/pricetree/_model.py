@@ -137,8 +137,8 @@ class Model:
     ) -> Any:
         """The prediction, with each field's part in it and a `sentence` for the host.
 
-        One listing has the parts in `contributions`. A table has them in a column for each field, such as
-        `amount_bedrooms`, and they add up from `baseline` to the estimate.
+        One listing has the parts in `contributions` and in `groups`. A table has them in columns such as
+        `amount_bedrooms` and `group_size`. Either kind adds up from `baseline` to the estimate.
         """
         require_choice("target", target, get_args(Task))
         coverage = _checked_coverage(coverage)

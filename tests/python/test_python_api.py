@@ -204,6 +204,9 @@ def test_a_table_is_explained_as_its_rows_are(model, target):
         amounts = row.filter(like="amount_")
         lines = {f"amount_{line['field']}": line["amount"] for line in alone["contributions"]}
         assert amounts.to_dict() == dict.fromkeys(amounts.index, 0) | lines
+        by_group = row.filter(like="group_")
+        groups = {f"group_{group['group']}": group["amount"] for group in alone["groups"]}
+        assert by_group.to_dict() == pytest.approx(dict.fromkeys(by_group.index, 0) | groups)
 
 
 def test_an_id_that_was_written_as_a_float_comes_back_whole(model, tmp_path):

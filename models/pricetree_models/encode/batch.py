@@ -119,13 +119,18 @@ def _text_bytes_without_html(text: str) -> bytes:
     return _text_bytes(without_html(text))
 
 
+def text_conversion(field: Field) -> Callable[[str], bytes]:
+    """From a text to the bytes whose words are hashed."""
+    return _text_bytes_without_html if field.lexicon and field.lexicon.strips_html else _text_bytes
+
+
 def _conversion(field: Field, keeps_absences: bool) -> Callable[[Any], Any] | None:
     """From a value to its code, or to a bag's bytes. Numbers and flags need none."""
     key = cached_key(field)
     return {
         "label": label_code(field),
         "key": key_code,
-        "text": _text_bytes_without_html if field.lexicon and field.lexicon.strips_html else _text_bytes,
+        "text": text_conversion(field),
         "tags": lambda tags: _tag_bytes(key, tags, keeps_absences),
     }.get(field.kind)
 

@@ -96,14 +96,15 @@ class Encoder:
         known = self.hosts.recognise(batch.values)
         return Encoded(self.encode(batch, known), known[:, FOLD].copy())
 
-    def tag_terms(self, column: int, tokens: Array, present: Array, fold: int) -> Array:
-        """What having, or lacking, each tag adds to a list's effect."""
-        terms = np.zeros(len(tokens))
-        ops.write_tag_terms(self._table, self.weights, self.program[column, ops.SLOT], tokens, present, fold, terms)
-        return terms
+    def token_weights(self, slot: int, tokens: Array) -> Array:
+        """(tokens, sets + 1): the rows of `weights` for a field's tokens, and zeros for one that has none."""
+        keys = hash_table.keys_of(tokens, slot)
+        entries = np.flatnonzero(np.isin(self.keys, keys))
+        return np.asarray((keys[:, None] == self.keys[entries]) @ self.weights[entries])
 
     @cached_property
-    def _table(self) -> Array:
+    def table(self) -> Array:
+        """From each of the `keys` to its entry."""
         return hash_table.build(self.keys, np.arange(len(self.keys), dtype=np.int32))
 
     @cached_property
@@ -111,7 +112,7 @@ class Encoder:
         return (
             self.program,
             self.centres,
-            self._table,
+            self.table,
             self.weights,
             self.knots,
             self.curves,

@@ -204,14 +204,3 @@ def run(
                     rows[row, column] = _effect_of_stated_tags(bag, table, weights, slot, fold)
                     continue
             rows[row, column] = result - centres[column, fold]
-
-
-@kernel
-def write_tag_terms(
-    table: Array, weights: Array, slot: int, tokens: Array, present: Array, fold: int, terms: Array
-) -> None:
-    """Each tag's weight, times how far its presence (0 or 1) is from the share of listings that have it."""
-    for tag in range(len(tokens)):
-        entry = find(table, tokens[tag], slot)
-        if entry != EMPTY:
-            terms[tag] = weights[entry, fold] * (np.float32(present[tag]) - weights[entry, EXTRA])

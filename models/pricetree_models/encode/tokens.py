@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from pricetree_models.arrays import Array
-from pricetree_models.encode.hash_table import EMPTY, KEY, build, find, keys_of, slot_for, table_size
+from pricetree_models.encode.hash_table import EMPTY, KEY, VALUE, build, find, keys_of, slot_for, table_size
 from pricetree_models.kernels import inline, kernel
 from pricetree_models.schema.lexicon import Lexicon
 
@@ -34,6 +34,11 @@ _NEGATES = 2
 _MAX_NEGATED_WORDS = 6  # Besides the ignored ones. Enough for a short list, and many hosts end no sentence.
 _SENTENCE_ENDS = tuple(b".!?;|)")
 _COMMA = ord(",")
+
+# The columns of a text's spans.
+_START = 0
+_STOP = 1
+_MIN_NAMED_BYTES = 3  # A shorter word, such as "br", says nothing by itself.
 
 _TAG_END_BYTE = ord(TAG_END)
 _ABSENT_BYTE = ord(ABSENT_MARK)
@@ -85,6 +90,22 @@ def hash_tags(keys: list[str]) -> Array:
     return tokens
 
 
+def heaviest_words(text: bytes, count: int, fold: int, reading: tuple[Any, ...]) -> list[tuple[str, float]]:
+    """The words whose weights are largest in size, in that order. Numbers and signs are passed over.
+
+    The two words of a pair share its weight. `reading` is the last arguments of `_weigh_words`.
+    """
+    size = _MAX_TOKENS_PER_BYTE * len(text)
+    spans = np.empty((size, 2), np.int64)
+    sums = np.empty(size)
+    best = np.empty(count, np.int64)
+    data = np.frombuffer(text + b"\0\0", np.uint8)
+    seen = np.empty((table_size(size), 2), np.int64)
+    found = _weigh_words(data, np.empty(size, np.uint32), seen, spans, sums, best, fold, *reading)
+    places = best.tolist()[:found]
+    return [(text[spans.item(at, _START) : spans.item(at, _STOP)].decode(), sums.item(at)) for at in places]
+
+
 @inline
 def opposite(token: int) -> int:
     """From a tag's hash to that of lacking it, and back."""
@@ -124,7 +145,7 @@ def _hash_bags(
         if paired_words[place] == TAG_LIST:
             count = _hash_tag_list(data[start:], lengths[bag], own)
         else:
-            count = _hash_text(data[start:], lengths[bag], paired_words[place], special, place, own)
+            count = _hash_text(data[start:], lengths[bag], paired_words[place], special, place, own, None)
         bounds[bag + 1] = bounds[bag] + _keep_distinct(own[:count], seen)
         start += lengths[bag]
     return bounds[-1]
@@ -152,9 +173,15 @@ def _hash_tag_list(text: Array, length: int, tokens: Array) -> int:
 
 
 @inline
-def _hash_text(text: Array, length: int, paired_words: int, special: Array, bag: int, tokens: Array) -> int:
-    """Writes the hashes of `text[:length]` to `tokens`, and counts them."""
+def _hash_text(
+    text: Array, length: int, paired_words: int, special: Array, bag: int, tokens: Array, spans: Array | None
+) -> int:
+    """Writes the hashes of `text[:length]` to `tokens`, and counts them.
+
+    `spans` is (tokens, 2), for where each word starts and stops. A pair follows its second word, and stops at 0.
+    """
     count = 0
+    start = 0
     words = 0
     word = _FNV_OFFSET
     previous_word = 0
@@ -174,14 +201,21 @@ def _hash_text(text: Array, length: int, paired_words: int, special: Array, bag:
                     negated_words -= 1
                 elif special_kind == EMPTY:
                     tokens[count] = word
+                    if spans is not None:
+                        spans[count, _START] = start
+                        spans[count, _STOP] = index
                     count += 1
                     if 0 < words < paired_words:
                         tokens[count] = previous_word * _FNV_PRIME + word
+                        if spans is not None:
+                            spans[count, _START] = 0
+                            spans[count, _STOP] = 0
                         count += 1
                     previous_word = word
                     words += 1
             word = _FNV_OFFSET
             kind = new_kind
+            start = index
         # A comma ends a denial of ignored words alone, so that "no children, sea view" keeps its view.
         if negated_words > 0 and (byte in _SENTENCE_ENDS or (byte == _COMMA and negated_words == _MAX_NEGATED_WORDS)):
             negated_words = 0
@@ -190,14 +224,20 @@ def _hash_text(text: Array, length: int, paired_words: int, special: Array, bag:
 
 
 @inline
+def _clear(space: Array, token_count: int) -> int:
+    """Makes an empty hash table for so many tokens at the front of `space`, and counts its slots."""
+    slots = 2
+    while slots < min(_SLOTS_PER_TOKEN * token_count, len(space)):
+        slots *= 2
+    for slot in range(slots):
+        space[slot, KEY] = EMPTY
+    return slots
+
+
+@inline
 def _keep_distinct(tokens: Array, space: Array) -> int:
     """Moves the distinct tokens to the front, and counts them."""
-    slots = 2
-    while slots < _SLOTS_PER_TOKEN * len(tokens):
-        slots *= 2
-    seen = space[:slots]  # A hash table of keys alone.
-    for slot in range(len(seen)):
-        seen[slot, KEY] = EMPTY
+    seen = space[: _clear(space, len(tokens))]
     count = 0
     for token in tokens:
         slot = slot_for(seen, np.int64(token))
@@ -206,3 +246,65 @@ def _keep_distinct(tokens: Array, space: Array) -> int:
             tokens[count] = token
             count += 1
     return count
+
+
+@kernel
+def _weigh_words(
+    data: Array,
+    tokens: Array,
+    space: Array,
+    spans: Array,
+    sums: Array,
+    best: Array,
+    fold: int,
+    paired_words: int,
+    special: Array,
+    bag: int,
+    slot: int,
+    table: Array,
+    weights: Array,
+) -> int:
+    """Sums each word's weight at its first place among the tokens. Fills `best` with places, and counts them."""
+    count = _hash_text(data, len(data) - 2, paired_words, special, bag, tokens, spans)
+    seen = space[: _clear(space, count)]
+    word = 0
+    previous_word = 0
+    for place in range(count):
+        token = np.int64(tokens[place])
+        own = slot_for(seen, token)
+        weight = 0.0
+        sums[place] = 0
+        if seen[own, KEY] == EMPTY:  # A token counts once.
+            seen[own, KEY] = token
+            seen[own, VALUE] = place
+            entry = find(table, token, slot)
+            if entry != EMPTY:
+                weight = weights[entry, fold]
+        if spans[place, _STOP] > 0:
+            previous_word = word
+            word = seen[own, VALUE]
+            sums[word] += weight
+        else:
+            sums[word] += weight / 2
+            sums[previous_word] += weight / 2
+
+    found = 0
+    for place in range(count):
+        start = spans[place, _START]
+        is_word = _kind_in_text(data[start], data[start + 1], _GAP) == _WORD
+        if sums[place] != 0 and is_word and spans[place, _STOP] - start >= _MIN_NAMED_BYTES:
+            found = _insert_by_size(place, sums, best, found)
+    return found
+
+
+@inline
+def _insert_by_size(place: int, sums: Array, best: Array, found: int) -> int:
+    """Into the first `found` of `best`, which are in order. Returns how many it then holds."""
+    rank = found
+    while rank > 0 and abs(sums[place]) > abs(sums[best[rank - 1]]):
+        if rank < len(best):
+            best[rank] = best[rank - 1]
+        rank -= 1
+    if rank < len(best):
+        best[rank] = place
+    return min(found + 1, len(best))

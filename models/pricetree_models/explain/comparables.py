@@ -5,8 +5,9 @@ own listings are no candidates, and nor are long stays for a nightly rental, or 
 """
 
 import math
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from typing_extensions import TypedDict
@@ -16,18 +17,23 @@ from pricetree_models.encode.batch import cached_key, key_code
 from pricetree_models.encode.earth import RADIUS_KM, in_space, kilometres
 from pricetree_models.errors import BadListing, Fault, listed
 from pricetree_models.kernels import inline, kernel
-from pricetree_models.schema.amenities import as_object
-from pricetree_models.schema.fields import Listing, Schema
+from pricetree_models.schema.amenities import AMENITIES
+from pricetree_models.schema.fields import LOCATION, Listing, Schema
 from pricetree_models.schema.policy import LongStay
 from pricetree_models.score.answers import AnswerWarning, answer
+from pricetree_models.score.domain_check import FAR_KM
 from pricetree_models.store.comparables import Comparables
-from pricetree_models.wording import percent
+from pricetree_models.wording import in_full, percent
 
 PER_KM = 0.6
 """What a kilometre costs in likeness, where one bedroom more or less costs 1."""
 _DISTANCE_DECIMALS = 2  # Ten metres, which is already finer than the coarsened positions.
 _NO_ROW = -1
 _MERIDIAN = 180.0
+
+# A number is far from the listing's where both are reached: at 2 bedrooms or 5 guests, but not at 8 bedrooms for 10.
+_UNLIKE_COST = 1.5
+_UNLIKE_SHARE = 0.3
 
 _MOSTLY = 0.5  # Where over this share are long stays, a caller who gives no minimum stay may well mean one.
 
@@ -83,6 +89,10 @@ class _Index(NamedTuple):
     """(traits,)."""
     trait_is_label: Array
     """(traits,)."""
+    missing_costs: Array
+    """(traits,): the least that a candidate which lacks the trait costs."""
+    trait_means: Array
+    """(traits,): such a candidate is no nearer than an average one."""
 
 
 class ComparableFinder:
@@ -90,11 +100,23 @@ class ComparableFinder:
         self._stored = stored
         self._schema = schema
         self._stay_lengths = _StayLengths(stored, schema.policy.long_stay)
+        # What a batch's codes stand for, by trait. A number stands for itself.
+        self._shown: list[tuple[str, Mapping[Any, str | bool]]] = [
+            (trait.field, {0: False, 1: True} if schema.by_name[trait.field].kind == "flag" else trait.labels)
+            for trait in stored.traits
+        ]
+        self._slots = np.array([schema.slots[trait.field] for trait in stored.traits], int)
+        self._numbers = [
+            (index, trait.field, _UNLIKE_COST / trait.cost)
+            for index, trait in enumerate(stored.traits)
+            if schema.by_name[trait.field].kind == "number" and trait.cost > 0
+        ]
+        self._amenity_keys = [schema.by_name[AMENITIES].key(name) for name in stored.amenities]
 
     def find(self, listing: Listing, values: Array, count: int, labels: list[str]) -> Found:
         """`values` is the listing's row of a batch. `labels` are those of a label target."""
         schema = self._schema
-        traits = values[[schema.slots[trait.field] for trait in self._stored.traits]]
+        traits = values[self._slots]
         located = "latitude" in schema.roles and "latitude" in listing and self._index.located > 0
         if not located and np.isnan(traits[self._index.trait_costs > 0]).all():
             raise self._nothing_to_compare_by()
@@ -105,15 +127,31 @@ class ComparableFinder:
         side = self._stay_lengths.side_for(listing)
 
         rows = self._search(traits, position[0], point, self._own(values), side.is_long, count)
-        distances = kilometres(self._index.points[rows], point).round(_DISTANCE_DECIMALS)
+        distances = kilometres(self._index.points[rows], point).round(_DISTANCE_DECIMALS).tolist()
         own_traits = traits.tolist()
         own_amenities = self._amenities_of(listing)
+        trait_values = self._stored.values.take(rows, axis=0).tolist()
         comparables = [
-            self._describe(row, distance, own_traits, own_amenities, labels)
-            for row, distance in zip(rows.tolist(), distances.tolist(), strict=True)
+            self._describe(row, values, distance, own_traits, own_amenities, labels)
+            for row, values, distance in zip(rows.tolist(), trait_values, distances, strict=True)
         ]
         shortage = self._stay_lengths.shortage(side, len(rows)) if len(rows) < count else []
-        return Found(comparables, side.warnings + shortage)
+        return Found(comparables, side.warnings + shortage + _far(distances) + self._unlike(trait_values, own_traits))
+
+    def _unlike(self, trait_values: list[list[float]], own_traits: list[float]) -> list[AnswerWarning]:
+        """A warning for the first number, such as the bedrooms, in which some are far from the listing."""
+        for index, name, min_gap in self._numbers:
+            own = own_traits[index]
+            apart = [values[index] for values in trait_values if abs(values[index] - own) >= min_gap]
+            unlike = apart and [one for one in apart if abs(one - own) >= _UNLIKE_SHARE * max(abs(one), abs(own))]
+            if unlike:
+                side = "smaller" if max(unlike) < own else "larger" if min(unlike) > own else "smaller or larger"
+                message = (
+                    f"In {len(unlike)} of these {len(trait_values)}, {self._schema.policy.phrase(name)} is far {side}: "
+                    f"{_span(unlike)}, against {in_full(own)}."
+                )
+                return [{"field": name, "code": "unlike_comparables", "message": message}]
+        return []
 
     def _own(self, values: Array) -> _Own:
         schema = self._schema
@@ -156,37 +194,45 @@ class ComparableFinder:
             self._stay_lengths.is_long,
             index.trait_costs,
             index.trait_is_label,
+            index.missing_costs,
+            index.trait_means,
         )
         return best_rows[:found]
 
     def _amenities_of(self, listing: Listing) -> dict[int, str]:
         """The stored amenities that the listing has, by their column in `has_amenity`."""
-        if not self._stored.amenities or "amenities" not in listing:
+        if not self._amenity_keys or AMENITIES not in listing:
             return {}
-        key = cached_key(self._schema.by_name["amenities"])
-        offered = {key(tag) for tag, has in as_object(listing["amenities"]).items() if has}
-        return {column: name for column, name in enumerate(self._stored.amenities) if key(name) in offered}
+        key = cached_key(self._schema.by_name[AMENITIES])
+        stated = listing[AMENITIES]
+        has = set(map(key, stated if isinstance(stated, list) else filter(stated.get, stated)))
+        return {column: self._stored.amenities[column] for column, own in enumerate(self._amenity_keys) if own in has}
 
     def _describe(
-        self, row: int, distance: float, own_traits: list[float], own_amenities: dict[int, str], labels: list[str]
+        self,
+        row: int,
+        values: list[float],
+        distance: float,
+        own_traits: list[float],
+        own_amenities: dict[int, str],
+        labels: list[str],
     ) -> Comparable:
         stored = self._stored
         traits: dict[str, str | float | bool] = {}
         shared = []
-        for trait, value, own_value in zip(stored.traits, stored.values[row].tolist(), own_traits, strict=True):
+        for (name, shown), value, own_value in zip(self._shown, values, own_traits, strict=True):
             if not math.isnan(value):
-                traits[trait.field] = trait.labels.get(value, value)
+                traits[name] = shown.get(value, value)
             if value == own_value:
-                shared.append(trait.field)
-        latitude, longitude = stored.positions[row].tolist()
-        price = float(stored.prices[row])
-        has_amenity = stored.has_amenity[row].tolist()
+                shared.append(name)
+        price = stored.prices.item(row)
+        has_amenity = stored.has_amenity[row].tolist() if own_amenities else []
         return {
             "id": stored.ids[row],
             "price": labels[int(price)] if labels else price,
             "distance_km": _none_if_nan(distance),
-            "latitude": _none_if_nan(latitude),
-            "longitude": _none_if_nan(longitude),
+            "latitude": _none_if_nan(stored.positions.item(row, 0)),
+            "longitude": _none_if_nan(stored.positions.item(row, 1)),
             "traits": traits,
             "shared": shared,
             "shared_amenities": [name for column, name in own_amenities.items() if has_amenity[column]],
@@ -196,6 +242,7 @@ class ComparableFinder:
     def _index(self) -> _Index:
         stored = self._stored
         latitudes = stored.positions[:, 0]
+        fixed_costs = self._schema.policy.comparable_costs
         return _Index(
             located=int(np.count_nonzero(np.isfinite(latitudes))),
             points=in_space(stored.positions),
@@ -204,6 +251,9 @@ class ComparableFinder:
             host_codes=stored.owners.of_comparables,
             trait_costs=np.array([trait.cost for trait in stored.traits]),
             trait_is_label=np.array([bool(trait.labels) for trait in stored.traits], bool),
+            # Any other trait's cost is per unit, and lacking a floor area is worse than being a square metre off.
+            missing_costs=np.array([fixed_costs.get(trait.field, float(trait.cost > 0)) for trait in stored.traits]),
+            trait_means=np.ma.masked_invalid(stored.values).mean(axis=0).filled(0),
         )
 
 
@@ -261,6 +311,18 @@ class _StayLengths:
         return [{"field": field, "code": "few_comparables", "message": message}]
 
 
+def _far(distances: list[float]) -> list[AnswerWarning]:
+    far = [round(distance) for distance in distances if distance > FAR_KM]
+    if not far:
+        return []
+    message = f"The distance to {len(far)} of these {len(distances)} is {_span(far)} km, as few nearer ones are alike."
+    return [{"field": LOCATION, "code": "far_comparables", "message": message}]
+
+
+def _span(values: Sequence[float]) -> str:
+    return " to ".join(dict.fromkeys([in_full(min(values)), in_full(max(values))]))
+
+
 def _none_if_nan(value: float) -> float | None:
     return None if math.isnan(value) else value
 
@@ -286,6 +348,8 @@ def _find_cheapest(
     is_long_stay: Array,
     trait_costs: Array,
     trait_is_label: Array,
+    missing_costs: Array,
+    trait_means: Array,
 ) -> int:
     """Writes the cheapest of the first `candidates` rows to `best_rows`, in order, and counts them.
 
@@ -314,8 +378,11 @@ def _find_cheapest(
                 continue
             for trait in range(len(own_traits)):
                 if not np.isnan(own_traits[trait]):
-                    difference = _difference(own_traits[trait], traits[row, trait], trait_is_label[trait])
-                    cost += trait_costs[trait] * difference
+                    other = traits[row, trait]
+                    difference = abs((trait_means[trait] if np.isnan(other) else other) - own_traits[trait])
+                    if trait_is_label[trait]:  # Another label counts as a difference of 1.
+                        difference = min(difference, 1.0)
+                    cost += max(trait_costs[trait] * difference, missing_costs[trait] if np.isnan(other) else 0.0)
             if cost >= cost_to_beat or id_codes[row] == own_id:
                 continue
             if host_codes[row] != own_host and host_codes[row] != host_of_own_id:
@@ -324,15 +391,6 @@ def _find_cheapest(
     while found < len(best_rows) and best_rows[found] != _NO_ROW:
         found += 1
     return found
-
-
-@inline
-def _difference(own: float, other: float, is_label: bool) -> float:
-    """Another label counts as a difference of 1, and so does a value that the candidate lacks."""
-    difference = abs(other - own)
-    if np.isnan(difference):
-        return 1.0
-    return min(difference, 1.0) if is_label else difference
 
 
 @inline

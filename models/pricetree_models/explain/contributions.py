@@ -1,17 +1,16 @@
-"""Why this price: SHAP values gathered into one line for each field, adding up to the estimate."""
+"""Why this price: SHAP values gathered by field and by group, adding up to the estimate."""
 
 import math
-from collections.abc import Mapping
 from functools import lru_cache, partial
-from typing import Any, NamedTuple, NotRequired
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from typing_extensions import TypedDict
 
 from pricetree_models.arrays import Array
-from pricetree_models.encode.column import Column
-from pricetree_models.encode.encoder import Encoded
-from pricetree_models.explain.reasons import Reason, main_reasons, sentence
+from pricetree_models.explain.items import Explained, Itemiser, itemisers
+from pricetree_models.explain.lines import Contribution, Group, Item
+from pricetree_models.explain.reasons import ReasonWriter
 from pricetree_models.explain.shap.attribution import Attributor, Exactness
 from pricetree_models.explain.shap.remainder import (
     check_estimate,
@@ -19,44 +18,14 @@ from pricetree_models.explain.shap.remainder import (
     share_remainder,
     slope_within_limits,
 )
-from pricetree_models.explain.tags import TagItemiser
 from pricetree_models.schema.fields import LOCATION, NOT_GIVEN, Listing, Task
-from pricetree_models.schema.policy import Implication
 from pricetree_models.score.answers import Category, Prediction, answer
 from pricetree_models.score.predictions import Priced
 from pricetree_models.store.version import Version
 
-_CACHED_GROUPINGS = 64  # A client leaves the same few sets of fields out.
+Owner = TypeVar("Owner")
 
-
-@answer
-class Item(TypedDict):
-    """One amenity's part of its line."""
-
-    name: str
-    """The amenity, or what stands for the rest of the list."""
-    present: bool | None
-    """False where lacking it matters; null for the rest of the list taken together."""
-    factor: float | None
-    """What it multiplies the estimate by. Null where its line's is."""
-    amount: float
-    """What it adds to its line's amount."""
-
-
-@answer
-class Contribution(TypedDict):
-    field: str
-    """A field of the request, `location` for both coordinates, or `not_given` for all that it left out."""
-    value: Any
-    """As the request gave it. Null for `not_given`."""
-    factor: float | None
-    """What it multiplies the estimate by. Null for a category, and for a target that need not be positive."""
-    amount: float
-    """What it adds to the estimate, or to the probability of the label."""
-    items: NotRequired[list[Item]]
-    """For a list such as amenities: the single ones that mattered. They add up to this line."""
-    fields: NotRequired[list[str]]
-    """For `not_given`: the fields that were left out, or treated as missing."""
+_CACHED_LAYOUTS = 64  # A client leaves the same few sets of fields out.
 
 
 @answer
@@ -68,9 +37,11 @@ class Contributions(TypedDict):
     baseline: float
     """The estimate, or the label's probability, before anything is known about the listing."""
     contributions: list[Contribution]
-    """Largest first."""
+    """One for each field, largest first."""
+    groups: list[Group]
+    """The same by group, largest first. They add up from `baseline` too."""
     sentence: str
-    """For showing to a host."""
+    """The largest groups, in words for a host."""
 
 
 class _Breakdown(NamedTuple):
@@ -80,56 +51,53 @@ class _Breakdown(NamedTuple):
     result: float
     """The estimate or the probability, as the answer gives it."""
     parts: Array
-    """(columns,). They add up to `result - baseline`, or to `log(result / baseline)` for a multiplicative model."""
+    """(columns,): the model's own SHAP values, until `_break_down` makes them add up to `result - baseline`, or to
+    `log(result / baseline)` for a multiplicative model."""
     slope: float = 1.0
-    """What the model's own SHAP values were multiplied by."""
+    """What it multiplies them by."""
 
 
-class _Grouping(NamedTuple):
-    """Which line each encoded column is shown on."""
+class _Layout(NamedTuple):
+    """Which line each encoded column is shown on, and which group each line is in."""
 
-    fields: list[str]
-    """Those of the lines, as the caller knows them."""
-    field_of_column: Array
-    """(columns,): an index into `fields`."""
+    lines: list[tuple[str, float | None, int]]
+    """Each one's field as the caller knows it, its typical value, and its group."""
+    line_of_column: Array
+    groups: list[str]
+    group_of_line: Array
     left_out: list[str]
     """The fields that share the `not_given` line."""
 
 
 class Explainer:
     def __init__(self, version: Version, task: Task) -> None:
-        self._card = version.card
         self._predictor = version.predictor
         self._task = task
-        implied = version.card.fields.policy.implied
-        self._implied_fields = frozenset(implied)
+        self._implied_fields = frozenset(version.card.fields.policy.implied)
         # A model of the logarithm multiplies its baseline by a factor for each field.
         self._multiplicative = task == "price" and version.predictor.target.log
 
-        model = version.predictor.behind(task)
-        columns = version.encoder.columns
-        self._attributor = Attributor(model, columns, version.background)
-        self._cached_grouping = lru_cache(_CACHED_GROUPINGS)(partial(_group_columns, columns, implied))
-        groups = {column.group for column in columns}
-        self._itemisers = {
-            field.name: TagItemiser(field, bag, version.encoder, model, is_of_price=task == "price")
-            for bag, field in enumerate(version.card.fields.bags)
-            if field.kind == "tags" and field.name in groups
-        }
+        self._attributor = Attributor(version.predictor.behind(task), version.encoder.columns, version.background)
+        self._cached_layout = lru_cache(_CACHED_LAYOUTS)(partial(_lay_out, version))
+        self._itemisers = itemisers(version, task)
+        self._writer = ReasonWriter(version.card, task)
 
-    def explain(self, listing: Priced) -> tuple[Contributions, list[Reason]]:
-        """With the main reasons, which the sentence names. Raises UnsoundAttribution."""
+    def explain(self, listing: Priced) -> tuple[Contributions, str]:
+        """With the main reasons, as the sentence words them. Raises UnsoundAttribution."""
         prediction = listing.prediction
-        encoded = listing.encoded
-        breakdown = self._break_down(encoded.rows, encoded.folds.item(), prediction)
-        lines = self._lines(listing.given, encoded, breakdown)
-        reasons = main_reasons(self._card, lines, about_price=self._task == "price")
+        row, folds = listing.encoded
+        fold = folds.item()
+        baseline, result, parts, slope = self._break_down(row, fold, prediction)
+        per_part = _logarithmic_mean(baseline, result) if self._multiplicative else 1.0
+        lines, groups = self._lines(listing.given, Explained(row, fold, parts, slope), per_part)
+        reasons = self._writer.reasons(groups, lines, listing.given)
         contributions: Contributions = {
             "target": self._task,
             "method": self._attributor.method,
-            "baseline": breakdown.baseline,
-            "contributions": lines,
-            "sentence": sentence(self._card, self._task, prediction, breakdown.baseline, reasons),
+            "baseline": baseline,
+            "contributions": list(lines.values()),
+            "groups": groups,
+            "sentence": self._writer.sentence(prediction, baseline, reasons),
         }
         return contributions, reasons
 
@@ -142,17 +110,16 @@ class Explainer:
         else:
             baseline, result, parts, slope = self._of_class(row, prediction["category"])
 
-        if not np.count_nonzero(parts):  # As in a constant model: there is nothing to explain.
-            return _Breakdown(result, result, parts, slope)
         total = math.log(result / baseline) if self._multiplicative else result - baseline
-        return _Breakdown(baseline, result, share_remainder(parts, total), slope)
+        has_parts = share_remainder(parts, slope, total)
+        return _Breakdown(baseline if has_parts else result, result, parts, slope)
 
     def _of_estimate(self, row: Array, fold: int, estimate: float) -> _Breakdown:
         target = self._predictor.target
         attribution = self._attributor.attribute(row, output=0, fold=fold)
         check_estimate(attribution, estimate, target)
         slope = slope_within_limits(attribution, target)
-        return _Breakdown(target.estimate(attribution.baseline), estimate, attribution.parts * slope, slope)
+        return _Breakdown(target.estimate(attribution.baseline), estimate, attribution.parts, slope)
 
     def _of_class(self, row: Array, category: Category) -> _Breakdown:
         """For a category that has a model of its own."""
@@ -177,62 +144,92 @@ class Explainer:
         centres = attribution.baseline + shifts[:, None]
         secant = ranges.secant(row, centres, shifts, bands, target, np.array([fold], np.int32))
         slope = secant.slope.item()
-        return _Breakdown(secant.start.item(), category["probabilities"][label], attribution.parts * slope, slope)
+        return _Breakdown(secant.start.item(), category["probabilities"][label], attribution.parts, slope)
 
-    def _lines(self, given: Listing, encoded: Encoded, breakdown: _Breakdown) -> list[Contribution]:
-        """One for each field, the largest first."""
-        is_missing = np.isnan(encoded.rows).tobytes()
-        fields, field_of_column, left_out = self._cached_grouping(is_missing, self._implied_fields.intersection(given))
-        parts = np.bincount(field_of_column, breakdown.parts).tolist()
-        amount_per_part = _logarithmic_mean(breakdown.baseline, breakdown.result) if self._multiplicative else 1.0
-        lines = []
-        for field, part in sorted(zip(fields, parts, strict=True), key=lambda line: -abs(line[1])):
+    def _lines(
+        self, given: Listing, explained: Explained, per_part: float
+    ) -> tuple[dict[str, Contribution], list[Group]]:
+        """By field, and their groups. Both have the largest first. `per_part` turns a part into an amount."""
+        layout = self._cached_layout(np.isnan(explained.row).tobytes(), self._implied_fields.intersection(given))
+        parts = np.bincount(layout.line_of_column, explained.parts)
+        multiplicative = self._multiplicative
+        lines: dict[str, Contribution] = {}
+        members: list[tuple[str, list[str]]] = [(name, []) for name in layout.groups]
+        for _size, (field, typical, group), part in _largest_first(parts, layout.lines):
             line: Contribution = {
                 "field": field,
                 "value": given.get(field),
-                "factor": math.exp(part) if self._multiplicative else None,
-                "amount": part * amount_per_part,
+                "factor": math.exp(part) if multiplicative else None,
+                "amount": part * per_part,
             }
-            if field == LOCATION and field not in given:
+            if typical is not None:
+                line["typical"] = typical
+            elif field in self._itemisers:
+                line["items"] = self._items(self._itemisers[field], given[field], part, explained, per_part)
+            elif field == LOCATION and field not in given:
                 line["value"] = {"latitude": given["latitude"], "longitude": given["longitude"]}
-            if field == NOT_GIVEN and left_out:
-                line["fields"] = left_out.copy()
-            if field in self._itemisers:
-                tags = self._itemisers[field].itemise(
-                    given[field], encoded.folds.item(), breakdown.parts, breakdown.slope, part
-                )
-                line["items"] = [
-                    {
-                        "name": tag.name,
-                        "present": tag.present,
-                        "factor": math.exp(tag.part) if self._multiplicative else None,
-                        "amount": tag.part * amount_per_part,
-                    }
-                    for tag in tags
-                ]
-            lines.append(line)
-        return lines
+            elif field == NOT_GIVEN and layout.left_out:
+                line["fields"] = layout.left_out.copy()
+            lines[field] = line
+            members[group][1].append(field)
+
+        groups: list[Group] = [
+            {
+                "group": name,
+                "factor": math.exp(part) if multiplicative else None,
+                "amount": part * per_part,
+                "fields": fields,
+            }
+            for _size, (name, fields), part in _largest_first(np.bincount(layout.group_of_line, parts), members)
+        ]
+        return lines, groups
+
+    def _items(self, itemiser: Itemiser, value: Any, total: float, explained: Explained, per_part: float) -> list[Item]:
+        named = itemiser.itemise(value, total, explained)
+        rest = total - sum([part for _name, _present, part in named])
+        return [
+            {
+                "name": name,
+                "present": present,
+                "factor": math.exp(part) if self._multiplicative else None,
+                "amount": part * per_part,
+            }
+            for name, present, part in (*named, (itemiser.rest, None, rest))
+        ]
 
 
-def _group_columns(
-    columns: tuple[Column, ...], implied: Mapping[str, Implication], is_missing: bytes, stated: frozenset[str]
-) -> _Grouping:
+def _largest_first(parts: Array, owners: list[Owner]) -> list[tuple[float, Owner, float]]:
+    """Each part's size, its owner, and the part."""
+    values = parts.tolist()
+    return sorted(zip(map(abs, values), owners, values), reverse=True)  # noqa: B905  # A keyword is slow.
+
+
+def _lay_out(version: Version, is_missing: bytes, stated: frozenset[str]) -> _Layout:
     """`is_missing` has a byte for each column. `stated` are the request's own among the fields that can be implied."""
+    columns = version.encoder.columns
+    schema = version.card.fields
+    implied = schema.policy.implied
     known = {column.group for column, missing in zip(columns, is_missing, strict=True) if not missing}
-    field_of_group = {}
+    shown_on = {}
     for column in columns:
-        group = column.group
-        if group not in known:
-            field_of_group[group] = NOT_GIVEN
-        elif group in implied and group not in stated:
-            field_of_group[group] = implied[group].source
+        name = column.group
+        if name not in known:
+            shown_on[name] = NOT_GIVEN
+        elif name in implied and name not in stated:
+            shown_on[name] = implied[name].source
         else:
-            field_of_group[group] = group
-    fields = list(dict.fromkeys(field_of_group.values()))
-    field_of_column = np.array([fields.index(field_of_group[column.group]) for column in columns])
-    # A field that the model does not know may still have a line, for the field that it implies.
-    left_out = [group for group in field_of_group if group not in known and group not in fields]
-    return _Grouping(fields, field_of_column, left_out)
+            shown_on[name] = name
+    fields = list(dict.fromkeys(shown_on.values()))
+    groups = list(dict.fromkeys(map(schema.group_of, fields)))
+    lines = [(field, version.insights.typical.get(field), groups.index(schema.group_of(field))) for field in fields]
+    return _Layout(
+        lines=lines,
+        line_of_column=np.array([fields.index(shown_on[column.group]) for column in columns]),
+        groups=groups,
+        group_of_line=np.array([group for _field, _typical, group in lines]),
+        # A field that the model does not know may still have a line, for the field that it implies.
+        left_out=[name for name in shown_on if name not in known and name not in fields],
+    )
 
 
 def _logarithmic_mean(start: float, end: float) -> float:

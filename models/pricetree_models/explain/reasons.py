@@ -1,157 +1,154 @@
-"""Which of an explanation's lines are fit to give a host as reasons, and the sentence and the words for them."""
+"""An explanation's largest groups in words, each with the value behind it and what that is compared with."""
 
-from collections.abc import Callable, Mapping, Sequence
+import re
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
 
 from pricetree_models.encode.batch import cached_key
-from pricetree_models.schema.amenities import AMENITIES
-from pricetree_models.schema.fields import NOT_GIVEN, Task
-from pricetree_models.schema.phrasing import Quantity
+from pricetree_models.explain.lines import Contribution, Group, Item
+from pricetree_models.schema.amenities import AMENITIES, Amenities
+from pricetree_models.schema.fields import NOT_GIVEN, Field, Listing, Task
+from pricetree_models.schema.phrasing import Quantity, YesOrNo
 from pricetree_models.score.answers import Prediction
 from pricetree_models.store.card import Card
 from pricetree_models.store.legacy.encoder import truly_lacking
-from pricetree_models.wording import amount, joined, percent
-
-Line = Mapping[str, Any]
-"""A contribution."""
+from pricetree_models.wording import amount, in_full, joined, percent
 
 _MAX_REASONS = 3  # More would not read as one sentence.
-_MAX_NAMED_TAGS = 2
-_CLAUSE_OPENINGS = ("being ", "having ", "not ")
-_MIN_SHARE = 0.1  # A reason with less than this share of the largest one's amount is not a main one.
-_CACHED_PHRASES = 1024
-_cached_quantity_words = lru_cache(_CACHED_PHRASES)(Quantity.as_reason)  # The same few numbers keep coming.
+_MAX_NAMED_ITEMS = 2
+_MIN_SHARE = 0.1  # A group with less than this share of the largest one's amount is no main reason.
+_MIN_ITEM_SHARE = 0.3  # The same for a second word or amenity, which is named as if it counted as much.
+_MIN_GROUPED = 10_000  # A smaller number may be a year, which takes no comma.
+_CACHED_PHRASES = 1024  # The same few numbers keep coming.
+_CAPITALISED = re.compile(r"\b[A-Z][a-z]+\b")
+_PLAIN_FLAG = YesOrNo("yes", "no")
+_NOT_GIVEN_WORDS = "the details that were not given"
 
 
-class Reason(NamedTuple):
-    topic: str
-    amount: float
-    """Of all the topic's lines together."""
-    line: Line
-    """The largest of those that point the same way."""
+class ReasonWriter:
+    def __init__(self, card: Card, task: Task) -> None:
+        self._card = card
+        self._fields = card.fields.by_name
+        self._policy = card.fields.policy
+        self._is_of_price = task == "price"
+        self._usual_names = {
+            field.name: (cached_key(field), {field.key(name): name for name in card.labels[field.name]})
+            for field in card.fields.bags
+            if field.name in card.labels
+        }
 
+    def sentence(self, prediction: Prediction, baseline: float, reasons: str) -> str:
+        card = self._card
+        price = prediction["price"]
+        target = card.fields.target.name
+        if self._is_of_price and price:
+            estimate = amount(price["estimate"], card.currency)
+            opening = self._policy.estimate_sentence.format(target=target, estimate=estimate)
+            typical = amount(baseline, card.currency)
+        else:
+            label = prediction["category"]["label"]
+            chance = percent(prediction["category"]["probabilities"][label], 0)
+            opening = f"The chance that the {target} is '{label}' is {chance}"
+            typical = percent(baseline, 0)
+        comparison = f"{opening}, against a typical {typical}"
+        return f"{comparison}: it is {reasons}." if reasons else f"{comparison}."
 
-def main_reasons(card: Card, lines: Sequence[Line], about_price: bool) -> list[Reason]:
-    """The largest first. `lines` are in that order too."""
-    policy = card.fields.policy
-    by_topic: dict[str, list[Line]] = {}
-    totals: dict[str, float] = {}
-    for line in lines:
-        if line["field"] != NOT_GIVEN:
-            topic = policy.topic(line["field"])
-            by_topic.setdefault(topic, []).append(line)
-            totals[topic] = totals.get(topic, 0.0) + line["amount"]
+    def reasons(self, groups: Sequence[Group], lines: Mapping[str, Contribution], given: Listing) -> str:
+        """As "raised by a and b, and lowered by c", or empty. The largest group comes first."""
+        least = _MIN_SHARE * abs(groups[0]["amount"])
+        by_verb: dict[str, list[str]] = {}
+        for group in groups[:_MAX_REASONS]:
+            if abs(group["amount"]) > least:
+                verb = "raised" if group["amount"] > 0 else "lowered"
+                by_verb.setdefault(verb, []).append(self._reason(group, lines, given))
+        return ", and ".join([f"{verb} by {joined(reasons)}" for verb, reasons in by_verb.items()])
 
-    reasons: list[Reason] = []
-    for topic in sorted(totals, key=lambda topic: -abs(totals[topic])):
-        total = totals[topic]
-        if len(reasons) == _MAX_REASONS or (reasons and abs(total) < _MIN_SHARE * abs(reasons[0].amount)):
-            break
-        for line in by_topic[topic]:
-            if line["amount"] * total > 0 and not (about_price and _goes_against_sense(card, line)):
-                reasons.append(Reason(topic, total, line))
+    def _reason(self, group: Group, lines: Mapping[str, Contribution], given: Listing) -> str:
+        """With the detail of its largest line that points the same way and has one."""
+        topic = self._policy.topics.get(group["group"])
+        for name in group["fields"]:
+            share = lines[name]["amount"] / group["amount"]
+            if abs(share) < _MIN_SHARE:
                 break
-    return reasons
+            if share > 0 and name == NOT_GIVEN:
+                return self._phrase(name)
+            if share > 0 and (detail := self._detail(lines[name], given)):
+                return f"{topic or self._phrase(name)} ({detail})"
+        return topic or self._phrase(max(group["fields"], key=lambda name: lines[name]["amount"] / group["amount"]))
+
+    def _phrase(self, name: str) -> str:
+        return _NOT_GIVEN_WORDS if name == NOT_GIVEN else self._policy.phrase(name).replace("_", " ")
+
+    def _detail(self, line: Contribution, given: Listing) -> str:
+        """Empty for a credit for lacking something, or a charge for having it. A market can show either."""
+        field = self._fields.get(line["field"])
+        if field is None:  # The position.
+            return ""
+        value = line["value"]
+        raises = line["amount"] > 0
+        if "items" in line:
+            items = _main_items(line["items"], raises)
+            if field.kind == "text":
+                return self._words(field, items, raises)
+            return self._tags(field, value, items, raises)
+
+        typical = line.get("typical", value)
+        special = self._policy.detail(field.name, given, typical, raises if self._is_of_price else None)
+        if special is not None:
+            return special
+        if field.kind == "number":
+            quantity = self._policy.quantities.get(field.name)
+            is_merit = self._is_of_price and quantity and quantity.is_merit
+            if value == typical or (is_merit and (value > typical) != raises):
+                return ""
+            return _against_typical(quantity if field.name in self._policy.groups else None, value, typical)
+        if field.kind == "flag":
+            words = self._policy.flag_rules.get(field.name)
+            return "" if self._is_of_price and words and value != raises else (words or _PLAIN_FLAG).of(value)
+        return str(value)
+
+    def _words(self, field: Field, items: list[Item], raises: bool) -> str:
+        words = " and ".join([f"“{item['name']}”" for item in items[:_MAX_NAMED_ITEMS]])
+        if not words or field.name not in self._policy.groups:
+            return words
+        where = f"{words} in {self._phrase(field.name)}"
+        if not self._is_of_price:
+            return where
+        return f"{where}, {'words' if len(items) > 1 else 'a word'} of {'dearer' if raises else 'cheaper'} listings"
+
+    def _tags(self, field: Field, stated: Amenities, items: list[Item], raises: bool) -> str:
+        is_merit = self._is_of_price and field.name == AMENITIES
+        key, usual_names = self._usual_names[field.name]
+        names = []
+        for item in items:
+            tag = item["name"]
+            if (is_merit and item["present"] != raises) or not (item["present"] or truly_lacking([tag], stated)):
+                continue
+            # By the market's name: the listing's own may be as long as "55 inch HDTV with Netflix, Roku".
+            name = _within_a_sentence(min(usual_names.get(key(tag), tag), tag, key=len))
+            names.append(name if item["present"] else f"{name} not listed")
+            if len(names) == _MAX_NAMED_ITEMS:
+                break
+        return ", ".join(names)
 
 
-def sentence(card: Card, task: Task, prediction: Prediction, baseline: float, reasons: Sequence[Reason]) -> str:
-    price = prediction["price"]
-    target = card.fields.target.name
-    if task == "price" and price:
-        estimate = amount(price["estimate"], card.currency)
-        opening = card.fields.policy.estimate_sentence.format(target=target, estimate=estimate)
-        typical = amount(baseline, card.currency)
-    else:
-        label = prediction["category"]["label"]
-        chance = percent(prediction["category"]["probabilities"][label], 0)
-        opening = f"The chance that the {target} is '{label}' is {chance}"
-        typical = percent(baseline, 0)
-
-    comparison = f"{opening}, against a typical {typical}"
-    if not reasons:
-        return f"{comparison}."
-    return f"{comparison}: it is {raised_and_lowered(reasons, lambda reason: reason.topic)}."
+def _main_items(items: list[Item], raises: bool) -> list[Item]:
+    """Those that point the line's way, and are near enough in size to the largest of them."""
+    own = [item for item in items[:-1] if (item["amount"] > 0) == raises]
+    return [item for item in own if item["amount"] / own[0]["amount"] >= _MIN_ITEM_SHARE]
 
 
-def raised_and_lowered(reasons: Sequence[Reason], words: Callable[[Reason], str]) -> str:
-    """As "raised by a and b, and lowered by c"."""
-    raising: list[str] = []
-    lowering: list[str] = []
-    for reason in reasons:
-        side = raising if reason.amount > 0 else lowering
-        side.append(words(reason))
-    parts = []
-    if raising:
-        parts.append(f"raised by {_in_reading_order(raising)}")
-    if lowering:
-        parts.append(f"lowered by {_in_reading_order(lowering)}")
-    return ", and ".join(parts)
+@lru_cache(_CACHED_PHRASES)
+def _against_typical(quantity: Quantity | None, value: float, typical: float) -> str:
+    words = quantity.frame.format(quantity.of(_number(value))) if quantity else _number(value)
+    return f"{words}, against a typical {_number(typical)}"
 
 
-def _in_reading_order(phrases: list[str]) -> str:
-    """Clauses come last, or "having 2 beds and the location" would read as one."""
-    if len(phrases) == 1:
-        return phrases[0]
-    return joined(sorted(phrases, key=lambda phrase: phrase.startswith(_CLAUSE_OPENINGS)))
+def _number(value: float) -> str:
+    return in_full(value) if abs(value) >= _MIN_GROUPED else f"{value:g}"
 
 
-def with_value(card: Card, reason: Reason) -> str:
-    """As "its 3 bedrooms", where the topic alone is "the number of bedrooms"."""
-    policy = card.fields.policy
-    field = reason.line["field"]
-    value = reason.line["value"]
-    lowers = reason.amount < 0
-    if "items" in reason.line:
-        return _tags_in_words(card, reason)
-    if field in policy.reasons:
-        return policy.reasons[field](value, lowers)
-    if field in policy.quantities:
-        return _cached_quantity_words(policy.quantities[field], value, lowers)
-    return reason.topic.replace("_", " ")
-
-
-def _goes_against_sense(card: Card, line: Line) -> bool:
-    """A credit for lacking something, or a charge for having it. A market can show either, but neither is a reason."""
-    policy = card.fields.policy
-    field = line["field"]
-    value = line.get("value")
-    raises = line["amount"] > 0
-    if "items" in line:
-        return raises and not _tags_that_explain(line)
-    if field in policy.flag_rules:
-        return bool(value != raises)
-    quantity = policy.quantities.get(field)
-    if value is None or not quantity or not quantity.is_merit:
-        return False
-    typical = card.example.get(field, value)
-    if raises:
-        return bool(value == 0 or value < typical)
-    return bool(value > typical)
-
-
-def _tags_that_explain(line: Line) -> list[str]:
-    """Those that the listing has, where the line raises the price; those that it lacks, where it lowers it."""
-    raises = line["amount"] > 0
-    return [item["name"] for item in line["items"] if item["present"] is raises and (item["amount"] > 0) == raises]
-
-
-def _tags_in_words(card: Card, reason: Reason) -> str:
-    field = card.fields.by_name[reason.line["field"]]
-    plural = field.name.replace("_", " ")
-    # By the market's name for each: the listing's own may be as long as "55 inch HDTV with Netflix, Roku".
-    key = cached_key(field)
-    usual_names = {key(name): name for name in card.labels.get(field.name, [])}
-    tags = _tags_that_explain(reason.line)
-    if reason.amount < 0 and field.name == AMENITIES:
-        tags = truly_lacking(tags, reason.line["value"])
-    tags = tags[:_MAX_NAMED_TAGS]
-    names = ", ".join(_within_a_sentence(min(usual_names.get(key(tag), tag), tag, key=len)) for tag in tags)
-    if reason.amount > 0:
-        return f"its {plural} ({names})"
-    return f"{plural} that it does not list ({names})" if names else f"its list of {plural}"
-
-
+@lru_cache(_CACHED_PHRASES)
 def _within_a_sentence(name: str) -> str:
-    """`Hot tub` loses its capital, and `TV` keeps both."""
-    return name[0].lower() + name[1:] if name[1:2].islower() else name
+    """`Hot Tub` loses both capitals, and `BBQ grill` none."""
+    return _CAPITALISED.sub(lambda word: word[0].lower(), name)

@@ -6,10 +6,10 @@ from typing import Any, Literal
 import numpy as np
 from typing_extensions import TypedDict
 
+from pricetree_models.encode.batch import label_code
 from pricetree_models.encode.hash_table import salts_of
 from pricetree_models.encode.hosts import HOST_SLOT, ID_SLOT
 from pricetree_models.errors import BadListing, BadOption, Fault
-from pricetree_models.explain.reasons import Reason, raised_and_lowered, with_value
 from pricetree_models.schema.fields import Listing, Role
 from pricetree_models.schema.validate import Validator
 from pricetree_models.score.answers import AnswerWarning, Price, answer
@@ -27,7 +27,10 @@ _CENT_DECIMALS = 2
 _MIN_STEPS = 10  # The range and the estimate each span at least so many of the last digit shown.
 _MIN_GAP_SHARE = 0.005  # A smaller one would read as 0%.
 _TIMES_FROM = 2  # "3.4 times" is easier to take in than "240% above".
+_ABOUT_THE_SAME = "about the same as"
 _PLACES: dict[Verdict, str] = {"under": "and below", "fair": "and within", "over": "and above"}
+_MIN_ROWS_OF_A_KIND = 20  # With fewer hotel rooms, say, little is known of what they ask.
+_BEYOND_TRAINING = ("outside_training", "far_from_listings")
 _ROLES_BY_SALT: dict[int, Role] = {HOST_SLOT: "host", ID_SLOT: "id"}
 
 
@@ -65,6 +68,9 @@ class Reviewer:
         self._price_validator = Validator(replace(schema, fields=(schema.target,), columns={}))
         salts = np.unique(salts_of(version.encoder.hosts.keys)).tolist()
         self._recognised_by = [schema.roles[role].name for salt, role in _ROLES_BY_SALT.items() if salt in salts]
+        self._max_usual_estimate = version.insights.max_usual_estimate
+        self._kind = schema.policy.typical_by
+        self._rare_kinds = _rare_labels(version, self._kind) if self._kind else set()
 
     def read_price(self, raw: Any) -> float:
         """Raises BadListing."""
@@ -76,7 +82,7 @@ class Reviewer:
             raise BadListing(Fault.about(name, "invalid_value", f"{name} must be above 0, not {price:g}.", raw))
         return price
 
-    def warnings(self, given: Listing) -> list[AnswerWarning]:
+    def _looks_fairer(self, given: Listing) -> list[AnswerWarning]:
         """Goes by which ids are given, not by whether they are known, which would tell who was in training."""
         noun = self._card.fields.policy.row_noun
         finding = f"{noun}s that this version was trained on will look fairer than they are"
@@ -91,17 +97,35 @@ class Reviewer:
             return []
         return [{"field": "id", "code": LOOKS_FAIRER, "message": message}]
 
-    def judge(self, listing: Priced, asked: float, reasons: list[Reason]) -> Judgement:
+    def _thin_evidence(self, listing: Priced, price: Price) -> list[AnswerWarning]:
+        if self._kind and listing.given.get(self._kind) in self._rare_kinds:
+            field = self._kind
+        elif self._max_usual_estimate is None or price["estimate"] > self._max_usual_estimate:
+            field = self._card.fields.target.name
+        elif beyond := [one for one in listing.prediction["warnings"] if one["code"] in _BEYOND_TRAINING]:
+            field = beyond[0]["field"]
+        else:
+            return []
+        message = f"Few {self._card.fields.policy.row_noun}s here are like this one, so the estimate is a rough guide."
+        return [{"field": field, "code": "thin_evidence", "message": message}]
+
+    def judge(self, listing: Priced, asked: float, reasons: str) -> tuple[Judgement, list[AnswerWarning]]:
+        """With the review's own warnings. `reasons` are those of the explanation."""
         price = listing.prediction["price"]
         assert price is not None
         gap = asked - price["estimate"]
         gap_share = gap / price["estimate"] if self._target.log else None
         verdict = _verdict(asked, price["low"], price["high"])
         text = self._comparison(asked, price, _gap_in_words(gap, gap_share), verdict)
+        noun = self._card.fields.policy.row_noun
+        thin_evidence = self._thin_evidence(listing, price)
+        if thin_evidence:
+            text += f" {thin_evidence[0]['message']}"
+        elif verdict != "fair" and gap_share is not None and not 1 / _TIMES_FROM < 1 + gap_share < _TIMES_FROM:
+            text += f" So large a gap may mean that the estimate misses something about this {noun}."
         if reasons:
-            why = raised_and_lowered(reasons, lambda reason: with_value(self._card, reason))
-            text += f" Compared with a typical {self._card.fields.policy.row_noun}, the estimate is {why}."
-        return {
+            text += f" Compared with a typical {noun}, the estimate is {reasons}."
+        judgement: Judgement = {
             "asking_price": asked,
             "gap": round(gap, self._target.decimals),
             "gap_share": None if gap_share is None else round(gap_share, _SHARE_DECIMALS),
@@ -109,6 +133,7 @@ class Reviewer:
             "verdict": verdict,
             "reasons": text,
         }
+        return judgement, thin_evidence + self._looks_fairer(listing.given)
 
     def _percentile(self, listing: Priced, asked: float) -> float:
         scored = listing.scored_batch.scored
@@ -123,11 +148,13 @@ class Reviewer:
         currency = price["currency"]
         style = f",.{self._decimals_to_show(asked, price, verdict)}f"
         unit = f" {currency}" if currency else ""
+        shown_price = format(asked, style) + unit
+        shown_estimate = format(price["estimate"], style) + unit
         opening = schema.policy.review_sentence.format(
             target=schema.target.name.replace("_", " "),
-            asked=format(asked, style) + unit,
-            gap=gap,
-            estimate=format(price["estimate"], style) + unit,
+            asked=shown_price,
+            gap=_ABOUT_THE_SAME if shown_price == shown_estimate else gap,
+            estimate=shown_estimate,
             verdict=_PLACES[verdict],
         )
         return f"{opening} of {price['low']:{style}} to {price['high']:{style}}{unit}."
@@ -145,6 +172,17 @@ class Reviewer:
         return most
 
 
+def _rare_labels(version: Version, name: str) -> set[str]:
+    """Among a field's fixed choices. Those that training never saw are rare too."""
+    profile = version.insights.profiles.get(name)
+    if profile is None:
+        return set()
+    field = version.card.fields.by_name[name]
+    shares = dict(zip(profile.edges, profile.shares, strict=False))
+    min_share = _MIN_ROWS_OF_A_KIND / version.card.data.rows_used
+    return {label for label in field.choices if shares.get(label_code(field)(label), 0) < min_share}
+
+
 def _verdict(asked: float, low: float, high: float) -> Verdict:
     if asked < low:
         return "under"
@@ -156,9 +194,9 @@ def _verdict(asked: float, low: float, high: float) -> Verdict:
 def _gap_in_words(gap: float, gap_share: float | None) -> str:
     direction = "above" if gap > 0 else "below"
     if gap_share is None:
-        return f"{amount(abs(gap))} {direction}" if gap else "the same as"
+        return f"{amount(abs(gap))} {direction}"
     if abs(gap_share) <= _MIN_GAP_SHARE:
-        return "about the same as"
+        return _ABOUT_THE_SAME
     if 1 + gap_share >= _TIMES_FROM:
         return f"{1 + gap_share:,.1f} times"
     return f"{percent(abs(gap_share), 0)} {direction}"

@@ -22,8 +22,6 @@ REMOVE = "remove_amenities"
 _MAX_UNSEEN_WARNINGS = 5  # Each searches for a near spelling, which is slow.
 _MAX_NO_CHANGE_WARNINGS = 20  # A warning is many times as long as the name that caused it.
 
-_MAX_AMENITIES = 100  # Rarer ones rest on a few hosts.
-
 
 @answer
 class Scenario(TypedDict):
@@ -192,31 +190,3 @@ def edit_amenities(pricer: Pricer, amenities: Amenities, added: list[str], remov
     if edited == []:
         warnings.append({"field": AMENITIES, "code": "now_missing", "message": NONE_LEFT})
     return Edited(edited, warnings)
-
-
-class AmenityWorth(NamedTuple):
-    name: str
-    without: float
-    """The estimate for the listing that lacks it."""
-    difference: float
-
-
-def amenity_worths(pricer: Pricer) -> list[AmenityWorth]:
-    """What each common amenity adds to the version's typical listing, of those that add any, the most valuable first.
-
-    Empty without amenities, or for a label target.
-    """
-    card = pricer.version.card
-    if card.median is None or AMENITIES not in card.features or card.fields.by_name[AMENITIES].kind != "tags":
-        return []
-    names = card.labels[AMENITIES][:_MAX_AMENITIES]
-    changes = [{edit: [name]} for name in names for edit in (REMOVE, ADD)]
-    [example] = pricer.price([card.example]).each()
-    assert isinstance(example, Priced)
-    scenarios = what_if(pricer, example, changes, "price")
-    worths = [
-        AmenityWorth(name, lacking["estimate"], having["difference"] - lacking["difference"])
-        for name, lacking, having in zip(names, scenarios[::2], scenarios[1::2], strict=True)
-        if lacking["estimate"] is not None and having["difference"] != lacking["difference"]
-    ]
-    return sorted(worths, key=lambda worth: -worth.difference)

@@ -22,6 +22,7 @@ _Unpublished = SkipJsonSchema[Annotated[Lexicon | None, pydantic.Field(exclude_i
 # Lines of an explanation that are no field.
 LOCATION = "location"
 NOT_GIVEN = "not_given"
+OTHER = "other"  # The group of the lines that are in no other.
 
 # Limits that bound the work of one request, and that no real listing reaches.
 MAX_LABEL = 500
@@ -154,6 +155,11 @@ class Schema:
         if not self.policy.curated:  # A table's columns keep the case that their owner gave them.
             return spaced
         return self.policy.titles.get(name) or spaced[:1].upper() + spaced[1:]
+
+    def group_of(self, line: str) -> str:
+        """Which of an explanation's `groups` holds a line."""
+        groups = self.policy.groups
+        return groups.get(line, OTHER) if groups or line == NOT_GIVEN else line
 
     @cached_property
     def by_name(self) -> dict[str, Field]:

@@ -1,16 +1,13 @@
 """How people speak of a listing's values, in a rule and in a reason for its price."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from pricetree_models.schema.spelling import count_baths, room_of_property
 from pricetree_models.wording import exact
 
 _HALVES = 0.5
 _HUNDREDTHS = 0.01
-_REASON_DECIMALS = 2
-
-ReasonWords = Callable[[Any, bool], str]
-"""From a field's value, and whether it lowers the price, to words that follow "raised by" or "lowered by"."""
 
 
 class Quantity(NamedTuple):
@@ -35,17 +32,6 @@ class Quantity(NamedTuple):
         if not self.unit:
             return number
         return f"{number} {self.unit}" if number == "1" else f"{number} {self.unit}s"
-
-    def as_reason(self, value: float, lowers: bool) -> str:
-        number = exact(round(value, _REASON_DECIMALS))
-        if not self.is_counted:
-            return self.frame.format(self.of(number))
-        if number == "0":
-            return f"having {self.frame.format(self.of('no'))}"
-        if lowers:
-            return f"having only {self.frame.format(self.of(number))}"
-        opening = "having" if number == "1" else "its"
-        return f"{opening} {self.frame.format(self.of(number))}"
 
 
 class YesOrNo(NamedTuple):
@@ -111,14 +97,25 @@ PHRASES = {
     **{field: f"the availability {period}" for field, period in _AVAILABILITIES.items()},
 }
 
+_GROUPS = {
+    "place": ("location", "neighbourhood", "neighbourhood_group", "city"),
+    "size": ("accommodates", "bedrooms", "beds", "bathrooms", "bathrooms_text"),
+    "kind": ("room_type", "property_type"),
+    "amenities": ("amenities",),
+    "description": ("name", "description"),
+    "ratings": (*_RATINGS, "host_is_superhost"),
+    "terms": ("minimum_nights", "maximum_nights", "instant_bookable", "cancellation_policy"),
+}
+GROUPS = {field: group for group, fields in _GROUPS.items() for field in fields}
+
 TOPICS = {
-    "amenities": "the amenities",
-    **dict.fromkeys(("bathrooms", "bathrooms_text"), "the bathrooms"),
-    **dict.fromkeys(("neighbourhood", "neighbourhood_group", "city"), "the location"),
-    **dict.fromkeys(("number_of_reviews_ltm", "reviews_per_month"), "the number of reviews"),
-    **dict.fromkeys(("host_total_listings_count", "calculated_host_listings_count"), "the host's number of listings"),
-    **dict.fromkeys(_RATINGS, "the review scores"),
-    **dict.fromkeys(_AVAILABILITIES, "the availability"),
+    "place": "its location",
+    "size": "its size",
+    "kind": "its type",
+    "amenities": "its amenities",
+    "description": "its wording",
+    "ratings": "its ratings",
+    "terms": "its booking terms",
 }
 
 QUANTITIES = {
@@ -145,45 +142,32 @@ FLAG_RULES = {
     "host_is_superhost": YesOrNo("the host is a superhost", "the host is not a superhost"),
 }
 
-_ROOMS = {
-    "Entire home/apt": "being an entire home",
-    "Private room": "being a private room",
-    "Shared room": "being a shared room",
-    "Hotel room": "being a hotel room",
-}
+_OF_A_WHOLE_HOME = ("bedrooms", "beds", "bathrooms")
+_NONE_OF = {"bedrooms": "a studio", "bathrooms": "no bathroom of its own"}
+LONG_STAY_NIGHTS = 28
 
 
-def _guests(count: float, lowers: bool) -> str:
-    guests = QUANTITIES["accommodates"].of(exact(count))
-    return f"having space for only {guests}" if lowers else f"having space for {guests}"
+def listing_detail(field: str, listing: Mapping[str, Any], typical: Any, raises_price: bool | None) -> str | None:
+    """A value as the detail of a reason, where its plain words would not do. Empty for one that is no reason."""
+    value = listing[field]
+    if field in _OF_A_WHOLE_HOME and value < typical:
+        if raises_price or _is_a_room(listing):  # That a room has one bedroom is no news.
+            return ""
+        return _NONE_OF.get(field) if value == 0 else None
+    if field in ("room_type", "property_type"):
+        return str(value).lower().removesuffix("/apt")
+    if field == "bathrooms_text":
+        text = str(value).lower()
+        is_plain = "shared" not in text and "private" not in text
+        is_merit = (count_baths(text) or 0) > 1 if is_plain else "private" in text
+        return "" if raises_price is (not is_merit) or (is_plain and _is_a_room(listing)) else text
+    if field == "minimum_nights" and raises_price and typical <= value < LONG_STAY_NIGHTS:
+        return f"a minimum stay of {QUANTITIES[field].of(exact(value))}, rather than a month"
+    if field == "cancellation_policy":
+        return "the cancellation policy"  # Its labels are codes, such as `super_strict_30`.
+    return "" if field == "host_response_time" and value == "N/A" else None
 
 
-def _unless_none(field: str, words_for_none: str) -> ReasonWords:
-    return lambda count, lowers: QUANTITIES[field].as_reason(count, lowers) if count else words_for_none
-
-
-def _by_value(words: Mapping[Any, str]) -> ReasonWords:
-    return lambda value, _lowers: words[value]
-
-
-def _saying(template: str) -> ReasonWords:
-    return lambda value, _lowers: template.format(value)
-
-
-REASONS: dict[str, ReasonWords] = {
-    "accommodates": _guests,
-    "bedrooms": _unless_none("bedrooms", "being a studio"),
-    "bathrooms": _unless_none("bathrooms", "having no bathroom of its own"),
-    "bathrooms_text": _saying("its bathrooms ({})"),
-    "room_type": _by_value(_ROOMS),
-    "property_type": _saying("its property type ({})"),
-    "cancellation_policy": _saying("its cancellation policy"),
-    "name": _saying("the wording of its title"),
-    "description": _saying("the wording of its description"),
-    "instant_bookable": _by_value({True: "instant booking", False: "not offering instant booking"}),
-    "host_is_superhost": _by_value({True: "your superhost status", False: "not having superhost status"}),
-    "host_response_time": _saying("your response time"),
-    "host_total_listings_count": _saying("the number of listings that you run"),
-    "calculated_host_listings_count": _saying("the number of listings that you run"),
-}
-"""For the fields whose quantity or topic would not do in a message to the host."""
+def _is_a_room(listing: Mapping[str, Any]) -> bool:
+    room_type = listing.get("room_type") or room_of_property(listing.get("property_type", ""))
+    return room_type not in (None, "Entire home/apt")

@@ -2,18 +2,19 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pricetree_models.schema.phrasing import (
     FLAG_RULES,
+    GROUPS,
+    LONG_STAY_NIGHTS,
     PHRASES,
     QUANTITIES,
-    REASONS,
     TITLES,
     TOPICS,
     Quantity,
-    ReasonWords,
     YesOrNo,
+    listing_detail,
 )
 from pricetree_models.schema.spelling import count_baths, room_of_property
 
@@ -112,8 +113,8 @@ class Policy:
     """The labels that the evaluation is broken down by."""
     typical_by: str | None = None
     """The label whose commonest value the example request describes."""
-    comparable_costs: Mapping[str, float] | None = None
-    """What a difference of 1, or another label, costs in likeness. None compares on the most important fields."""
+    comparable_costs: Mapping[str, float] = field(default_factory=dict)
+    """What a difference of 1, or another label, costs in likeness. A file's own fields are compared on too."""
     long_stay: LongStay | None = None
     """Comparables are all on one side of it."""
 
@@ -126,23 +127,22 @@ class Policy:
     """What a form or a table calls a field."""
     phrases: Mapping[str, str] = field(default_factory=dict)
     """What a rule or a sentence calls a field."""
+    groups: Mapping[str, str] = field(default_factory=dict)
+    """By field: what a host thinks of as one thing. Without any, each field is a group of its own."""
     topics: Mapping[str, str] = field(default_factory=dict)
-    """By field: what a sentence calls several that say much the same, and are one reason to a host."""
+    """What a sentence calls a group."""
     phrase_fallback: Callable[[str], str] = str
     quantities: Mapping[str, Quantity] = field(default_factory=dict)
     """The numbers that are spoken of with a unit."""
     flag_rules: Mapping[str, YesOrNo] = field(default_factory=dict)
-    reasons: Mapping[str, ReasonWords] = field(default_factory=dict)
-    """What a review calls a field's value."""
+    detail: Callable[[str, Mapping[str, Any], Any, bool | None], str | None] = lambda *_: None
+    """As `listing_detail`."""
     review_sentence: str = "The {target} of {asked} is {gap} the estimate of {estimate}, {verdict} the usual range"
     caveats: tuple[str, ...] = ()
     """What the report always warns of."""
 
     def phrase(self, name: str) -> str:
         return self.phrases.get(name) or self.phrase_fallback(name)
-
-    def topic(self, name: str) -> str:
-        return self.topics.get(name) or self.phrase(name)
 
 
 TABLE_POLICY = Policy()
@@ -186,17 +186,18 @@ LISTING_POLICY = Policy(
         "property_type": 0.4,
         "neighbourhood": 0.2,
     },
-    long_stay=LongStay("minimum_nights", 28),
+    long_stay=LongStay("minimum_nights", LONG_STAY_NIGHTS),
     row_noun="listing",
     subject="nightly asking prices",
     estimate_sentence="Listings like this one ask about {estimate} a night",
     titles=TITLES,
     phrases=PHRASES,
+    groups=GROUPS,
     topics=TOPICS,
     phrase_fallback=lambda name: f"the {name.replace('_', ' ')}",
     quantities=QUANTITIES,
     flag_rules=FLAG_RULES,
-    reasons=REASONS,
+    detail=listing_detail,
     review_sentence=(
         "Your price of {asked} a night is {gap} our estimate of {estimate} for listings like yours, "
         "{verdict} their usual range"

@@ -9,6 +9,7 @@ from pricetree_models.record import Record
 from pricetree_models.schema.fields import Task
 
 Method = Literal["shap", "gain", "permutation"]
+MIN_AMENITY_SHARE = 0.01  # A rarer one rests on a few hosts.
 
 
 class Importance(Record):
@@ -88,3 +89,9 @@ class Insights(Record):
     """The largest first."""
     steps: dict[str, float | None]
     """By field that takes fractions: what all its training values are multiples of, such as 0.5."""
+    typical: dict[str, float] = {}
+    """By number field: what an explanation compares a value with."""
+    max_usual_estimate: float | None = None
+    """Few training rows have a higher one. None for a label target, and where too few rows are on record to tell."""
+    amenity_shares: dict[str, float] = {}
+    """Of the training listings with a list, for each amenity that is not rare among them."""

@@ -82,9 +82,20 @@ def _from_format_1(document: Document, arrays: list[Array]) -> None:
 
 
 def _from_format_2(document: Document, arrays: list[Array]) -> None:
-    """Format 2 had no falling columns."""
+    """Format 2 had no falling columns. What is typical and usual is read from its histograms."""
     for column in document["encoder"]["columns"]:
         column["direction"] = int(column.pop("rising", False))
+
+    insights = document["insights"]
+    insights["typical"] = {}
+    for field in document["card"]["schema"]["fields"]:
+        if field["kind"] == "number" and not field["role"] and (profile := insights["profiles"].get(field["name"])):
+            so_far = np.cumsum(profile["shares"][:-1])  # The edges are deciles, so one is the median.
+            insights["typical"][field["name"]] = profile["edges"][np.searchsorted(so_far, 0.4999 * so_far[-1])]
+    if np.any(insights["fit_counts"]):
+        so_far = np.cumsum([0, *np.sum(insights["fit_counts"], axis=0)])
+        usual_rows = so_far[-1] - max(0.02 * so_far[-1], 10)
+        insights["max_usual_estimate"] = float(np.interp(usual_rows, so_far, insights["fit_edges"]))
 
 
 UPGRADES: dict[int, Callable[[Document, list[Array]], None]] = {1: _from_format_1, 2: _from_format_2}

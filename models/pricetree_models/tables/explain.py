@@ -1,4 +1,4 @@
-"""Each listing's explanation, in a column for each field."""
+"""Each listing's explanation, in a column for each field and for each group."""
 
 import numpy as np
 
@@ -24,10 +24,16 @@ class Explain(Question):
         super().__init__(model, coverage)
         self._task = model.task(target)
         self._fields = _explained_fields(model.version)
+        schema = model.version.card.fields
+        # Where each field is a group of its own, their columns would only repeat.
+        self._groups = list(dict.fromkeys(map(schema.group_of, self._fields))) if schema.policy.groups else []
 
     def column_types(self) -> dict[str, type]:
-        amounts = dict.fromkeys(map(_amount_column, self._fields), float)
+        amounts = dict.fromkeys(self._amount_columns(), float)
         return {**prediction_types(self.model.version.card.bands), "baseline": float, **amounts, "sentence": str}
+
+    def _amount_columns(self) -> list[str]:
+        return [*(f"amount_{field}" for field in self._fields), *(f"group_{group}" for group in self._groups)]
 
     def answer(self, block: Block, conventions: Conventions) -> Answer:
         predictions = price_block(self.model, block.parse(conventions), self.coverage)
@@ -46,7 +52,10 @@ class Explain(Question):
             for line in explanation["contributions"]:
                 amounts[line["field"]][row] = line["amount"]
 
-        by_column = {_amount_column(field): column for field, column in amounts.items()}
+        group_of = self.model.version.card.fields.group_of
+        members = [[amounts[field] for field in self._fields if group_of(field) == group] for group in self._groups]
+        sums = [np.sum(columns, axis=0) for columns in members]
+        by_column = dict(zip(self._amount_columns(), [*amounts.values(), *sums], strict=True))
         table = {**prediction_table(predictions.columns()), "baseline": baselines, **by_column, "sentence": sentences}
         return Answer(table, predictions.errors)
 
@@ -57,7 +66,3 @@ def _explained_fields(version: Version) -> list[str]:
     implied = version.card.fields.policy.implied
     sources = [implied[group].source for group in groups if group in implied]
     return list(dict.fromkeys([*groups, *sources, NOT_GIVEN]))
-
-
-def _amount_column(field: str) -> str:
-    return f"amount_{field}"

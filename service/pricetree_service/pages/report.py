@@ -6,7 +6,7 @@ from typing import Any
 
 from pricetree_models.errors import listed
 from pricetree_models.evaluate.gate.card_rules import no_better_than_baseline
-from pricetree_models.explain.what_if import amenity_worths
+from pricetree_models.explain.amenity_worths import amenity_worths
 from pricetree_models.schema.fields import Task
 from pricetree_models.served import ServedModel
 from pricetree_models.store.card import Card
@@ -39,6 +39,7 @@ def render_report(served: ServedModel, name: str, number: int | None) -> str:
     pictures = {
         task: tree_as_lists(rules, card) for task, rules in trees.items() if len(rules.tree.column) <= _MAX_DRAWN_NODES
     }
+    amenities = amenity_worths(served)
     page = render(
         "report.html",
         name=name,
@@ -52,7 +53,8 @@ def render_report(served: ServedModel, name: str, number: int | None) -> str:
         short_fields=_short_fields(card),
         segments=_segments(card),
         classes=class_results(card),
-        amenities=[worth for worth in amenity_worths(served) if worth.difference > 0],
+        amenities=amenities,
+        usual_amenities=sum(worth.share * worth.effect for worth in amenities),
         settings={task: _settings(card, task) for task in card.algorithms},
         outlines=trees,
         pictures=pictures,
@@ -65,9 +67,9 @@ def render_report(served: ServedModel, name: str, number: int | None) -> str:
     return str(page)
 
 
-def _effect_text(effect: float, is_log_scale: bool, currency: str | None) -> str:
+def _effect_text(effect: float, decimals: int = 0, *, is_log_scale: bool, currency: str | None) -> str:
     if is_log_scale:
-        return f"{math.expm1(effect):+z.0%}"
+        return f"{math.expm1(effect):+z.{decimals}%}"
     return amount(effect, currency) if effect < 0 else f"+{amount(effect, currency)}"
 
 

@@ -1,5 +1,6 @@
 """Comparables are ones that a host accepts: other hosts' listings, let in the same way."""
 
+import re
 from collections import defaultdict
 from functools import cache
 
@@ -84,3 +85,36 @@ def test_a_file_without_minimum_stays_serves_both_kinds():
 def test_only_amenities_that_are_stated_true_are_shared():
     found = mixed_market().comparables(SHORT | {"amenities": {"wi-fi": True, "Kitchen": False}}, count=20)
     assert {name for one in found["comparables"] for name in one["shared_amenities"]} == {"Wifi"}
+
+
+def warning_of(model, listing, code):
+    return "".join(one["message"] for one in model.comparables(listing)["warnings"] if one["code"] == code)
+
+
+def test_far_ones_draw_a_warning():
+    assert not warning_of(mixed_market(), SHORT, "far_comparables")
+    message = warning_of(mixed_market(), SHORT | {"latitude": 40.3}, "far_comparables")
+    assert re.match(r"The distance to 5 of these 5 is \d\d( to \d\d)? km", message)
+
+
+def test_far_smaller_ones_draw_a_warning():
+    assert not warning_of(mixed_market(), SHORT, "unlike_comparables")
+    message = warning_of(mixed_market(), SHORT | {"bedrooms": 12}, "unlike_comparables")
+    assert re.fullmatch(r"In 5 of these 5, the number of bedrooms is far smaller: \d( to \d)?, against 12\.", message)
+
+
+def test_a_platforms_own_fields_are_shown_and_compared_on():
+    own = [{"floor_area": 20 + index * 37 % 200 if index % 4 else "", "lift": "tf"[index % 2]} for index in range(200)]
+    rows = [row | fields for row, fields in zip(ROWS, own, strict=True)]
+    model = fit(dataset_of(rows, features=["floor_area", "lift"]), algorithm="ridge")
+    by_id = {str(row["id"]): row for row in rows}
+
+    def areas(area):
+        found = model.comparables({"room_type": "Entire home/apt", "floor_area": area})["comparables"]
+        assert [one["traits"]["lift"] for one in found] == [by_id[one["id"]]["lift"] == "t" for one in found]
+        assert {type(one["traits"]["lift"]) for one in found} == {bool}
+        return [one["traits"]["floor_area"] for one in found]
+
+    assert areas(50) == pytest.approx([50] * 5, abs=20)
+    assert areas(200) == pytest.approx([200] * 5, abs=20)
+    assert "floor area is far smaller" in warning_of(model, SHORT | {"floor_area": 600}, "unlike_comparables")

@@ -9,7 +9,6 @@ import pytest
 
 import ask
 from pricetree_models.errors import BadListing, BadOption, Private
-from pricetree_models.explain.reasons import main_reasons, sentence
 from pricetree_models.sample import sample_market
 from pricetree_service.pages.report import render_report
 from support import FULL, SHORT, dataset_of, estimate, fit, price_of, requests, served_model
@@ -123,19 +122,6 @@ def test_what_if_says_when_a_change_does_not_mean_what_it_seems():
 def test_comparables_need_something_to_compare_by():
     with pytest.raises(BadListing, match="nothing to compare by"):
         served_model().comparables({"name": "Luxury loft"})
-
-
-def test_the_sentence_names_the_three_largest_given_fields_by_their_direction():
-    amounts = {"not_given": 50, "bedrooms": -9, "review_scores_value": 4, "location": 3, "bathrooms": 2}
-    contributions = [{"field": field, "amount": amount} for field, amount in amounts.items()]
-    card = served_model().version.card
-    text = sentence(
-        card, "price", served_model().predict(FULL), 100, main_reasons(card, contributions, about_price=True)
-    )
-    assert text.endswith(
-        "against a typical 100 EUR: it is raised by the review scores and the location, "
-        "and lowered by the number of bedrooms."
-    )
 
 
 def test_a_rule_on_an_amenity_is_true_of_the_listing():

@@ -10,10 +10,10 @@ import pytest
 
 import ask
 from pricetree_models.errors import BadListing, BadOption
-from pricetree_models.explain.reasons import main_reasons, raised_and_lowered, with_value
 from pricetree_models.sample import sample_market, write_sample
 from pricetree_models.served import ServedModel
-from support import FULL, SHORT, dataset_of, fit, price_of, requests, served_model, store
+from pricetree_models.store.archive import unpack
+from support import FULL, ROOT, SHORT, dataset_of, estimate, fit, price_of, requests, served_model, store
 
 ROWS = sample_market(600)
 
@@ -97,62 +97,34 @@ def test_it_warns_where_a_listings_own_price_may_have_come_back():
     assert "no ids" in warning(without_ids, id=1)
 
 
-def words_for(*lines):
-    card = served_model("ridge").version.card
-    keys = ("field", "value", "amount", "items")
-    contributions = [dict(zip(keys, line, strict=False)) for line in lines]
-    reasons = main_reasons(card, contributions, about_price=True)
-    return raised_and_lowered(reasons, lambda reason: with_value(card, reason))
+def is_thin(model, listing):
+    review = ask.review(model, listing, 100)
+    warned = any(one["code"] == "thin_evidence" for one in review["warnings"])
+    assert ("Few listings here are like this one" in review["reasons"]) == warned
+    return warned
 
 
-def items(**amounts):
-    return [
-        {"name": name.removeprefix("no_"), "present": name[:3] != "no_", "amount": one} for name, one in amounts.items()
-    ]
+@pytest.mark.parametrize("version", ["new", "format-1", "format-2"])
+def test_it_says_when_few_listings_are_like_it(version):
+    stored = ROOT / "tests" / "frozen" / version / "auto.zip"
+    model = served_model() if version == "new" else ServedModel(unpack(stored.read_bytes()))
+    modest = SHORT | {"accommodates": 2, "bedrooms": 1}
+    assert not is_thin(model, modest)
+    assert is_thin(model, FULL | {"accommodates": 8, "bedrooms": 4, "bathrooms": 3})
+    assert is_thin(model, modest | {"room_type": "Hotel room"})
+    assert is_thin(model, modest | {"latitude": 40.3})
 
 
-def test_reasons_have_values_and_units():
-    lines = [("not_given", None, 90), ("bedrooms", 5, 50), ("minimum_nights", 30, -20), ("accommodates", 1, -9)]
-    assert words_for(*lines, ("beds", 9, 8)) == (
-        "raised by its 5 bedrooms, and lowered by a minimum stay of 30 nights and having space for only 1 guest"
-    )
-    amenities = ("amenities", [], 9, items(Pool=6, no_Heating=2, TV=1))
-    assert (
-        words_for(amenities, ("bedrooms", 0, -5)) == "raised by its amenities (pool, TV), and lowered by being a studio"
-    )
-    assert (
-        words_for(("amenities", [], -9, items(no_Pool=-6, TV=-3)))
-        == "lowered by amenities that it does not list (pool)"
-    )
+def test_a_price_far_from_the_estimate_allows_that_the_estimate_may_be_wrong():
+    usual = estimate(served_model(), SHORT)
+    reviews = [ask.review(served_model(), SHORT, times * usual) for times in (0.4, 0.6, 1.8, 2.2)]
+    assert ["the estimate misses something" in review["reasons"] for review in reviews] == [True, False, False, True]
 
 
-def test_a_host_is_not_told_that_an_amenity_is_missing_which_it_lists_under_another_name():
-    line = ("amenities", ["55 inch HDTV"], -9, items(no_TV=-6, no_Pool=-3))
-    assert words_for(line) == "lowered by amenities that it does not list (pool)"
-
-
-def test_a_clause_comes_last():
-    assert words_for(("bedrooms", 0, -9), ("location", {}, -5)) == "lowered by the location and being a studio"
-
-
-def test_fields_that_say_the_same_are_one_reason():
-    assert words_for(("location", {}, 9), ("neighbourhood", "Old Town", -4)) == "raised by the location"
-
-
-@pytest.mark.parametrize(
-    "line",
-    [
-        ("host_is_superhost", False, 9),
-        ("host_is_superhost", True, -9),
-        ("number_of_reviews", 0, 9),
-        ("bedrooms", 0, 9),
-        ("review_scores_rating", 2.0, 9),
-        ("review_scores_rating", 5.0, -9),
-        ("amenities", [], 9, items(no_Heating=12, Wifi=-3)),
-    ],
-)
-def test_no_credit_for_lacking_something_and_no_charge_for_having_it(line):
-    assert words_for(line, ("location", {}, 2)) == "raised by the location"
+def test_a_price_is_not_said_to_differ_from_an_estimate_that_is_shown_as_the_same():
+    reviews = [ask.review(served_model(), one, round(estimate(served_model(), one))) for one in requests(ROWS[:80])]
+    assert max(abs(review["gap_share"]) for review in reviews) > 0.005
+    assert all("about the same as" in review["reasons"] for review in reviews)
 
 
 def test_the_command_gives_the_routes_answer_for_each_row_and_a_summary(cli, town, tmp_path):
@@ -210,7 +182,11 @@ def test_any_numeric_target_can_be_reviewed_and_a_label_cannot():
         fit(dataset_of(rows, target="net_margin", features=["floor_area"]), algorithm="linear"), {"floor_area": 70}, -5
     )
     assert (review["verdict"], review["gap_share"]) == ("under", None)
-    assert re.fullmatch(r"The net margin of -5.* below the estimate .* raised by floor area\.", review["reasons"])
+    assert re.fullmatch(
+        r"The net margin of -5.* below the estimate .* raised by floor area \(70, against a typical 49\)\.",
+        review["reasons"],
+    )
+    assert [group["group"] for group in review["groups"]] == ["floor_area"]
     with pytest.raises(BadOption, match="no price to review"):
         ask.review(
             fit(dataset_of(rows, target="kind", features=["floor_area"]), algorithm="tree"), {"floor_area": 70}, 1

@@ -222,17 +222,19 @@ def test_the_waterfall_adds_up_as_it_is_shown(page, visit, target):
     visit(f"{HOME}&{details}&in.neighbourhood=Old+Town&has.amenities=Pool&has.amenities=Washer&target={target}")
     for guests in range(1, 6):
         field(page, "Guests").fill(str(guests))
-        expect(page.locator("#waterfall[aria-busy=false]")).to_contain_text(f"Guests {guests}")
+        expect(page.locator("#waterfall[aria-busy=false]")).to_contain_text(f"Guests {guests}, against a typical")
         *parts, total = map(
             number, page.locator("#lines > .line .figure, #lines > * > summary .figure").all_inner_texts()
         )
         assert sum(parts) == pytest.approx(total)
     if target == "price":
         assert total == number(page.locator("#estimate").inner_text())
-    others = page.locator("#lines > details", has_text="All others")
-    others.get_by_text("All others").click()
-    whole, *parts = map(number, others.locator(".figure:visible").all_inner_texts())
-    assert len(parts) > 1
+    first_bar = page.locator("#lines > details > summary .name").first.inner_text().split()[0].lower()
+    expect(page.locator("#sentence")).to_contain_text(re.compile(rf"it is \w+ by its {first_bar}"))
+    size = page.locator("#lines > details", has_text="Size")
+    size.get_by_text("Size").click()
+    whole, *parts = map(number, size.locator(".figure:visible").all_inner_texts())
+    assert len(parts) == 3
     assert sum(parts) == pytest.approx(whole)
 
 

@@ -1,11 +1,13 @@
 """What the report says, and that all of it can be read: on a desktop, on a phone and on paper."""
 
+import math
 import re
+import statistics
 from functools import cache
 
 import pytest
 
-from pricetree_models.explain.what_if import amenity_worths
+from pricetree_models.explain.amenity_worths import amenity_worths
 from pricetree_models.sample import sample_market
 from pricetree_models.served import ServedModel
 from pricetree_models.store.archive import unpack
@@ -128,8 +130,27 @@ def test_an_amenitys_worth_is_the_difference_between_two_predictions():
     others = [name for name in example["amenities"] if name != "Pool"]
     without = estimate(model, example | {"amenities": others})
     having = estimate(model, example | {"amenities": [*others, "Pool"]})
-    assert best.difference == pytest.approx(having - without, abs=0.011)
-    assert "What amenities add" in text_of(model)
+    assert math.exp(best.effect) == pytest.approx(having / without, abs=1e-4)
+    assert f"Pool {having / without - 1:+.1%} {best.share:.0%}" in text_of(model)
+
+
+@pytest.mark.parametrize("version", ["new", "format-1", "format-2"])
+def test_only_the_markets_own_amenities_are_listed(version):
+    stored = ROOT / "tests" / "frozen" / version / "auto.zip"
+    model = served_model() if version == "new" else ServedModel(unpack(stored.read_bytes()))
+    lists = [row["amenities"] for row in sample_market(600)]
+    shares = {name: sum(name in own for own in lists) / len(lists) for own in lists for name in own}
+    found = {worth.name: worth.share for worth in amenity_worths(model)}
+    assert found == pytest.approx(shares, abs=1e-6 if version == "new" else 0.1)
+
+
+def test_a_forests_amenities_add_up_to_what_it_makes_of_real_lists():
+    model = served_model("random-forest")
+    effects = {worth.name: worth.effect for worth in amenity_worths(model)}
+    lists = [row["amenities"] for row in sample_market(100)]
+    sums = [sum(map(effects.get, own)) for own in lists]
+    actual = [math.log(estimate(model, model.version.card.example | {"amenities": own})) for own in lists]
+    assert statistics.linear_regression(sums, actual).slope == pytest.approx(1, abs=0.15)
 
 
 def test_a_label_targets_report():

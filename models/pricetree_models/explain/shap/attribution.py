@@ -116,12 +116,9 @@ class _TreeMethod:
         self._tolerance = _FLOAT32_ROUNDING * max(shap.leaf_scale for shap in self._by_output)
 
     def attribute(self, row: Array, outputs: Sequence[int], fold: int | None) -> _RawAttribution:
-        baselines = np.empty(len(outputs))
-        parts = np.empty((len(outputs), row.shape[1]))
-        for index, output in enumerate(outputs):
-            baselines[index] = self._by_output[output].expected(fold)
-            parts[index] = self._by_output[output].values(row, fold)
-        return _RawAttribution(baselines, parts, self._tolerance)
+        baselines = np.array([self._by_output[output].expected(fold) for output in outputs])
+        parts = [self._by_output[output].values(row, fold) for output in outputs]
+        return _RawAttribution(baselines, np.concatenate(parts) if len(parts) > 1 else parts[0], self._tolerance)
 
 
 class _LinearMethod:

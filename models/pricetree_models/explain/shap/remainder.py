@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from pricetree_models.arrays import Array
 from pricetree_models.estimators.scored import PROBABILITY_DECIMALS
 from pricetree_models.explain.shap.attribution import Attribution
@@ -47,10 +45,19 @@ def check_probability(attribution: Attribution, probability: float) -> None:
     _check(total, probability - rounding, probability + rounding, attribution.tolerance)
 
 
-def share_remainder(parts: Array, total: float) -> Array:
-    """`parts`, adjusted to add up to `total`. Each moves in proportion to its size, and not all may be 0."""
+@kernel
+def share_remainder(parts: Array, slope: float, total: float) -> bool:
+    """Multiplies `parts` by `slope`, and adjusts each in proportion to its size so that they add up to `total`.
+
+    False if all are then 0, as in a constant model.
+    """
     so_far, size = _sum_and_size(parts)
-    return np.asarray(parts + (total - so_far) / size * np.abs(parts))
+    size *= abs(slope)
+    share = (total - slope * so_far) / size if size else 0.0
+    for index in range(len(parts)):
+        part = slope * parts[index]
+        parts[index] = part + share * abs(part)
+    return size > 0
 
 
 @kernel

@@ -9,10 +9,11 @@ from pricetree_models.fit.reports.known_labels import has_tags
 from pricetree_models.fit.validation.plan import CrossValidationPlan
 from pricetree_models.read.dataset import Dataset
 from pricetree_models.schema.fields import Task
+from pricetree_models.schema.listing import LISTING
 from pricetree_models.store.comparables import GRID_DEGREES, Comparables, Owners, Trait
 from pricetree_models.store.insights import Insights
 
-_MAX_TRAITS = 6  # Where the schema names no traits, rows are compared on so many of the most important fields.
+_MAX_OWN_TRAITS = 6  # Rows are compared on so many of a table's or a platform's own fields, the most important.
 _CENTRE_DECIMALS = 3  # Enough for the centre of a square of the grid.
 
 
@@ -75,18 +76,15 @@ def _square_centres(positions: Array) -> Array:
 
 def _traits(dataset: Dataset, fields_by_importance: list[str]) -> list[Trait]:
     """The fields that rows are compared on, each with what a difference in it costs."""
-    fixed_costs = dataset.schema.policy.comparable_costs
-    if fixed_costs:
-        names = [name for name in fixed_costs if name in fields_by_importance]
-    else:
-        # A position is no field of its own, and counts by its distance.
-        names = [name for name in fields_by_importance if name in dataset.schema.by_name][:_MAX_TRAITS]
+    schema = dataset.schema
+    fixed_costs = schema.policy.comparable_costs
+    # A position is no field of its own, and counts by its distance.
+    used = [name for name in fields_by_importance if name in schema.by_name and schema.by_name[name].repeats]
+    own = [name for name in used if not (schema.policy.curated and name in LISTING.by_name)]
     traits = []
-    for name in names:
-        field = dataset.schema.by_name[name]
-        if field.kind not in ("number", "label", "flag"):
-            continue
-        if fixed_costs:
+    for name in [*(name for name in fixed_costs if name in used), *own[:_MAX_OWN_TRAITS]]:
+        field = schema.by_name[name]
+        if name in fixed_costs:
             cost = fixed_costs[name]
         elif field.kind == "number":  # One standard deviation costs as much as another label.
             cost = 1 / (np.nanstd(dataset.values(name)) or 1)

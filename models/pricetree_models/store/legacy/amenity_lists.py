@@ -8,8 +8,12 @@ from dataclasses import dataclass
 
 from pricetree_models.arrays import Array
 from pricetree_models.encode.batch import stated_length
+from pricetree_models.encode.ops import EXTRA
+from pricetree_models.encode.tokens import hash_tags
 from pricetree_models.schema.amenities import AMENITIES, Amenities
 from pricetree_models.schema.fields import Schema
+from pricetree_models.store.insights import MIN_AMENITY_SHARE
+from pricetree_models.store.version import Version
 
 NONE_LEFT = "No amenity is left, and an empty list counts as not given: not as a home that has none."
 
@@ -41,7 +45,19 @@ class TwoReadings:
         """Edited amenities, in a form that does not cross the length at which the price would jump."""
         if not self.is_whole(AMENITIES, before):
             return kept | dict.fromkeys(removed, False)
-        edited = list(kept)
-        while edited and not self.is_whole(AMENITIES, edited):
-            edited.append(edited[0])  # A list is whole by its length as written, and an amenity counts only once.
-        return edited
+        return self.as_whole(list(kept))
+
+    def as_whole(self, amenities: list[str]) -> list[str]:
+        """A list is whole by its length as written, and an amenity counts only once."""
+        return amenities + amenities[:1] * (self.whole_from[AMENITIES] - len(amenities))
+
+
+def stored_shares(version: Version) -> dict[str, float]:
+    """As `Insights.amenity_shares`. These formats kept each share beside its weights, for reading a short list."""
+    schema = version.card.fields
+    if AMENITIES not in version.insights.profiles or schema.by_name[AMENITIES].kind != "tags":
+        return {}
+    names = version.card.labels[AMENITIES]
+    tokens = hash_tags([schema.by_name[AMENITIES].key(name) for name in names])
+    shares = version.encoder.token_weights(schema.slots[AMENITIES], tokens)[:, EXTRA].tolist()
+    return {name: share for name, share in zip(names, shares, strict=True) if share >= MIN_AMENITY_SHARE}

@@ -2,9 +2,11 @@
 
 import { $, fill, html } from "../dom.js";
 import { drawAnswer } from "../state/faults.js";
-import { amount, counted, decimalsFor, titleOf, valueText } from "../words.js";
+import { amount, counted, decimalsFor, plainMessage, titleOf, valueText } from "../words.js";
 
-const OWN_WARNINGS = ["long_stay_market", "few_comparables"]; // The others stand beside the estimate.
+// The others stand beside the estimate.
+const OWN_WARNINGS = ["long_stay_market", "few_comparables", "far_comparables", "unlike_comparables"];
+const LISTING_LABELS = ["room_type", "property_type", "neighbourhood"];
 const LISTING_TRAITS = {
   accommodates: (count) => counted(count, "guest"),
   bedrooms: (count) => counted(count, "bedroom"),
@@ -26,11 +28,10 @@ export function drawComparables({ card, explanation, comparables }) {
     fill($("comparables"), html("p", { class: "hint" }, "This version keeps single listings' prices private."));
 }
 
-const note = (card, { message }) =>
-  html("p", { class: "hint" }, message.replaceAll("minimum_nights", titleOf(card, "minimum_nights")));
+const note = (card, warning) => html("p", { class: "hint" }, plainMessage(card, warning));
 
 function row(card, { traits, price, distance_km: distance }, number, decimals) {
-  const { heading, details } = card.schema.listings ? listingWords(traits) : tableWords(card, traits);
+  const { heading, details } = card.schema.listings ? listingWords(card, traits) : tableWords(card, traits);
   return html(
     "li",
     {},
@@ -41,18 +42,19 @@ function row(card, { traits, price, distance_km: distance }, number, decimals) {
   );
 }
 
-function listingWords(traits) {
+const named = (card, [name, value]) => `${titleOf(card, name)}: ${valueText(value)}`;
+
+function listingWords(card, traits) {
   const counts = Object.entries(LISTING_TRAITS).filter(([name]) => name in traits);
+  const isOwn = ([name]) => !Object.hasOwn(LISTING_TRAITS, name) && !LISTING_LABELS.includes(name);
+  const own = Object.entries(traits).filter(isOwn);
   return {
     heading: [traits.room_type ?? traits.property_type, traits.neighbourhood].filter(Boolean).join(", "),
-    details: counts.map(([name, words]) => words(traits[name])).join(", "),
+    details: [...counts.map(([name, words]) => words(traits[name])), ...own.map((one) => named(card, one))].join(", "),
   };
 }
 
 function tableWords(card, traits) {
-  const isFlag = (name) => card.schema.fields.some((field) => field.name === name && field.kind === "flag");
-  const [heading, ...others] = Object.entries(traits).map(
-    ([name, value]) => `${titleOf(card, name)}: ${valueText(isFlag(name) ? Boolean(value) : value)}`,
-  );
+  const [heading, ...others] = Object.entries(traits).map((trait) => named(card, trait));
   return { heading, details: others.join(", ") };
 }

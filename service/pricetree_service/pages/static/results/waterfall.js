@@ -7,8 +7,20 @@ import { edit } from "../state/state.js";
 import { amount, counted, decimalsFor, direction, signed, titleOf, valueText } from "../words.js";
 
 const MAIN_LINES = 8;
-const MAX_NAMED_ITEMS = 3;
+const MAX_NAMED = 3;
+const TYPICAL_DIGITS = 6;
 const PERCENT_DECIMALS = 1;
+// As the sentence calls them. In any other table than listings, each column is a group.
+const GROUP_TITLES = {
+  place: "Location",
+  size: "Size",
+  kind: "Type",
+  amenities: "Amenities",
+  description: "Wording",
+  ratings: "Ratings",
+  terms: "Booking terms",
+  other: "Other details",
+};
 
 export function drawWaterfall({ card, explanation, target }) {
   $("target-box").hidden = !card.algorithms.price;
@@ -31,7 +43,7 @@ function rows(card, answer) {
   const { factor, decimals, suffix, result, title } = scaleOf(answer);
   const first = toUnits(factor * answer.baseline, decimals);
   const last = toUnits(factor * result, decimals);
-  const lines = grouped(linesOf(card, answer.contributions, last - first, factor * 10 ** decimals));
+  const lines = grouped(linesOf(card, answer, last - first, factor * 10 ** decimals));
   const levels = levelsFrom(first, lines);
   const lowest = Math.min(...levels);
   const extent = Math.max(...levels) - lowest || 1;
@@ -59,7 +71,7 @@ function rows(card, answer) {
     return html(
       "details",
       {},
-      html("summary", { ...attributes, "data-key": line.name }, content),
+      html("summary", { ...attributes, "data-key": `${from === undefined ? "field" : "group"} ${line.name}` }, content),
       html(
         "div",
         { class: "parts" },
@@ -86,24 +98,29 @@ function levelsFrom(first, lines) {
   return levels;
 }
 
-function linesOf(card, contributions, total, perWhole) {
-  const unitsOf = (parts, whole) =>
-    apportion(
-      parts.map((part) => part.amount * perWhole),
-      whole,
-    );
-  const units = unitsOf(contributions, total);
-  return contributions.map((contribution, index) => {
-    const { field, items = [], fields } = contribution;
-    const itemUnits = unitsOf(items, units[index]);
-    return {
-      name: titleOf(card, field),
-      note: noteOn(contribution),
-      units: units[index],
-      parts: items.map((item, at) => ({ name: itemName(item), units: itemUnits[at] })),
-      more: fields?.map((name) => titleOf(card, name)).join(" · "),
-    };
+function linesOf(card, { groups, contributions }, total, perWhole) {
+  // A line for each of the parts, whose units add up to the whole.
+  function divided(parts, whole, lineOf) {
+    const amounts = parts.map((part) => part.amount * perWhole);
+    return apportion(amounts, whole).map((units, index) => ({ ...lineOf(parts[index], units), units }));
+  }
+
+  const ofField = (contribution, units) => ({
+    name: titleOf(card, contribution.field),
+    note: noteOn(contribution),
+    parts: divided(contribution.items ?? [], units, (item) => ({ name: itemName(item) })),
+    more: contribution.fields?.map((name) => titleOf(card, name)).join(" · "),
   });
+
+  function ofGroup({ group, fields }, units) {
+    const own = contributions.filter(({ field }) => fields.includes(field));
+    const parts = divided(own, units, ofField);
+    const name = card.schema.listings ? GROUP_TITLES[group] : parts[0].name;
+    if (parts.length === 1 && (parts[0].name === name || group === "other")) return parts[0];
+    return { name, note: parts.map((part) => part.name.toLowerCase()).slice(0, MAX_NAMED).join(", "), parts };
+  }
+
+  return divided(groups, total, ofGroup);
 }
 
 function grouped(lines) {
@@ -120,14 +137,10 @@ function grouped(lines) {
 
 const itemName = ({ name, present }) => (present === false ? `no ${name}` : name);
 
-function noteOn({ field, value, fields, items }) {
+function noteOn({ field, value, typical, fields, items }) {
   if (fields) return counted(fields.length, "field");
-  if (items)
-    return items
-      .filter((item) => item.present !== null)
-      .slice(0, MAX_NAMED_ITEMS)
-      .map(itemName)
-      .join(", ");
+  if (items) return items.slice(0, -1).slice(0, MAX_NAMED).map(itemName).join(", ");
+  if (typical !== undefined && typical !== value) return `${value}, against a typical ${+typical.toPrecision(TYPICAL_DIGITS)}`;
   return field === "location" || typeof value === "object" ? "" : valueText(value);
 }
 
