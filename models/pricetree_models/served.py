@@ -13,7 +13,7 @@ from pricetree_models.estimators.tree_sweeping import MIN_SWEPT_ROWS
 from pricetree_models.explain.comparables import Comparable, ComparableFinder
 from pricetree_models.explain.contributions import Contributions, Explainer
 from pricetree_models.explain.review import Judgement, Reviewer
-from pricetree_models.explain.rules.paths import PathFinder, Paths, add_prediction
+from pricetree_models.explain.rules.paths import PathFinder, Paths
 from pricetree_models.explain.rules.tree_rules import TreeRules
 from pricetree_models.explain.what_if import Scenario, what_if
 from pricetree_models.schema.fields import Task
@@ -132,9 +132,7 @@ class ServedModel(Pricer):
     ) -> DecisionPath:
         finder = self._path_finder(self.task(target))
         complete = self.validator.complete(listing.given)
-        paths = finder.paths(complete, listing.encoded, source == "model", offset, limit)
-        if paths["summary"]:
-            add_prediction(paths, listing.prediction)
+        paths = finder.paths(complete, listing, source == "model", offset, limit)
         return {**paths, "warnings": listing.prediction["warnings"]}
 
     def comparables(self, raw: Any, ignore_unknown: bool = False, count: int = 5) -> Neighbours:

@@ -55,6 +55,10 @@ class Column:
         return self.kind not in ("effect", "derived")
 
 
+def effect_columns(columns: Sequence[Column]) -> list[int]:
+    return [index for index, column in enumerate(columns) if column.kind == "effect"]
+
+
 def defaults_of(columns: Sequence[Column]) -> Array:
     """(columns,): each one's `missing_as`, or NaN."""
     return np.array([column.missing_as for column in columns], np.float32)

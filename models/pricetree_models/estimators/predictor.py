@@ -46,6 +46,12 @@ class Predictor:
         assert model is not None
         return model
 
+    def labels_of(self, probabilities: Array) -> Array:
+        """(rows,), from (rows, labels): the likeliest; or the median band, for a category that follows the estimate."""
+        if self.category:
+            return np.asarray(probabilities.argmax(axis=1))
+        return np.asarray((probabilities.cumsum(axis=1) >= 0.5).argmax(axis=1))
+
     def centres(self, rows: Array, folds: Array = NEW_HOSTS) -> Array:
         """(rows, 1): the estimates on the price model's scale."""
         model = self.price

@@ -60,7 +60,7 @@ def run_job(dataset: Dataset, name: str, options: Options, progress: Progress, j
         evaluation = build_evaluation(plan, fits, calibrated)
 
         progress(_FINISHING, 1, 3)
-        surrogates = fit_surrogates(calibrated.predictor, final)
+        surrogates = fit_surrogates(calibrated.predictor, final, plan.dataset.schema)
 
         progress(_FINISHING, 2, 3)
         background = shap_background(final.training)

@@ -23,7 +23,11 @@ class Fidelity(Record):
     """With only the six basic fields. Null for a table that has no short request."""
 
     def __str__(self) -> str:
-        return f"R² {self.full_request:.2f}" if self.measure == "r2" else f"{self.full_request:.0%} agreement"
+        template = "R² {:.2f}" if self.measure == "r2" else "{:.0%} agreement"
+        full = template.format(self.full_request)
+        if self.short_request is None:
+            return full
+        return f"{template.format(self.short_request)} on the basic fields, and {full} on all"
 
 
 class PriorUse(Record):

@@ -18,6 +18,7 @@ from pricetree_models.estimators.predictor import Predictor
 from pricetree_models.estimators.ranges import Ranges
 from pricetree_models.estimators.seasons import Curves, Seasons
 from pricetree_models.estimators.trees import Trees
+from pricetree_models.estimators.zones import Zones
 from pricetree_models.schema.lexicon import Lexicon
 from pricetree_models.schema.target import Target
 from pricetree_models.store.comparables import Comparables, Owners, Trait
@@ -56,7 +57,8 @@ STORED_KEYS: dict[type, dict[str, str]] = {
     Dense: _keys("form link inputs weights biases"),
     Points: _keys("form link inputs points values intercept neighbours gamma"),
     Inputs: _keys("columns column way settings means"),
-    SurrogateTree: _keys("tree confidence"),
+    SurrogateTree: _keys("tree confidence zones effects"),
+    Zones: _keys("sources trees names listings"),
     Comparables: _keys("traits values positions prices hosts ids amenities has_amenity owners"),
     Owners: _keys("of_comparables listing_ids of_listings"),
     Seasons: _keys("first_day priced fixed nightly landmarks by_fold"),

@@ -117,6 +117,8 @@ def test_every_figure_is_the_apis(page, server, visit):
     larger = ask("predict", listing | {"bedrooms": 4})["price"]["estimate"]
     expect(page.locator("#scenarios .figure")).to_have_text(f"+{round(larger) - round(price['estimate'])}")
     [path] = ask("decision-path?target=price&limit=1")["paths"]
+    expect(page.locator("#steps ul li:not(.leaf)")).to_have_text([one["rule"] for one in path["conditions"]])
+    expect(page.locator("#steps ol li")).to_contain_text([step["rule"] for step in path["steps"]])
     expect(page.locator("#tree g.lit")).to_have_count(1 + len(path["steps"]))
     lit = page.locator("#tree g.lit").evaluate_all("all => all.map((one) => Number(one.dataset.node))")
     assert lit == [0, *(step["node"] for step in path["steps"])]

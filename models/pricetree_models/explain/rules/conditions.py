@@ -55,8 +55,11 @@ def merged(conditions: list[Condition]) -> list[Condition]:
     return list(by_column.values())
 
 
-def path_to(trees: Trees, node: int, columns: tuple[Column, ...]) -> list[Branch]:
-    """From the root down to `node`. The chain of binary splits that stores a multiway split is one branch."""
+def path_to(trees: Trees, node: int, columns: tuple[Column, ...], cumulative: bool = False) -> list[Branch]:
+    """From the root down to `node`. The chain of binary splits that stores a multiway split is one branch.
+
+    A test of a label is narrowed to what the branches above it have let through. With `cumulative`, every test is.
+    """
     upwards = []
     while trees.parent[node] != NO_PARENT:
         condition = Condition.into(trees, node)
@@ -66,18 +69,12 @@ def path_to(trees: Trees, node: int, columns: tuple[Column, ...]) -> list[Branch
             parent = int(trees.parent[parent])
         upwards.append(Branch(node, condition))
         node = parent
-    return _without_ruled_out_labels(upwards[::-1], columns)
 
-
-def _without_ruled_out_labels(path: list[Branch], columns: tuple[Column, ...]) -> list[Branch]:
-    """Narrows each test of a label to the labels that the branches above it have let through."""
     narrowest: dict[int, Condition] = {}
-    narrowed = []
-    for branch in path:
-        condition = branch.condition
-        if columns[condition.column].kind == "label":
-            combined = narrowest.get(condition.column, condition) & condition
-            narrowest[condition.column] = combined
-            branch = Branch(branch.node, replace(combined, takes_missing=condition.takes_missing))
-        narrowed.append(branch)
-    return narrowed
+    path = []
+    for entered, condition in reversed(upwards):
+        combined = narrowest[condition.column] = narrowest.get(condition.column, condition) & condition
+        if cumulative or columns[condition.column].kind == "label":
+            condition = replace(combined, takes_missing=condition.takes_missing)
+        path.append(Branch(entered, condition))
+    return path

@@ -1,26 +1,30 @@
 """A listing's decision path through the surrogate tree, or through the model's own trees."""
 
 from functools import lru_cache, partial
-from math import isnan
+from math import isnan, log
 from typing import Any, NamedTuple, NotRequired
 
 import numpy as np
 from typing_extensions import TypedDict
 
 from pricetree_models.arrays import Array
-from pricetree_models.encode.column import Column
+from pricetree_models.encode.column import Column, effect_columns
 from pricetree_models.encode.encoder import Encoded
 from pricetree_models.errors import MAX_ECHOED
 from pricetree_models.estimators.trees import Trees
-from pricetree_models.explain.rules.conditions import Condition, path_to
-from pricetree_models.explain.rules.tree_rules import Outcome, Source, TreeRules, rows_in
+from pricetree_models.explain.rules.conditions import Branch, Condition, path_to
+from pricetree_models.explain.rules.tree_rules import FieldRule, Outcome, Source, TreeRules, rows_in
 from pricetree_models.explain.rules.wording import RuleWording, Worded
 from pricetree_models.schema.fields import LOCATION, Listing, Task
 from pricetree_models.score.answers import Prediction, answer
+from pricetree_models.score.predictions import Priced
 from pricetree_models.store.version import Version
 
 _CACHED_PATHS = 2048  # Wording a path costs far more than walking it. This holds two listings' paths in 1,000 trees.
 _DERIVED_DECIMALS = 4  # For a value that the encoder made, which only needs to be held against a threshold.
+_MIN_GAP = 0.1  # An estimate this close to its leaf's needs no excuse.
+_MAX_DIFFERENCES = 3
+_MIN_SHARE_OF_GAP = 0.15
 
 
 @answer
@@ -35,6 +39,12 @@ class Step(TypedDict):
     """True where a missing value chose the branch."""
     node: int
     """The node that the step enters."""
+    estimate: NotRequired[float]
+    """In a price summary: the typical price so far, which is that of the training rows in `node`."""
+    label: NotRequired[str]
+    """In a category summary: the label so far."""
+    probability: NotRequired[float]
+    """That of `label`."""
 
 
 @answer
@@ -43,6 +53,8 @@ class Path(TypedDict):
     """Its number, counted from 0."""
     steps: list[Step]
     """From the root to the leaf."""
+    conditions: NotRequired[list[FieldRule]]
+    """The steps, merged to one for each field. A path through one of many trees has none."""
     leaf: Outcome
     """Where the listing ends."""
 
@@ -77,53 +89,115 @@ class Paths(Source):
     """For a forest: how many of its trees choose each category."""
 
 
-class _WordedBranch(NamedTuple):
-    """All of a step that does not depend on the listing."""
+class _Test(NamedTuple):
+    """All of a condition that does not depend on the listing."""
 
-    node: int
     condition: Condition
+    column: Column
     usual: Worded
     """For the values that listings usually have."""
+
+
+_Steps = list[tuple[_Test, Step]]
+"""Each with all of the step that does not depend on the listing."""
+
+
+class _Route(NamedTuple):
+    """The same for a whole path through the surrogate."""
+
+    steps: _Steps
+    merged: list[_Test]
+    """One for each column."""
+    conditions: dict[str, str]
+    """By field, for the values that listings usually have."""
+    leaf: Outcome
 
 
 class PathFinder:
     def __init__(self, version: Version, task: Task, surrogate: TreeRules) -> None:
         self._surrogate = surrogate
-        self._columns = version.encoder.columns
+        self._stored = version.surrogates[task]
         self._target = version.predictor.target
         self._target_name = version.card.fields.target.name
+        self._places = ("latitude", *version.card.fields.policy.places)
         model = version.predictor.behind(task)
         self._trees = model if isinstance(model, Trees) else None
         # A category that comes from the estimate has the price model's trees.
         self._model_task: Task = task if version.predictor.own(task) else "price"
-        self._cached_wording = lru_cache(_CACHED_PATHS)(partial(_word_path, surrogate.wording))
+        self._model_wording = RuleWording(version)
+        self._model_steps = lru_cache(_CACHED_PATHS)(partial(_model_steps, self._model_wording))
+        self._surrogate_route = lru_cache(_CACHED_PATHS)(partial(_surrogate_route, surrogate))
+        self._effect_columns = effect_columns(version.encoder.columns)
+        self._effect_fields = list(map(self._model_wording.field_of, self._effect_columns))
 
-    def paths(self, listing: Listing, encoded: Encoded, own_trees: bool, offset: int, limit: int) -> Paths:
-        """One page of paths. `own_trees` asks for the model's own; a model without any gives its surrogate's."""
+    def paths(self, listing: Listing, priced: Priced, own_trees: bool, offset: int, limit: int) -> Paths:
+        """One page of paths. `own_trees` asks for the model's own; a model without any gives its surrogate's.
+
+        `listing` also has the fields that those of `priced` imply.
+        """
         trees = self._trees
-        row = encoded.rows
+        encoded = priced.encoded
         model_is_one_tree = not self._surrogate.source["summary"]
         if trees and (own_trees or model_is_one_tree):
             paths = self._through_model(trees, listing, encoded, offset, limit)
         else:
-            paths = self._through_surrogate(listing, row, offset)
+            path = self._through_summary(listing, encoded, priced.prediction)
+            source = self._surrogate.source
+            paths = {
+                "target": source["target"],
+                "summary": True,
+                "fidelity": source["fidelity"],
+                "total_trees": 1,
+                "offset": offset,
+                "paths": [path][offset:],
+            }
         if trees and trees.kind == "forest":
-            paths["vote"] = self._vote(trees, row)
+            paths["vote"] = self._vote(trees, encoded.rows)
         return paths
 
-    def _through_surrogate(self, listing: Listing, row: Array, offset: int) -> Paths:
-        surrogate = self._surrogate
-        leaf = surrogate.tree.leaves(row).item()
-        steps = self._steps(surrogate.tree, leaf, listing, row)
-        paths: list[Path] = [{"tree": 0, "steps": steps, "leaf": surrogate.outcome(leaf)}]
-        return {
-            "target": surrogate.source["target"],
-            "summary": True,
-            "fidelity": surrogate.source["fidelity"],
-            "total_trees": 1,
-            "offset": offset,
-            "paths": paths[offset:],
-        }
+    def _through_summary(self, listing: Listing, encoded: Encoded, prediction: Prediction) -> Path:
+        zones = self._stored.zones
+        row = zones.zoned(encoded.rows) if zones else encoded.rows
+        path = self._surrogate_path(self._stored.tree.leaves(row).item(), listing, row)
+        leaf = path["leaf"]
+        if "estimate" not in leaf or not prediction["price"]:
+            leaf["listing_label"] = prediction["category"]["label"]
+            return path
+        group = leaf["estimate"]
+        own = leaf["listing_estimate"] = prediction["price"]["estimate"]
+        if abs(own - group) > _MIN_GAP * abs(group) and len(self._stored.effects):
+            gap = log(own / group) if self._target.log else own - group
+            leaf["differences"] = self._differences(leaf["node"], gap, listing, encoded.rows)
+        return path
+
+    def _differences(self, leaf: int, gap: float, listing: Listing, row: Array) -> list[FieldRule]:
+        """The fields whose effects, against those of the leaf's rows, make up most of a gap on the model's scale."""
+        values = row[0].tolist()
+        shares = dict.fromkeys(self._effect_fields, 0.0)
+        usual = self._stored.effects[leaf].tolist()
+        for column, field, mean in zip(self._effect_columns, self._effect_fields, usual, strict=True):
+            if not isnan(values[column]):
+                shares[field] += (values[column] - mean) / gap
+        fields = [field for field, share in shares.items() if share >= _MIN_SHARE_OF_GAP]
+        fields.sort(key=shares.__getitem__, reverse=True)
+        return [
+            {"field": field, "rule": self._surrogate.wording.value_words(field, listing.get(field))}
+            for field in fields[:_MAX_DIFFERENCES]
+        ]
+
+    def _surrogate_path(self, leaf: int, listing: Listing, row: Array) -> Path:
+        wording = self._surrogate.wording
+        route = self._surrogate_route(leaf)
+        steps, is_usual = self._steps(route.steps, wording, listing, row)
+        rules = route.conditions
+        if not is_usual:
+            words = {test.condition.column: self._rule(test, wording, listing, row) for test in route.merged}
+            rules = wording.by_field(words)
+        outcome = route.leaf.copy()
+        if "probabilities" in outcome:
+            outcome["probabilities"] = outcome["probabilities"].copy()
+        conditions: list[FieldRule] = [{"field": field, "rule": rule} for field, rule in rules.items()]
+        return {"tree": 0, "steps": steps, "conditions": conditions, "leaf": outcome}
 
     def _through_model(self, trees: Trees, listing: Listing, encoded: Encoded, offset: int, limit: int) -> Paths:
         row = encoded.rows
@@ -138,9 +212,13 @@ class PathFinder:
 
         paths: list[Path] = []
         for tree, node in enumerate(leaves[offset : offset + limit].tolist(), offset):
-            leaf = self._surrogate.outcome(node) if is_surrogate else rows_in(trees, node, roots[tree])
-            leaf["value"] = float(values[tree])
-            paths.append({"tree": tree, "steps": self._steps(trees, node, listing, row), "leaf": leaf})
+            if is_surrogate:
+                path = self._surrogate_path(node, listing, row)
+            else:
+                steps, _ = self._steps(self._model_steps(trees, node), self._model_wording, listing, row)
+                path = {"tree": tree, "steps": steps, "leaf": rows_in(trees, node, roots[tree])}
+            path["leaf"]["value"] = float(values[tree])
+            paths.append(path)
         return {
             "target": self._model_task,
             "summary": False,
@@ -176,38 +254,66 @@ class PathFinder:
         votes = np.bincount(choices, minlength=len(target.labels))
         return dict(zip(target.labels, votes.tolist(), strict=True))
 
-    def _steps(self, trees: Trees, leaf: int, listing: Listing, row: Array) -> list[Step]:
-        wording = self._surrogate.wording
-        steps: list[Step] = []
-        for node, condition, worded in self._cached_wording(trees, leaf):
-            column = self._columns[condition.column]
+    def _steps(self, usual: _Steps, wording: RuleWording, listing: Listing, row: Array) -> tuple[list[Step], bool]:
+        """And whether the usual words are true of all the listing's values."""
+        steps = []
+        is_usual = True
+        for test, usual_step in usual:
+            step = usual_step.copy()
+            condition, column, worded = test
             encoded = row.item(0, condition.column)
-            missing = isnan(encoded)
-            value = None if missing else _tested_value(column, listing, encoded)
-            if isinstance(value, float) and not worded.interval.holds(value):
-                worded = wording.test(condition, value)
-            if missing:
-                absence = wording.absence(condition, is_given=column.field in listing)
-                rule = f"{absence}, which goes with: {worded.words}" if worded.words else absence
-            else:
-                rule = worded.words or wording.absence(condition)
-            steps.append({"field": column.field, "value": value, "rule": rule, "missing": missing, "node": node})
-        return steps
+            missing = step["missing"] = isnan(encoded)
+            value = step["value"] = None if missing else _tested_value(column, listing, encoded)
+            if missing or (not column.whole and isinstance(value, float) and not worded.interval.holds(value)):
+                step["rule"] = self._rule(test, wording, listing, row)
+                is_usual = False
+            steps.append(step)
+        return steps, is_usual
+
+    def _rule(self, test: _Test, wording: RuleWording, listing: Listing, row: Array) -> str:
+        """Words that are true of this listing, though its value is missing or unusual."""
+        condition, column, worded = test
+        encoded = row.item(0, condition.column)
+        if isnan(encoded):
+            sources = self._places if column.field == LOCATION else ()
+            absence = wording.absence(condition, is_given=any(name in listing for name in (column.field, *sources)))
+            return f"{absence}, so the tree assumes {worded.words}" if worded.words else absence
+        value = _tested_value(column, listing, encoded)
+        if isinstance(value, float) and not worded.interval.holds(value):
+            worded = wording.test(condition, value)
+        return worded.words or wording.absence(condition)
 
 
-def add_prediction(paths: Paths, prediction: Prediction) -> None:
-    """Sets the listing's real answer beside the summary tree's, which can be far from it."""
-    for path in paths["paths"]:
-        leaf = path["leaf"]
-        if "estimate" in leaf and prediction["price"]:
-            leaf["listing_estimate"] = prediction["price"]["estimate"]
-        if "label" in leaf:
-            leaf["listing_label"] = prediction["category"]["label"]
+def _test(wording: RuleWording, condition: Condition) -> _Test:
+    return _Test(condition, wording.columns[condition.column], wording.test(condition))
 
 
-def _word_path(wording: RuleWording, trees: Trees, leaf: int) -> list[_WordedBranch]:
-    path = path_to(trees, leaf, wording.columns)
-    return [_WordedBranch(node, condition, wording.test(condition)) for node, condition in path]
+def _usual_steps(wording: RuleWording, branches: list[Branch]) -> _Steps:
+    steps = []
+    for node, condition in branches:
+        test = _test(wording, condition)
+        rule = test.usual.words or wording.absence(condition)
+        steps.append((test, Step(field=test.column.field, value=None, rule=rule, missing=False, node=node)))
+    return steps
+
+
+def _model_steps(wording: RuleWording, trees: Trees, leaf: int) -> _Steps:
+    return _usual_steps(wording, path_to(trees, leaf, wording.columns))
+
+
+def _surrogate_route(surrogate: TreeRules, leaf: int) -> _Route:
+    wording = surrogate.wording
+    steps = _usual_steps(wording, surrogate.branches(leaf))
+    for _, step in steps:
+        so_far = surrogate.outcome(step["node"])
+        if "estimate" in so_far:
+            step["estimate"] = so_far["estimate"]
+        else:
+            step["label"] = so_far["label"]
+            step["probability"] = so_far["probabilities"][so_far["label"]]
+    conditions = surrogate.conditions(leaf)
+    by_field = wording.by_field({condition.column: wording.words(condition) for condition in conditions})
+    return _Route(steps, [_test(wording, condition) for condition in conditions], by_field, surrogate.outcome(leaf))
 
 
 def _tested_value(column: Column, listing: Listing, encoded: float) -> Any:

@@ -7,7 +7,7 @@ from typing_extensions import TypedDict
 
 from pricetree_models.estimators.scored import PROBABILITY_DECIMALS
 from pricetree_models.estimators.trees import LEAF, Trees
-from pricetree_models.explain.rules.conditions import Condition, merged, path_to
+from pricetree_models.explain.rules.conditions import Branch, Condition, merged, path_to
 from pricetree_models.explain.rules.wording import RuleWording
 from pricetree_models.schema.fields import Task
 from pricetree_models.score.answers import answer
@@ -19,6 +19,14 @@ _ROOT = 0
 _SHARE_DECIMALS = 6  # One row in a million still shows.
 _IMPURITY_DECIMALS = 6  # It is stored as a float32.
 _CONFIDENCE_DECIMALS = 4  # A percentage with two decimals.
+
+
+@answer
+class FieldRule(TypedDict):
+    field: str
+    """A field of the request. `location` stands for the position and the names of areas."""
+    rule: str
+    """In words, such as `2 to 3 bedrooms`."""
 
 
 @answer
@@ -36,13 +44,15 @@ class Outcome(TypedDict):
     label: NotRequired[str]
     """In a category tree: what it gives these rows."""
     probabilities: NotRequired[dict[str, float]]
-    """In a category tree: the chance of each label here."""
+    """In a category tree: the chance of each label here. In a summary, the mean of the model's."""
     value: NotRequired[float]
     """On a path through the model's own trees: what this leaf adds to `sum.trees`."""
     listing_estimate: NotRequired[float]
     """On a path through a summary tree: what `predict` gives for this listing, which `estimate` only imitates."""
     listing_label: NotRequired[str]
     """The same for `label`."""
+    differences: NotRequired[list[FieldRule]]
+    """Where `listing_estimate` is over 10% from `estimate`: up to three fields that most account for that."""
 
 
 @answer
@@ -62,7 +72,7 @@ class Rule(TypedDict):
     text: str
     """The whole rule, as IF and THEN."""
     conditions: list[str]
-    """What must all be true, in words."""
+    """What must all be true, in words: one for each field, as on a path."""
     then: Outcome
     """The leaf that they lead to."""
     support: float
@@ -93,9 +103,9 @@ class TreeRules:
         surrogate = version.surrogates[task]
         self.tree = surrogate.tree
         self._confidence = surrogate.confidence
-        self._columns = version.encoder.columns
-        self.wording = RuleWording(version)
+        self.wording = RuleWording(version, surrogate.zones)
         self._target = version.predictor.target
+        self._predictor = version.predictor
         self._task = task
         self._card = version.card
         fidelity = version.card.fidelity.get(task)
@@ -117,9 +127,18 @@ class TreeRules:
         else:
             value = self.tree.value[node].astype(float)  # (outputs,)
             probabilities = value.round(PROBABILITY_DECIMALS).tolist()
-            outcome["label"] = target.labels[value.argmax()]
+            outcome["label"] = target.labels[self._predictor.labels_of(value[None]).item()]
             outcome["probabilities"] = dict(zip(target.labels, probabilities, strict=True))
         return outcome
+
+    def branches(self, node: int) -> list[Branch]:
+        """A summary asks for few fields many times, so each branch says all that is then known of its field."""
+        return path_to(self.tree, node, self.wording.columns, cumulative=self.source["summary"])
+
+    def conditions(self, leaf: int) -> list[Condition]:
+        """One for each column. A summary's are in the order of the fields, so that its many rules can be compared."""
+        conditions = merged([branch.condition for branch in self.branches(leaf)])
+        return sorted(conditions, key=lambda condition: condition.column) if self.source["summary"] else conditions
 
     @cached_property
     def root(self) -> Node:
@@ -134,7 +153,7 @@ class TreeRules:
     def _subtree(self, node: int, condition: Condition | None) -> Node:
         children = []
         for child in self._children(node):
-            last_branch = path_to(self.tree, child, self._columns)[-1]
+            last_branch = self.branches(child)[-1]
             children.append(self._subtree(child, last_branch.condition))
         return {
             **self.outcome(node),
@@ -158,9 +177,8 @@ class TreeRules:
         return children
 
     def _rule(self, leaf: int) -> Rule:
-        path = path_to(self.tree, leaf, self._columns)
-        by_column = merged([branch.condition for branch in path])
-        conditions = [self.wording.words_with_gaps(condition) for condition in by_column]
+        words = {condition.column: self._words(condition) for condition in self.conditions(leaf)}
+        conditions = list(self.wording.by_field(words).values())
         premise = " AND ".join(conditions) or "anything"
         outcome = self.outcome(leaf)
         if self._task == "price":
@@ -174,3 +192,10 @@ class TreeRules:
             "support": outcome["share"],
             "confidence": round(float(self._confidence[leaf]), _CONFIDENCE_DECIMALS),
         }
+
+    def _words(self, condition: Condition) -> str:
+        """A summary's rules read as its paths do. Gaps in the fields that every caller has are not worth a remark."""
+        field = self._card.fields.by_name.get(self.wording.columns[condition.column].field)
+        if self.source["summary"] and field and field.short:
+            return self.wording.words(condition)
+        return self.wording.words_with_gaps(condition)

@@ -4,14 +4,17 @@ import math
 import re
 from typing import NamedTuple
 
+import numpy as np
+
 from pricetree_models.encode.column import Column
-from pricetree_models.errors import listed
+from pricetree_models.errors import MAX_ECHOED, listed
+from pricetree_models.estimators.zones import Zones
 from pricetree_models.explain.rules.conditions import Condition
 from pricetree_models.explain.rules.thresholds import EVERYTHING, Bound, Cut, Interval, Threshold
 from pricetree_models.schema.fields import LOCATION
 from pricetree_models.schema.phrasing import Quantity
 from pricetree_models.store.version import Version
-from pricetree_models.wording import exact
+from pricetree_models.wording import exact, joined
 
 _UNBOUNDED = 1e37  # Beyond any value: a test with such a threshold only asks whether there is a value.
 _FEW_LABELS = 3  # Up to this many are named, even where naming those that fail the test would be shorter.
@@ -19,7 +22,11 @@ _MAX_LABELS = 500  # A rule must be complete to be checked, so only an absurdly 
 # A threshold may be one training listing's own value, so those that follow from a position are coarse.
 _DEGREES_STEP = 0.001
 _FINEST_DERIVED_STEP = 0.01
+_MAX_EXAMPLES = 3  # Of a zone's neighbourhoods.
+_MIN_SHARE_INSIDE = 0.5  # With less, only parts of a neighbourhood are in the zone.
+_VALUE_DECIMALS = 2
 _COMPASS = {"latitude": ("north", "south"), "longitude": ("east", "west")}
+_COMPOUND_NAME = re.compile(", | and ")  # In a list, it would read as several.
 _WORD = re.compile(r"\w+")
 
 
@@ -43,8 +50,14 @@ class Worded(NamedTuple):
 
 
 class RuleWording:
-    def __init__(self, version: Version) -> None:
+    def __init__(self, version: Version, zones: Zones | None = None) -> None:
+        """With `zones`, for a tree that reads the place's zone."""
         self.columns = version.encoder.columns
+        self._zones = zones
+        self._target_name = version.card.fields.target.name
+        if zones:
+            zone = Column(LOCATION, LOCATION, "derived", LOCATION)
+            self.columns = (*self.columns[: zones.column], zone, *self.columns[zones.column + 1 :])
         self._fields = version.card.fields.by_name
         self._policy = version.card.fields.policy
         usual_steps = {name: quantity.step for name, quantity in self._policy.quantities.items()}
@@ -71,11 +84,38 @@ class RuleWording:
     def test(self, condition: Condition, value: float | None = None) -> Worded:
         """With a `value`, which must pass the condition, the words are true of it even if it is an unusual one."""
         column = self.columns[condition.column]
+        if self._zones and condition.column == self._zones.column:
+            return Worded(self._zone_words(condition, self._zones))
         if column.kind == "label":
             return Worded(self._label_words(condition, column))
         if column.kind in ("flag", "tag"):
             return Worded(self._boolean_words(condition, column))
         return self._number_test(condition, column, value)
+
+    def field_of(self, column: int) -> str:
+        """As a path's conditions name it. The position and the names of areas are all `location`."""
+        group = self.columns[column].group
+        return LOCATION if group in self._policy.places else group
+
+    def by_field(self, words_by_column: dict[int, str]) -> dict[str, str]:
+        """One rule for each field, where several columns may test it."""
+        parts: dict[str, list[str]] = {}
+        for column, words in words_by_column.items():
+            parts.setdefault(self.field_of(column), []).append(words)
+        return {field: " and ".join(dict.fromkeys(words)) for field, words in parts.items()}
+
+    def value_words(self, field: str, value: object) -> str:
+        """A listing's own value: "a minimum stay of 30 nights", "the property type (Boat)", "the title"."""
+        quantity = self._policy.quantities.get(field)
+        if quantity and isinstance(value, float):
+            number = exact(round(value, _VALUE_DECIMALS))
+            return quantity.frame.format(quantity.of("no" if number == "0" and quantity.is_counted else number))
+        if isinstance(value, bool) and field in self._policy.flag_rules:
+            return self._policy.flag_rules[field].of(value)
+        if isinstance(value, str) and self._fields[field].kind == "label":
+            label = value[:MAX_ECHOED]
+            return label if self._fields[field].spelling == "bath" else f"{self._name(field)} ({label})"
+        return f"the exact {field}" if field == LOCATION and self._zones else self._name(field)
 
     def _name(self, field: str) -> str:
         return self._policy.phrase(field)
@@ -89,6 +129,16 @@ class RuleWording:
             return self._name(column.field)
         # As in "the effect of review_scores_location nearby".
         return _WORD.sub(lambda word: self._name(word[0]) if word[0] in self._fields else word[0], column.subject)
+
+    def _zone_words(self, condition: Condition, zones: Zones) -> str | None:
+        passing = [zone for zone in range(zones.count) if condition.passes(zone)]
+        if not passing:
+            return None
+        first, last = passing[0] + 1, passing[-1] + 1
+        numbers = f"zone {first}" if first == last else f"zones {first} to {last}"
+        words = f"{self._target_name} {numbers} (1 lowest, {zones.count} highest)"
+        examples = _examples(zones, passing)
+        return f"{words}, like {examples}" if examples else words
 
     def _label_words(self, condition: Condition, column: Column) -> str | None:
         subject = self._subject(column)
@@ -160,6 +210,18 @@ class RuleWording:
             above, below = (f"{direction} of {column.field} {{}}" for direction in _COMPASS[column.field])
             return _comparison(interval, Quantity(), _Comparatives(more_than=above, less_than=below))
         return f"{self._subject(column)} is {_comparison(interval, Quantity(), _PLAIN)}"
+
+
+def _examples(zones: Zones, passing: list[int]) -> str:
+    """The neighbourhoods that stand best for some zones: the large ones that lie mostly inside them."""
+    inside = zones.listings[:, passing].sum(axis=1)
+    shares = inside / zones.listings.sum(axis=1).clip(min=1)
+    best = [index for index in np.argsort(-inside * shares, kind="stable")[:_MAX_EXAMPLES] if inside[index]]
+    whole = [zones.names[index] for index in best if shares[index] >= _MIN_SHARE_INSIDE]
+    partly = [zones.names[index] for index in best if shares[index] < _MIN_SHARE_INSIDE]
+    if not best or any(map(_COMPOUND_NAME.search, whole + partly)):
+        return "; ".join([*whole, *(f"parts of {name}" for name in partly)])
+    return joined([*whole, f"parts of {joined(partly)}"] if partly else whole)
 
 
 def _quantity_words(interval: Interval, quantity: Quantity) -> str:

@@ -84,12 +84,6 @@ def prune(grow: Grow, training: TrainingData, complexity: float | None) -> tuple
     return cut(tree, collapses_at <= complexity), table
 
 
-def without_idle_splits(tree: Trees, training: TrainingData) -> Trees:
-    """Without the splits that change no answer."""
-    risks = _node_losses(tree, training).total / (training.target.var() or 1)
-    return cut(tree, collapse_points(tree, risks) <= 0)
-
-
 def collapse_points(tree: Trees, risks: Array) -> Array:
     """(nodes,): the complexity from which each node is a leaf or gone. This is weakest-link pruning, in one pass."""
     collapses_at = np.zeros(len(risks))

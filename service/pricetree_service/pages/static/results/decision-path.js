@@ -1,8 +1,8 @@
-// The listing's way through the tree: its steps in words, and lit up in the picture.
+// The listing's way through the tree: its conditions in words, and lit up in the picture.
 
 import { $, fill, html } from "../dom.js";
 import { drawAnswer, problemNote } from "../state/faults.js";
-import { amount } from "../words.js";
+import { amount, percent } from "../words.js";
 
 const LEAF_MARGIN_PIXELS = 24;
 const MIN_FAIR_FIDELITY = { r2: 0.5, agreement: 0.7 }; // Below it, the tree misses much of what the model does.
@@ -11,14 +11,22 @@ let drawnTree;
 let drawnPath;
 
 export function drawDecisionPath({ card, path, tree }) {
-  drawAnswer($("steps"), card, path, ({ paths: [{ steps, leaf }] }) =>
+  drawAnswer($("steps"), card, path, ({ paths: [{ steps, conditions, leaf }] }) => [
     html(
-      "ol",
+      "ul",
       {},
-      steps.map((step) => html("li", {}, step.rule)),
+      conditions.map(({ rule }) => html("li", {}, rule)),
       html("li", { class: "leaf" }, leafText(leaf)),
     ),
-  );
+    differencesNote(leaf),
+    steps.length > 0 &&
+      html(
+        "details",
+        {},
+        html("summary", { "data-key": "steps" }, "Step by step"),
+        html("ol", {}, steps.map(stepItem)),
+      ),
+  ]);
   fill($("caption"), path.value && caption(path.value));
   if (tree === drawnTree && path === drawnPath) return;
   if (tree !== drawnTree) drawPicture(card, tree);
@@ -37,6 +45,18 @@ function leafText({ label, estimate, listing_label: ownLabel, listing_estimate: 
   const byTree = label ?? `about ${amount(estimate)}`;
   if (ownLabel === undefined && ownEstimate === undefined) return byTree;
   return `${byTree} for this group; the model gives this one ${ownLabel ?? amount(ownEstimate)}`;
+}
+
+function stepItem({ rule, estimate, label, probability }) {
+  const soFar = label === undefined ? amount(estimate) : `${label} (${percent(probability)})`;
+  return html("li", {}, `${rule}: `, html("b", {}, soFar));
+}
+
+function differencesNote({ differences, estimate, listing_estimate: ownEstimate }) {
+  if (!differences?.length) return undefined;
+  const side = ownEstimate > estimate ? "above" : "below";
+  const rules = differences.map(({ rule }) => rule).join("; ");
+  return html("p", { class: "hint" }, `What most puts it ${side} its group: ${rules}.`);
 }
 
 function drawPicture(card, { value, problem }) {

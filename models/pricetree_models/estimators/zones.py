@@ -1,0 +1,49 @@
+"""Price zones: the place as one number that a rule can name."""
+
+from dataclasses import dataclass
+from math import isnan, nan
+
+from pricetree_models.arrays import Array, IntTable, require
+from pricetree_models.estimators.trees import Trees
+
+
+@dataclass(frozen=True, eq=False)
+class Zones:
+    """They count from 0, the lowest first."""
+
+    sources: tuple[int, ...]
+    """The first column of each field that tells the place, the finest first: the position, then the names of areas."""
+    trees: tuple[Trees, ...]
+    """For each source, one tree whose leaves are zones."""
+    names: tuple[str, ...]
+    """Of the finest areas."""
+    listings: IntTable
+    """(names, zones): how many training listings are in both. It is 0 where they are too few to be named."""
+
+    def __post_init__(self) -> None:
+        require(len(self.sources) == len(self.trees) > 0 and len(self.listings) == len(self.names), "the zones differ")
+        for source, tree in zip(self.sources, self.trees, strict=True):
+            require(0 <= source < tree.columns and len(tree.roots) == 1, "a zone has no source")
+
+    @property
+    def count(self) -> int:
+        return int(self.listings.shape[1])
+
+    @property
+    def column(self) -> int:
+        """Where a summary tree reads the zone, in place of what the encoder wrote there."""
+        return self.sources[0]
+
+    def of(self, row: Array) -> float:
+        """For one encoded row, (1, columns), by the finest source that it has. NaN if it has none."""
+        for source, tree in zip(self.sources, self.trees, strict=True):
+            if not isnan(row.item(0, source)):
+                return float(tree.value.item(tree.leaves(row).item(), 0))
+        return nan
+
+    def zoned(self, rows: Array) -> Array:
+        """A copy of the encoded rows, with each one's zone in `column`."""
+        zoned = rows.copy()
+        for index in range(len(rows)):
+            zoned[index, self.column] = self.of(rows[index : index + 1])
+        return zoned
