@@ -90,7 +90,7 @@ def run_job(dataset: Dataset, name: str, options: Options, progress: Progress, j
         comparables=comparables,
         seasons=seasons,
     )
-    held_out = HeldOut.sample(plan.dataset, outcomes, plan.hosts, plan.training_rows(None))
+    held_out = HeldOut.sample(plan.dataset, outcomes, plan.hosts, plan.recent_ordinary_rows)
     return JobResult(version, held_out)
 
 

@@ -7,13 +7,14 @@ from pricetree_models.schema.policy import Policy
 
 LOG_PRICE_SPREAD = 0.7
 """The usual standard deviation of log price in a market. Penalties and thresholds were tuned at this spread."""
+HOST_POWER = 0.5
 HUBER_DELTA = 0.25
 """The error of log price at which the loss turns from squared to absolute: about a typical error."""
 MAX_COUNTED_ERROR = 1.0
 """Where errors of log price decide a choice, a larger one counts as this, so that no placeholder price decides it."""
 
 
-def host_weights(hosts: Array, power: float = 0.5) -> Array:
+def host_weights(hosts: Array, power: float = HOST_POWER) -> Array:
     """Each row's weight, `(rows,)`. A host's listings share one owner's habits, so a hundred of them count as ten."""
     listings_of_host = np.bincount(hosts)[hosts]
     return np.asarray(listings_of_host**-power)

@@ -9,11 +9,14 @@ from pricetree_models.arrays import Array
 from pricetree_models.encode.batch import Batch, Tabulator, cached_key, label_code
 from pricetree_models.errors import BadListing, Fault
 from pricetree_models.progress import Progress
-from pricetree_models.read.blocks import ParsedBlock
+from pricetree_models.read.blocks import Block, ParsedBlock
 from pricetree_models.read.dataset import Dataset
 from pricetree_models.read.reader import Reader
 from pricetree_models.read.report_builder import ReportBuilder, is_usable_target
+from pricetree_models.read.row_dates import days_of
+from pricetree_models.read.table_file import naming
 from pricetree_models.read.values.currencies import currency_of
+from pricetree_models.read.values.dates import DateOrder
 from pricetree_models.schema.column_validator import check_columns
 from pricetree_models.schema.columns import Column, as_list, is_given, records_at, take
 from pricetree_models.schema.fields import Field, Schema
@@ -41,25 +44,27 @@ class Collector:
         self._targets: list[float | str] = []
         self._ids: list[Any] = []
         self._currencies: list[str] = []
+        self._days: list[Array] = []
         self._spellings: dict[str, Counter[str]] = defaultdict(Counter)  # Of labels and tags, by field.
 
     @property
     def rows_used(self) -> int:
         return self._report.rows_used
 
-    def add(self, reader: Reader) -> None:
+    def add(self, reader: Reader, date_order: DateOrder | None = None) -> None:
         step = f"Reading {reader.file.name}"
         rows_read = 0
+        dates = []
         self._report.begin_file(reader)
         for block in reader.blocks():
             used = self._add_block(block.parse(reader.conventions))
-            if reader.currency_column:
-                self._currencies += map(currency_of, as_list(take(block.columns[reader.currency_column], used)))
-            else:
-                self._currencies += [""] * len(used)
+            self._currencies += map(currency_of, _cells(block, reader.currency_column, used))
+            dates += _cells(block, reader.date_column, used)
             rows_read += len(block.numbers)
             self._progress(step, rows_read, None)
         self._report.end_file()
+        with naming(reader.file.name):
+            self._days.append(days_of(dates, reader.date_column or "", date_order))
         self._progress(step, rows_read, rows_read)
 
     def dataset(self, notes: list[str]) -> Dataset:
@@ -75,6 +80,7 @@ class Collector:
             batch=Batch.join(self._batches),
             target=np.array(targets, float),
             ids=np.array(self._ids, object),
+            days=np.concatenate(self._days),
             names=names,
             report=self._report.report(notes),
             currencies=np.array(self._currencies, object) if any(self._currencies) else None,
@@ -144,6 +150,10 @@ class Collector:
             else:
                 for tags in values:
                     self._spellings[field.name].update(tags)
+
+
+def _cells(block: Block, column: str | None, places: Array) -> list[Any]:
+    return as_list(take(block.columns[column], places)) if column else [""] * len(places)
 
 
 def _usual_spellings(field: Field, counts: Counter[str]) -> dict[str, str]:

@@ -20,6 +20,8 @@ class Dataset:
     """`(rows,)`: numbers, or for a label target its fingerprints."""
     ids: Array
     """`(rows,)`: as the file wrote them, or None."""
+    days: Array
+    """`(rows,)`: when each price was seen, as an ordinal. NaN in a file without dates."""
     names: dict[str, dict[str, str]]
     """For each field of labels or tags, and a label target: every key's usual spelling."""
     report: ReadReport
@@ -75,7 +77,7 @@ class Dataset:
         currencies = None if self.currencies is None else self.currencies[rows]
         batch = self.batch.take(rows)
         dated = self.dated.take(rows) if self.dated else None
-        taken = replace(self, batch=batch, target=self.target[rows], ids=self.ids[rows])
+        taken = replace(self, batch=batch, target=self.target[rows], ids=self.ids[rows], days=self.days[rows])
         return replace(taken, currencies=currencies, dated=dated)
 
     def excluding(self, names: Sequence[str]) -> "Dataset":

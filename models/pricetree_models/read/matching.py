@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 
 from pricetree_models.errors import BadFile, BadOption, Option, listed, nearest, shown
-from pricetree_models.schema.fields import MAPPED_RANK, Field, Schema
+from pricetree_models.schema.fields import MAPPED_RANK, ROW_DATE, Field, Schema
 from pricetree_models.schema.spelling import name_key
 from pricetree_models.schema.typos import misspelt
 
@@ -21,7 +21,7 @@ class MatchedColumns:
 def with_names(schema: Schema, columns: dict[str, str], ignore: tuple[str, ...]) -> Schema:
     """The schema, remembering what `--column` and `--ignore` said."""
     for theirs, ours in columns.items():
-        if not schema.find(ours):
+        if not schema.find(ours) and ours != ROW_DATE:
             names = [*schema.by_name, schema.target.name]
             raise BadOption(
                 Option("column", {theirs: ours}),

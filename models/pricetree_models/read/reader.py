@@ -3,18 +3,19 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from pricetree_models.errors import BadFile, Message, Option, listed
+from pricetree_models.errors import BadFile, Message, Option, listed, shown
 from pricetree_models.read.blocks import Block, ParsedBlock
 from pricetree_models.read.checks.calendar_as_listings import refuse_calendar
 from pricetree_models.read.checks.log_prices import is_named_as_logarithm, logarithm_advice
 from pricetree_models.read.matching import list_columns, match_columns, origin_notes, require_column, with_names
 from pricetree_models.read.options import ReadOptions
+from pricetree_models.read.row_dates import date_column
 from pricetree_models.read.sources.locations import Location, Origin
 from pricetree_models.read.table_file import TableFile, naming, open_file
 from pricetree_models.read.values.cells import RequestParser, is_missing
 from pricetree_models.read.values.conventions import Conventions, learn_conventions
 from pricetree_models.read.values.currencies import currency_column
-from pricetree_models.schema.fields import Schema
+from pricetree_models.schema.fields import ROW_DATE, Schema
 
 _IDENTIFYING_ROLES = ("id", "host", "latitude", "longitude")
 
@@ -39,11 +40,14 @@ class Reader:
         self.notes = [*table.notes, *origin_notes(self.fields), *self.conventions.notes]
         """How the file was understood."""
         self.currency_column = currency_column(schema, table.header) if with_target else None
-        if self.currency_column in self.passed_over:
-            self.passed_over.remove(self.currency_column)
+        self.date_column = date_column(schema, self.passed_over) if with_target else None
+        if self.date_column not in (None, ROW_DATE):
+            self.notes.append(f"Read the day on which each price was seen from {shown(self.date_column)}.")
+        self._other_columns = list(filter(None, [self.currency_column, self.date_column]))
+        self.passed_over = [column for column in self.passed_over if column not in self._other_columns]
 
     def blocks(self) -> Iterator[Block]:
-        columns = dict.fromkeys(filter(None, [*self.fields, self.currency_column]))
+        columns = dict.fromkeys([*self.fields, *self._other_columns])
         identifying = [column for column, field in self.fields.items() if field.role in _IDENTIFYING_ROLES]
         with naming(self.file.name):
             yield from self.file.blocks(list(columns), identifying)

@@ -92,7 +92,7 @@ def _read_listings(
     collector = Collector(schema, progress, keeps_unpriced=bool(spec.calendars))
     file_ends = []
     for reader in readers:
-        collector.add(reader)
+        collector.add(reader, spec.date_order)
         file_ends.append(collector.rows_used)
     dataset = collector.dataset(choice.notes)
     dataset = without_stray_positions(dataset)

@@ -20,6 +20,8 @@ Listing = dict[str, Any]
 _Unpublished = SkipJsonSchema[Annotated[Lexicon | None, pydantic.Field(exclude_if=lambda lexicon: lexicon is None)]]
 
 # Lines of an explanation that are no field.
+ROW_DATE = "last_scraped"
+"""What `--column` calls the day on which a price was seen. It is no field: training reads it, and no request."""
 LOCATION = "location"
 NOT_GIVEN = "not_given"
 OTHER = "other"  # The group of the lines that are in no other.
@@ -193,7 +195,8 @@ class Schema:
         # Kept apart until the end, so that two columns can swap their names.
         mapped = {}
         for theirs, ours in self.columns.items():
-            mapped[name_key(theirs)] = NameMatch(matches[name_key(ours)].field, MAPPED_RANK)
+            if name_key(ours) in matches:
+                mapped[name_key(theirs)] = NameMatch(matches[name_key(ours)].field, MAPPED_RANK)
         return matches | mapped
 
     def find(self, name: str) -> NameMatch | None:

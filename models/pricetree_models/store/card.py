@@ -1,6 +1,6 @@
 """What a version says about itself. Reading it needs no array and no numerical library."""
 
-from datetime import datetime
+from datetime import UTC, date, datetime, time, timedelta
 from typing import Any, Literal
 
 from pydantic import Field
@@ -75,6 +75,8 @@ class Card(Record):
     """The top of each band but the last, included."""
     median: float | None
     """The target's median in training."""
+    prices_as_of: date | None = None
+    """The date of the level of prices that it answers at. Null where the training rows had no dates."""
     comparables: bool
     """False where single listings' prices are private."""
     features: list[str]
@@ -99,6 +101,11 @@ class Card(Record):
     @property
     def excluded_activity(self) -> set[str]:
         return set(self.fields.policy.activity).intersection(self.provenance.excluded)
+
+    def age(self) -> timedelta:
+        """Of its prices, or where they have no date, of its training."""
+        as_of = datetime.combine(self.prices_as_of, time(), UTC) if self.prices_as_of else self.provenance.trained_at
+        return datetime.now(UTC) - as_of
 
     def published_json(self) -> str:
         """Without what only encoding needs, which stays in the archive."""

@@ -100,6 +100,10 @@ class ModelCache:
             for ref in self._last_checksums:
                 if ref.which == LIVE and ref not in stored:
                     self._metrics.live_version(ref.name).set(0)
+                    self._metrics.live_age(ref.name).set(0)
+            for ref, model in self._by_ref.items():
+                if ref.which == LIVE:
+                    self._metrics.live_age(ref.name).set(model.card.age().total_seconds())
             self._last_checksums = {ref: fingerprint.checksum for ref, fingerprint in stored.items()}
 
     def _drop_deleted(self, stored: dict[Ref, Fingerprint]) -> None:

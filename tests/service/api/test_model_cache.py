@@ -5,7 +5,10 @@ One that is let go must free its memory at once, since a worker collects garbage
 
 import gc
 import hashlib
+import re
+import time
 import weakref
+from datetime import date
 
 import pytest
 
@@ -152,3 +155,12 @@ def test_evicted_versions_are_freed(sqlite_url, connect, no_collector):
         versions.append(weakref.ref(cache.get(f"demo:{number}").served.version))
     assert len(cache) < 6
     assert sum(version() is not None for version in versions) <= len(cache)
+
+
+def test_a_metric_gives_the_age_of_the_live_prices(client):
+    model = client.service.model_cache.get("demo")
+    client.service.model_cache.refresh()
+    [age] = re.findall(r'pricetree_live_age_seconds{model="demo"} (.+)', client.get("/metrics").text)
+    assert float(age) == pytest.approx(time.time() - model.card.provenance.trained_at.timestamp(), abs=60)
+    assert float(age) > 0
+    assert model.card.model_copy(update={"prices_as_of": date(2020, 1, 1)}).age().days > 365

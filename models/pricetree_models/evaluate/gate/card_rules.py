@@ -12,9 +12,12 @@ from pricetree_models.wording import amount, figure, percent
 # Ratios between two versions of one market, beyond which a broken file is likelier than a real change.
 WORSE_ERROR = 1.15
 PRICE_JUMP = 1.3
+_YEARLY_PRICE_JUMP = 1.1  # More, for each year between their prices.
 ROWS_JUMP = 1.4
 _WITHOUT_ACTIVITY = 1.2  # Doing without the activity fields raised the error of twelve markets by up to 14%.
 _CATEGORY_SLACK = 0.05  # The share of wrong categories can be near 0, where any noise is a large ratio.
+_MAX_DAYS_BACK = 31  # A period's date can move within its month, as rows are added.
+_YEAR_DAYS = 365
 _STANDARD_ERRORS = 1.96  # For 95% confidence.
 
 # A model must take this share off its baseline's error. Luck alone takes off more where rows are few.
@@ -110,7 +113,11 @@ def _changes_in_data(live: Card, new: Card) -> list[str]:
                 "It has no prices by date, so the calendar route would stop answering. Add ", Option("calendar"), "."
             )
         )
-    if are_both_positive(live, new) and live.median and new.median and jumped(live.median, new.median, PRICE_JUMP):
+    days_later = (new.prices_as_of - live.prices_as_of).days if new.prices_as_of and live.prices_as_of else 0
+    if days_later < -_MAX_DAYS_BACK:
+        reasons.append(f"Its prices are as of {new.prices_as_of}, and the live version's as of {live.prices_as_of}.")
+    price_jump = PRICE_JUMP * _YEARLY_PRICE_JUMP ** (max(days_later, 0) // _YEAR_DAYS)
+    if are_both_positive(live, new) and live.median and new.median and jumped(live.median, new.median, price_jump):
         name = new.fields.target.name
         reasons.append(f"The median {name} jumped from {amount(live.median)} to {amount(new.median)}.")
     if jumped(live.data.rows_used, new.data.rows_used, ROWS_JUMP):

@@ -11,7 +11,7 @@ from pricetree_models.estimators.trees import LEAF, Trees
 from pricetree_models.fit.algorithms.preprocessing import TargetScaler
 from pricetree_models.fit.algorithms.training_data import Fitted, Params, TrainingData
 from pricetree_models.fit.algorithms.tree_conversion import from_xgboost, rescale, widen
-from pricetree_models.fit.weights import host_weights, with_mean_one
+from pricetree_models.fit.weights import with_mean_one
 
 Objective = Callable[[Array, xgb.DMatrix], tuple[Array, Array]]
 """From the current estimates to each row's gradient and Hessian."""
@@ -38,7 +38,7 @@ def fit_xgboost(training: TrainingData, params: Params) -> Fitted:
         _rounds(training, params),
         _settings(training, params, used),
         label=scaler.transform(augmented),
-        weight=with_mean_one(host_weights(augmented.hosts)),
+        weight=with_mean_one(augmented.weights()),
     )
     intercept = trees.intercept * scaler.unit + scaler.centre
     trees = replace(rescale(trees, scaler.unit), intercept=intercept)

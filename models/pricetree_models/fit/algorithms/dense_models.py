@@ -15,7 +15,7 @@ from pricetree_models.estimators.dense import Dense
 from pricetree_models.estimators.inputs import Inputs
 from pricetree_models.fit.algorithms.preprocessing import TargetScaler, binned_inputs, no_inputs, scaled_inputs
 from pricetree_models.fit.algorithms.training_data import Fitted, Params, TrainingData
-from pricetree_models.fit.weights import host_weights, with_mean_one
+from pricetree_models.fit.weights import with_mean_one
 from pricetree_models.store.evaluation import Diagnostics
 
 MAX_ROWS = 100_000
@@ -147,7 +147,7 @@ def _fit_linear_model(training: TrainingData, estimator: BaseEstimator) -> Fitte
     sample, diagnostics = augmented_sample(training)
     inputs = scaled_inputs(sample)
     target = TargetScaler.fit(sample).transform(sample)
-    estimator.fit(inputs.of(sample.rows), target, with_mean_one(host_weights(sample.hosts)))
+    estimator.fit(inputs.of(sample.rows), target, with_mean_one(sample.weights()))
     layer = output_layer(Layer(estimator.coef_.T, estimator.intercept_), sample)
     return Fitted(as_dense(training, inputs, [layer]), diagnostics)
 

@@ -15,7 +15,7 @@ from pricetree_models.arrays import Array
 from pricetree_models.encode.column import Column
 from pricetree_models.fit.algorithms.training_data import TrainingData
 from pricetree_models.fit.randomness import uniform
-from pricetree_models.fit.weights import host_weights, huber_weights, with_mean_one
+from pricetree_models.fit.weights import huber_weights, with_mean_one
 
 _MAX_SOURCE_ROWS = 30_000
 _BLENDS = 10_000
@@ -64,7 +64,8 @@ class Teacher:
         points = self._space.embed(training.rows, base)
         self._landmarks = points[np.argsort(training.keys)[:_LANDMARKS]]
         residuals = (training.target - self.intercept - base) / unit
-        self._weights = self._fit(points, residuals.astype(np.float32), training.hosts, training.trust)
+        row_weights = training.weights(HOST_WEIGHT_POWER)
+        self._weights = self._fit(points, residuals.astype(np.float32), row_weights, training.trust)
 
     def __call__(self, rows: Array) -> Array:
         """(rows,): the estimates for encoded rows. A missing field counts as an average one."""
@@ -79,7 +80,7 @@ class Teacher:
             base += self._prior_trees.raw(rows)[:, 0]
         return base
 
-    def _fit(self, points: Array, target: Array, hosts: Array, trust: float) -> Array:
+    def _fit(self, points: Array, target: Array, weights: Array, trust: float) -> Array:
         """(landmarks,): a robust ridge on the whitened kernel features, by iteratively reweighted least squares."""
         identity = np.eye(len(self._landmarks), dtype=np.float32)
         factor = cholesky(self._kernel(self._landmarks).astype(float) + _JITTER * identity)
@@ -92,7 +93,7 @@ class Teacher:
         residuals = target
         applied = np.ones(len(points), np.float32)
         for _ in range(_REWEIGHTINGS):
-            root_weights = np.sqrt(host_weights(hosts, HOST_WEIGHT_POWER) * huber_weights(residuals)).astype(np.float32)
+            root_weights = np.sqrt(weights * huber_weights(residuals)).astype(np.float32)
             features *= (root_weights / applied)[:, None]  # In place: this is the largest array of the fit.
             applied = root_weights
             gram = features.T @ features + penalty * identity
@@ -171,7 +172,7 @@ class DistillationSet(NamedTuple):
 
 def distillation_set(training: TrainingData, teacher: Teacher) -> DistillationSet:
     masker = training.masker
-    real_weights = _REAL_WEIGHT * with_mean_one(host_weights(training.hosts, HOST_WEIGHT_POWER))
+    real_weights = _REAL_WEIGHT * with_mean_one(training.weights(HOST_WEIGHT_POWER))
     parts = [DistillationSet(training.rows, training.target, real_weights)]
 
     # Blends of two listings fill the space between the real ones.
@@ -182,9 +183,9 @@ def distillation_set(training: TrainingData, teacher: Teacher) -> DistillationSe
 
     # Feature masking: a row with fields hidden has the estimate of the whole, so the trees learn its mean.
     estimates = teacher(sources.rows)
-    weights = with_mean_one(host_weights(sources.hosts, _MASKED_HOST_WEIGHT_POWER))
+    weights = with_mean_one(sources.weights(_MASKED_HOST_WEIGHT_POWER))
     masks = [
-        (_nearly_full(sources), np.full(len(sources), _NEARLY_FULL_WEIGHT)),
+        (_nearly_full(sources), _NEARLY_FULL_WEIGHT * with_mean_one(sources.recency)),
         (masker.at_random(sources.keys, short_share=0), _PARTIAL_WEIGHT * weights),
     ]
     if masker.short.any():
@@ -217,7 +218,7 @@ def _blends(training: TrainingData) -> Array:
 
     Rows are drawn in several rounds, and each is paired with the next. So a row that goes changes only its own blends.
     """
-    weights = host_weights(training.hosts, HOST_WEIGHT_POWER)
+    weights = training.weights(HOST_WEIGHT_POWER)
     blends_per_round = _BLENDS / _MAX_BLENDS_PER_ROW
     chances = weights * min(blends_per_round / weights.sum(), 1 / weights.max())
     parts = []

@@ -11,6 +11,7 @@ from pricetree_models.encode.column import Column
 from pricetree_models.estimators.model import Model
 from pricetree_models.estimators.trees import Trees
 from pricetree_models.fit.features.masking import FeatureMasker
+from pricetree_models.fit.weights import HOST_POWER, host_weights
 from pricetree_models.schema.policy import Policy
 from pricetree_models.store.evaluation import Diagnostics
 
@@ -29,6 +30,8 @@ class TrainingData:
     """How many classes there are, each of which occurs. 0 for a regression."""
     hosts: Array
     """(rows,): each row's host, as a number from 0."""
+    recency: Array
+    """(rows,): 1 for the latest, and less for older ones."""
     keys: Array
     """(rows,): for the random numbers of `fit/randomness.py`. They depend on the seed."""
     masker: FeatureMasker
@@ -47,9 +50,12 @@ class TrainingData:
         return len(self.target)
 
     def take(self, rows: Array) -> "TrainingData":
-        return replace(
-            self, rows=self.rows[rows], target=self.target[rows], hosts=self.hosts[rows], keys=self.keys[rows]
-        )
+        taken = {name: getattr(self, name)[rows] for name in ("rows", "target", "hosts", "recency", "keys")}
+        return replace(self, **taken)
+
+    def weights(self, host_power: float = HOST_POWER) -> Array:
+        """(rows,): less for a host's many listings, and for old ones."""
+        return np.asarray(host_weights(self.hosts, host_power) * self.recency)
 
     def where(self, test: Callable[[Column], bool]) -> Array:
         """The indices of the columns that pass."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from pricetree_models.arrays import Array
 from pricetree_models.encode.hash_table import keys_of
-from pricetree_models.encode.hosts import HOST_SLOT, ID_SLOT, Hosts
+from pricetree_models.encode.hosts import HOST, HOST_SLOT, ID_SLOT, Hosts
 from pricetree_models.errors import CannotTrain
 from pricetree_models.fit.features.bases import PRIOR_SCALES, Basis, number_basis, surface_basis, token_basis
 from pricetree_models.fit.features.market_shape import MarketShape, survey
@@ -38,6 +38,10 @@ class Design:
     """The rows that the ridge is fitted on, and that the bases have."""
     bases: dict[str, Basis]
     """By term."""
+
+    @property
+    def hosts(self) -> Array:
+        return self.known[:, HOST]
 
     @property
     def sets(self) -> int:

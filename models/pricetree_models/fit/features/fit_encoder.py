@@ -7,7 +7,7 @@ from scipy import sparse
 
 from pricetree_models.arrays import Array
 from pricetree_models.encode.encoder import Encoder
-from pricetree_models.encode.hosts import FOLD, HOST
+from pricetree_models.encode.hosts import FOLD
 from pricetree_models.estimators.trees import Trees
 from pricetree_models.fit.features.bounded_effects import text_curves, within_budget
 from pricetree_models.fit.features.builder import build_encoder
@@ -38,10 +38,10 @@ class Start:
     """(the design's sample,): the effects and the trees together, which lack only the market's level."""
 
 
-def fit_encoder(design: Design, target: Array, rows: Array, start: Start | None, trust: float) -> Encoder:
+def fit_encoder(design: Design, target: Array, rows: Array, start: Start | None, trust: Array) -> Encoder:
     """From the `target` of these `rows` alone. It is (all rows,), on the price model's scale.
 
-    `trust` is as in `TrainingData`.
+    `trust` is (all rows,): what each counts for against the penalties.
     """
     unit = unit_of(target[rows], design.dataset.schema.policy)
     scaled = np.clip((target - np.median(target[rows])) / unit, -_MAX_DEVIATION, _MAX_DEVIATION)
@@ -64,7 +64,7 @@ def fit_encoder(design: Design, target: Array, rows: Array, start: Start | None,
     return build_encoder(design, weights, scaled, rows, curves)
 
 
-def _fit_weights(design: Design, target: Array, rows: Array, start: Start | None, trust: float) -> dict[str, Array]:
+def _fit_weights(design: Design, target: Array, rows: Array, start: Start | None, trust: Array) -> dict[str, Array]:
     """By term, (inputs, sets): the prior's weights, stretched, plus this market's deviations from them."""
     bases = design.bases
     is_used = np.isin(design.sample, rows)
@@ -76,7 +76,7 @@ def _fit_weights(design: Design, target: Array, rows: Array, start: Start | None
     # (terms of the prior, stretches): one stretch for each term, and one for all.
     stretch_of_term = _STRETCH_SCALE * np.column_stack([np.eye(len(prior_weights)), np.ones(len(prior_weights))])
     prior_effects = start.effects if start else np.zeros((len(is_used), 0))
-    blocks = _scaled_bases(design)
+    blocks = scaled_bases(design)
     nuisance = sparse.hstack([nuisance_inputs(design), _host_intercepts(design)], "csr")
     blocks += [sparse.csr_array(prior_effects @ stretch_of_term), nuisance]
     inputs = sparse.hstack([block[is_used] for block in blocks], "csr", np.float32)
@@ -86,7 +86,7 @@ def _fit_weights(design: Design, target: Array, rows: Array, start: Start | None
         if design.direction(term):  # No ramp may go the other way, and no amenity may cost.
             lowest[index] = -prior_means[term] / _prior_scales(design, term)
     folds = design.known[design.sample[is_used], FOLD]
-    set_weights = cross_fitting_weights(np.full(len(folds), trust), folds, design.directory.fold_count)
+    set_weights = cross_fitting_weights(trust[design.sample[is_used]], folds, design.directory.fold_count)
     coefficients = fit_ridge(inputs, remainder, set_weights, np.concatenate(lowest))
 
     block_ends = np.cumsum([block.shape[1] for block in blocks])
@@ -104,7 +104,7 @@ def residuals_after_own_effects(
 ) -> Array:
     """(rows, starts): what each start still misses beside a ridge of this market's own. `rows` are of the sample."""
     prior_effects = np.mean([start.effects for start in starts], axis=0)
-    blocks = [*_scaled_bases(design), sparse.csr_array(_STRETCH_SCALE * prior_effects), nuisance_inputs(design)]
+    blocks = [*scaled_bases(design), sparse.csr_array(_STRETCH_SCALE * prior_effects), nuisance_inputs(design)]
     inputs = sparse.hstack([block[rows] for block in blocks], "csr", np.float32)
     remainders = np.column_stack([(target[design.sample] - start.estimates)[rows] for start in starts])
     remainders = np.clip(remainders - np.median(remainders, axis=0), -_MAX_DEVIATION, _MAX_DEVIATION)
@@ -113,7 +113,7 @@ def residuals_after_own_effects(
     return np.asarray(remainders - inputs @ coefficients)
 
 
-def _scaled_bases(design: Design) -> list[sparse.csr_array]:
+def scaled_bases(design: Design) -> list[sparse.csr_array]:
     """Each term's inputs, scaled so that one penalty gives each weight its prior."""
     return [
         basis.inputs @ sparse.diags_array(_prior_scales(design, term), dtype=np.float32)
@@ -131,7 +131,7 @@ def _host_intercepts(design: Design) -> sparse.csr_array:
 
     Without it, a large host's own level would be learnt as the worth of the words and amenities that the host uses.
     """
-    _, hosts, counts = np.unique(design.known[design.sample, HOST], return_inverse=True, return_counts=True)
+    _, hosts, counts = np.unique(design.hosts[design.sample], return_inverse=True, return_counts=True)
     scales = np.full(len(hosts), _HOST_SCALE, np.float32)
     one_hot = sparse.csr_array((scales, (np.arange(len(hosts)), hosts)))
     return one_hot[:, counts > 1]

@@ -51,7 +51,7 @@ def in_stable_order(dataset: Dataset) -> tuple[Dataset, Array]:
     keys = np.where(np.isnan(ids), contents, mixed(np.nan_to_num(ids)))
 
     # Rows that share a key are numbered, so that each gets one of its own.
-    order = np.lexsort((*dataset.positions().T, dataset.target, contents, keys))
+    order = np.lexsort((*dataset.positions().T, dataset.days, dataset.target, contents, keys))
     repeats = np.arange(len(order)) - np.searchsorted(keys[order], keys[order])
     keys = mixed(keys[order] + repeats.astype(np.uint64))
     by_key = np.argsort(keys)

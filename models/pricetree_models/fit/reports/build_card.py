@@ -54,6 +54,7 @@ def build_card(
         bands=list(plan.target.labels),
         cuts=plan.target.cuts.tolist(),
         median=float(np.median(plan.values)) if plan.target.numeric else None,
+        prices_as_of=plan.periods.latest if plan.periods else None,
         comparables=options.comparables,
         features=features,
         labels=labels,

@@ -18,7 +18,7 @@ _CENTRE_DECIMALS = 3  # Enough for the centre of a square of the grid.
 
 
 def build_comparables(plan: CrossValidationPlan, encoder: Encoder, insights: Insights) -> Comparables:
-    rows = plan.training_rows(None)
+    rows = plan.recent_ordinary_rows
     positions = _square_centres(plan.dataset.positions()[rows])
     latitudes, _ = positions.T
     # From south to north. Ties are broken at random, since the file's order could tell the exact positions.

@@ -16,21 +16,22 @@ _COVERAGES = [0.5, 0.6, 0.7, 0.8, 0.9, 0.95]
 
 
 def build_evaluation(plan: CrossValidationPlan, fits: Fits, calibrated: Calibrated) -> Evaluation:
-    outcomes = calibrated.full_outcomes
+    rows = plan.recent_rows
+    outcomes = calibrated.full_outcomes.take(rows)
     has_short_request = fits.final_data.training.masker.short.any()
     kinds = [RequestKind.FULL, RequestKind.SHORT] if has_short_request else [RequestKind.FULL]
-    ordinary_rows = plan.training_rows(None)
-    has_placeholders = len(ordinary_rows) < len(plan.values)
-    ordinary = outcomes.take(ordinary_rows)
+    ordinary_rows = plan.recent_ordinary_rows
+    has_placeholders = len(ordinary_rows) < len(rows)
+    ordinary = calibrated.full_outcomes.take(ordinary_rows)
     return Evaluation(
         method=plan.method,
         optimistic=plan.optimistic,
         overall=outcomes.scores(),
-        error_margin=_error_margin(outcomes, plan.hosts),
+        error_margin=_error_margin(outcomes, plan.hosts[rows]),
         without_placeholders=ordinary.scores() if has_placeholders else None,
         margin_without_placeholders=_error_margin(ordinary, plan.hosts[ordinary_rows]) if has_placeholders else None,
-        short_request=calibrated.outcomes(RequestKind.SHORT).scores() if has_short_request else None,
-        segments=segment_scores(plan.dataset, outcomes),
+        short_request=calibrated.outcomes(RequestKind.SHORT).take(rows).scores() if has_short_request else None,
+        segments=segment_scores(plan.dataset.take(rows), outcomes),
         contradictions=outcomes.contradictions(),
         coverage=[_coverage_curve(calibrated, kind) for kind in kinds] if plan.target.numeric else [],
         calibration=calibration_curves(outcomes),
@@ -48,5 +49,5 @@ def _error_margin(outcomes: Outcomes, hosts: Array) -> float | None:
 def _coverage_curve(calibrated: Calibrated, kind: RequestKind) -> Curve:
     ranges = calibrated.predictor.ranges
     coverages = [coverage for coverage in _COVERAGES if ranges and coverage <= ranges.max_coverage]
-    reached = [calibrated.outcomes(kind, asked).coverage() for asked in coverages]
+    reached = [calibrated.outcomes(kind, asked).take(calibrated.plan.recent_rows).coverage() for asked in coverages]
     return rounded_curve(kind.value, coverages, reached)

@@ -60,7 +60,7 @@ class FoldData:
         _, hosts = np.unique(plan.hosts[rows], return_inverse=True)  # Numbered from 0 again.
         target = plan.scaled + noise.values if noise else plan.scaled
         trust = noise.trust if noise else 1.0
-        encoder = fit_encoder(plan.design, target, rows, plan.start, trust)
+        encoder = fit_encoder(plan.design, target, rows, plan.start, trust * plan.recency)
         encoded = encoder.encode(plan.dataset.batch, plan.design.known)
         keys = mixed(plan.keys + np.uint64(plan.seed))
         training = TrainingData(
@@ -69,6 +69,7 @@ class FoldData:
             target=target[rows],
             classes=0,
             hosts=hosts,
+            recency=plan.recency[rows],
             keys=keys[rows],
             masker=FeatureMasker(schema, encoder.columns),
             policy=schema.policy,
@@ -85,6 +86,7 @@ class FoldData:
             rows=encoded[category_rows] if len(of_absent_class) else training.rows,
             target=plan.classes[category_rows],
             hosts=np.unique(plan.hosts[category_rows], return_inverse=True)[1],
+            recency=plan.recency[category_rows],
             keys=keys[category_rows],
             log=False,
         )

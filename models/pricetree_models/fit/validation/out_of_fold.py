@@ -99,7 +99,7 @@ def calibrate(plan: CrossValidationPlan, fits: Fits) -> Calibrated:
 
 
 def _calibration_set(plan: CrossValidationPlan, fits: Fits, encoded: Array) -> CalibrationSet:
-    shuffled = np.random.default_rng(plan.seed).permutation(len(encoded))
+    shuffled = np.random.default_rng(plan.seed).permutation(plan.recent_rows)
     rows = np.sort(shuffled[:_MAX_CALIBRATION_ROWS])
     training = fits.final_data.training
     return CalibrationSet(

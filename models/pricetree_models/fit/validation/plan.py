@@ -12,6 +12,7 @@ from pricetree_models.evaluate.placeholders import are_ordinary
 from pricetree_models.fit.features.design import Design, lay_out
 from pricetree_models.fit.features.fit_encoder import Start
 from pricetree_models.fit.features.preparation import in_stable_order, prepared
+from pricetree_models.fit.periods import Periods, at_latest_level, fit_levels
 from pricetree_models.fit.prior.start import choose_start, start_from
 from pricetree_models.fit.target import define_target
 from pricetree_models.fit.validation.censoring import Censoring
@@ -52,6 +53,8 @@ class CrossValidationPlan:
     host_folds: Array
     """(rows,): the folds that the encoder is cross-fitted on. They are `folds`, except in a textbook's split."""
     prior: Prior | None
+    periods: Periods | None
+    """None where the rows have no dates."""
     variant: int | None = None
     """Of the prior. By default it is chosen from the prices."""
 
@@ -76,6 +79,20 @@ class CrossValidationPlan:
     def scaled(self) -> Array:
         """(rows,): the target on the price model's scale."""
         return self.target.to_scale(self.values)
+
+    @cached_property
+    def recency(self) -> Array:
+        """(rows,): what each counts for in the fit, from 1 for the latest down."""
+        return self.periods.recency() if self.periods else np.ones(len(self.values))
+
+    @cached_property
+    def recent_rows(self) -> Array:
+        """Those that stand for today's listings, in the evaluation, the range and the comparables."""
+        return np.flatnonzero(self.periods.are_recent()) if self.periods else np.arange(len(self.values))
+
+    @cached_property
+    def recent_ordinary_rows(self) -> Array:
+        return np.intersect1d(self.recent_rows, self.training_rows(None))
 
     @cached_property
     def censoring(self) -> Censoring | None:
@@ -111,6 +128,20 @@ class CrossValidationPlan:
 
 
 def prepare(dataset: Dataset, bands: str | None, seed: int, prior: Prior | None = None) -> CrossValidationPlan:
+    plan = _plan(dataset, bands, seed, prior)
+    if plan.periods is None or len(plan.periods.days) == 1:
+        return plan
+    start = start_from(plan.design, prior, prior.whole) if prior else None
+    levels = fit_levels(plan.design, start, plan.scaled, plan.training_rows(None), plan.periods)
+    in_plan_order, _ = in_stable_order(dataset)
+    plan = _plan(at_latest_level(in_plan_order, plan.periods, levels), bands, seed, prior)
+    method = f"{plan.method} Only the periods' levels are from all rows."
+    if len(plan.recent_rows) < len(plan.values):
+        method += f" The figures are of the {len(plan.recent_rows):,} most recent rows."
+    return replace(plan, method=method)
+
+
+def _plan(dataset: Dataset, bands: str | None, seed: int, prior: Prior | None) -> CrossValidationPlan:
     """Folds by host, since a host's listings share their prices and would otherwise leak across folds."""
     policy = dataset.schema.policy
     _require_enough_rows(dataset, minimum=_MIN_ROWS_WITH_PRIOR if prior else policy.min_rows)
@@ -133,8 +164,9 @@ def prepare(dataset: Dataset, bands: str | None, seed: int, prior: Prior | None 
         method += f" The {len(hosts):,} rows are taken for {hosts.max() + 1:,} {unit}s, and each stays in one fold."
     if optimistic:
         method += " Without host_id the figures are optimistic: a host's listings may fall on both sides."
+    periods = Periods.of(dataset.days, hosts)
     return CrossValidationPlan(
-        prepared(dataset, keys), keys, target, values, hosts, folds, method, optimistic, seed, folds, prior
+        prepared(dataset, keys), keys, target, values, hosts, folds, method, optimistic, seed, folds, prior, periods
     )
 
 

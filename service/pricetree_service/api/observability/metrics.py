@@ -45,6 +45,9 @@ class Metrics:
         self.live_version = labelled(
             Gauge, "live_version", "The version that a bare name serves.", ["model"], multiprocess_mode="mostrecent"
         )
+        self.live_age = labelled(
+            Gauge, "live_age_seconds", "The age of the live prices.", ["model"], multiprocess_mode="mostrecent"
+        )
         self.load_failures = labelled(Counter, "load_failures", "Versions that would not load.", ["model"])
         dropped_log_lines = Counter(
             "pricetree_dropped_log_lines", "Log lines that could not be written.", registry=self._registry

@@ -74,6 +74,7 @@ def facts(details: "VersionDetails") -> dict[str, str]:
         "Files": listed((file.name for file in details.data.files), _MAX_LISTED_FILES),
         "Data hash": provenance.data_hash[:_SHOWN_HASH_DIGITS],
         "Median": "" if details.median is None else amount(details.median, details.currency),
+        "Prices as of": str(details.prices_as_of or ""),
     }
 
 

@@ -60,6 +60,7 @@ function estimate(card, price) {
       " ",
       html("small", {}, unitOf(card)),
     ),
+    card.prices_as_of && html("p", { class: "hint", id: "as-of" }, `At the prices of ${card.prices_as_of}`),
   );
 }
 
