@@ -265,7 +265,8 @@ class Model:
         if table.is_empty_list:
             return []
         types = question.column_types()
-        with open_reader(table.location, self._card.fields, options, question.reads_target) as reader:
+        card = self._card
+        with open_reader(table.location, card.fields, options, question.reads_target, not card.dates_only) as reader:
             job = TableJob(question, reader)
             for message in job.opening_notes():
                 note(message)

@@ -11,6 +11,7 @@ from pricetree._messages import note, python_errors
 from pricetree._model import Model
 from pricetree._tables import FilePath, as_locations
 from pricetree_models.errors import BadOption, CannotTrain, Message, PricetreeError, listed
+from pricetree_models.read.calendars.stays import PricePer
 from pricetree_models.read.training_set import DatasetSpec
 from pricetree_models.read.values.dates import DateOrder
 from pricetree_service.errors import Conflict
@@ -36,6 +37,7 @@ class TrainOptions(TypedDict, total=False):
     calendar: Any
     calendar_query: str | None
     date_order: DateOrder | None
+    price_per: PricePer | None
     scheduler: str | None
     target: str | None
     features: Iterable[str]
@@ -51,12 +53,12 @@ class TrainOptions(TypedDict, total=False):
 
 
 @overload
-def train(data: Any, *, name: str, per: None = None, **options: Unpack[TrainOptions]) -> Model: ...
+def train(data: Any = None, *, name: str, per: None = None, **options: Unpack[TrainOptions]) -> Model: ...
 @overload
-def train(data: Any, *, name: str, per: str, **options: Unpack[TrainOptions]) -> dict[str, Model]: ...
+def train(data: Any = None, *, name: str, per: str, **options: Unpack[TrainOptions]) -> dict[str, Model]: ...
 @python_errors()
 def train(
-    data: Any,
+    data: Any = None,
     *,
     name: str,
     currency: str | None = None,
@@ -73,6 +75,7 @@ def train(
     calendar: Any = None,
     calendar_query: str | None = None,
     date_order: DateOrder | None = None,
+    price_per: PricePer | None = None,
     per: str | None = None,
     scheduler: str | None = None,
     target: str | None = None,
@@ -90,7 +93,8 @@ def train(
     """Fits a price and a category model, stores them as a new version of `name`, and returns that version.
 
     `data` is a frame, an Arrow table, a dict of columns, a list of dicts, a path, a URL, or a list of frames or paths.
-    So is `calendar`, which has prices by listing and date, and lets the model answer `calendar`.
+    So is `calendar`, which has stays or prices by listing and date, and lets the model answer `calendar`.
+    Either will do alone.
     The other arguments are the options of `pricetree train`. Those that it repeats are lists or dicts here, as in
     `columns={"nightly_rate": "price"}`, `ignore=["name"]` or `params={"max_depth": 3}`.
 
@@ -100,13 +104,14 @@ def train(
     """
     require_between("seed", seed, 0, MAX_SEED)
     require_choice("date_order", date_order, get_args(DateOrder))
+    require_choice("price_per", price_per, get_args(PricePer))
     currency = parse_currency(currency)
     calendars = [] if calendar is None else as_locations(calendar, calendar_query, "calendar_query")
     if calendar_query is not None and not calendars:
         raise BadOption("calendar_query needs a database's URL in `calendar`.")
     request = TrainingRequest(
         name=name,
-        files=as_locations(data, query),
+        files=[] if data is None else as_locations(data, query),
         reading=read_options(columns, ignore, encoding, decimal),
         spec=DatasetSpec(
             target=target,
@@ -116,6 +121,7 @@ def train(
             types=as_texts("types", types),
             calendars=calendars,
             date_order=date_order,
+            price_per=price_per,
             with_activity=with_activity,
             increasing=as_names(increasing),
             decreasing=as_names(decreasing),

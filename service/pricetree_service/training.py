@@ -64,9 +64,9 @@ class Stored:
 
     @property
     def warnings(self) -> list[str]:
-        from pricetree_models.evaluate.gate.card_rules import no_better_than_baseline
+        from pricetree_models.evaluate.gate.card_rules import baseline_finding
 
-        finding = no_better_than_baseline(self.trained.card.evaluation.overall)
+        finding = baseline_finding(self.trained.card)
         return [finding] if finding else []
 
     def outcome(self) -> dict[str, Any]:
@@ -120,6 +120,8 @@ class Trainer:
     def _run(self, request: TrainingRequest) -> list[Stored]:
         from pricetree_models.read.training_set import read_dataset
 
+        if not (request.files or request.spec.calendars):
+            raise BadOption("Give a file of listings or stays to train on, or ", Option("calendar"), ".")
         require_name(request.name)
         promotion = _promotion(request.promote, request.force)
         per = request.spec.per

@@ -18,8 +18,9 @@ from pricetree_models.fit.seasons.fit_seasons import fit_seasons
 from pricetree_models.fit.seasons.panel import build_panel
 from pricetree_models.fit.train_options import Options
 from pricetree_models.fit.validation.cross_validation import cross_validate
+from pricetree_models.fit.validation.few_homes import with_enough_hosts
 from pricetree_models.fit.validation.out_of_fold import calibrate
-from pricetree_models.fit.validation.plan import prepare
+from pricetree_models.fit.validation.plan import CrossValidationPlan, prepare
 from pricetree_models.fit.validation.privacy import cross_validate_privately
 from pricetree_models.progress import Progress, no_progress
 from pricetree_models.read.checks.one_currency import stated_currency
@@ -44,9 +45,9 @@ def train(dataset: Dataset, name: str, options: Options, progress: Progress = no
 
 def run_job(dataset: Dataset, name: str, options: Options, progress: Progress, jobs: int) -> JobResult:
     started = time.monotonic()
-    plan = prepare(dataset, options.bands, options.seed, options.prior_for(dataset))
+    plan = _plan(dataset, options)
     specs = options.specs(plan.target.numeric)
-    panel = build_panel(plan, plan.dataset.dated) if plan.dataset.dated else None
+    panel = build_panel(plan, plan.dataset.dated, options.private) if plan.dataset.dated else None
 
     with single_threaded():
         if options.private:
@@ -92,6 +93,15 @@ def run_job(dataset: Dataset, name: str, options: Options, progress: Progress, j
     )
     held_out = HeldOut.sample(plan.dataset, outcomes, plan.hosts, plan.recent_ordinary_rows)
     return JobResult(version, held_out)
+
+
+def _plan(dataset: Dataset, options: Options) -> CrossValidationPlan:
+    """A private version needs real hosts to hide among."""
+    method = None
+    if dataset.dated and not options.private:
+        dataset, method = with_enough_hosts(dataset, dataset.dated)
+    plan = prepare(dataset, options.bands, options.seed, options.prior_for(dataset))
+    return replace(plan, method=method, optimistic=True) if method else plan
 
 
 @dataclass(frozen=True)

@@ -94,7 +94,7 @@ class Collector:
         if self._keeps_unpriced:
             targets = [np.nan if target in (None, 0) else target for target in targets]
         listings, is_doubtful = check_columns(self._validator, columns, rows)
-        has_feature = np.zeros(rows, bool)
+        has_feature = np.full(rows, self._keeps_unpriced)  # Its dated prices teach the curves all the same.
         for name, column in listings.given.items():
             if self._schema.by_name[name].kind != "key":
                 has_feature |= is_given(column)

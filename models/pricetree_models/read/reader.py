@@ -23,7 +23,9 @@ _IDENTIFYING_ROLES = ("id", "host", "latitude", "longitude")
 class Reader:
     """Matches a file's columns to fields, learns how it writes its values, and then streams its rows."""
 
-    def __init__(self, file: TableFile, schema: Schema, with_target: bool, may_repeat: bool = False) -> None:
+    def __init__(
+        self, file: TableFile, schema: Schema, with_target: bool, may_repeat: bool = False, needs_features: bool = True
+    ) -> None:
         """With `may_repeat`, the file may be a calendar that is joined to its listings."""
         self.file = file
         table = file.table
@@ -34,8 +36,9 @@ class Reader:
                 column: field for column, field in matched.fields.items() if with_target or field != schema.target
             }
             """By column name."""
-            refuse_calendar(file, schema, self.fields, with_target and not may_repeat)
-            self._require_usable_columns(schema, with_target)
+            if file.origin is not Origin.HOMES:
+                refuse_calendar(file, schema, self.fields, with_target and not may_repeat)
+                self._require_usable_columns(schema, with_target, needs_features)
             self.conventions = self._conventions(schema)
         self.notes = [*table.notes, *origin_notes(self.fields), *self.conventions.notes]
         """How the file was understood."""
@@ -62,7 +65,7 @@ class Reader:
         sample = file.survey([column for column, field in self.fields.items() if field.kind == "number"])
         return learn_conventions(schema, self.fields, sample, file.options.decimal, file.table.delimiter)
 
-    def _require_usable_columns(self, schema: Schema, with_target: bool) -> None:
+    def _require_usable_columns(self, schema: Schema, with_target: bool, needs_features: bool) -> None:
         header = self.file.table.header
         if any("\0" in name for name in header):  # UTF-16 without a byte-order mark passes for UTF-8.
             raise BadFile(
@@ -79,7 +82,8 @@ class Reader:
                 Option("column", {"THEIRS": target}),
                 ".",
             )
-        if all(field == schema.target or field.kind == "key" for field in self.fields.values()):
+        has_features = any(field != schema.target and field.kind != "key" for field in self.fields.values())
+        if needs_features and not has_features:
             raise BadFile(
                 f"No column is a field to predict from. {found} The fields are {listed(schema.by_name)}. Map one with ",
                 Option("column", {"THEIRS": "OURS"}),
@@ -90,13 +94,15 @@ class Reader:
 
 
 @contextmanager
-def open_reader(location: Location, schema: Schema, options: ReadOptions, with_target: bool) -> Iterator[Reader]:
+def open_reader(
+    location: Location, schema: Schema, options: ReadOptions, with_target: bool, needs_features: bool = True
+) -> Iterator[Reader]:
     """A file through a version's stored schema."""
     schema = with_names(schema, options.columns, options.ignore)
     with open_file(location, options, is_known=lambda name: schema.find(name) is not None) as file:
         for theirs in options.columns:
             require_column("column", theirs, file.table.header)
-        yield Reader(file, schema, with_target)
+        yield Reader(file, schema, with_target, needs_features=needs_features)
 
 
 def reader_with_any_target(file: TableFile, schema: Schema) -> Reader:

@@ -6,8 +6,15 @@ from dataclasses import dataclass, field
 
 from pricetree_models.errors import BadFile, BadOption, Option, listed
 from pricetree_models.progress import Progress, no_progress
-from pricetree_models.read.calendars.columns import ignores_listed_prices, open_calendar, options_for_listings
-from pricetree_models.read.calendars.join import with_calendars
+from pricetree_models.read.calendars.columns import (
+    has_a_role,
+    ignores_listed_prices,
+    open_calendar,
+    options_for_listings,
+)
+from pricetree_models.read.calendars.join import Calendar, with_calendars
+from pricetree_models.read.calendars.own_prices import listings_and_calendars, snapshots_of_a_year
+from pricetree_models.read.calendars.stays import PricePer
 from pricetree_models.read.checks.geography import require_one_market, without_stray_positions
 from pricetree_models.read.checks.leaks import refuse_price_multiples
 from pricetree_models.read.checks.one_currency import stated_currency
@@ -19,7 +26,7 @@ from pricetree_models.read.formats.raw_table import IsKnown
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.reader import Reader
 from pricetree_models.read.select_features import select_features, with_directions
-from pricetree_models.read.sources.locations import Location
+from pricetree_models.read.sources.locations import Location, Origin
 from pricetree_models.read.table_file import TableFile, open_file
 from pricetree_models.read.values.dates import DateOrder
 from pricetree_models.schema.fields import Schema
@@ -45,6 +52,8 @@ class DatasetSpec:
     """Files of dated prices."""
     date_order: DateOrder | None = None
     """For dates such as 03/04/2027, where no other date of their file settles it."""
+    price_per: PricePer | None = None
+    """For stays whose prices do not show it."""
     with_activity: bool = False
     increasing: tuple[str, ...] = ()
     """Columns of which more must never lower the estimate."""
@@ -57,19 +66,40 @@ def read_dataset(
     is_known = _expected_columns(spec, options)
     with ExitStack() as stack:
         files = [stack.enter_context(open_file(location, options, is_known)) for location in locations]
-        calendars = [stack.enter_context(open_calendar(location, options)) for location in spec.calendars]
+        given = [stack.enter_context(open_calendar(location, options)) for location in spec.calendars]
+        is_also_file = [location in locations for location in spec.calendars]
+        files, calendars = listings_and_calendars(files, given, is_also_file, spec.target is None)
+        _require_stays_for(spec.price_per, calendars)
         ignores_prices = ignores_listed_prices(options)
-        options = options_for_listings(options, files, calendars)
+        options = options_for_listings(options, files, [calendar.file for calendar in calendars])
         choice = choose_schema(files, spec.target, spec.features, spec.types, options)
-        dataset = _read_listings(files, choice, spec, ignores_prices, progress)
+        dataset = _read_listings(files, choice, spec, bool(calendars), ignores_prices, progress)
+        calendars = calendars or snapshots_of_a_year(dataset, files)
         if calendars:
-            dataset = with_calendars(dataset, calendars, spec.date_order, spec.per, progress)
+            dataset = with_calendars(dataset, calendars, spec.date_order, spec.price_per, spec.per, progress)
     dataset = select_features(dataset, spec.features, spec.per, choice.added, spec.with_activity)
     return with_directions(dataset, spec.increasing, spec.decreasing)
 
 
+def _require_stays_for(price_per: PricePer | None, calendars: list[Calendar]) -> None:
+    if price_per == "stay" and not any(calendar.columns.of_stays for calendar in calendars):
+        raise BadOption(
+            Option("price_per", "stay"),
+            " needs each stay's length. Name its column with ",
+            Option("column", {"THEIRS": "nights"}),
+            ", or its dates with ",
+            Option("column", {"FIRST": "arrival", "SECOND": "departure"}),
+            ".",
+        )
+
+
 def _read_listings(
-    files: list[TableFile], choice: Choice, spec: DatasetSpec, ignores_prices: bool, progress: Progress
+    files: list[TableFile],
+    choice: Choice,
+    spec: DatasetSpec,
+    has_calendars: bool,
+    ignores_prices: bool,
+    progress: Progress,
 ) -> Dataset:
     """With a calendar, the listings need no prices of their own."""
     schema = choice.schema
@@ -82,14 +112,14 @@ def _read_listings(
         )
     if spec.per:
         schema = with_market_field(schema, spec.per, files[0].table.header)
-    if spec.calendars:
+    if has_calendars:
         readers = [
             Reader(file, schema, with_target=_has_prices(file, schema) and not ignores_prices, may_repeat=True)
             for file in files
         ]
     else:
         readers = [Reader(file, schema, with_target=True) for file in files]
-    collector = Collector(schema, progress, keeps_unpriced=bool(spec.calendars))
+    collector = Collector(schema, progress, keeps_unpriced=has_calendars)
     file_ends = []
     for reader in readers:
         collector.add(reader, spec.date_order)
@@ -107,6 +137,8 @@ def _read_listings(
 
 
 def _has_prices(file: TableFile, schema: Schema) -> bool:
+    if file.origin is Origin.HOMES:
+        return False
     return any(match.field is schema.target for match in map(schema.find, file.table.header) if match)
 
 
@@ -120,7 +152,7 @@ def _expected_columns(spec: DatasetSpec, options: ReadOptions) -> IsKnown:
     def is_known(name: str) -> bool:
         if name_key(name) in keys:
             return True
-        return not spec.target and LISTING.find(name) is not None
+        return not spec.target and (LISTING.find(name) is not None or has_a_role(name))
 
     return is_known
 

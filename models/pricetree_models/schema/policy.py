@@ -22,6 +22,8 @@ RATED = ("rating", "accuracy", "cleanliness", "checkin", "communication", "locat
 RATINGS = tuple(f"review_scores_{what}" for what in RATED)
 OVERALL_RATING = "review_scores_rating"
 AVAILABILITY_DAYS = (30, 60, 90, 365)
+CALENDAR_FIELDS = ("id", "price", "minimum_nights", "maximum_nights")
+"""What a calendar has that says nothing of its homes."""
 _PLACES = ("neighbourhood", "neighbourhood_group", "city")
 ACTIVITY = (
     *(f"availability_{days}" for days in AVAILABILITY_DAYS),

@@ -36,6 +36,11 @@ _GUESS_SIMILARITY = 0.8  # Stricter than for field names, as different labels of
 _MAX_QUOTED_WARNINGS = 3  # These two keep an error's message short enough to read.
 _MAX_SUGGESTED_FIELDS = 12
 
+_DATES_ONLY = (
+    "This version learnt prices by date, but nothing of what sets one home apart, so its estimate is only the usual "
+    "level of the homes that it saw. Ask for a calendar, with the listing's own base_price."
+)
+
 
 @dataclass(frozen=True, slots=True)
 class _Limits:
@@ -81,6 +86,7 @@ class DomainCheck:
                 self._tags[name] = _Vocabulary(cached_key(field), self._known_keys[name])
         self._unused = _unused_fields(version)
         self._from_prior = frozenset(card.provenance.prior.fields if card.provenance.prior else ())
+        self._dates_only = card.dates_only
         self._two_readings = TwoReadings.of(card.fields, version.encoder.whole_from)
 
         self._one_market = card.fields.policy.one_market
@@ -91,7 +97,9 @@ class DomainCheck:
     def warnings(self, listing: Listing) -> list[AnswerWarning]:
         """New ones, which the caller may keep. Refuses a listing that is far from the market, or has nothing to use."""
         warnings: list[AnswerWarning] = []
-        usable = False
+        usable = self._dates_only
+        if self._dates_only:
+            warnings.append({"field": "base_price", "code": "dates_only", "message": _DATES_ONLY})
         for name, value in listing.items():
             if limits := self._numbers.get(name):
                 usable = True

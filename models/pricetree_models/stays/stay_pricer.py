@@ -89,6 +89,8 @@ class StayPricer:
         rounded = np.maximum(market.prices.round(self._target.decimals), min_price)
         ruled = apply_rules(rounded, stay.start, stay.rules, self._target.decimals)
         warnings = prediction["warnings"] + [warning.copy() for warning in plan.warnings]
+        if stay.base_price is not None:
+            warnings = [warning for warning in warnings if warning["field"] != "base_price"]
         return StayArrays(prediction, typical.price, market.factors, market.prices[ESTIMATE], ruled, warnings)
 
     def _warnings(self, sources: Sources) -> list[AnswerWarning]:

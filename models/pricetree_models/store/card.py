@@ -8,6 +8,7 @@ from pydantic import Field
 from pricetree_models.read.read_report import ReadReport
 from pricetree_models.record import Record
 from pricetree_models.schema.fields import Schema, Task
+from pricetree_models.schema.policy import CALENDAR_FIELDS
 from pricetree_models.store.calendar_card import CalendarCard
 from pricetree_models.store.evaluation import Evaluation
 
@@ -106,6 +107,12 @@ class Card(Record):
         """Of its prices, or where they have no date, of its training."""
         as_of = datetime.combine(self.prices_as_of, time(), UTC) if self.prices_as_of else self.provenance.trained_at
         return datetime.now(UTC) - as_of
+
+    @property
+    def dates_only(self) -> bool:
+        """Whether it learnt from a calendar that says nothing of its homes, and so prices dates around a base price."""
+        from_prior = self.provenance.prior.fields if self.provenance.prior else []
+        return self.calendar is not None and set(self.features) <= {*from_prior, *CALENDAR_FIELDS}
 
     def published_json(self) -> str:
         """Without what only encoding needs, which stays in the archive."""

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from pricetree_models.errors import listed
-from pricetree_models.evaluate.gate.card_rules import no_better_than_baseline
+from pricetree_models.evaluate.gate.card_rules import baseline_finding
 from pricetree_models.explain.amenity_worths import amenity_worths
 from pricetree_models.schema.fields import Task
 from pricetree_models.served import ServedModel
@@ -48,7 +48,7 @@ def render_report(served: ServedModel, name: str, number: int | None) -> str:
         evaluation=card.evaluation,
         insights=version.insights,
         log=is_log_scale,
-        no_better=no_better_than_baseline(card.evaluation.overall),
+        no_better=baseline_finding(card),
         weaknesses=_weaknesses(card),
         short_fields=_short_fields(card),
         segments=_segments(card),

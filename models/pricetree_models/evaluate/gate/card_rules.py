@@ -41,9 +41,14 @@ def card_objections(live: Card | None, new: Card) -> list[str]:
     reasons = _against_live(live, new) if live else []
     stands_alone = live is None and new.provenance.prior is None
     luck = _LUCK_AT_ONE_ROW if stands_alone else _LUCK_WITH_BACKING
-    if finding := no_better_than_baseline(new.evaluation.overall, luck):
+    if finding := baseline_finding(new, luck):
         reasons.append(finding)
     return reasons
+
+
+def baseline_finding(card: Card, luck: float = _LUCK_AT_ONE_ROW) -> str | None:
+    """A version that prices only dates is not meant to beat the median."""
+    return None if card.dates_only else no_better_than_baseline(card.evaluation.overall, luck)
 
 
 def no_better_than_baseline(scores: Scores, luck: float = _LUCK_AT_ONE_ROW) -> str | None:

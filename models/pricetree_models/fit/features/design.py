@@ -77,7 +77,7 @@ def lay_out(dataset: Dataset, hosts: Array, folds: Array, prior_terms: dict[str,
 def _usable_fields(dataset: Dataset, prior_terms: dict[str, PriorTerm]) -> list[Field]:
     features = [field for field in dataset.schema.fields if field.kind != "key"]
     local = {field.name for field in features if np.isfinite(dataset.values(field.name)).any()}
-    if not local:
+    if not local and not (dataset.dated and prior_terms):  # A calendar alone has only its level to learn.
         raise CannotTrain("No column is left to predict from. " + " ".join(dataset.report.notes))
     usable = local | (prior_terms.keys() - dataset.excluded)
     return [field for field in features if field.name in usable]

@@ -35,7 +35,7 @@ def build_calendar_card(
         first_date=seasons.first_day,
         last_date=seasons.first_day + timedelta(int(days[-1])),
         nightly=seasons.nightly,
-        listings=len(panel.rows),
+        listings=len(set(plan.dataset.ids[panel.rows])),
         differs_by_home=len(curves.effects) > 1,
         weekdays=_weekdays(seasons, days) if seasons.nightly else {},
         events=_events(seasons),

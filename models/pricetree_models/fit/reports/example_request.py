@@ -36,7 +36,7 @@ def example_request(dataset: Dataset, features: list[str], labels: dict[str, lis
         value = _typical_value(dataset, schema.by_name[name], is_typical, labels)
         if value is not None:
             example[name] = value
-    if example:
+    if example or not features:
         return example
     # A model that reads only free text has no typical value to offer.
     known = labels.get(features[0])

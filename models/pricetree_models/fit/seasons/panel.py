@@ -12,13 +12,14 @@ from pricetree_models.errors import CannotTrain, Option
 from pricetree_models.estimators.seasons import WEEK_DAYS, YEAR_DAYS
 from pricetree_models.fit.validation.plan import CrossValidationPlan
 from pricetree_models.fit.weights import host_weights
+from pricetree_models.read.calendars.columns import USE_SNAPSHOTS
 from pricetree_models.read.calendars.dated_prices import DatedPrices
-from pricetree_models.read.checks.calendar_as_listings import USE_SNAPSHOTS
 
 MIN_HOSTS = 3
 """With fewer, a date's mean would be noise, and would show what those hosts ask."""
 
 _MAX_LISTINGS = 20_000  # More add nothing to a few curves.
+_MIN_USUAL_HOSTS = 3 * MIN_HOSTS  # Where a usual date has fewer, as among bookings, every price is needed.
 _MIN_VARYING_SHARE = 0.01
 _MIN_EDGE_SHARE = 0.1  # Of the usual number of hosts. A few open their calendars a year earlier than the rest.
 # Against the day's median, so that an event that multiplies every price is left whole.
@@ -86,7 +87,7 @@ def daily_means(values: Array, weights: Array) -> Array:
     return np.asarray((values * weights).sum(axis=0) / np.where(totals > 0, totals, 1))
 
 
-def build_panel(plan: CrossValidationPlan, dated: DatedPrices) -> Panel:
+def build_panel(plan: CrossValidationPlan, dated: DatedPrices, private: bool) -> Panel:
     """Raises CannotTrain for prices that can teach nothing about dates."""
     rows = _sample_rows(dated, plan.seed)
     if not len(rows):
@@ -100,9 +101,10 @@ def build_panel(plan: CrossValidationPlan, dated: DatedPrices) -> Panel:
     ratios = np.full((len(rows), dated.days.max() - first + 1), np.nan, np.float32)
     ratios[np.arange(len(rows)).repeat(dated.counts()), dated.days - first] = dated.ratios
     hosts = plan.hosts[rows]
-    _require_varying_prices(ratios, hosts)
+    if dated.must_vary:
+        _require_varying_prices(ratios, hosts)
 
-    days = _supported_days(ratios, hosts)
+    days = _supported_days(ratios, hosts, private)
     year = np.full((len(rows), max(days[-1] - days[0] + 1, YEAR_DAYS)), np.nan, np.float32)
     year[:, days - days[0]] = ratios[:, days]
     panel = Panel(rows, hosts, plan.folds[rows], date.fromordinal(first + int(days[0])), year, _are_nightly(days))
@@ -135,17 +137,18 @@ def _require_varying_prices(ratios: Array, hosts: Array) -> None:
         )
 
 
-def _supported_days(ratios: Array, hosts: Array) -> Array:
+def _supported_days(ratios: Array, hosts: Array, private: bool) -> Array:
     """The columns that have prices from enough hosts."""
     _, host_numbers = np.unique(hosts, return_inverse=True)
     host_has_price = np.zeros((host_numbers.max() + 1, ratios.shape[1]), bool)
     for host, has_price in zip(host_numbers, ~np.isnan(ratios), strict=True):
         host_has_price[host] |= has_price
     counts = host_has_price.sum(axis=0)
-    days = np.flatnonzero(counts >= MIN_HOSTS)
-    if len(days) < 2:
-        raise CannotTrain(f"Fewer than two dates have prices from {MIN_HOSTS} hosts. Add listings, or dates.")
     usual = np.average(counts, weights=counts)
+    min_hosts = MIN_HOSTS if private or usual >= _MIN_USUAL_HOSTS else 1
+    days = np.flatnonzero(counts >= min_hosts)
+    if len(days) < 2:
+        raise CannotTrain(f"Fewer than two dates have prices from {min_hosts} hosts. Add listings, or dates.")
     well_supported = np.flatnonzero(counts >= _MIN_EDGE_SHARE * usual)
     return np.asarray(days[(days >= well_supported[0]) & (days <= well_supported[-1])])
 

@@ -24,8 +24,8 @@ from pricetree_models.store.prior import Prior
 _FOLDS = 5
 _MIN_HOSTS = 10  # Two for each fold.
 # With a prior, a market has little but its level to learn, and its ranges lean on other markets' errors.
-_MIN_ROWS_WITH_PRIOR = 10
-_MIN_HOSTS_WITH_PRIOR = 3
+MIN_ROWS_WITH_PRIOR = 10
+MIN_HOSTS_WITH_PRIOR = 3
 _NEVER_HELD_OUT = -1
 _FEW_HOMES_SHARE = 0.9  # Of the rows. With fewer homes than this, the evaluation says that they repeat.
 
@@ -144,11 +144,11 @@ def prepare(dataset: Dataset, bands: str | None, seed: int, prior: Prior | None 
 def _plan(dataset: Dataset, bands: str | None, seed: int, prior: Prior | None) -> CrossValidationPlan:
     """Folds by host, since a host's listings share their prices and would otherwise leak across folds."""
     policy = dataset.schema.policy
-    _require_enough_rows(dataset, minimum=_MIN_ROWS_WITH_PRIOR if prior else policy.min_rows)
+    _require_enough_rows(dataset, minimum=MIN_ROWS_WITH_PRIOR if prior else policy.min_rows)
     dataset, keys = in_stable_order(dataset)
     hosts = host_groups(dataset)
     target, values = define_target(dataset, bands)
-    _require_enough_hosts(hosts, minimum=_MIN_HOSTS_WITH_PRIOR if prior else min(_MIN_HOSTS, policy.min_rows))
+    _require_enough_hosts(hosts, minimum=MIN_HOSTS_WITH_PRIOR if prior else min(_MIN_HOSTS, policy.min_rows))
 
     if policy.stable_ids:
         folds = stable_folds(dataset, keys, hosts, _FOLDS)

@@ -19,6 +19,8 @@ class DatedPrices:
     ratios: Array
     """(nights,): the logarithm of each price over its listing's typical night."""
     report: ReadReport
+    must_vary: bool
+    """Whether the listings have prices without them, so that prices which never change would add nothing."""
 
     def counts(self) -> Array:
         """(rows,): how many nights each has."""

@@ -2,18 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from pricetree_models.arrays import Array, count_true
 from pricetree_models.errors import BadFile, BadOption, Option, listed, shown
 from pricetree_models.progress import Progress
-from pricetree_models.read.calendars.calendar_file import NO_PRICE, UNKNOWN_LISTING, CalendarFile, Nights
-from pricetree_models.read.calendars.columns import find_columns
+from pricetree_models.read.calendars.calendar_file import NO_PRICE, NOT_AVAILABLE, UNKNOWN_LISTING, CalendarFile
+from pricetree_models.read.calendars.columns import USE_SNAPSHOTS, CalendarColumns
 from pricetree_models.read.calendars.dated_prices import DatedPrices
+from pricetree_models.read.calendars.nights import Nights
+from pricetree_models.read.calendars.stays import PricePer
 from pricetree_models.read.calendars.typical_nights import find_typical_nights
 from pricetree_models.read.calendars.usable_nights import are_on_offer, distinct_nights
-from pricetree_models.read.checks.calendar_as_listings import USE_SNAPSHOTS
 from pricetree_models.read.dataset import Dataset
 from pricetree_models.read.read_report import MAX_EXAMPLES, ReadReport, Tallies, Tally
 from pricetree_models.read.report_builder import source_of
@@ -22,12 +24,26 @@ from pricetree_models.read.values.currencies import SYMBOLS
 from pricetree_models.read.values.dates import DateOrder
 
 _MAX_MOVED_SHARE = 0.05  # Of listings. Between monthly files, a few may cross a market's border.
+_MIN_FITTED_SHARE = 0.25  # Of the stays' nights.
+_MIN_DAYS_APART = 6
 _CENT_DECIMALS = 2
 _PRICE_DIGITS = 6  # The logarithms are float32, and the digits that they lack would part equal prices.
 
 
+class Calendar(NamedTuple):
+    """A file of nights, snapshots or stays."""
+
+    file: TableFile
+    columns: CalendarColumns
+
+
 def with_calendars(
-    dataset: Dataset, files: Sequence[TableFile], order: DateOrder | None, per: str | None, progress: Progress
+    dataset: Dataset,
+    calendars: Sequence[Calendar],
+    order: DateOrder | None,
+    price_per: PricePer | None,
+    per: str | None,
+    progress: Progress,
 ) -> Dataset:
     """The listings with their dated prices, and with their typical nights as the target.
 
@@ -40,34 +56,51 @@ def with_calendars(
     left_out = Tallies()
     readers = []
     parts = []
-    for file in files:
+    for file, columns in calendars:
         with naming(file.name):
-            reader = CalendarFile(file, find_columns(file), row_of_id, left_out)
-            parts.append(reader.read(order, progress))
+            reader = CalendarFile(file, columns, row_of_id, left_out)
+            parts.append(reader.read(order, price_per, progress))
             readers.append(reader)
     from_scrapes = _are_scrapes(readers)
     dataset = _in_one_currency(dataset, readers)
 
+    of_stays = any(reader.columns.of_stays for reader in readers)
+    stay_counts = None
+    if all(reader.columns.of_stays for reader in readers):
+        stay_counts = np.bincount(np.concatenate([reader.stays_of_rows for reader in readers]), minlength=len(dataset))
+
     markets = _markets_of(dataset, per)
+    night_count = sum(len(part.rows) for part in parts)
     by_market = _split_by_market(_join_files(parts, left_out), markets)
+    # A stay is one row but several nights, so those are counted apart.
+    nights_left_out = Tallies() if of_stays else left_out
     log_prices = np.log(dataset.target)
     from_calendar = np.zeros(len(dataset), bool)
     to_fit = []
     for market in list(by_market):
-        nights = distinct_nights(by_market.pop(market), from_scrapes, dataset.ids, left_out)
+        nights = distinct_nights(by_market.pop(market), from_scrapes, of_stays, dataset.ids, nights_left_out)
         is_on_offer = are_on_offer(nights)
-        left_out.add_many("the night is not available", count_true(~is_on_offer), [])
+        nights_left_out.add_many(NOT_AVAILABLE, count_true(~is_on_offer), [])
         rows = markets == market
-        typical = find_typical_nights(nights, is_on_offer, np.where(rows, log_prices, np.nan))
+        typical = find_typical_nights(nights, is_on_offer, np.where(rows, log_prices, np.nan), stay_counts)
         log_prices[rows] = typical.log_prices[rows]
         from_calendar |= typical.from_calendar
-        to_fit.append(typical.nights_to_fit(nights, is_on_offer, dataset.ids, left_out))
-    if not any(len(nights.rows) for nights in to_fit):
+        to_fit.append(typical.nights_to_fit(nights, is_on_offer, dataset.ids, nights_left_out))
+    fitted = sum(len(nights.rows) for nights in to_fit)
+    if not (fitted or of_stays):
         raise _too_few_dates(readers, from_scrapes)
 
-    dated = _dated_prices(to_fit, log_prices, readers, left_out)
+    report = _report(dataset, readers, left_out)
+    must_vary = not of_stays and not np.isnan(dataset.target).all()
     prices = np.array(list(map(_as_price, np.exp(log_prices).tolist())))
-    dataset = replace(dataset, target=prices, dated=dated).noting(_origin_note(prices, from_calendar))
+    dataset = replace(dataset, target=prices).noting(_origin_note(prices, from_calendar))
+    if not of_stays or _show_a_season(to_fit, night_count):
+        if of_stays:
+            notes = [f"{tally.count:,} nights shape no curve: {tally.reason}." for tally in nights_left_out.all()]
+            report = report.model_copy(update={"notes": [*report.notes, *notes]})
+        dataset = replace(dataset, dated=_dated_prices(to_fit, log_prices, report, must_vary))
+    else:
+        dataset = _without_season(dataset, report)
     return _without(dataset, np.isnan(prices), "no price, in the calendar either")
 
 
@@ -168,7 +201,8 @@ def _join_files(parts: list[Nights], left_out: Tallies) -> Nights:
                 ".",
             )
         if tally.reason != NO_PRICE:
-            raise BadFile(f"No row of the calendar can be used ({tally.reason}), as in {tally.examples[0]}.")
+            example = f", as in {tally.examples[0]}" if tally.examples else ""
+            raise BadFile(f"No row of the calendar can be used ({tally.reason}){example}.")
     raise BadFile("No row of the calendar has a price. ", USE_SNAPSHOTS)
 
 
@@ -180,9 +214,9 @@ def _too_few_dates(readers: list[CalendarFile], from_scrapes: bool) -> BadFile:
             Option("calendar"),
             ": of a pattern such as *.csv, it takes only the first.",
         )
-    columns = readers[0].columns
+    home, date = (listed(map(shown, names or ())) for names in (readers[0].columns.home, readers[0].columns.date))
     return BadFile(
-        f"{finding} The listing was read from {shown(columns.id)}, and the date from {shown(columns.date)}. If one "
+        f"{finding} The listing was read from {home}, and the date from {date}. If one "
         "is the wrong column, name the right one with ",
         Option("column", {"THEIRS": "id"}),
         " or ",
@@ -193,27 +227,58 @@ def _too_few_dates(readers: list[CalendarFile], from_scrapes: bool) -> BadFile:
     )
 
 
-def _dated_prices(
-    parts: list[Nights], log_prices: Array, readers: list[CalendarFile], left_out: Tallies
-) -> DatedPrices:
+def _show_a_season(to_fit: list[Nights], night_count: int) -> bool:
+    """Stays may be mostly of different homes, as in a search's results, or all of the same dates."""
+    days = np.concatenate([nights.days for nights in to_fit])
+    return bool(len(days) >= _MIN_FITTED_SHARE * night_count and np.ptp(days) >= _MIN_DAYS_APART)
+
+
+def _without_season(dataset: Dataset, of_stays: ReadReport) -> Dataset:
+    """There is then no card of the calendar, so the listings' report tells what became of the stays."""
+    left_out = [f"Stays left out: {tally.count:,} ({tally.reason})." for tally in of_stays.rows_left_out]
+    return dataset.noting(*of_stays.notes, *left_out, "Too few homes have prices on different dates to show a season.")
+
+
+def _report(dataset: Dataset, readers: list[CalendarFile], left_out: Tallies) -> ReadReport:
+    rows_read = sum(reader.rows_read for reader in readers)
+    of_listings = {source.name for source in dataset.report.files}
+    passed_over = dict.fromkeys(
+        column
+        for reader in readers
+        for column in reader.passed_over()
+        if not (reader.file.name in of_listings and _is_of_the_listings(dataset, column))
+    )
+    return ReadReport(
+        files=[source_of(reader.file, reader.rows_read) for reader in readers],
+        rows_read=rows_read,
+        rows_used=rows_read - sum(tally.count for tally in left_out.all()),
+        rows_left_out=left_out.all(),
+        columns_passed_over=list(passed_over),
+        notes=[f"{reader.file.name}: {note}" for reader in readers for note in reader.notes()],
+    )
+
+
+def _is_of_the_listings(dataset: Dataset, column: str) -> bool:
+    """Whether their report accounts for it, where one file gives both."""
+    if column in dataset.report.columns_passed_over:
+        return True
+    match = dataset.schema.find(column)
+    name = match.field.name if match else ""
+    return name in dataset.schema.slots and not np.isnan(dataset.values(name)).all()
+
+
+def _dated_prices(parts: list[Nights], log_prices: Array, report: ReadReport, must_vary: bool) -> DatedPrices:
     """`parts` has each market's nights, sorted by row. `log_prices` is (rows,): the typical nights."""
     nights = parts[0]
     if len(parts) > 1:
         nights = Nights.join(parts)
         nights = nights.take(np.argsort(nights.rows, kind="stable"))
-    report = ReadReport(
-        files=[source_of(reader.file, reader.rows_read) for reader in readers],
-        rows_read=sum(reader.rows_read for reader in readers),
-        rows_used=len(nights.rows),
-        rows_left_out=left_out.all(),
-        columns_passed_over=list(dict.fromkeys(column for reader in readers for column in reader.passed_over())),
-        notes=[f"{reader.file.name}: {note}" for reader in readers for note in reader.notes()],
-    )
     return DatedPrices(
         bounds=np.searchsorted(nights.rows, np.arange(len(log_prices) + 1)),
         days=nights.days,
         ratios=nights.log_prices - log_prices.astype(np.float32)[nights.rows],
         report=report,
+        must_vary=must_vary,
     )
 
 

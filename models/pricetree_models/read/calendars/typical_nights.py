@@ -7,7 +7,7 @@ import numpy as np
 
 from pricetree_models.arrays import Array, count_true
 from pricetree_models.errors import BadFile, Option
-from pricetree_models.read.calendars.calendar_file import Nights
+from pricetree_models.read.calendars.nights import Nights
 from pricetree_models.read.read_report import MAX_EXAMPLES, Tallies
 
 _MIN_NIGHTS = 30  # For a median. Where there are fewer than twice as many dates, half of them will do.
@@ -17,6 +17,12 @@ _LAST_YEAR_DAYS = 372  # A year, and the week that scraping a market can take.
 _MAX_LEVEL_RATIO = 3  # For the usual listing. No season explains more.
 _MAX_OWN_RATIO = 5  # For any one listing. Real ones reach 4.
 _OUTLYING_SHARE = 0.05  # At each end. They are clipped before the mean is taken.
+
+_MIN_STAYS = 2  # One says nothing of how a home's price moves.
+_WEEK_DAYS = 7
+_BACKFITTING_ROUNDS = 5
+_MAX_DEVIATION = math.log(4)
+_HALF_TRUSTED_NIGHTS = 3
 
 _TOO_FEW = "of a listing with too few to show its year"
 _IMPLAUSIBLE = f"of a listing whose dated prices are mostly over {_MAX_OWN_RATIO} times above or below its own price"
@@ -45,12 +51,20 @@ class TypicalNights(NamedTuple):
         return nights.take(is_used)
 
 
-def find_typical_nights(nights: Nights, is_on_offer: Array, file_prices: Array) -> TypicalNights:
+def find_typical_nights(
+    nights: Nights, is_on_offer: Array, file_prices: Array, stay_counts: Array | None
+) -> TypicalNights:
     """For one market. `nights` are sorted by row, and `file_prices` is (rows,): the listings file's logarithms, or NaN.
 
     A listing with few or implausible dated prices keeps its price from that file, moved by as much as the others' were.
+    Where the nights are those of stays, `stay_counts` is (rows,).
     """
-    medians, has_enough_nights = _medians(nights, is_on_offer, len(file_prices))
+    if stay_counts is None:
+        medians, has_enough_nights = _medians(nights, is_on_offer, len(file_prices))
+    else:
+        has_enough_nights = stay_counts >= _MIN_STAYS
+        medians, _ = _medians(_without_season(nights, has_enough_nights), is_on_offer, len(file_prices))
+        has_enough_nights &= ~np.isnan(medians)
     has_own = ~np.isnan(file_prices)
     has_both = has_enough_nights & has_own
     own_prices = file_prices + _usual_shift(medians[has_both] - file_prices[has_both])
@@ -62,6 +76,28 @@ def find_typical_nights(nights: Nights, is_on_offer: Array, file_prices: Array) 
     keeps_own = is_implausible | (has_own & ~has_enough_nights)
     from_calendar = ~keeps_own & ~np.isnan(medians)
     return TypicalNights(np.where(keeps_own, own_prices, medians), from_calendar, has_enough_nights, is_implausible)
+
+
+def _without_season(nights: Nights, shows_season: Array) -> Nights:
+    """A home that sold only in summer would seem dear all year. So each week's level is taken out, by backfitting.
+
+    `shows_season` is (rows,): the listings whose stays can be compared with each other.
+    """
+    weeks = (nights.days - nights.days.min()) // _WEEK_DAYS
+    is_compared = shows_season[nights.rows]
+    if not is_compared.any():
+        return nights
+    rows, their_weeks, log_prices = nights.rows[is_compared], weeks[is_compared], nights.log_prices[is_compared]
+    row_sizes = np.maximum(np.bincount(rows), 1)
+    week_sizes = np.bincount(their_weeks, minlength=weeks.max() + 1)
+    levels = np.zeros(len(week_sizes))
+    for _ in range(_BACKFITTING_ROUNDS):
+        means = np.bincount(rows, log_prices - levels[their_weeks]) / row_sizes
+        deviations = (log_prices - means[rows]).clip(-_MAX_DEVIATION, _MAX_DEVIATION)
+        levels = np.bincount(their_weeks, deviations, len(levels)) / (week_sizes + _HALF_TRUSTED_NIGHTS)
+    priced = np.flatnonzero(week_sizes)
+    levels[priced] -= np.median(levels[priced[priced > priced[-1] - _LAST_YEAR_DAYS / _WEEK_DAYS]])
+    return nights._replace(log_prices=nights.log_prices - levels[weeks].astype(np.float32))
 
 
 def _medians(nights: Nights, is_on_offer: Array, rows: int) -> tuple[Array, Array]:

@@ -5,7 +5,7 @@ from datetime import date
 import numpy as np
 
 from pricetree_models.arrays import Array
-from pricetree_models.read.calendars.calendar_file import Nights
+from pricetree_models.read.calendars.nights import Nights
 from pricetree_models.read.read_report import MAX_EXAMPLES, Tallies
 
 _MAX_SCRAPE_DAYS = 14
@@ -15,11 +15,11 @@ _TYPO_BEYOND_DAYS = 366
 _MIN_AVAILABLE_SHARE = 0.1
 
 
-def distinct_nights(nights: Nights, from_scrapes: bool, ids: Array, left_out: Tallies) -> Nights:
+def distinct_nights(nights: Nights, from_scrapes: bool, of_stays: bool, ids: Array, left_out: Tallies) -> Nights:
     """Sorted by listing and day. `ids` is the dataset's (rows,)."""
     nights = _recent(nights, left_out)
     nights = _without_repeats(nights, ids, left_out)
-    if from_scrapes or _are_weeks_apart(nights):
+    if from_scrapes or (not of_stays and _are_weeks_apart(nights)):
         nights = nights._replace(days=_scrape_days(nights.days))
         nights = _without_repeats(nights, ids, left_out)
     return nights

@@ -37,6 +37,8 @@ class Origin(Enum):
     """Its times are in the database's zone, which need not be the listings'."""
     REQUESTS = auto()
     """A prediction log. Its values are read as the server read them, with no conventions to learn."""
+    HOMES = auto()
+    """The homes of a calendar or of a table of stays. They have no prices of their own, and need no fields."""
 
 
 class Spool:

@@ -129,7 +129,8 @@ def _answer_file(
     writer = TableWriter(question.column_types(), file_format)
 
     location = locate(file, query, model=name)
-    with open_reader(location, model.version.card.fields, reading, question.reads_target) as reader:
+    card = model.version.card
+    with open_reader(location, card.fields, reading, question.reads_target, not card.dates_only) as reader:
         job = TableJob(question, reader)
         for note in job.opening_notes():
             say(note)

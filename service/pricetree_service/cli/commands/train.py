@@ -12,7 +12,6 @@ from pricetree_service.cli.arguments import (
     Decimal,
     Encoding,
     Features,
-    Files,
     Ignore,
     Json,
     Query,
@@ -35,8 +34,11 @@ app = typer.Typer()
 
 @app.command()
 def train(
-    files: Files,
     name: Annotated[str, typer.Option(help="The model's name, such as paris.")],
+    files: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="FILE...", help="Listings, stays or a calendar: paths, URLs, or - for standard input."),
+    ] = None,
     currency: Currency = None,
     promote: Annotated[
         bool, typer.Option("--promote", help="Go live, unless it is clearly worse or the data jumped.")
@@ -56,13 +58,16 @@ def train(
     ] = None,
     calendar: Annotated[
         list[str] | None,
-        typer.Option(metavar="FILE", help="Prices by listing and date. Repeat it for listings of different months."),
+        typer.Option(metavar="FILE", help="Prices by listing and date, or stays. Repeat it for each file."),
     ] = None,
     calendar_query: Annotated[
         str | None, typer.Option(metavar="SQL", help="The SELECT to run, where --calendar is a database's URL.")
     ] = None,
     date_order: Annotated[
         Literal["dmy", "mdy", "ymd"] | None, typer.Option(help="For a calendar whose dates leave it open.")
+    ] = None,
+    price_per: Annotated[
+        Literal["night", "stay"] | None, typer.Option(help="What a stay's price is for, where the file leaves it open.")
     ] = None,
     per: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="One model for each value: NAME-boston, ...")
@@ -87,6 +92,7 @@ def train(
 ) -> None:
     """Fit a price and a category model, and store them as a new version."""
     currency = parse_currency(currency)
+    files = files or []
     require_one_standard_input([*files, *(calendar or [])])
     calendars = locate_all(calendar or [], calendar_query, "calendar_query")
     spec = replace(
@@ -94,6 +100,7 @@ def train(
         per=per,
         calendars=calendars,
         date_order=date_order,
+        price_per=price_per,
         increasing=tuple(increasing or ()),
         decreasing=tuple(decreasing or ()),
     )

@@ -147,6 +147,12 @@ def stored_scores(card: "Card") -> "dict[str, Scores | None]":
 def evaluation(card: "Card") -> str:
     from pricetree_models.evaluate.gate.card_rules import no_better_than_baseline
 
+    if card.dates_only:
+        usual = amount(card.median or 0, card.currency)
+        return (
+            f"No column describes the homes, so this version prices dates around a base price. "
+            f"Their usual night costs {usual}.\nEvaluation: {card.evaluation.method}"
+        )
     result = card.evaluation
     lines = [f"Evaluation: {result.method}", scores(stored_scores(card)), "", f"Categories: {_bands(card)}."]
     if result.overall.price and result.error_margin is not None:

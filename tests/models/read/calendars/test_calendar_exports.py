@@ -71,10 +71,15 @@ def test_an_id_that_may_be_the_wrong_one_is_named(listings, write):
     assert read(listings, calendars=[write(rows)], columns={"unit_id": "id"}).target.tolist() == PRICES
 
     rows = [
-        {"id": LISTINGS[0]["id"] + number, "home": row.pop("listing_id")} | row for number, row in enumerate(nights())
+        {"id": LISTINGS[0]["id"] + number, "which": row.pop("listing_id")} | row for number, row in enumerate(nights())
     ]
     with pytest.raises(BadFile, match=r"listing was read from 'id'.*--column THEIRS=id"):
         read(listings, calendars=[write(rows)])
+
+
+def test_an_id_that_comes_back_wins_over_a_name(listings, write):
+    rows = [{"listing": f"Home {row['listing_id']}", "id": row.pop("listing_id")} | row for row in nights()]
+    assert read(listings, calendars=[write(rows)]).target.tolist() == PRICES
 
 
 def test_a_wide_table_and_a_mistyped_option_are_refused(listings, write):
@@ -90,7 +95,7 @@ def test_a_calendar_that_is_joined_to_its_listings_can_be_given_as_both(tmp_path
     joined = write_sample(tmp_path / "joined.csv", rows)
     dataset = read(joined, calendars=[joined])
     assert dataset.target.tolist() == PRICES
-    assert left_out(dataset.report) == [len(rows) - len(LISTINGS)]
+    assert (dataset.report.rows_read, dataset.dated.report.rows_read) == (len(LISTINGS), len(rows))
 
 
 def test_of_a_listings_rows_the_last_with_a_price_counts(tmp_path, write):

@@ -38,8 +38,13 @@ def test_a_calendar_is_no_file_of_listings(tmp_path):
     bare = [{"listing_id": row["id"], "price": 90, "minimum_nights": 2} | night for row in BASE for night in nights]
     joined = [row | night for row in BASE for night in nights]
     for rows in (bare, joined):
-        with pytest.raises(BadFile, match=r"This is a calendar.*--calendar"):
-            dataset_of(rows)
+        assert len(dataset_of(rows)) == len(BASE)
+        file = str(write_sample(tmp_path / "priced.csv", rows))
+        with (
+            pytest.raises(BadFile, match=r"This is a calendar.*--calendar"),
+            open_reader(file, LISTING, ReadOptions(), True),
+        ):
+            pass
     assert len(dataset_of(joined, ignore=("date",))) == len(joined)
     assert len(dataset_of([row | nights[0] for row in BASE])) == len(BASE)
     with open_reader(str(write_sample(tmp_path / "nights.csv", joined)), LISTING, ReadOptions(), False) as reader:

@@ -1,0 +1,55 @@
+"""Which files describe the listings and which have their dated prices. One file may do both."""
+
+from collections.abc import Sequence
+from datetime import date
+
+import numpy as np
+
+from pricetree_models.read.calendars.homes import homes_of
+from pricetree_models.read.calendars.join import Calendar
+from pricetree_models.read.calendars.layout import Layout
+from pricetree_models.read.dataset import Dataset
+from pricetree_models.read.table_file import TableFile, naming
+
+_MIN_MONTHS = 11  # Of the year's twelve. With fewer, a season cannot be told from a change of level.
+_MIN_ROWS_EACH = 2
+
+
+def listings_and_calendars(
+    files: Sequence[TableFile], given: Sequence[TableFile], is_also_file: list[bool], of_listings: bool
+) -> tuple[list[TableFile], list[Calendar]]:
+    """`given` are the files of `--calendar`, each with its `is_also_file`. Only listings are searched for stays."""
+    listings = []
+    calendars = []
+    for file in files or given:
+        with naming(file.name):
+            layout = Layout(file)
+            if files and not (of_listings and (layout.of_stays or (layout.price_column and layout.date_of_nights))):
+                if of_listings:
+                    layout.refuse_unnamed_stays()
+                listings.append(file)
+                continue
+            columns = layout.columns(with_listings=False)
+            listings.append(homes_of(layout, columns))
+            calendars.append(Calendar(file, columns))
+    own_names = {calendar.file.name for calendar in calendars}
+    for file, is_file in zip(given, is_also_file, strict=True):
+        if files and not (is_file and file.name in own_names):
+            calendars.append(_beside_listings(file))
+    return listings, calendars
+
+
+def snapshots_of_a_year(dataset: Dataset, files: Sequence[TableFile]) -> list[Calendar]:
+    """The files as calendars, if they repeat their listings through a year's months. Fewer months give only levels."""
+    days = np.unique(dataset.days[~np.isnan(dataset.days)])
+    if len({date.fromordinal(int(day)).month for day in days}) < _MIN_MONTHS:
+        return []
+    listings = len(np.unique(dataset.listing_ids(), equal_nan=False))
+    if len(dataset) < _MIN_ROWS_EACH * listings or not all(Layout(file).has_dated_prices for file in files):
+        return []
+    return list(map(_beside_listings, files))
+
+
+def _beside_listings(file: TableFile) -> Calendar:
+    with naming(file.name):
+        return Calendar(file, Layout(file).columns(with_listings=True))
