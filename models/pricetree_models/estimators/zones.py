@@ -1,7 +1,7 @@
 """Price zones: the place as one number that a rule can name."""
 
 from dataclasses import dataclass
-from math import isnan, nan
+from math import isnan
 
 from pricetree_models.arrays import Array, IntTable, require
 from pricetree_models.estimators.trees import Trees
@@ -34,16 +34,11 @@ class Zones:
         """Where a summary tree reads the zone, in place of what the encoder wrote there."""
         return self.sources[0]
 
-    def of(self, row: Array) -> float:
-        """For one encoded row, (1, columns), by the finest source that it has. NaN if it has none."""
+    def zoned(self, row: Array) -> Array:
+        """A copy of one encoded row, (1, columns), with its zone in `column`, by the finest source that it has."""
+        zoned = row.copy()
         for source, tree in zip(self.sources, self.trees, strict=True):
             if not isnan(row.item(0, source)):
-                return float(tree.value.item(tree.leaves(row).item(), 0))
-        return nan
-
-    def zoned(self, rows: Array) -> Array:
-        """A copy of the encoded rows, with each one's zone in `column`."""
-        zoned = rows.copy()
-        for index in range(len(rows)):
-            zoned[index, self.column] = self.of(rows[index : index + 1])
+                zoned[0, self.column] = tree.value.item(tree.leaves(row).item(), 0)
+                break
         return zoned

@@ -1,9 +1,10 @@
 """What a version says about itself. Reading it needs no array and no numerical library."""
 
+from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, with_config
 
 from pricetree_models.read.read_report import ReadReport
 from pricetree_models.record import Record
@@ -13,7 +14,9 @@ from pricetree_models.store.calendar_card import CalendarCard
 from pricetree_models.store.evaluation import Evaluation
 
 
-class Fidelity(Record):
+@with_config(Record.model_config)
+@dataclass(frozen=True)  # Every path has it, and JSON is written far faster from a dataclass.
+class Fidelity:
     """How closely a summary tree follows its model, on rows that the tree was not fitted on."""
 
     measure: Literal["r2", "agreement"]

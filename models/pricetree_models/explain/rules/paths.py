@@ -127,8 +127,10 @@ class PathFinder:
         self._model_wording = RuleWording(version)
         self._model_steps = lru_cache(_CACHED_PATHS)(partial(_model_steps, self._model_wording))
         self._surrogate_route = lru_cache(_CACHED_PATHS)(partial(_surrogate_route, surrogate))
-        self._effect_columns = effect_columns(version.encoder.columns)
-        self._effect_fields = list(map(self._model_wording.field_of, self._effect_columns))
+        effects = effect_columns(version.encoder.columns)
+        fields, self._effect_owners = np.unique(list(map(self._model_wording.field_of, effects)), return_inverse=True)
+        self._effect_fields: list[str] = fields.tolist()
+        self._effect_columns = np.array(effects)
 
     def paths(self, listing: Listing, priced: Priced, own_trees: bool, offset: int, limit: int) -> Paths:
         """One page of paths. `own_trees` asks for the model's own; a model without any gives its surrogate's.
@@ -172,17 +174,14 @@ class PathFinder:
 
     def _differences(self, leaf: int, gap: float, listing: Listing, row: Array) -> list[FieldRule]:
         """The fields whose effects, against those of the leaf's rows, make up most of a gap on the model's scale."""
-        values = row[0].tolist()
-        shares = dict.fromkeys(self._effect_fields, 0.0)
-        usual = self._stored.effects[leaf].tolist()
-        for column, field, mean in zip(self._effect_columns, self._effect_fields, usual, strict=True):
-            if not isnan(values[column]):
-                shares[field] += (values[column] - mean) / gap
-        fields = [field for field, share in shares.items() if share >= _MIN_SHARE_OF_GAP]
-        fields.sort(key=shares.__getitem__, reverse=True)
+        pulls = row.take(self._effect_columns) - self._stored.effects[leaf]
+        pulls[np.isnan(pulls)] = 0
+        by_field = zip(np.bincount(self._effect_owners, pulls).tolist(), self._effect_fields, strict=True)
+        strongest = [(pull / gap, field) for pull, field in by_field if pull / gap >= _MIN_SHARE_OF_GAP]
+        strongest.sort(reverse=True)
         return [
             {"field": field, "rule": self._surrogate.wording.value_words(field, listing.get(field))}
-            for field in fields[:_MAX_DIFFERENCES]
+            for _, field in strongest[:_MAX_DIFFERENCES]
         ]
 
     def _surrogate_path(self, leaf: int, listing: Listing, row: Array) -> Path:
@@ -262,9 +261,13 @@ class PathFinder:
             step = usual_step.copy()
             condition, column, worded = test
             encoded = row.item(0, condition.column)
-            missing = step["missing"] = isnan(encoded)
-            value = step["value"] = None if missing else _tested_value(column, listing, encoded)
-            if missing or (not column.whole and isinstance(value, float) and not worded.interval.holds(value)):
+            if isnan(encoded):
+                step["missing"] = True
+                is_true = False
+            else:
+                value = step["value"] = _tested_value(column, listing, encoded)
+                is_true = column.whole or not isinstance(value, float) or worded.interval.holds(value)
+            if not is_true:
                 step["rule"] = self._rule(test, wording, listing, row)
                 is_usual = False
             steps.append(step)
@@ -317,12 +320,12 @@ def _surrogate_route(surrogate: TreeRules, leaf: int) -> _Route:
 
 
 def _tested_value(column: Column, listing: Listing, encoded: float) -> Any:
-    if column.kind == "tag":
-        return encoded != 0
-    if column.kind == "label":
-        return listing[column.field][:MAX_ECHOED]  # A page repeats it at thousands of steps.
     if column.kind in ("number", "flag"):
         return listing[column.field]
+    if column.kind == "label":
+        return listing[column.field][:MAX_ECHOED]  # A page repeats it at thousands of steps.
+    if column.kind == "tag":
+        return encoded != 0
     if column.group == LOCATION:
         return None  # It comes from the training listings nearby, and would tell where exactly they are.
     return round(encoded, _DERIVED_DECIMALS)

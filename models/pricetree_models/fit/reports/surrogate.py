@@ -88,7 +88,7 @@ class _Grower:
     def _requests(self, shown: Array) -> _Requests:
         rows = self.training.masker.hide(self.training.rows, shown)
         answers = self.predictor.centres(rows) if self.task == "price" else self.predictor.score(rows).probabilities
-        return _Requests(self.zones.zoned(rows) if self.zones else rows, answers)
+        return _Requests(_zoned(rows, self.zones), answers)
 
     def grow(self, rows: Array) -> Trees:
         """On these of the rows. The best split anywhere in the tree comes first."""
@@ -168,11 +168,14 @@ def fit_surrogates(predictor: Predictor, data: FoldData, schema: Schema) -> Surr
             continue
         grower = _Grower(task, predictor, training, zones, shown, np.flatnonzero(is_tested))
         tree = grower.grow(np.arange(len(training)))
-        every_row = zones.zoned(data.training.rows) if zones else data.training.rows
-        confidence = _confidence(tree, task, predictor, data, every_row)
+        confidence = _confidence(tree, task, predictor, data, _zoned(data.training.rows, zones))
         trees[task] = SurrogateTree(tree, confidence, zones, _mean_effects(tree, grower.full.rows, training))
         fidelity[task] = _fidelity(grower)
     return Surrogates(trees, fidelity)
+
+
+def _zoned(rows: Array, zones: Zones | None) -> Array:
+    return np.vstack([zones.zoned(row) for row in rows[:, None]]) if zones else rows
 
 
 def _fidelity(grower: _Grower) -> Fidelity:
