@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 from scipy.linalg import cholesky
 from scipy.optimize import nnls
 
@@ -16,6 +17,7 @@ _MIN_TEXT_SHARE = 0.1  # Of the gain, for a text that the market's rows lack.
 _CAP_ROUNDS = 3
 _SHARPNESS = 4  # Of the bend towards the cap. Up to half of it, words count nearly in full.
 _USUAL_ROBUST_WEIGHT = 0.7  # What the ridge's Huber loss leaves of a row.
+_STANDARD_ERRORS = 3  # Of an amenity's share. The hosts who ask later are another sample, with noise of its own.
 _BUDGET_WEIGHT = 1e4  # So large that the budget is all but an equality.
 
 
@@ -73,7 +75,7 @@ def _levelled(sums: Array, caps: Array) -> Array:
     return np.asarray(sums / (1 + excess**_SHARPNESS) ** (1 / _SHARPNESS))
 
 
-def within_budget(basis: Basis, worths: Array, is_in_set: Array, prices: Array, budget: float) -> Array:
+def within_budget(basis: Basis, worths: Array, is_in_set: Array, prices: Array, hosts: Array, budget: float) -> Array:
     """The nearest `worths`, (amenities, sets), of which a usual list adds up to at most `budget`.
 
     That is an L1 penalty on each worth, weighted by how common the amenity is: a pool keeps its worth, and hangers
@@ -86,7 +88,7 @@ def within_budget(basis: Basis, worths: Array, is_in_set: Array, prices: Array, 
         covariance -= np.outer(basis.means, basis.means)
     for index, rows in enumerate(is_in_set.T):
         row_weights = prices * (rows & basis.given)
-        shares = row_weights @ basis.inputs / row_weights.sum() if row_weights.any() else basis.means
+        shares = _highest_shares(basis.inputs, row_weights, hosts) if row_weights.any() else basis.means
         own = worths[:, index]
         if shares @ own <= budget:
             kept[:, index] = own
@@ -97,3 +99,13 @@ def within_budget(basis: Basis, worths: Array, is_in_set: Array, prices: Array, 
         system = np.vstack([root, _BUDGET_WEIGHT * shares[used]])
         kept[used, index], _ = nnls(system, np.append(root @ own[used], _BUDGET_WEIGHT * budget))
     return kept
+
+
+def _highest_shares(inputs: sparse.csr_array, weights: Array, hosts: Array) -> Array:
+    """(amenities,): how common each may be among other hosts. That is in doubt where a few large ones have it."""
+    by_host = sparse.csr_array((weights / weights.sum(), (hosts, np.arange(len(hosts)))))
+    sums = by_host @ inputs  # (hosts, amenities)
+    sizes = by_host.sum(axis=1)
+    shares = sums.sum(axis=0)
+    variances = sums.power(2).sum(axis=0) - 2 * shares * (sizes @ sums) + shares**2 * (sizes @ sizes)
+    return np.asarray(shares + _STANDARD_ERRORS * np.sqrt(variances.clip(min=0)))

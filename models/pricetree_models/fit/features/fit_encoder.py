@@ -56,8 +56,9 @@ def fit_encoder(design: Design, target: Array, rows: Array, start: Start | None,
     )
     if policy.max_usual_amenities and AMENITIES in weights:
         prices = np.exp(scaled[design.sample])
+        hosts = design.hosts[design.sample]
         weights[AMENITIES] = within_budget(
-            design.bases[AMENITIES], weights[AMENITIES], is_in_set, prices, policy.max_usual_amenities
+            design.bases[AMENITIES], weights[AMENITIES], is_in_set, prices, hosts, policy.max_usual_amenities
         )
     texts = {field.name: design.bases[field.name] for field in design.fields if field.kind == "text"}
     curves = text_curves(texts, weights, is_in_set, policy.max_text_gain) if texts and policy.max_text_gain else {}
