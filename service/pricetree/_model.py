@@ -210,7 +210,8 @@ class Model:
         """The price of each night of a stay, from a version that was trained with a `calendar`.
 
         A table gets a row for each night of each listing, and a pandas index repeats to match. `base_price` stands in
-        for the estimate of a typical night, and `rules` are the host's own, such as `{"min_price": 80}`.
+        for the estimate of a typical night, and `rules` are the host's own, such as `{"min_price": 80}`. A table's
+        columns such as `base_price` and `min_price` give each listing its own.
         """
         stay = read_stay(start, nights, base_price, rules)
         coverage = _checked_coverage(coverage)
@@ -266,7 +267,9 @@ class Model:
             return []
         types = question.column_types()
         card = self._card
-        with open_reader(table.location, card.fields, options, question.reads_target, not card.dates_only) as reader:
+        with open_reader(
+            table.location, question.schema, options, question.reads_target, not card.dates_only
+        ) as reader:
             job = TableJob(question, reader)
             for message in job.opening_notes():
                 note(message)

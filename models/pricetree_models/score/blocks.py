@@ -8,6 +8,7 @@ from pricetree_models.read.blocks import Block, ParsedBlock
 from pricetree_models.read.values.conventions import Conventions
 from pricetree_models.read.values.currencies import currency_column, other_currency, other_currency_beside
 from pricetree_models.schema.columns import as_coded
+from pricetree_models.schema.stay import OWN_PRICES
 from pricetree_models.score.predictions import Predictions
 from pricetree_models.score.pricer import Pricer
 from pricetree_models.store.card import Card
@@ -16,9 +17,9 @@ BROKEN_ROW = "broken_row"
 
 
 def price_block(pricer: Pricer, parsed: ParsedBlock, coverage: float = COVERAGE) -> Predictions:
-    """Passes over the target, if the block has it. A row that could not be split into cells is refused."""
-    target = pricer.version.card.fields.target.name
-    columns = {name: cells for name, cells in parsed.columns.items() if name != target}
+    """Passes over all but the version's fields. A row that could not be split into cells is refused."""
+    fields = pricer.version.card.fields.by_name
+    columns = {name: cells for name, cells in parsed.columns.items() if name in fields}
     broken = {place: BadListing(Fault(None, BROKEN_ROW, reason)) for place, reason in parsed.broken.items()}
     return pricer.price(columns, coverage=coverage).refusing(broken)
 
@@ -31,7 +32,7 @@ def currency_errors(card: Card, block: Block, conventions: Conventions) -> dict[
     target = card.fields.target
     codes: dict[int, str] = {}
     for column, parser in conventions.parsers.items():
-        if parser.field == target and card.fields.policy.target_is_price:
+        if card.fields.policy.target_is_price and (parser.field == target or parser.field.name in OWN_PRICES):
             beside = as_coded(block.columns[column]).map(partial(other_currency_beside, expected=card.currency))
             codes.update(beside.without_none().items())
     if column_of_currencies := currency_column(card.fields, list(block.columns)):

@@ -6,7 +6,7 @@ from typing_extensions import TypedDict
 
 from pricetree_models.score.answers import AnswerWarning, answer
 
-NightRule = Literal["min_price", "max_price", "date_prices"]
+NightRule = Literal["adjustments", "last_minute", "min_price", "max_price", "round_to", "date_prices"]
 ItemName = Literal["nights", NightRule, "weekly_discount", "monthly_discount", "stay_fee"]
 
 

@@ -8,10 +8,11 @@ import numpy as np
 from pricetree_models.arrays import Array
 from pricetree_models.errors import Command, NoCalendar, Option
 from pricetree_models.estimators.scored import ESTIMATE
+from pricetree_models.estimators.seasons import EVENT
 from pricetree_models.schema.stay import Stay
 from pricetree_models.score.answers import AnswerWarning, Prediction
 from pricetree_models.score.predictions import Priced
-from pricetree_models.stays.host_rules import RuledStay, apply_rules
+from pricetree_models.stays.host_rules import DatedRules, RuledStay, apply_rules
 from pricetree_models.stays.market_nights import Typical, market_nights
 from pricetree_models.stays.other_years import Sources, YearRepeater
 from pricetree_models.stays.stay_answers import Night, PricedStay
@@ -42,6 +43,7 @@ class StayPlan(NamedTuple):
 
     stay: Stay
     sources: Sources
+    dated_rules: DatedRules
     warnings: list[AnswerWarning]
 
 
@@ -68,7 +70,7 @@ class StayPricer:
 
     def plan(self, stay: Stay) -> StayPlan:
         sources = self._repeater.sources(stay.start, stay.nights)
-        return StayPlan(stay, sources, self._warnings(sources))
+        return StayPlan(stay, sources, DatedRules.of(stay), self._warnings(sources))
 
     def price(self, plan: StayPlan, listing: Priced) -> StayArrays:
         """The listing's prediction is its typical night."""
@@ -87,7 +89,7 @@ class StayPricer:
 
         min_price, _ = self._target.limits
         rounded = np.maximum(market.prices.round(self._target.decimals), min_price)
-        ruled = apply_rules(rounded, stay.start, stay.rules, self._target.decimals)
+        ruled = apply_rules(rounded, market.factors[EVENT], stay.rules, plan.dated_rules, self._target.decimals)
         warnings = prediction["warnings"] + [warning.copy() for warning in plan.warnings]
         if stay.base_price is not None:
             warnings = [warning for warning in warnings if warning["field"] != "base_price"]

@@ -1,22 +1,26 @@
 """The same stay for each listing, with a row for each of its nights."""
 
 from collections import Counter
+from dataclasses import replace
 from datetime import date, timedelta
 from typing import Any
 
 import numpy as np
 
+from pricetree_models.errors import BadListing
 from pricetree_models.estimators.scored import ESTIMATE
 from pricetree_models.estimators.seasons import EFFECTS
-from pricetree_models.read.blocks import Block
+from pricetree_models.read.blocks import Block, ParsedBlock
 from pricetree_models.read.values.conventions import Conventions
-from pricetree_models.schema.columns import MISSING_CODE, Cells, Coded
-from pricetree_models.schema.stay import Stay
-from pricetree_models.score.blocks import price_block
+from pricetree_models.schema.columns import MISSING_CODE, Cells, Coded, records_at
+from pricetree_models.schema.fields import Field, Schema
+from pricetree_models.schema.spelling import name_key
+from pricetree_models.schema.stay import MAX_PRICE, OWN_SHARES, OWN_TERMS, Stay, with_own_terms
+from pricetree_models.score.blocks import currency_errors, price_block
 from pricetree_models.score.prediction_columns import warning_codes
 from pricetree_models.score.predictions import Priced
 from pricetree_models.served import ServedModel
-from pricetree_models.stays.stay_pricer import StayArrays
+from pricetree_models.stays.stay_pricer import StayArrays, StayPlan
 from pricetree_models.tables.job import Answer, Question
 
 _NIGHT_COLUMNS = ("estimate", "low", "high", *EFFECTS)
@@ -41,6 +45,7 @@ class Calendar(Question):
     def __init__(self, model: ServedModel, coverage: float, stay: Stay) -> None:
         super().__init__(model, coverage)
         self._plan = model.stay_pricer.plan(stay)
+        self.schema = _with_terms(self.schema)
         self.rows_each = stay.nights
         self.max_block_rows = _NIGHTS_AT_A_TIME // stay.nights
 
@@ -49,12 +54,16 @@ class Calendar(Question):
 
     def answer(self, block: Block, conventions: Conventions) -> Answer:
         stay = self._plan.stay
-        predictions = price_block(self.model, block.parse(conventions), self.coverage)
+        parsed = block.parse(conventions)
+        plans, errors = self._own_plans(parsed)
+        errors |= currency_errors(self.model.version.card, block, conventions)
+        errors = {place: error for place, error in errors.items() if place not in block.broken}
+        predictions = price_block(self.model, parsed, self.coverage).refusing(errors)
         count = len(predictions)
         priced = {}
         for place, listing in enumerate(predictions.each()):
             if isinstance(listing, Priced):
-                priced[place] = self.model.stay_pricer.price(self._plan, listing)
+                priced[place] = self.model.stay_pricer.price(plans.get(place, self._plan), listing)
 
         def each_night(by_listing: dict[int, Any]) -> Coded:
             values = Coded(np.arange(count), list(map(by_listing.get, range(count)))).without_none()
@@ -75,6 +84,30 @@ class Calendar(Question):
 
     def findings(self, counts: Counter[str]) -> list[str]:
         return [warning["message"] for warning in self._plan.warnings]
+
+    def _own_plans(self, parsed: ParsedBlock) -> tuple[dict[int, StayPlan], dict[int, BadListing]]:
+        """By place, for the rows that have terms of their own: the plans, and the errors."""
+        columns = {name: cells for name, cells in parsed.columns.items() if name in OWN_TERMS}
+        plans = {}
+        errors = {}
+        for place, terms in enumerate(records_at(columns, np.arange(len(parsed.numbers)))):
+            try:
+                if terms:
+                    plans[place] = self._plan._replace(stay=with_own_terms(self._plan.stay, terms))
+            except BadListing as error:
+                errors[place] = error
+        return plans, errors
+
+
+def _with_terms(schema: Schema) -> Schema:
+    """Their columns are read whatever training was told about them."""
+    maximums = dict.fromkeys(OWN_TERMS, MAX_PRICE) | dict.fromkeys(OWN_SHARES, 1)
+    added = [name for name in OWN_TERMS if name not in schema.by_name]
+    terms = [Field(name, "number", minimum=0, maximum=maximums[name]) for name in added]
+    keys = set(map(name_key, added))
+    columns = {theirs: ours for theirs, ours in schema.columns.items() if name_key(theirs) not in keys}
+    ignored = tuple(name for name in schema.ignored if name_key(name) not in keys)
+    return replace(schema, fields=(*schema.fields, *terms), columns=columns, ignored=ignored)
 
 
 def _night_columns(priced: dict[int, StayArrays], listing_count: int, nights: int) -> dict[str, Cells]:

@@ -51,6 +51,8 @@ class Question(ABC):
     def __init__(self, model: ServedModel, coverage: float) -> None:
         self.model = model
         self.coverage = coverage
+        self.schema = model.version.card.fields
+        """What the table is read through."""
 
     @abstractmethod
     def column_types(self) -> dict[str, type]: ...

@@ -3,11 +3,14 @@
 import csv
 import io
 import math
+import re
 from dataclasses import replace
 from datetime import date, timedelta
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import ask
 from pricetree_models.estimators.seasons import EFFECTS, EVENT, mix_effects
@@ -21,6 +24,8 @@ from support import SHORT, fit, price_of, read, requests, served_model, store
 
 HARBOUR = SHORT | {"latitude": 39.988, "longitude": -29.982}
 REGATTA = "2027-05-14"
+FAIR = {"from": "2027-05-13", "to": "2027-05-15", "factor": 1.5}
+SOON = {"within_days": 1, "discount": 0.2}
 
 
 @pytest.fixture(scope="module")
@@ -174,6 +179,70 @@ def test_discounts_begin_at_a_week_and_at_four(model, nights, total):
     assert stay(model, "2027-03-01", nights, rules=rules)["total"] == total
 
 
+def over_market(model, **rules):
+    """For the week from Monday 10 May, which has the regatta."""
+    market, ruled = (stay(model, "2027-05-10", 7, base_price=1000, rules=one)["nights"] for one in (None, rules))
+    return [round(own["estimate"] / usual["estimate"], 3) for usual, own in zip(market, ruled, strict=True)]
+
+
+def test_adjustments_multiply_their_nights_and_may_replace_an_event(model):
+    weekend = {"from": "2027-01-01", "to": "2027-12-31", "factor": 2, "weekdays": ["Saturday", "sun"]}
+    assert over_market(model, adjustments=[FAIR, weekend]) == [1, 1, 1, 1.5, 1.5, 3, 2]
+    replacing = over_market(model, adjustments=[FAIR | {"replaces_event": True}] * 2)
+    assert replacing[4] == pytest.approx(1.5**2 / factor(model, REGATTA, "event"), abs=0.001)
+    assert replacing[4] < 2
+
+
+def test_a_night_gets_the_nearest_last_minute_discount(model):
+    entries = [SOON, {"within_days": 4, "discount": 0.1}]
+    assert over_market(model, as_of="2027-05-11", last_minute=entries) == [1, 0.8, 0.8, 0.9, 0.9, 0.9, 1]
+
+
+@given(
+    st.sampled_from([0.01, 0.07, 1, 5, 25]),
+    st.floats(0.01, 300),
+    st.integers(1, 150),
+    st.floats(0, 0.999),
+    st.sampled_from([0.01, 0.5, 100]),
+)
+def test_rounded_nights_stay_within_the_bounds_and_the_items_add_up(unit, base, lowest, discount, adjustment):
+    rules = {"round_to": unit, "min_price": lowest, "max_price": lowest + 26, "weekly_discount": discount}
+    rules |= {"adjustments": [FAIR | {"factor": adjustment}] * 200, "as_of": REGATTA, "last_minute": [SOON]}
+    answer = stay(served_model(calendar=True), "2027-05-10", 7, base_price=base, rules=rules | {"stay_fee": -0.0})
+    for one in answer["nights"]:
+        assert lowest <= one["low"] <= one["estimate"] <= one["high"] <= lowest + 26
+        assert one["estimate"] / unit == pytest.approx(round(one["estimate"] / unit))
+        assert base * math.prod(one["factors"].values()) == pytest.approx(one["estimate"], abs=0.011)
+    assert sum(item["amount"] for item in answer["items"]) == pytest.approx(answer["total"], abs=0.004)
+    assert not re.search(r"-0\.0\b", str(answer))
+
+
+def test_a_monthly_discount_of_0_leaves_the_weekly_one(model):
+    rules = {"min_price": 100, "max_price": 100, "weekly_discount": 0.1, "monthly_discount": 0}
+    assert stay(model, "2027-03-01", 30, rules=rules)["total"] == 2700
+
+
+def test_each_row_has_its_own_terms_and_a_bad_cell_fails_only_its_listing(dated, cli, tmp_path):
+    file = tmp_path / "homes.csv"
+    file.write_text(
+        "id,bedrooms,Base price,min_price,max_price,weekly_discount,stay_fee\n"
+        "1,1,€80,,€90,10%,30\n2,1,,,,,\n3,1,500,,,0,0\n4,1,,300,,,\n5,1,,,,ten,\n6,1,£80,,,,\n"
+    )
+    options = ["--base-price", 100, "--rules", '{"max_price": 200, "weekly_discount": 0.5}']
+    result = cli("calendar", "demo", file, "--start", "2027-05-10", "--nights", 7, *options)
+    rows = list(csv.DictReader(io.StringIO(result.out)))
+    expected = [
+        (80, {"max_price": 90, "weekly_discount": 0.1, "stay_fee": 30}),
+        (100, {"max_price": 200, "weekly_discount": 0.5}),
+        (500, {"max_price": 200}),
+    ]
+    for row, (base, rules) in zip(rows[::7], expected, strict=False):
+        alone = stay(served_model(calendar=True), "2027-05-10", 7, {"bedrooms": 1}, base_price=base, rules=rules)
+        assert (float(row["base"]), float(row["total"])) == (base, alone["total"])
+    for row, words in zip(rows[21::7], ["above rules.max_price 200", "weekly_discount must", "in GBP"], strict=True):
+        assert words in row["error"]
+
+
 @pytest.mark.parametrize(
     ("change", "field", "words"),
     [
@@ -190,6 +259,18 @@ def test_discounts_begin_at_a_week_and_at_four(model, nights, total):
         ({"rules": {"weekly_discount": 10}}, "rules.weekly_discount", "0.1 for 10%"),
         ({"rules": {"date_prices": {"31.12.2027": 5}}}, "rules.date_prices", "'31.12.2027'"),
         ({"rules": {"date_prices": {"2027-12-31": -5}}}, "rules.date_prices", "2027-12-31"),
+        ({"base_price": 1e308}, "base_price", "at most 1,000,000,000,000"),
+        ({"rules": {"adjustments": [FAIR, FAIR | {"factor": 0}]}}, "rules.adjustments[1].factor", "30% more"),
+        ({"rules": {"adjustments": [FAIR | {"to": "2027-01-01"}]}}, "rules.adjustments[0].to", "before it begins"),
+        ({"rules": {"adjustments": [{"to": REGATTA, "factor": 2}]}}, "rules.adjustments[0].from", "missing"),
+        ({"rules": {"adjustments": [FAIR | {"weekdays": [5]}]}}, "rules.adjustments[0].weekdays[0]", "Friday"),
+        ({"rules": {"adjustments": [FAIR | {"weekday": []}]}}, "rules.adjustments[0].weekday", "mean 'weekdays'"),
+        ({"rules": {"adjustments": [FAIR, 3]}}, "rules.adjustments[1]", "objects such as"),
+        ({"rules": {"adjustments": [FAIR] * 501}}, "rules.adjustments", "at most 500"),
+        ({"rules": {"last_minute": [SOON]}}, "rules.as_of", "day of booking"),
+        ({"rules": {"last_minute": [SOON, SOON], "as_of": REGATTA}}, "rules.last_minute[1].within_days", "earlier"),
+        ({"rules": {"round_to": 0.015}}, "rules.round_to", "whole cents"),
+        ({"rules": {"round_to": 10, "min_price": 91, "max_price": 99}}, "rules.round_to", "No multiple"),
         ({"listing": {"bedrooms": -1}, "base_price": 50}, "bedrooms", "-1"),
     ],
 )

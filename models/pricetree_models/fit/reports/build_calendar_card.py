@@ -13,6 +13,7 @@ from pricetree_models.fit.seasons.events import find_events
 from pricetree_models.fit.seasons.panel import PLACEHOLDER_RATIO, Panel
 from pricetree_models.fit.validation.plan import CrossValidationPlan
 from pricetree_models.read.read_report import ReadReport, Tally
+from pricetree_models.schema.stay import WEEKDAYS
 from pricetree_models.store.calendar_card import CalendarCard, Event, NightScores
 
 _MAX_EVENTS = 12
@@ -21,7 +22,6 @@ _MIN_LISTED_EVENT = 1.03
 _NOISE_LEVEL = 0.05
 _MIN_EVENT_OVER_NOISE = 4
 _FACTOR_DECIMALS = 3
-_WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
 
 def build_calendar_card(
@@ -55,8 +55,8 @@ def _with_placeholders(plan: CrossValidationPlan, panel: Panel) -> ReadReport:
 
 def _weekdays(seasons: Seasons, days: Array) -> dict[str, float]:
     effects = seasons.by_fold[-1].effects[0, WEEKDAY, days]
-    weekdays = (seasons.first_day.weekday() + days) % len(_WEEKDAYS)
-    return {name: _factor(effects[weekdays == number].mean()) for number, name in enumerate(_WEEKDAYS)}
+    weekdays = (seasons.first_day.weekday() + days) % len(WEEKDAYS)
+    return {name: _factor(effects[weekdays == number].mean()) for number, name in enumerate(WEEKDAYS)}
 
 
 def _events(seasons: Seasons) -> list[Event]:

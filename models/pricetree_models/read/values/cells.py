@@ -134,6 +134,8 @@ class CellParser:
             return Unreadable(cell, f" in a column of ratings out of {OLD_OVERALL_SCALE}")
         if self.zero_is_missing and number == 0:
             return None
+        if self.field.maximum == 1 and "%" in str(cell):  # A share.
+            return number / 100
         return number / self._rating_divisor
 
     def _is_on_another_scale(self, ratings: float | Array) -> Any:

@@ -12,6 +12,7 @@ from pricetree_models.read.values.currencies import SYMBOLS
 from pricetree_models.read.values.numbers import DECIMAL_MARKS, read_number, read_unit
 from pricetree_models.read.values.ratings import TODAYS_SCALE, conversion_notes, rating_scales
 from pricetree_models.schema.fields import Field, Schema
+from pricetree_models.schema.stay import OWN_PRICES
 
 _MAX_EXAMPLES = 3
 
@@ -37,10 +38,11 @@ def learn_conventions(
     policy = schema.policy
     columns = [_NumberColumn(name, fields[name], count_cells(cells)) for name, cells in sample.items()]
     prices = [column for column in columns if policy.target_is_price and column.field is schema.target]
+    amounts = prices + [column for column in columns if policy.target_is_price and column.field.name in OWN_PRICES]
 
     in_file = _decimal_marks_in_file(columns, delimiter)
     decimal_marks = {
-        column.name: column.decide_decimal_mark(given_decimal_mark, in_file, column in prices) for column in columns
+        column.name: column.decide_decimal_mark(given_decimal_mark, in_file, column in amounts) for column in columns
     }
     for column in prices:
         refuse_logarithms(column.name, _count_values(column, decimal_marks[column.name]))

@@ -100,7 +100,11 @@ def calendar(
     decimal: Decimal = None,
     as_json: JsonLines = False,
 ) -> None:
-    """Price each night of a stay, for every listing of a file. The version must be trained with --calendar."""
+    """Price each night of a stay, for every listing of a file. The version must be trained with --calendar.
+
+    A listing's own base_price, min_price, max_price, weekly_discount, monthly_discount and stay_fee come from columns
+    of those names. A filled cell wins over the option.
+    """
     from pricetree_models.schema.stay import read_stay
     from pricetree_models.tables.calendar import Calendar
 
@@ -130,7 +134,7 @@ def _answer_file(
 
     location = locate(file, query, model=name)
     card = model.version.card
-    with open_reader(location, card.fields, reading, question.reads_target, not card.dates_only) as reader:
+    with open_reader(location, question.schema, reading, question.reads_target, not card.dates_only) as reader:
         job = TableJob(question, reader)
         for note in job.opening_notes():
             say(note)
