@@ -1,7 +1,9 @@
 """The named errors. Each message says what was received and the way out."""
 
 import math
+import re
 import reprlib
+import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -10,6 +12,7 @@ from typing import Self
 
 MAX_ECHOED = 80
 """The most characters of a user's value that an error repeats."""
+_MAX_PASTED = 200  # Characters of an option's value.
 INT64_LIMIT = 2**63
 """Whole numbers from this size on fit neither an array nor the JSON writer."""
 EXACT_FLOAT_LIMIT = 2**53
@@ -26,6 +29,8 @@ class Option:
     """A list or a dict for an option that is repeated. None stands for the option as such."""
     quoted: bool = False
     """For a value that is the user's own text."""
+    advised: bool = False
+    """It is the likeliest way out of a refusal, and so is tried to see whether the file has further faults."""
 
     def __str__(self) -> str:
         flag = self.name.replace("_", "-")
@@ -40,7 +45,15 @@ class Option:
                 texts = items
             case text:
                 texts = [str(text)]
-        return " ".join(f"--{flag} {shown(text) if self.quoted or ' ' in text else text}" for text in texts)
+        return " ".join(f"--{flag} {self._for_a_shell(text)}" for text in texts)
+
+    def _for_a_shell(self, text: str) -> str:
+        """Spacing does not matter in a name, so a header's line break can become a space."""
+        text = re.sub(r"\s", " ", text)
+        if not text.isprintable() or len(text) > _MAX_PASTED:
+            return shown(text)
+        escaped = shlex.quote(text)
+        return f"'{text}'" if self.quoted and escaped == text else escaped
 
 
 @dataclass(frozen=True)

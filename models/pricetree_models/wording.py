@@ -3,6 +3,7 @@
 from pricetree_models.errors import listed
 
 MAX_LISTED_COLUMNS = 200  # In effect all of them, since any may be the one that a reader is looking for.
+_MAX_NAMED_COLUMNS = 5
 _WHOLE_FROM = 100  # Cents are noise beside an amount of this size.
 _SMALL_BELOW = 10  # Two decimals could round a smaller figure away.
 _SIX_DIGITS = 100_000  # With more, the format `g` turns to an exponent.
@@ -37,7 +38,8 @@ def joined(phrases: list[str]) -> str:
 
 
 def columns_passed_over(columns: list[str]) -> str:
-    return f"Columns passed over: {listed(columns, MAX_LISTED_COLUMNS)}."
+    """A long list would only be skipped."""
+    return f"Columns passed over: {listed(columns) if len(columns) <= _MAX_NAMED_COLUMNS else len(columns)}."
 
 
 def percent(share: float | None, decimals: int = 1) -> str:

@@ -22,6 +22,9 @@ def for_python(message: str) -> str:
             parts = [text.replace("file", FRAME, 1), *rest]
         case other:
             parts = list(other)
+    for place in range(1, len(parts) - 1):
+        if parts[place] == " " and isinstance(parts[place - 1], Option) and isinstance(parts[place + 1], Option):
+            parts[place] = ", "
     return "".join(map(_spell, parts))
 
 

@@ -157,6 +157,8 @@ class _Notes(Watcher):
     def stored(self, stored: Stored) -> None:
         report = stored.trained.card.data
         note(f"Stored {stored.ref}, from {report.rows_used:,} of {report.rows_read:,} rows.")
+        for column in report.helpful_columns:
+            note(column.advice())
 
     def failed(self, name: str, error: PricetreeError) -> None:
         self.failures.append(Message(f"{name} failed. ", error.message))

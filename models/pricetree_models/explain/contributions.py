@@ -73,7 +73,7 @@ class Explainer:
     def __init__(self, version: Version, task: Task) -> None:
         self._predictor = version.predictor
         self._task = task
-        self._implied_fields = frozenset(version.card.fields.policy.implied)
+        self._implied_fields = frozenset(version.card.fields.implied)
         # A model of the logarithm multiplies its baseline by a factor for each field.
         self._multiplicative = task == "price" and version.predictor.target.log
 
@@ -208,7 +208,7 @@ def _lay_out(version: Version, is_missing: bytes, stated: frozenset[str]) -> _La
     """`is_missing` has a byte for each column. `stated` are the request's own among the fields that can be implied."""
     columns = version.encoder.columns
     schema = version.card.fields
-    implied = schema.policy.implied
+    implied = schema.implied
     known = {column.group for column, missing in zip(columns, is_missing, strict=True) if not missing}
     shown_on = {}
     for column in columns:

@@ -142,7 +142,7 @@ def _names_to_edit(pricer: Pricer, edit: str, raw: Any) -> list[str]:
 def _overruled_implications(pricer: Pricer, given: Listing, changed_fields: Listing) -> list[AnswerWarning]:
     """Warns where a changed field, such as `bathrooms_text`, implies another that the listing gives differently."""
     warnings: list[AnswerWarning] = []
-    for name, implication in pricer.validator.schema.policy.implied.items():
+    for name, implication in pricer.validator.schema.implied.items():
         if implication.source not in changed_fields or name in changed_fields:
             continue
         without_own = {field: value for field, value in given.items() if field != name}

@@ -11,6 +11,7 @@ from pricetree_models.fit.reports.build_card import build_card, prior_use
 from pricetree_models.fit.reports.build_comparables import build_comparables
 from pricetree_models.fit.reports.build_evaluation import build_evaluation
 from pricetree_models.fit.reports.build_insights import build_insights
+from pricetree_models.fit.reports.helpful_columns import helpful_columns
 from pricetree_models.fit.reports.importances import shap_background
 from pricetree_models.fit.reports.price_map import market_outline
 from pricetree_models.fit.reports.surrogate import fit_surrogates
@@ -68,6 +69,7 @@ def run_job(dataset: Dataset, name: str, options: Options, progress: Progress, j
         insights = build_insights(plan, fits, calibrated, surrogates.trees, background)
 
         outcomes = calibrated.full_outcomes
+        helpful = helpful_columns(plan, outcomes)
         seasons = None
         calendar = None
         if panel:
@@ -78,6 +80,7 @@ def run_job(dataset: Dataset, name: str, options: Options, progress: Progress, j
     prior = prior_use(plan, final, calibrated.predictor)
     seconds = time.monotonic() - started
     card = build_card(name, options, specs, plan, final, evaluation, surrogates, prior, calendar, seconds)
+    card = card.model_copy(update={"data": card.data.model_copy(update={"helpful_columns": helpful})})
     progress(_FINISHING, 3, 3)
 
     version = Version(

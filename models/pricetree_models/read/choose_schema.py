@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from pricetree_models.errors import BadFile, BadOption, Message, Option, listed, shown
-from pricetree_models.read.infer_fields import LeftOut, infer_field, infer_target, with_position
+from pricetree_models.read.infer_fields import LeftOut, infer_field, infer_target, with_position, with_seasons
 from pricetree_models.read.matching import require_column, with_names
+from pricetree_models.read.names.guess_fields import with_guessed_names
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.report_builder import MAX_UNREADABLE
 from pricetree_models.read.table_file import TableFile, naming
@@ -153,7 +154,8 @@ def _for_listings(
                 " adds, and not as an id.",
             )
     added = [_infer_extra_field(name, files, kinds.get(key)) for key, name in extra.items()]
-    schema = replace(schema, fields=(*schema.fields, *added))
+    schema = replace(schema, fields=(*schema.fields, *added), matches_words=True)
+    schema = with_guessed_names(schema, [file.table for file in files])
     return Choice(schema, {field.name for field in added}, _inference_notes(added))
 
 
@@ -169,7 +171,7 @@ def _infer_extra_field(name: str, files: Sequence[TableFile], kind: Kind | None)
     columns = ((file, column) for file in files for column in file.table.header if name_key(column) == name_key(name))
     file, column = next(columns)
     cells = file.survey([column])[column]
-    field = infer_field(column, cells, asked_for=True, given_kind=kind)
+    field = infer_field(column, cells, asked_for=True, given_kind=kind, order=file.options.date_order)
     if isinstance(field, LeftOut):
         raise BadOption(Option("feature", name, quoted=True), " is ", field.reason, ".")
     return field
@@ -200,7 +202,10 @@ def _for_table(
 def _infer_schema(
     file: TableFile, target: str, features: Sequence[str], kinds: dict[str, Kind], options: ReadOptions
 ) -> Choice:
-    names = _field_names([column for column in file.table.header if column and column not in options.ignore], options)
+    ignored = tuple(f"{name}." for name in options.ignore)  # With its parts.
+    columns = [column for column in file.table.header if column and not f"{column}.".startswith(ignored)]
+    of_listings = {part for part in file.table.shown_parts if not part.endswith(("[latitude]", "[longitude]"))}
+    names = _field_names([column for column in columns if column not in of_listings], options)
     _refuse_shared_names(names)
     sample = file.survey(list(names))
     asked_for = set(map(name_key, features))
@@ -216,10 +221,10 @@ def _infer_schema(
                 raise BadOption(Option("type"), f": the target {shown(name)} can only be a number or a label.")
             target_field = infer_target(name, cells, kind)
             continue
-        field = infer_field(name, cells, asked_for=False, given_kind=kind)
+        field = infer_field(name, cells, asked_for=False, given_kind=kind, order=options.date_order)
         is_feature = isinstance(field, Field) and field.kind != "key"
         if name_key(name) in asked_for and not is_feature:
-            field = infer_field(name, cells, asked_for=True)
+            field = infer_field(name, cells, asked_for=True, order=options.date_order)
             added.add(name)
         if isinstance(field, LeftOut):
             left_out.append(f"{name} ({field.reason})")
@@ -234,6 +239,7 @@ def _infer_schema(
         name: sample[column] for column, name in names.items() if not {name_key(name), name_key(column)} & set(kinds)
     }
     fields = with_position(fields, target_field, untyped)
+    fields = with_seasons(fields, {name: sample[column] for column, name in names.items()})
     notes = [f"The target {target_field.name} is a {target_field.kind}.", *_inference_notes(fields)]
     if left_out:
         notes.append(Message("Left out, unless ", Option("feature"), f" asks for them: {listed(left_out)}."))
@@ -260,7 +266,9 @@ def _inference_notes(fields: list[Field]) -> list[str]:
         return []
     guesses = []
     for field in fields:
-        kind = "an id, no feature" if field.kind == "key" else field.kind
+        kind: str = "an id, no feature" if field.kind == "key" else field.kind
+        if field.spelling == "date" or field.unit:
+            kind = f"number, in {field.unit}" if field.unit else "date"
         guesses.append(f"{field.name} ({LOCATION if field.group != field.name else kind})")
     return [
         Message(

@@ -11,6 +11,7 @@ from pricetree_models.errors import BadListing, Fault
 from pricetree_models.progress import Progress
 from pricetree_models.read.blocks import Block, ParsedBlock
 from pricetree_models.read.dataset import Dataset
+from pricetree_models.read.names.unused_columns import UnusedCollector
 from pricetree_models.read.reader import Reader
 from pricetree_models.read.report_builder import ReportBuilder, is_usable_target
 from pricetree_models.read.row_dates import days_of
@@ -40,6 +41,7 @@ class Collector:
         self._validator = Validator(schema)
         self._tabulate = Tabulator(schema)
         self._report = ReportBuilder(schema)
+        self._unused = UnusedCollector(schema)
         self._batches: list[Batch] = []
         self._targets: list[float | str] = []
         self._ids: list[Any] = []
@@ -56,8 +58,10 @@ class Collector:
         rows_read = 0
         dates = []
         self._report.begin_file(reader)
-        for block in reader.blocks():
+        unused = self._unused.begin_file(reader)
+        for block in reader.blocks(unused):
             used = self._add_block(block.parse(reader.conventions))
+            self._unused.add(block, unused, used)
             self._currencies += map(currency_of, _cells(block, reader.currency_column, used))
             dates += _cells(block, reader.date_column, used)
             rows_read += len(block.numbers)
@@ -83,6 +87,7 @@ class Collector:
             days=np.concatenate(self._days),
             names=names,
             report=self._report.report(notes),
+            unused=self._unused.columns(),
             currencies=np.array(self._currencies, object) if any(self._currencies) else None,
         )
 

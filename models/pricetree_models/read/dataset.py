@@ -8,6 +8,7 @@ import numpy as np
 from pricetree_models.arrays import Array
 from pricetree_models.encode.batch import Batch, label_code
 from pricetree_models.read.calendars.dated_prices import DatedPrices
+from pricetree_models.read.names.unused_columns import UnusedColumns
 from pricetree_models.read.read_report import ReadReport, Tally
 from pricetree_models.schema.fields import Field, Role, Schema
 
@@ -31,6 +32,7 @@ class Dataset:
     """`(rows,)`: what a currency column says of each row, or an empty text. None without such a column."""
     dated: DatedPrices | None = None
     """With these, the target is each listing's typical night."""
+    unused: UnusedColumns | None = None
 
     def __len__(self) -> int:
         return len(self.target)
@@ -77,8 +79,9 @@ class Dataset:
         currencies = None if self.currencies is None else self.currencies[rows]
         batch = self.batch.take(rows)
         dated = self.dated.take(rows) if self.dated else None
+        unused = self.unused.take(rows) if self.unused else None
         taken = replace(self, batch=batch, target=self.target[rows], ids=self.ids[rows], days=self.days[rows])
-        return replace(taken, currencies=currencies, dated=dated)
+        return replace(taken, currencies=currencies, dated=dated, unused=unused)
 
     def excluding(self, names: Sequence[str]) -> "Dataset":
         """A copy in which these fields are blank, and no prior may supply them."""

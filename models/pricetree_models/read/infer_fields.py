@@ -4,19 +4,21 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from datetime import date, time
+from datetime import date, time, timedelta
 from functools import partial
 from itertools import filterfalse, islice
-from typing import Any
+from typing import Any, cast
 
 from pricetree_models.errors import BadFile, Message, Option, shown
 from pricetree_models.read.values.cells import SPREADSHEET_ERRORS, CellParser, count_cells, is_missing
-from pricetree_models.read.values.numbers import DECIMAL_MARKS, is_number, read_number
+from pricetree_models.read.values.dates import DateOrder, find_order, read_date
+from pricetree_models.read.values.numbers import DECIMAL_MARKS, is_number, read_number, split_words
 from pricetree_models.schema.columns import as_list
 from pricetree_models.schema.fields import LOCATION, MAX_LABEL, MAX_TAGS, MAX_TEXT, NOT_GIVEN, Field, Kind
-from pricetree_models.schema.lexicon import FREE_TEXT
+from pricetree_models.schema.lexicon import FREE_TEXT, Lexicon
 from pricetree_models.schema.listing import LISTING
 from pricetree_models.schema.spelling import FLAGS, name_key, name_words, plain, split_tags
+from pricetree_models.schema.units import converted, unit_key
 
 MAX_CLASSES = 100  # A classifier's size and its training time grow with every class.
 
@@ -31,6 +33,9 @@ _TEXT_SPACES_PER_CELL = 3
 _TEXT_DISTINCT_CELLS = 20
 _TEXT_DISTINCT_SHARE = 0.25
 _UNIQUE_LABEL_SHARE = 0.9  # With more distinct labels than this share of the rows, there is nothing to learn.
+_MAX_UNITS = 3
+_MAX_UNIT_WORDS = 2
+_YEAR = timedelta(365)
 _MAJORITY = 0.5
 _MIN_ROW_NUMBERS = 3  # Two rows count up by chance.
 
@@ -58,6 +63,8 @@ _QUANTITY_NAME = re.compile(r"\b(?:per|of|in|by|to|from|count|mean|median|avg|to
 _CODE = re.compile(r"\d+(?:\.0)?")
 _PADDED = re.compile(r"0\d")
 _FLAG_NAME = re.compile(r"(?:^|[\s_.\-])(?i:is|has|was|can)(?:[\s_.\-]|(?=[A-Z][a-z]))|\?$")
+_FOUR_DIGITS = re.compile(r"\b\d{4}\b")
+_LAST_PART = re.compile(r"[.\[]")  # Of `location.lat` or `coordinates[latitude]`.
 _LINK = re.compile(r"""(?:c\()?[\s\[{("']*https?://""")
 _DATE = re.compile(
     r"""
@@ -87,7 +94,7 @@ def infer_target(name: str, cells: Sequence[Any], given_kind: Kind | None = None
     if not counts:
         raise BadFile(f"No row has a value for the target {shown(name)}.")
     if given_kind == "number":
-        return Field(name, "number")
+        return _feature(name, "number", counts)
     kind = _infer_kind(counts)
     few_codes = _are_codes(name, counts) and len(counts) <= MAX_CLASSES
     if kind == "number" and (given_kind or few_codes):
@@ -102,13 +109,15 @@ def infer_target(name: str, cells: Sequence[Any], given_kind: Kind | None = None
         )
     is_binary = len(counts) == 2  # Two numbers are codes for two classes.
     if kind == "number" and not is_binary:
-        return Field(name, "number")
+        return _feature(name, "number", counts)
     if kind == "flag":
         return Field(name, "label", spelling="flag")
     return _feature(name, "label", counts)
 
 
-def infer_field(name: str, cells: Sequence[Any], asked_for: bool, given_kind: Kind | None = None) -> Field | LeftOut:
+def infer_field(
+    name: str, cells: Sequence[Any], asked_for: bool, given_kind: Kind | None = None, order: DateOrder | None = None
+) -> Field | LeftOut:
     """A column that the user `asked_for`, or whose kind they gave, is left out only if it cannot be used at all."""
     counts = _count_given(cells)
     if not counts:
@@ -119,6 +128,9 @@ def infer_field(name: str, cells: Sequence[Any], asked_for: bool, given_kind: Ki
         return LeftOut("nested or binary values")
     if given_kind == "key":
         return Field(name, "key", role="id")
+    are_dates = given_kind in (None, "number") and _share(counts, _is_date) > _MAJORITY
+    if are_dates and not _ID_NAME.search(name):
+        return _date_field(name, counts, order)
     if given_kind:
         return _feature(name, given_kind, counts)
     kind = _infer_kind(counts)
@@ -143,8 +155,6 @@ def infer_field(name: str, cells: Sequence[Any], asked_for: bool, given_kind: Ki
         return LeftOut("an id")
     if kind == "number" and _counts_up(cells):
         return LeftOut("row numbers")
-    if _share(counts, _is_date) > _MAJORITY:
-        return LeftOut("dates")
     if mostly_distinct and _share(counts, _is_link) > _MAJORITY:
         return LeftOut("links")
     if kind == "label" and len(counts) > max(_FEW_LABELS, _UNIQUE_LABEL_SHARE * rows):
@@ -169,10 +179,12 @@ def _infer_kind(counts: Counter[Any]) -> Kind:
     texts = [str(cell) for cell in counts]
     if len(texts) <= _MAX_FLAG_SPELLINGS and all(plain(text) in FLAGS for text in texts):
         return "flag"
-    if _are_numbers(counts):
+    if _are_numbers(counts) or _are_measures(counts):
         return "number"
     # R prints a list of one item as that item.
     if all(map(_is_tag_list, texts)) or any(text.startswith('c("') for text in texts):
+        return "tags"
+    if _share(counts, lambda cell: " · " in str(cell)) > _MAJORITY:
         return "tags"
     if _are_free_text(texts, counts.total()):
         return "text"
@@ -184,6 +196,58 @@ def _are_numbers(counts: Counter[Any]) -> bool:
     if len(counts) <= _FEW_LABELS and max(word_counts, default=0) >= _MIN_LABEL_REPEATS:
         return False
     return sum(word_counts) < _MAX_WORD_SHARE * counts.total()
+
+
+def _units(counts: Counter[Any]) -> Counter[str]:
+    """How many cells have each unit's key after a number. A bare number has an empty one."""
+    units: Counter[str] = Counter()
+    for cell, count in counts.items():
+        if is_number(str(cell)):
+            units[""] += count
+        elif (worded := split_words(str(cell))) and not worded.before and worded.after.count(" ") < _MAX_UNIT_WORDS:
+            units[unit_key(worded.after)] += count
+    return units
+
+
+def _usual_unit(units: Counter[str]) -> str:
+    return next((unit for unit, _ in units.most_common() if unit), "")
+
+
+def _are_measures(counts: Counter[Any]) -> bool:
+    """Numbers with a unit. Among a few labels such as `1st` and `2nd`, or in addresses, the words are no units."""
+    units = _units(counts)
+    usual = _usual_unit(units)
+    if not usual or units.total() <= (1 - _MAX_WORD_SHARE) * counts.total():
+        return False
+    others = [unit for unit in units if unit and converted(1, unit, usual) is None]
+    if len(counts) <= _FEW_LABELS:
+        return not others and units[""] < _MAJORITY * units.total()
+    return len(others) < _MAX_UNITS  # Those of another kind are then reported as unreadable.
+
+
+def _date_field(name: str, counts: Counter[Any], order: DateOrder | None) -> Field | LeftOut:
+    """A number, in years."""
+    try:
+        order = order or find_order(list(counts))
+    except BadFile:
+        return LeftOut(Message("dates whose day and month need ", Option("date_order")))
+    if _share(counts, lambda cell: read_date(cell, order) is None) > _MAX_WORD_SHARE:
+        return LeftOut("times, or dates before 1990")
+    about = "A date, such as 2027-12-31, or a year with its fraction."
+    return Field(name, "number", about, minimum=1900, maximum=2200, spelling="date", lexicon=Lexicon(date_order=order))
+
+
+def with_seasons(fields: list[Field], sample: dict[str, Sequence[Any]]) -> list[Field]:
+    """The fields, and the month of each date that spans over a year. In less, a season is part of the trend."""
+    months = []
+    for field in fields:
+        if field.spelling == "date" and field.lexicon:
+            order = cast(DateOrder, field.lexicon.date_order)
+            days = [day for cell in count_cells(sample[field.name]) if (day := read_date(cell, order))]
+            if max(days) - min(days) >= _YEAR:
+                about = f"Such as 'July'. It follows from {field.name}."
+                months.append(Field(f"{field.name} (month)", "label", about, lexicon=Lexicon(month_of=field.name)))
+    return [*fields, *months]
 
 
 def _are_codes(name: str, counts: Counter[Any]) -> bool:
@@ -241,7 +305,11 @@ def _is_nested(cell: Any) -> bool:
 
 
 def _is_date(cell: Any) -> bool:
-    return isinstance(cell, date | time) or _DATE.fullmatch(str(cell)) is not None
+    """A bare number could be one too, but as a rule is not."""
+    text = str(cell)
+    if isinstance(cell, date | time) or _DATE.fullmatch(text):
+        return True
+    return _FOUR_DIGITS.search(text) is not None and not is_number(text) and read_date(text, "dmy") is not None
 
 
 def _counts_up(cells: Sequence[Any]) -> bool:
@@ -255,6 +323,8 @@ def _counts_up(cells: Sequence[Any]) -> bool:
 def _feature(name: str, kind: Kind, counts: Counter[Any]) -> Field:
     if kind == "label" and all(_CODE.fullmatch(str(cell).strip()) for cell in counts):
         return Field(name, kind, spelling="code")
+    if kind == "number" and (unit := _usual_unit(_units(counts))):
+        return Field(name, kind, f"In {unit}.", lexicon=Lexicon(unit=unit))
     return Field(name, kind, lexicon=FREE_TEXT if kind == "text" else None)
 
 
@@ -276,7 +346,8 @@ def with_position(fields: list[Field], target: Field, sample: dict[str, Sequence
 
 def _named_like(usual: Field, fields: list[Field]) -> Field | None:
     """The field's own name wins over its aliases."""
-    by_key = {name_key(field.name): field for field in fields}
+    by_key = {name_key(_LAST_PART.split(field.name.rstrip("]"))[-1]): field for field in fields}
+    by_key |= {name_key(field.name): field for field in fields}
     return next((by_key[name] for name in (usual.name, *usual.aliases) if name in by_key), None)
 
 

@@ -102,8 +102,8 @@ def _only_column(field: str, columns: list[str]) -> str:
     rivals = exact or columns
     if len(rivals) > 1:
         raise BadFile(
-            f"The columns {' and '.join(map(shown, rivals))} both give {field}. Remove or rename one, or pass it to ",
-            Option("ignore"),
+            f"The columns {' and '.join(map(shown, rivals))} both give {field}. Remove or rename one, or add ",
+            Option("ignore", rivals[1:], quoted=True, advised=rivals[0] not in rivals[1:]),
             ".",
         )
     return rivals[0]
@@ -119,7 +119,7 @@ def _refuse_near_misses(unknown: list[str], absent: list[str]) -> None:
     if not misses:
         return
     likenesses = "; ".join(f"{shown(column)} looks like {field}" for column, field in misses.items())
-    mappings = Option("column", misses, quoted=True)
+    mappings = Option("column", misses, quoted=True, advised=True)
     ignores = Option("ignore", list(misses), quoted=True)
     raise BadFile(f"The column {likenesses}. Settle it with ", mappings, ", or with ", ignores, ".")
 

@@ -1,6 +1,7 @@
 """What a user may say about how a file is read."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 _GIB = 2**30
 
@@ -16,3 +17,5 @@ class ReadOptions:
     max_file_bytes: int = 8 * _GIB
     """Of the unpacked file."""
     max_download_seconds: float = 600
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    """For a table's dates, where they do not show it themselves."""

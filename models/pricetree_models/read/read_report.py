@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 
+from pricetree_models.errors import Message, Option
 from pricetree_models.record import Record
 
 MAX_EXAMPLES = 3  # Of each reason: enough to find the rows in the file.
@@ -25,6 +26,19 @@ class Source(Record):
     """How many were read from it."""
 
 
+class HelpfulColumn(Record):
+    column: str
+    """Its name in the file."""
+    field: str | None
+    """The field that it seems to give. Null for a column that would be a feature of its own."""
+    gain: float
+    """Roughly the share of the error that it would take away, on top of the columns before it."""
+
+    def advice(self) -> Message:
+        option = Option("column", {self.column: self.field}) if self.field else Option("feature", self.column)
+        return Message(option, f" would lower the error by about {self.gain:.0%}.")
+
+
 class ReadReport(Record):
     """What training read, used and left out."""
 
@@ -44,6 +58,8 @@ class ReadReport(Record):
     """Fields whose column is there, but holds nothing."""
     columns_passed_over: list[str] = []
     """Those that were not read as a field."""
+    helpful_columns: list[HelpfulColumn] = []
+    """Those of them that predict what the model missed on held-out hosts, the best first."""
     notes: list[str] = []
     """How the files were understood, where they left a choice."""
 

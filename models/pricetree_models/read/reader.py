@@ -1,13 +1,22 @@
 """A file seen through a schema."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 from pricetree_models.errors import BadFile, Message, Option, listed, shown
 from pricetree_models.read.blocks import Block, ParsedBlock
 from pricetree_models.read.checks.calendar_as_listings import refuse_calendar
 from pricetree_models.read.checks.log_prices import is_named_as_logarithm, logarithm_advice
-from pricetree_models.read.matching import list_columns, match_columns, origin_notes, require_column, with_names
+from pricetree_models.read.matching import (
+    MatchedColumns,
+    list_columns,
+    match_columns,
+    origin_notes,
+    require_column,
+    with_names,
+)
+from pricetree_models.read.names.guess_fields import guess_fields
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.row_dates import date_column
 from pricetree_models.read.sources.locations import Location, Origin
@@ -17,6 +26,7 @@ from pricetree_models.read.values.conventions import Conventions, learn_conventi
 from pricetree_models.read.values.currencies import currency_column
 from pricetree_models.schema.fields import ROW_DATE, Schema
 
+_MAX_FIELDS_NAMED = 6
 _IDENTIFYING_ROLES = ("id", "host", "latitude", "longitude")
 
 
@@ -30,8 +40,8 @@ class Reader:
         self.file = file
         table = file.table
         with naming(file.name):
-            matched = match_columns(schema, table.header, table.sparse)
-            self.passed_over = matched.passed_over
+            matched = _match(schema, file)
+            self.passed_over = [column for column in matched.passed_over if column not in table.shown_parts]
             self.fields = {
                 column: field for column, field in matched.fields.items() if with_target or field != schema.target
             }
@@ -49,8 +59,8 @@ class Reader:
         self._other_columns = list(filter(None, [self.currency_column, self.date_column]))
         self.passed_over = [column for column in self.passed_over if column not in self._other_columns]
 
-    def blocks(self) -> Iterator[Block]:
-        columns = dict.fromkeys([*self.fields, *self._other_columns])
+    def blocks(self, further: Sequence[str] = ()) -> Iterator[Block]:
+        columns = dict.fromkeys([*self.fields, *self._other_columns, *further])
         identifying = [column for column, field in self.fields.items() if field.role in _IDENTIFYING_ROLES]
         with naming(self.file.name):
             yield from self.file.blocks(list(columns), identifying)
@@ -69,7 +79,9 @@ class Reader:
         header = self.file.table.header
         if any("\0" in name for name in header):  # UTF-16 without a byte-order mark passes for UTF-8.
             raise BadFile(
-                "The file is not UTF-8 text. Name its encoding, such as ", Option("encoding", "utf-16-le"), "."
+                "The file is not UTF-8 text. Name its encoding, such as ",
+                Option("encoding", "utf-16-le", advised=True),
+                ".",
             )
         found = f"Its columns are {list_columns(header)}."
         if with_target and schema.target not in self.fields.values():
@@ -77,20 +89,24 @@ class Reader:
             logarithms = list(filter(is_named_as_logarithm, header)) if schema.policy.target_is_price else []
             if logarithms:
                 raise BadFile(f"The file has no {target} column. {found} ", logarithm_advice(logarithms[0]))
-            raise BadFile(
-                f"The file has no {target} column. {found} Name the right one with ",
-                Option("column", {"THEIRS": target}),
-                ".",
-            )
+            raise BadFile(f"The file has no {target} column. {found} ", self._way_out(schema, [target]))
         has_features = any(field != schema.target and field.kind != "key" for field in self.fields.values())
         if needs_features and not has_features:
-            raise BadFile(
-                f"No column is a field to predict from. {found} The fields are {listed(schema.by_name)}. Map one with ",
-                Option("column", {"THEIRS": "OURS"}),
-                ", or train on any table with ",
-                Option("target", "COLUMN"),
-                ".",
-            )
+            features = [field.name for field in schema.fields if field.kind != "key"]
+            raise BadFile(f"No column is a field to predict from. {found} ", self._way_out(schema, features))
+
+    def _way_out(self, schema: Schema, wanted: list[str]) -> Message:
+        """Every unsure guess, if one of them is a wanted field."""
+        unsure = guess_fields(schema, self.file.table).unsure
+        if set(unsure.values()) & set(wanted):
+            return Message("If this says what they mean, add ", Option("column", unsure, advised=True))
+        return Message(
+            f"None looks like {listed(wanted, _MAX_FIELDS_NAMED) or 'a feature'}. Name one with ",
+            Option("column", {"THEIRS": wanted[0] if len(wanted) == 1 else "OURS"}),
+            ", or train on any table with ",
+            Option("target", "COLUMN"),
+            ".",
+        )
 
 
 @contextmanager
@@ -109,10 +125,19 @@ def reader_with_any_target(file: TableFile, schema: Schema) -> Reader:
     """It reads the target too, if any row has one. `schema` is a version's, as stored."""
     schema = with_names(schema, file.options.columns, file.options.ignore)
     with naming(file.name):
-        fields = match_columns(schema, file.table.header, file.table.sparse).fields
+        fields = _match(schema, file).fields
         columns = [column for column, field in fields.items() if field == schema.target]
         has_target = any(_has_a_value(file, column) for column in columns)
     return Reader(file, schema, with_target=has_target)
+
+
+def _match(schema: Schema, file: TableFile) -> MatchedColumns:
+    """A file that is priced may have other names than the one that was trained on. A request's are never guessed."""
+    table = file.table
+    guessed = {} if file.origin is Origin.REQUESTS else guess_fields(schema, table).sure
+    # A record is no near miss, as `host` would be of `host_id`.
+    header = [column for column in table.header if column not in table.records or schema.find(column)]
+    return match_columns(replace(schema, columns=schema.columns | guessed), header, table.sparse)
 
 
 def reads_target(reader: Reader, schema: Schema) -> bool:

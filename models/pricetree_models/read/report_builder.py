@@ -31,7 +31,8 @@ class _FileCounts:
         self.values_used: Counter[str] = Counter()  # By field.
         self.faults: dict[str, list[str]] = defaultdict(list)  # A message for each, by field.
 
-    def refuse_if_unreadable(self, schema: Schema) -> None:
+    def refuse_if_unreadable(self, schema: Schema, fields: dict[str, Field]) -> None:
+        """`fields` is by column."""
         complaints = []
         for field, messages in self.faults.items():
             costs_the_row = field in (_WHOLE_ROW, schema.target.name)
@@ -40,19 +41,19 @@ class _FileCounts:
             limit = MAX_BROKEN if field == _WHOLE_ROW else MAX_UNREADABLE
             if len(messages) > limit * total:
                 what = "rows are broken" if field == _WHOLE_ROW else f"values of {field} are unreadable"
-                way_out = (
-                    "Mend the file." if costs_the_row else Message("Mend them, or add ", Option("ignore", field), ".")
-                )
-                if not costs_the_row and schema.by_name[field].choices:
-                    way_out = Message(
-                        way_out,
-                        " To learn labels of your own, train it as a table, with ",
-                        Option("target", schema.target.name),
-                        ".",
-                    )
+                way_out = "Mend the file." if costs_the_row else _way_around(schema, field, fields)
                 complaints.append(Message(f"{len(messages):,} of {total:,} {what}, as in {messages[0]} ", way_out))
         if complaints:
             raise BadFile(f"{self.name}: ", Message.joining("\n", complaints))
+
+
+def _way_around(schema: Schema, name: str, fields: dict[str, Field]) -> Message:
+    """Room types of a hotel's own, such as `Deluxe double`, are what listings call property types."""
+    columns = {field.name: column for column, field in fields.items()}
+    if schema.by_name[name].choices and name in columns and "property_type" not in columns:
+        mapping = Option("column", {columns[name]: "property_type"}, advised=True)
+        return Message("To learn labels of your own, add ", mapping, ".")
+    return Message("Mend them, or add ", Option("ignore", [name], advised=True), ".")
 
 
 class ReportBuilder:
@@ -114,7 +115,7 @@ class ReportBuilder:
     def end_file(self) -> None:
         """Raises BadFile if too much of it is unreadable, or no row was used."""
         counts = self._file
-        counts.refuse_if_unreadable(self._schema)
+        counts.refuse_if_unreadable(self._schema, self._readers[-1].fields)
         if not counts.rows_used:
             raise BadFile(f"{counts.name}: ", self._why_no_rows())
         self._sources.append(source_of(self._readers[-1].file, counts.rows_read))

@@ -54,7 +54,7 @@ def select_features(
     ignored = [name for name in schema.ignored if name in schema.by_name]
     dataset = dataset.excluding([*unused, *ignored])
 
-    if schema.policy.implied:  # Later files must still be read whole, as an unused field may imply a used one.
+    if schema.implied:  # Later files must still be read whole, as an unused field may imply a used one.
         return dataset
     return replace(dataset, schema=replace(schema, ignored=(*schema.ignored, *unused)))
 

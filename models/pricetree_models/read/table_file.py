@@ -11,6 +11,7 @@ import numpy as np
 from pricetree_models.errors import BadFile, listed
 from pricetree_models.read.blocks import Block
 from pricetree_models.read.formats import open_table
+from pricetree_models.read.formats.nested import with_parts
 from pricetree_models.read.formats.raw_table import IsKnown, RawBlock, RawTable
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.sources.local_file import local_file
@@ -69,7 +70,8 @@ def open_file(location: Location, options: ReadOptions, is_known: IsKnown) -> It
             table = open_table(path, options.encoding, is_known)
             if not any(table.header):
                 raise BadFile("The file has no header.")
-        yield TableFile(name, path, table, options, location.origin if isinstance(location, Spool) else Origin.FILE)
+        origin = location.origin if isinstance(location, Spool) else Origin.FILE
+        yield TableFile(name, path, table if origin is Origin.REQUESTS else with_parts(table), options, origin)
 
 
 @contextmanager

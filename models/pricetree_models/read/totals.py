@@ -13,6 +13,7 @@ import numpy as np
 from pricetree_models.read.formats.raw_table import RawBlock, RawTable, Row
 from pricetree_models.read.values.cells import is_missing
 from pricetree_models.read.values.numbers import DECIMAL_MARKS, is_number, read_number
+from pricetree_models.schema.columns import as_list
 
 _CAPTION = re.compile(
     r"""
@@ -98,7 +99,7 @@ class TotalsFilter:
         if not any(map(is_missing, row)) or not _are_numbers(row):
             return False
         if self._identifying:
-            return not any(_is_filled(row, block.names.index(name)) for name in self._identifying)
+            return all(is_missing(as_list(block.column(name))[-1]) for name in self._identifying)
         filled = [cell for cell in row if not is_missing(cell)]
         return len(filled) > 1 or any(
             _number(cell, mark) > _MAX_CHANCE_SUM for cell in filled for mark in DECIMAL_MARKS

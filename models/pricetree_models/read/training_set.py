@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from pricetree_models.errors import BadFile, BadOption, Option, listed
 from pricetree_models.progress import Progress, no_progress
@@ -23,6 +24,7 @@ from pricetree_models.read.choose_schema import Choice, choose_schema, with_mark
 from pricetree_models.read.collector import Collector
 from pricetree_models.read.dataset import Dataset
 from pricetree_models.read.formats.raw_table import IsKnown
+from pricetree_models.read.names.one_refusal import refusing_once
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.reader import Reader
 from pricetree_models.read.select_features import select_features, with_directions
@@ -62,6 +64,26 @@ class DatasetSpec:
 
 def read_dataset(
     locations: Sequence[Location], spec: DatasetSpec, options: ReadOptions, progress: Progress = no_progress
+) -> Dataset:
+    return refusing_once(lambda advice: _read_dataset(locations, *_following(advice, spec, options), progress))
+
+
+def _following(advice: list[Option], spec: DatasetSpec, options: ReadOptions) -> tuple[DatasetSpec, ReadOptions]:
+    for option in advice:
+        value: Any = option.value
+        if option.name == "column":
+            options = replace(options, columns=options.columns | value)
+        elif option.name == "ignore":
+            options = replace(options, ignore=(*options.ignore, *value))
+        elif hasattr(spec, option.name):
+            spec = replace(spec, **{option.name: value})
+        else:
+            options = replace(options, **{option.name: value})
+    return spec, replace(options, date_order=spec.date_order)
+
+
+def _read_dataset(
+    locations: Sequence[Location], spec: DatasetSpec, options: ReadOptions, progress: Progress
 ) -> Dataset:
     is_known = _expected_columns(spec, options)
     with ExitStack() as stack:

@@ -78,7 +78,7 @@ def check_columns(validator: Validator, columns: Columns, rows: int) -> tuple[Li
         is_faulty |= _drop_half_positions(given, rows)
 
     implied: dict[str, Column] = {}
-    for name, implication in schema.policy.implied.items():
+    for name, implication in schema.implied.items():
         source = given.get(implication.source)
         if source is not None:
             derived = _in_own_form(schema.by_name[name], as_coded(source).map(implication.derive).without_none())

@@ -9,8 +9,9 @@ from pydantic.json_schema import SkipJsonSchema
 
 from pricetree_models.errors import listed
 from pricetree_models.schema.lexicon import Lexicon
-from pricetree_models.schema.policy import LISTING_POLICY, TABLE_POLICY, Policy
+from pricetree_models.schema.policy import LISTING_POLICY, TABLE_POLICY, Implication, Policy
 from pricetree_models.schema.spelling import KEYS, Spelling, name_key
+from pricetree_models.schema.units import month_of
 
 Kind = Literal["number", "label", "flag", "tags", "text", "key"]
 Role = Literal["id", "host", "latitude", "longitude"]
@@ -107,10 +108,18 @@ class Field:
     def zero_is_missing(self) -> bool:
         return self.lexicon is not None and self.lexicon.zero_is_missing
 
+    @property
+    def unit(self) -> str:
+        return self.lexicon.unit if self.lexicon else ""
+
     def expects(self) -> str:
         """What a valid value is, in words that follow "must be"."""
+        if self.spelling == "date":
+            return "a date, such as 2027-12-31"
         if self.kind == "number":
             number = "a whole number" if self.whole else "a finite number"
+            if self.unit:
+                return f"{number}, in {self.unit}"
             if self.maximum < MAX_NUMBER:
                 return f"{number} from {self.minimum:,.0f} to {self.maximum:,.0f}"
             return number
@@ -140,6 +149,8 @@ class Schema:
     """A platform's own column names, and the fields that they stand for."""
     ignored: tuple[str, ...] = ()
     """Columns that training was told to pass over."""
+    matches_words: bool = False
+    """Whether a file's column gives a field if the words of its name say so, as `Max. guests` does."""
 
     @property
     def policy(self) -> Policy:
@@ -166,6 +177,12 @@ class Schema:
     @cached_property
     def by_name(self) -> dict[str, Field]:
         return {field.name: field for field in self.fields}
+
+    @cached_property
+    def implied(self) -> dict[str, Implication]:
+        """By the name of a field: how it follows from another where it is absent."""
+        dates = {field.name: field.lexicon.month_of for field in self.fields if field.lexicon}
+        return {**self.policy.implied, **{name: Implication(of, month_of) for name, of in dates.items() if of}}
 
     @cached_property
     def slots(self) -> dict[str, int]:
@@ -202,6 +219,11 @@ class Schema:
     def find(self, name: str) -> NameMatch | None:
         """The field, or the target, that a column or JSON key names."""
         return self._matches.get(name_key(name))
+
+    def ignores(self, column: str) -> bool:
+        """Whether it, or a record that it is a part of, is among the ignored."""
+        holders = tuple(f"{name}{mark}" for name in self.ignored for mark in ".[")
+        return name_key(column) in map(name_key, self.ignored) or column.startswith(holders)
 
     def slot_of(self, role: Role) -> int:
         """Where the field with this role stands, or -1."""

@@ -6,6 +6,8 @@ from functools import cached_property
 
 _DETAILS = re.compile(r" -|:| \(| with | for | available")  # As in "private pool - heated" and "hdtv with roku".
 _NEGATIONS = ("no ", "not ", "without ")
+UNAVAILABLE = re.compile(r"^(?:unavailable|not available)\b\W*|\W*\b(?:unavailable|not available)\W*$", re.IGNORECASE)
+"""The mark before or after an amenity that a home lacks."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,12 @@ class Lexicon:
     """The label for what a gap in the training file means. In a request it is a value, and a gap is unknown."""
     zero_is_missing: bool = False
     """For a number whose scale starts above 0, so that a 0 can only stand for "none yet"."""
+    unit: str = ""
+    """The key of the unit that a number is in, if its training file wrote one beside it."""
+    date_order: str | None = None
+    """For a date: which number came first in the training file."""
+    month_of: str | None = None
+    """The date that implies this label."""
 
     def fold(self, key: str) -> str:
         """The key that this one stands for."""
@@ -35,7 +43,7 @@ class Lexicon:
             key = key.replace("_", " ")  # Programs write the keys of an object as `hot_tub`.
         if key in self._renamed:
             return self._renamed[key]
-        if not self.variants or key.startswith(_NEGATIONS):
+        if not self.variants or key.startswith(_NEGATIONS) or UNAVAILABLE.search(key):
             return key
         without_details = _DETAILS.split(key, maxsplit=1)[0]
         return self._by_noun(without_details) or self._by_noun(key) or key

@@ -40,7 +40,7 @@ class Implication(NamedTuple):
     """How a field that is absent follows from another."""
 
     source: str
-    derive: Callable[[str], object]
+    derive: Callable[[Any], object]
 
 
 class LongStay(NamedTuple):

@@ -9,7 +9,9 @@ from typing import Literal
 
 import orjson
 
-Spelling = Literal["plain", "room", "property", "bath", "amenity", "flag", "code"]
+from pricetree_models.schema.lexicon import UNAVAILABLE
+
+Spelling = Literal["plain", "room", "property", "bath", "amenity", "flag", "code", "date"]
 
 FINGERPRINT_BITS = 48
 MISSING = frozenset({"", "na", "n/a", "#n/a", "null"})
@@ -49,6 +51,7 @@ _TAG = re.compile(
     """,
     re.VERBOSE,
 )
+_OTHER_SEPARATORS = re.compile(r"[\r\n•]|(?<!l)·|·(?!l)")  # Catalan has a dot inside words, as l·l.
 _SPACE_AS_SEPARATOR = re.compile(r"""(?:["']\)?|None|nan|NA)\s""")  # Where `_TAG` may end without a separator.
 # A list as a program's own language prints it, around the items.
 _PRINTED_LIST = re.compile(
@@ -63,13 +66,15 @@ _PRINTED_LIST = re.compile(
 _NUMPY_STRING = re.compile(r"""np\.str_\(("[^"]*"|'[^']*')\)""")
 _SHORTENED = re.compile(r"""["'],?\s+\.\.\.,?\s+["']""")  # NumPy prints only the ends of a long array.
 _ESCAPE = re.compile(r"""\\(?:x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U000[0-9a-fA-F]{5}|[nrt\\'"])""")
-# Other platforms' words for a room type, by their `name_key` without slashes.
-_ROOM_SYNONYMS = {
-    **dict.fromkeys(["entirehomeapt", "entirehomeapartment", "entirehome", "entireplace"], "entire home/apt"),
-    **dict.fromkeys(["entireapt", "entireapartment", "entirehouse", "entire"], "entire home/apt"),
-    **dict.fromkeys(["privateroom", "private"], "private room"),
-    **dict.fromkeys(["sharedroom", "shared"], "shared room"),
-    "hotelroom": "hotel room",
+# Other platforms' and languages' words for a room type. A private villa or a shared bathroom is none.
+_A_ROOM = r"(?:room|zimmer|chambre|habitaci[oó]n|quarto|stanza|camera|kamer)"
+_ROOM_WORDS = {
+    "private room": re.compile(rf"^(?:priv\w+?[ -]?{_A_ROOM}\b|{_A_ROOM} (?:priv|inteiro)|private$)"),
+    "shared room": re.compile(
+        rf"^(?:(?:shared|gemeinsames|geteiltes|gedeelde)[ -]?{_A_ROOM}\b|{_A_ROOM} (?:partag|compart|condivis)|shared$)"
+    ),
+    "hotel room": re.compile(rf"^(?:hotel[ -]?{_A_ROOM}|{_A_ROOM} d\w?\W+h[oô]tel)$"),
+    "entire home/apt": re.compile(r"^(?:entire|whole|ganze|gesamte|gehele)|\b(?:enti[eè]re?|enter[oa]|intei?r[oa])\b"),
 }
 _INLINE_HTML_TAG = re.compile(r"</?(?:a|b|i|u|em|strong|span|font|mark|small|big|sub|sup)\b[^<>]*>", re.IGNORECASE)
 _HTML_TAG = re.compile(r"<(?:/?[a-zA-Z]|!)[^<>]*>")
@@ -125,10 +130,11 @@ def fingerprint(text: str) -> int:
 
 
 def split_tags(text: str) -> list[str] | dict[str, bool] | None:
-    """Read `["TV", "Wifi"]`, `{TV,"Cable TV"}` or `TV, Wifi`, an object in JSON, or a list as Python, NumPy or R
-    prints it. None for a list that is cut off.
+    """Read `["TV", "Wifi"]`, `{TV,"Cable TV"}`, `TV, Wifi` or `TV · Wifi`, lines, an object in JSON, or a list as
+    Python, NumPy or R prints it. None for a list that is cut off.
     """
     text = text.strip()
+    is_prose = not text.startswith(("[", "{", "(", '"', "'", "c(", "list(", "array("))
     if text.startswith(("[", "{")):
         try:
             parsed = orjson.loads(text)
@@ -146,17 +152,22 @@ def split_tags(text: str) -> list[str] | dict[str, bool] | None:
     if "..." in text and _SHORTENED.search(text):
         return None
     text = _NUMPY_STRING.sub(r"\1", text)
+    if is_prose:
+        text = _OTHER_SEPARATORS.sub(",", text)
     items = _TAG.findall(text)
     if any(bare.strip() for *_, bare in items) or not any(double or single for double, single, *_ in items):
         tags = [(gap or bare or _unescaped(double or single)).strip() for double, single, gap, bare in items]
     else:  # Only where every text is quoted is a bare NA no text.
         tags = [_unescaped(double or single).strip() for double, single, *_ in items]
+    if "vailable" in text:  # One scraper repeats the bare name after the marked one.
+        lacking = {UNAVAILABLE.sub("", tag) for tag in tags if UNAVAILABLE.search(tag)}
+        tags = [tag for tag in tags if UNAVAILABLE.sub("", tag) not in lacking]
     return [tag for tag in tags if tag]
 
 
 def max_tag_count(text: str) -> int:
     """At least as many as the values that `split_tags` makes of the text, nested ones included. It makes none."""
-    separators = sum(map(text.count, ",;|:[{"))
+    separators = sum(map(text.count, ",;|:[{\r\n·•"))
     return 1 + separators + sum(1 for _ in _SPACE_AS_SEPARATOR.finditer(text))
 
 
@@ -207,7 +218,7 @@ def _bath_key(text: str) -> str:
 
 def _room_key(text: str) -> str:
     key = plain(text.replace("_", " ")).replace(" / ", "/")
-    return _ROOM_SYNONYMS.get(name_key(key).replace("/", ""), key)
+    return next((room for room, words in _ROOM_WORDS.items() if words.search(key)), key)
 
 
 def _code_key(text: str) -> str:
@@ -230,5 +241,6 @@ KEYS: dict[Spelling, Callable[[str], str]] = {
     "amenity": plain,
     "flag": _flag_key,
     "code": _code_key,
+    "date": plain,
 }
 """For each kind of spelling, the function from a label to the key that all its spellings share."""

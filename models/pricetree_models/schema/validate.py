@@ -3,6 +3,8 @@
 import math
 import re
 from collections.abc import Collection
+from contextlib import suppress
+from datetime import datetime
 from functools import lru_cache, partial
 from itertools import islice
 from typing import Annotated, Any
@@ -25,6 +27,7 @@ from pricetree_models.errors import (
 from pricetree_models.schema.fields import MAX_LABEL, MAX_TAGS, MAX_TEXT, Field, Listing, Schema
 from pricetree_models.schema.spelling import FLAGS, is_blank, name_key, plain, split_tags
 from pricetree_models.schema.typos import misspelt
+from pricetree_models.schema.units import converted, in_years
 
 # These bound the answer and the work for a request that is full of unknown names.
 MAX_FAULTS = 20
@@ -77,6 +80,8 @@ def coerce(field: Field, value: Any) -> Any:
             return coerce(field, float(value))
         if kind == "number" and field.spelling == "flag":
             return coerce(field, FLAGS[plain(value)]) if plain(value) in FLAGS else value
+        if kind == "number":
+            return _measured(field, value)
         if kind == "flag":
             return FLAGS.get(plain(value), value)
         if kind == "tags":
@@ -104,6 +109,17 @@ def coerce(field: Field, value: Any) -> Any:
     return value
 
 
+def _measured(field: Field, text: str) -> float | str:
+    """A date, or a number before its unit. Any other text stays as it is."""
+    if field.spelling == "date":
+        with suppress(ValueError):
+            return in_years(datetime.fromisoformat(text.strip()).date())
+    elif field.unit and len(text) <= MAX_LABEL and (digits := _NUMBER.match(text)):
+        number = converted(float(digits[0]), text[digits.end() :], field.unit)
+        return text if number is None else number
+    return text
+
+
 def _stated_tags(tags: dict[str, Any]) -> dict[str, Any]:
     """An object of tags, whose values may be spelt in any way that a flag's can. A missing one is unknown."""
     flags = {tag: coerce(_A_FLAG, value) for tag, value in tags.items()}
@@ -121,7 +137,7 @@ class Validator:
         self._cached_meant_field = lru_cache(_CACHED_NAMES)(partial(_meant_field, schema))
         self._may_be_blank = frozenset(field.name for field in schema.fields if field.kind not in ("number", "flag"))
         self._choices = {field.name: frozenset(field.choices) for field in schema.fields if field.choices}
-        self._implied = [(name, rule.source, rule.derive) for name, rule in schema.policy.implied.items()]
+        self._implied = [(name, rule.source, rule.derive) for name, rule in schema.implied.items()]
         self._has_position = "latitude" in schema.roles
 
     def check(self, raw: object, ignore_unknown: bool = False) -> Listing:

@@ -254,7 +254,7 @@ def _unused_fields(version: Version) -> dict[str, bool]:
     An id draws none, nor does an activity field that was left out on purpose, or one that implies a feature.
     """
     card = version.card
-    implied = card.fields.policy.implied
+    implied = card.fields.implied
     sources = [implication.source for name, implication in implied.items() if name in card.features]
     silent = card.excluded_activity.union(sources)
     unused = [field for field in card.fields.fields if field.name not in card.features]

@@ -47,7 +47,8 @@ STORED_KEYS: dict[type, dict[str, str]] = {
     Nearby: _keys("points hosts anchors neighbours close_weights wide_weights shrinkage margin_km remoteness_km"),
     Predictor: _keys("target price ranges category"),
     Lexicon: _keys(
-        "renames variants paired_words ignored_words negations negation_ends strips_html gap_label zero_is_missing"
+        "renames variants paired_words ignored_words negations negation_ends strips_html gap_label zero_is_missing "
+        "unit date_order month_of"
     ),
     Target: _keys("labels cuts numeric log decimals lowest highest"),
     Ranges: _keys("spread errors hosts"),

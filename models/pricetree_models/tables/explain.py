@@ -63,6 +63,6 @@ class Explain(Question):
 def _explained_fields(version: Version) -> list[str]:
     """All that can have a line: the model's own fields, those that imply one of them, and the rest together."""
     groups = [column.group for column in version.encoder.columns]
-    implied = version.card.fields.policy.implied
+    implied = version.card.fields.implied
     sources = [implied[group].source for group in groups if group in implied]
     return list(dict.fromkeys([*groups, *sources, NOT_GIVEN]))

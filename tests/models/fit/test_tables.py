@@ -42,8 +42,8 @@ def test_a_label_target_gets_a_classifier_alone():
     model = fit(dataset_of(guests(), target="country"))
     card = model.version.card
     answer = model.predict({"age": 30, "language": "FR", "guest id": 7})
-    assert card.features == ["age", "language", "mobile?", "balance", "cents"]
-    assert "n (row numbers), joined (dates)" in card.data.notes[2]
+    assert card.features == ["joined", "age", "language", "mobile?", "balance", "cents"]
+    assert "n (row numbers)" in card.data.notes[2]
     assert card.data.notes[3].endswith("booked_in.")
     assert (answer["price"], answer["category"]["label"], answer["id"]) == (None, "FR", 7)
     assert sum(answer["category"]["probabilities"][country] for country in COUNTRIES) == pytest.approx(1)

@@ -35,8 +35,8 @@ def test_an_alias_hides_no_near_miss():
 
 
 def test_near_misses_are_reported_together():
-    with pytest.raises(BadFile, match=r"'bedroms=bedrooms'.*'Minimum Night=minimum_nights'.*'Maximum Night=maximum"):
-        read(CASES / "near-misses.csv")
+    with pytest.raises(BadFile, match=r"'bedroms=bedrooms' --column 'bathroms=bathrooms'"):
+        dataset_of([{"bedroms": 1, "bathroms": 1, "price": 90}])
 
 
 def test_training_and_predict_say_where_a_field_came_from(cli):
@@ -99,7 +99,7 @@ def test_a_count_that_held_only_0_and_1_takes_other_numbers():
 def test_free_room_types_make_a_table():
     assert "floor_area" in read(CASES / "free-room-type.csv", target="price").schema.by_name
     assert read(CASES / "base.csv", target="price").schema.listings
-    with pytest.raises(BadFile, match=r"room_type are unreadable.*--target price"):
+    with pytest.raises(BadFile, match=r"room_type are unreadable.*--column room_type=property_type"):
         read(CASES / "free-room-type.csv")
 
 

@@ -12,12 +12,12 @@ from support import SHORT, estimate, price_of, served_model, store, trained
 
 
 def test_train_reports_and_remembers_a_platforms_names(cli, tmp_path):
-    names = {"price": "nightly_rate", "bedrooms": "rooms"}
+    names = {"price": "asked", "bedrooms": "rooms"}
     rows = [{names.get(name, name): value for name, value in row.items()} for row in sample_market(100)]
     file = write_sample(tmp_path / "own.csv", rows)
-    assert "nightly_rate" in cli("train", file, "--name", "own", code=1).err
+    assert "asked" in cli("train", file, "--name", "own", code=1).err
     assert cli("list", "--json").json()["versions"] == []
-    renames = ["--column", "nightly_rate=price", "--column", "rooms=bedrooms"]
+    renames = ["--column", "asked=price", "--column", "rooms=bedrooms"]
     out = cli("train", file, "--name", "own", *renames, "--currency", "eur").out
     assert "Read 100 rows, used 100" in out
     assert "always the median" in out

@@ -73,4 +73,4 @@ def _laid_out_for(wanted: Schema, batch: Batch, given: Schema) -> Batch | None:
 def _coding(field: Field) -> tuple[object, ...]:
     """What decides a value's code. Where one version passes over more words, both do without those."""
     lexicon = field.lexicon or Lexicon()
-    return field.name, field.kind, field.spelling, lexicon.renames, lexicon.variants, lexicon.paired_words
+    return field.name, field.kind, field.spelling, field.unit, lexicon.renames, lexicon.variants, lexicon.paired_words

@@ -11,6 +11,7 @@ from pricetree_models.fit.reports.known_labels import has_tags
 from pricetree_models.fit.reports.price_map import coarse_positions
 from pricetree_models.read.dataset import Dataset
 from pricetree_models.schema.fields import Field
+from pricetree_models.schema.units import day_of
 
 _NEARBY_KILOMETRES = 2
 _OFFSET_DEGREES = 0.0012  # Moves the example off the rounded position, by about a street or two.
@@ -31,7 +32,7 @@ def example_request(dataset: Dataset, features: list[str], labels: dict[str, lis
         is_typical = _with_commonest(dataset.values(schema.policy.typical_by), is_typical)
 
     for name in features:
-        if name in example:
+        if name in example or (name in schema.implied and name not in schema.policy.implied):  # A date has its month.
             continue
         value = _typical_value(dataset, schema.by_name[name], is_typical, labels)
         if value is not None:
@@ -66,6 +67,8 @@ def _typical_value(dataset: Dataset, field: Field, is_typical: Array, labels: di
 
     if field.kind == "number":
         median = np.quantile(given, 0.5, method="lower")
+        if field.spelling == "date":
+            return day_of(median).isoformat()
         is_whole = median.is_integer() and abs(median) < _MAX_EXACT_INTEGER
         return int(median) if is_whole else float(median)
     if field.kind == "flag":

@@ -101,6 +101,9 @@ class CalendarFile:
         sample = file.survey(list(fields))
         self.conventions = learn_conventions(PRICES, fields, sample, file.options.decimal, file.table.delimiter)
         self._first_price = next((cell for cell in sample[columns.price] if not is_missing(cell)), "")
+        if columns.of_stays and named_basis("", self._first_price) == "stay":
+            parsers = self.conventions.parsers
+            parsers[columns.price] = replace(parsers[columns.price], is_total=True)
         cached = lru_cache(_CACHED_CELLS)
         self._cached_row = cached(self._row)
         self._cached_nights = cached(count_nights)

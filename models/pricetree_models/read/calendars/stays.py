@@ -70,7 +70,7 @@ def decide_basis(column: str, named: PricePer | None, stays: Nights, lengths: Ar
     raise BadFile(
         f"It is unclear whether {shown(column)} is for one night or for the whole stay: a stay of {lengths[longest]} "
         f"nights has {price:,.2f}. Add ",
-        Option("price_per", "stay"),
+        Option("price_per", "stay", advised=True),
         " or ",
         Option("price_per", "night"),
         ".",

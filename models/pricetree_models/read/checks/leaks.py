@@ -6,6 +6,7 @@ from scipy.stats import median_abs_deviation, pearsonr, spearmanr
 from pricetree_models.arrays import Array
 from pricetree_models.errors import BadOption, Option, listed, shown
 from pricetree_models.read.dataset import Dataset
+from pricetree_models.read.names.meanings import english_words
 
 # In a smaller table, a number may order the target perfectly and still be an honest predictor.
 _MIN_ROWS = 50
@@ -17,6 +18,15 @@ _CONTINUOUS_SHARE = 0.25  # With more distinct numbers than this share of the ro
 # A column is a multiple of the price if their ratio spreads this little, beside the price itself. Both are logarithms.
 _MULTIPLE_SPREAD = 0.1
 _MIN_MULTIPLES = 20  # Rows. Fewer ratios could agree by chance.
+_TABLE_MULTIPLE_SPREAD = 0.06
+_CHARGE_SPREAD = 0.2
+_CHARGES = english_words("fee tax commission premium insurance deposit revenue payout")
+_USUAL_SHARE = 0.95
+_SUM_SPREAD = 0.02  # Of the target's own.
+# These bound the search for sums in a long or wide table.
+_MAX_JUDGED_ROWS = 1_000
+_MAX_TOTALS = 10
+_MAX_PARTS = 8
 
 
 def refuse_price_multiples(dataset: Dataset, added: set[str]) -> None:
@@ -57,8 +67,61 @@ def find_leaks(dataset: Dataset) -> list[str]:
         values = dataset.values(field.name)
         if _gives_away(values, dataset.target, is_number=field.kind == "number", target_is_number=target_is_number):
             leaks.append(field.name)
+    if target_is_number:
+        leaks += _derived_amounts(dataset)
     groups = {schema.by_name[name].group for name in leaks}  # One coordinate is no use without the other.
     return [field.name for field in schema.fields if field.group in groups]
+
+
+def _derived_amounts(dataset: Dataset) -> list[str]:
+    """The columns that were worked out from the target: a premium that is a share of it, or a total that holds it."""
+    rows = np.unique(np.linspace(0, len(dataset) - 1, _MAX_JUDGED_ROWS).astype(int))
+    target = dataset.target[rows]
+    spread = median_abs_deviation(target)
+    if len(rows) < _MIN_MULTIPLES or not spread:
+        return []
+    numbers = [field for field in dataset.schema.fields if field.kind == "number" and not field.role]
+    columns = {field.name: dataset.values(field.name)[rows] for field in numbers}
+    derived = [name for name, values in columns.items() if _is_near_multiple(name, values, target)]
+    totals = [name for name, values in columns.items() if np.mean(values >= target) >= _USUAL_SHARE]
+    totals.sort(key=lambda name: np.nanmedian(columns[name]))  # The closest to the target are the likeliest.
+    for name in totals[:_MAX_TOTALS]:
+        parts = [np.nan_to_num(values) for other, values in columns.items() if other != name]
+        if _left_unexplained(columns[name] - target, parts) < _SUM_SPREAD * spread:
+            derived.append(name)
+    return derived
+
+
+def _is_near_multiple(name: str, values: Array, target: Array) -> bool:
+    """A table's best honest column, such as a floor area, is roughly a multiple too. So the name has a say."""
+    charged = (values > 0) & (target > 0)
+    if charged.mean() < _MIN_JUDGED_SHARE:
+        return False
+    limit = _CHARGE_SPREAD if english_words(name) & _CHARGES else _TABLE_MULTIPLE_SPREAD
+    return _spread(np.log(values[charged] / target[charged])) < limit * _spread(np.log(target[charged]))
+
+
+def _left_unexplained(remainder: Array, parts: list[Array]) -> float:
+    """The spread of a total less its target, once every part that narrows it has been taken off too."""
+    spread = _spread(remainder)
+    for _ in range(_MAX_PARTS):
+        narrowest = min((remainder - part for part in parts), key=_spread, default=remainder)
+        if _spread(narrowest) >= spread:
+            break
+        remainder = narrowest
+        spread = _spread(remainder)
+    return spread
+
+
+def _spread(values: Array) -> float:
+    return float(median_abs_deviation(values, nan_policy="omit"))
+
+
+def gives_price_away(values: Array, prices: Array, is_number: bool) -> bool:
+    """For a column of listings that no field stands for."""
+    if is_number and _follows_price(values, prices):
+        return True
+    return _gives_away(values, prices, is_number, target_is_number=True)
 
 
 def _gives_away(values: Array, target: Array, is_number: bool, target_is_number: bool) -> bool:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pricetree_models.errors import BadFile
 from pricetree_models.read.formats.delimited import DelimitedTable
-from pricetree_models.read.formats.json_records import open_json_array, open_json_lines
+from pricetree_models.read.formats.json_records import open_json_array, open_json_objects
 from pricetree_models.read.formats.raw_table import IsKnown, RawTable
 from pricetree_models.read.formats.text import open_text, read_lines
 from pricetree_models.read.formats.workbook import WorkbookTable
@@ -30,9 +30,8 @@ def open_table(path: Path, encoding: str, is_known: IsKnown) -> RawTable:
         opening = file.read(_OPENING_CHARACTERS)
         if _JSON_ARRAY.match(opening):
             return open_json_array(opening + file.read())
-    first_line = next(filter(None, map(str.strip, read_lines(path, encoding))), None)
-    if first_line is None:
+    if opening.lstrip().startswith("{"):
+        return open_json_objects(path, encoding, is_known)
+    if not any(map(str.strip, read_lines(path, encoding))):
         raise BadFile("The file is empty.")
-    if first_line.startswith("{"):
-        return open_json_lines(path, encoding)
     return DelimitedTable(path, encoding, is_known)

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pricetree_models.errors import BadFile
-from pricetree_models.read.formats.dialect import find_dialect, with_doubled_quotes
+from pricetree_models.read.formats.dialect import find_dialect, unwrapped, with_doubled_quotes
 from pricetree_models.read.formats.raw_table import (
     IsKnown,
     RawBlock,
@@ -65,6 +65,9 @@ class DelimitedTable(RawTable):
     def blocks(self, columns: Sequence[str] | None = None) -> Iterator[RawBlock]:
         return map(without_layout_rows, self._all_blocks())
 
+    def _unchecked_rows(self) -> Iterator[Row]:
+        return self._rows_from(_Position())
+
     def _all_blocks(self) -> Iterator[RawBlock]:
         position = _Position()
         if self._is_worth_polars():
@@ -74,7 +77,8 @@ class DelimitedTable(RawTable):
             yield replace(block, broken=self._shifted_rows(block.rows, block.numbers.tolist()))
 
     def _is_worth_polars(self) -> bool:
-        is_plain_csv = self.delimiter != " " and not self._dialect.escapes_quotes and len(self.header) > 1
+        is_rewritten = self._dialect.escapes_quotes or self._dialect.is_wrapped
+        is_plain_csv = self.delimiter != " " and not is_rewritten and len(self.header) > 1
         return is_plain_csv and is_utf8(self._encoding) and self._path.stat().st_size >= MIN_POLARS_BYTES
 
     def _regular_blocks(self) -> Generator[RawBlock, None, _Position]:
@@ -94,6 +98,8 @@ class DelimitedTable(RawTable):
     def _rows_from(self, position: _Position) -> Iterator[Row]:
         """Those from there on that are under the header."""
         lines = read_lines(self._path, self._encoding, position.bytes)
+        if self._dialect.is_wrapped:
+            lines = map(unwrapped, lines)
         if self._dialect.escapes_quotes:
             lines = map(with_doubled_quotes, lines)
         rows = _split_lines(lines, self.delimiter, position.lines)

@@ -14,6 +14,8 @@ from pricetree_models.read.formats.text import read_lines
 
 _DELIMITERS = (",", ";", "\t", "|")  # The first wins a tie.
 _QUOTED = re.compile(r'"[^"]*"')
+_WRAPPED = re.compile(r'"((?:[^"]|"")*+)";*\s*')
+_MIN_WRAPPED_COMMAS = 2
 _ESCAPED_QUOTE = re.compile(r'\\"[^,;|\t\r\n]')  # Unlike a backslash at the end of a quoted cell.
 # Two quotes that are neither an empty cell, nor an escaped quote at the end of a cell.
 _DOUBLED_QUOTE = re.compile(r'[^\s,;|\\]""|""[^\s,;|]')
@@ -26,6 +28,8 @@ class Dialect(NamedTuple):
     """Whether a quote in a text has a backslash before it, as R writes it. CSV doubles it instead."""
     has_row_names: bool
     """Whether each row starts with a cell that the header has none for."""
+    is_wrapped: bool
+    """Whether each line is in quotes as a whole, as a spreadsheet saves a file that it opened as one column."""
 
 
 def find_dialect(path: Path, encoding: str, is_known: IsKnown) -> Dialect:
@@ -33,10 +37,14 @@ def find_dialect(path: Path, encoding: str, is_known: IsKnown) -> Dialect:
 
     def lines() -> Iterator[str]:
         written = read_lines(path, encoding)
+        if is_wrapped:
+            return map(unwrapped, written)
         return map(with_doubled_quotes, written) if escapes_quotes else written
 
     written_top = list(islice(read_lines(path, encoding), HEADER_WITHIN))
-    may_be_r = written_top[0].startswith('"') and not any(map(_DOUBLED_QUOTE.search, written_top))
+    are_wrapped = (_WRAPPED.fullmatch(line) for line in written_top if line.strip())
+    is_wrapped = written_top[0].count(",") >= _MIN_WRAPPED_COMMAS and all(are_wrapped)
+    may_be_r = not is_wrapped and written_top[0].startswith('"') and not any(map(_DOUBLED_QUOTE.search, written_top))
     escapes_quotes = may_be_r and any(map(_ESCAPED_QUOTE.search, written_top))
     top = list(islice(lines(), HEADER_WITHIN))
 
@@ -49,7 +57,12 @@ def find_dialect(path: Path, encoding: str, is_known: IsKnown) -> Dialect:
             delimiter = " "
             header = spaced
     has_row_names = header.row_number == 1 and _has_row_names(top, delimiter)
-    return Dialect(delimiter, header, escapes_quotes or (may_be_r and has_row_names), has_row_names)
+    return Dialect(delimiter, header, escapes_quotes or (may_be_r and has_row_names), has_row_names, is_wrapped)
+
+
+def unwrapped(line: str) -> str:
+    wrapped = _WRAPPED.fullmatch(line)
+    return wrapped[1].replace('""', '"') + "\n" if wrapped else line
 
 
 def with_doubled_quotes(line: str) -> str:

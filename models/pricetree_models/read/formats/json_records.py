@@ -1,5 +1,6 @@
-"""JSON Lines, or one JSON array: an object for each row, with keys of its own."""
+"""JSON Lines, or one JSON document: an object for each row, with keys of its own."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,14 +11,18 @@ from pydantic_core import from_json
 from pricetree_models.errors import BadFile
 from pricetree_models.read.formats.raw_table import (
     MAX_COLUMNS,
+    IsKnown,
     RawBlock,
     RawTable,
     Row,
     list_blocks,
     without_layout_rows,
 )
-from pricetree_models.read.formats.text import read_lines
+from pricetree_models.read.formats.text import open_text, read_lines
 
+_OPENING_CHARACTERS = 500_000  # Longer than any row.
+_NEXT_OBJECT = re.compile(r"\}\s*\n\s*\{")  # Within one document, a comma would part the two.
+_MIN_ROWS_BY_KEY = 8
 _MAX_REASON = 200  # Characters. The reason quotes the line, which may be long.
 
 
@@ -37,6 +42,9 @@ class JsonTable(RawTable):
         self._read_records = read_records
         self.header = _all_keys(read_records())
 
+    def _unchecked_rows(self) -> Iterator[Row]:
+        return (list(map(record.get, self.header)) for record in self._read_records() if isinstance(record, dict))
+
     def blocks(self, columns: Sequence[str] | None = None) -> Iterator[RawBlock]:
         broken: dict[int, str] = {}  # Of the block that is being filled.
 
@@ -53,7 +61,14 @@ class JsonTable(RawTable):
             broken.clear()
 
 
-def open_json_lines(path: Path, encoding: str) -> JsonTable:
+def open_json_objects(path: Path, encoding: str, is_known: IsKnown) -> JsonTable:
+    """One on each line, or a single one that holds the rows, as an API's answer does."""
+    with open_text(path, encoding) as file:
+        opening = file.read(_OPENING_CHARACTERS)
+        document = None if _NEXT_OBJECT.search(opening) else _parse_line(opening + file.read())
+    if isinstance(document, dict):
+        rows = _rows_in(document, is_known)
+        return JsonTable(lambda: map(_as_record, rows))
     return JsonTable(lambda: map(_parse_line, read_lines(path, encoding)))
 
 
@@ -63,6 +78,28 @@ def open_json_array(text: str) -> JsonTable:
     except ValueError as error:
         raise BadFile(f"The file starts as a JSON array, but is not one ({error}). Fetch or write it again.") from error
     return JsonTable(lambda: map(_as_record, items))
+
+
+def _rows_in(document: dict[str, Any], is_known: IsKnown) -> list[Any]:
+    """The longest list of objects, and all with the same keys. A listing's own list, as of photos, is not its rows."""
+    lists = sorted(_lists_of_objects(document), key=len, reverse=True)
+    if not lists or sum(map(is_known, document)) > max(1, sum(map(is_known, lists[0][0]))):
+        return [document]
+    keys = lists[0][0].keys()
+    return [row for rows in lists if len(keys & rows[0].keys()) > len(keys) / 2 for row in rows]
+
+
+def _lists_of_objects(value: Any) -> Iterator[list[dict[str, Any]]]:
+    """An object of many objects, as by id, is one too."""
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        yield value
+    elif isinstance(value, dict):
+        members = list(value.values())
+        if len(members) >= _MIN_ROWS_BY_KEY and all(isinstance(member, dict) for member in members):
+            yield members
+        else:
+            for member in members:
+                yield from _lists_of_objects(member)
 
 
 def _all_keys(records: Iterator[_Record]) -> list[str]:

@@ -17,7 +17,7 @@ import polars as pl
 from pricetree_models.arrays import Array
 from pricetree_models.errors import BadFile, Option, shown
 from pricetree_models.read.formats.frame_block import FrameBlock
-from pricetree_models.read.formats.raw_table import RawBlock, RawTable, Row
+from pricetree_models.read.formats.raw_table import FIRST_ROWS, RawBlock, RawTable, Row
 from pricetree_models.read.sources.python_values import text_of_bytes
 from pricetree_models.schema.columns import Cells, as_list
 
@@ -40,6 +40,7 @@ class ParquetTable(RawTable):
         with _refusing_damage():
             self._types = self._frame.collect_schema()
         self.header = self._types.names()
+        self._first_cells: dict[str, list[Any]] = {}
 
     def blocks(self, columns: Sequence[str] | None = None) -> Iterator[RawBlock]:
         """An empty row stays, as it may have values in other columns. Without `columns`, they are all simple ones."""
@@ -52,6 +53,23 @@ class ParquetTable(RawTable):
                 if frame.height:
                     yield _ParquetBlock(columns, first_number + np.arange(frame.height), frame)
                 first_number += frame.height
+
+    def first_cells(self, columns: Sequence[str]) -> dict[str, list[Any]]:
+        """Polars may fail on a type, and then only that column is left out."""
+        if unread := [name for name in columns if name not in self._first_cells]:
+            try:
+                with _refusing_damage():
+                    frame = self._frame.head(FIRST_ROWS).select(map(self._readable, unread)).collect()
+                top = _ParquetBlock(unread, np.arange(frame.height), frame)
+                self._first_cells |= {name: as_list(top.column(name)) for name in unread}
+            except BadFile:
+                for name in unread if len(unread) > 1 else ():
+                    self.first_cells([name])
+        return {name: self._first_cells[name] for name in columns if name in self._first_cells}
+
+    def may_nest(self, column: str) -> bool:
+        dtype = self._types[column]
+        return not (dtype.is_numeric() or dtype.is_temporal() or dtype == pl.Boolean)
 
     def _readable(self, name: str) -> pl.Expr:
         """The column, in a type that Python can hold every value of."""

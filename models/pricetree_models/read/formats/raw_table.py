@@ -2,7 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import compress, islice
 from operator import itemgetter
 from typing import Any, NamedTuple, Self
@@ -10,9 +12,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from pricetree_models.arrays import Array
+from pricetree_models.errors import BadFile
 from pricetree_models.schema.columns import Cells, as_coded, holds_numbers
 
 BLOCK_ROWS = 2_000  # Enough to parse by column, and few enough that memory does not grow with the file.
+FIRST_ROWS = 200  # They show what a column holds, and take no time to read.
 MAX_COLUMNS = 10_000  # Bounds the work on a file that is no table.
 HEADER_WITHIN = 50  # Rows. More than any title block takes.
 _ROWS_AT_A_TIME = 500  # A pass over whole rows often stops after a few.
@@ -95,10 +99,33 @@ class RawTable(ABC):
     delimiter: str | None = None
     sparse = False
     """Whether each row names its own fields."""
+    records: frozenset[str] = frozenset()
+    """The columns of objects, whose parts are columns too."""
+    shown_parts: frozenset[str] = frozenset()
+    """The columns that the file does not name, since they are read out of another's text."""
 
     @abstractmethod
     def blocks(self, columns: Sequence[str] | None = None) -> Iterator[RawBlock]:
         """Starts a pass over the rows under the header. The format may leave out all but these columns."""
+
+    def first_cells(self, columns: Sequence[str]) -> dict[str, list[Any]]:
+        """A glance at these columns, without any that cannot be read. A pass over the rows will say why."""
+        top = self._first_block
+        return {name: top.column(name) for name in columns} if top else {}
+
+    def may_nest(self, column: str) -> bool:
+        """Whether its cells could be records, lists or texts."""
+        return True
+
+    @cached_property
+    def _first_block(self) -> ListBlock | None:
+        with suppress(BadFile):
+            rows = list(islice(self._unchecked_rows(), FIRST_ROWS))
+            return ListBlock(self.header, np.arange(len(rows)), rows)
+        return None
+
+    def _unchecked_rows(self) -> Iterator[Row]:
+        return (row for block in self.blocks() for _, row in block.numbered_rows())
 
 
 class HeaderScore(NamedTuple):

@@ -8,6 +8,7 @@ from typing import IO
 
 from pricetree_models.errors import BadFile, BadOption, Message, Option
 
+_USUAL_ENCODINGS = ("cp1252", "utf-16")
 MAX_LINE = 4 * 2**20  # Characters. A file without line breaks must not fill the memory.
 
 
@@ -39,7 +40,7 @@ def open_text(path: Path, encoding: str) -> Iterator[IO[str]]:
         with file:
             yield file
     except UnicodeError as error:
-        others = [Option("encoding", name) for name in ("cp1252", "utf-16") if name != encoding]
+        others = [Option("encoding", name, advised=name == "cp1252") for name in _USUAL_ENCODINGS if name != encoding]
         raise BadFile(
             f"The file is not {encoding} text, nor Parquet or a workbook. Name its encoding, such as ",
             Message.joining(" or ", others),

@@ -74,7 +74,7 @@ def english_words(name: str) -> frozenset[str]:
     while words:
         # A phrase such as "check in" is looked up as one word.
         runs = range(min(len(words), _MAX_JOINED_WORDS), 1, -1)
-        count = next((count for count in runs if _translated("".join(words[:count]))), 1)
+        count = next((count for count in runs if _translated("".join(words[:count])) is not None), 1)
         word = "".join(words[:count])
         known = _translated_compound(word)
         english += [word.removesuffix("s") or word] if known is None else known.split()

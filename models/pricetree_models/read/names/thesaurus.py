@@ -42,7 +42,7 @@ SYNONYMS = {
     "listing": "property rental unit accommodation home apartment airbnb annonce logement hebergement anuncio "
     "alojamiento propiedad inserat unterkunft objekt annuncio alloggio struttura imovel acomodacao alojamento woning",
     "id": "identifier uuid ref reference identifiant identificador",
-    "name": "nom nombre nome naam namn nazwa название 名称",
+    "name": "nom nombre nombredela nome naam namn nazwa название 名称",
     "title": "headline titre titulo titel titolo 标题",
     "description": "desc descripcion beschreibung descrizione descricao beschrijving описание 描述",
     "type": "kind category typ tipo tipologia art categorie categoria kategorie soort тип 类型",
@@ -52,8 +52,8 @@ SYNONYMS = {
     "bathroom": "bath ba sdb salledebain sallesdebain bano badezimmer bader bagno bagni banheiro casadebanho "
     "casasdebanho badkamer badrum 卫生间",
     "bed": "lit cama bett betten letto letti bedden 床",
-    "guest": "person people pax occupant voyageur personne huesped huespedes persona gast gaste gaeste personen "
-    "ospiti persone hospede pessoa gasten гостей 人数",
+    "guest": "person pers pp people client cliente customer pax occupant voyageur personne huesped huespedes persona "
+    "gast gaste gaeste personen ospiti persone hospede pessoa gasten гостей 人数",
     "capacity": "accommodate accomodate sleep capacite capacidad kapazitat capacita capacidade plaza postiletto "
     "schlafplatze",
     "amenity": "amenities facility facilities equipement comodidad comodidades servicio ausstattung servizi "
@@ -62,7 +62,7 @@ SYNONYMS = {
     "superhost": "superhote superanfitrion",
     "rating": "score star note puntuacion valoracion calificacion bewertung valutazione punteggio avaliacao nota "
     "satisfaction рейтинг 评分",
-    "review": "avis commentaire resena bewertungen recensioni avaliacoes",
+    "review": "avis revisoes commentaire resena bewertungen recensioni avaliacoes",
     "minimum": "min shortest least minimal minimo minima mindest",
     "maximum": "max longest maximal maximo maxima massimo",
     # The place.
@@ -74,6 +74,6 @@ SYNONYMS = {
     "district": "borough arrondissement distrito bezirk municipio stadsdeel",
     "city": "town ville ciudad stadt ort citta comune cidade stad miasto город 城市",
     # Words that say nothing.
-    "": "number num no nr nb n count qty of per the in is has a by for de du des la le par por pro da di del do "
-    "anzahl numero aantal antal value data detail info attribute localized",
+    "": "number nombrede num no nr nb n count qty of per the in is has a by for de du des la le par por pro "
+    "da di del do anzahl numero aantal antal value data detail info attribute properties localized",
 }

@@ -12,17 +12,24 @@ import numpy as np
 
 from pricetree_models.arrays import Array
 from pricetree_models.errors import shown
-from pricetree_models.read.values.numbers import is_number, read_number, read_plain_numbers
+from pricetree_models.read.values.dates import DateOrder, read_date
+from pricetree_models.read.values.measures import measure
+from pricetree_models.read.values.numbers import is_number, read_number, read_plain_numbers, split_words
 from pricetree_models.read.values.ratings import OLD_OVERALL_SCALE, OLD_PART_SCALE, TODAYS_SCALE
 from pricetree_models.schema.columns import Cells, Coded, as_coded, as_list, holds_numbers
 from pricetree_models.schema.fields import Field
-from pricetree_models.schema.spelling import FLAGS, MISSING, plain
+from pricetree_models.schema.spelling import FLAGS, MISSING, name_key, plain
+from pricetree_models.schema.units import in_years
 from pricetree_models.schema.validate import coerce
 
 # What pandas, spreadsheets (dashes) and database dumps (\N) write for a missing value.
 _MISSING_IN_FILES = MISSING | {"nan", "<na>", "-", "\u2013", "\u2014", "\\n"}
 SPREADSHEET_ERRORS = frozenset({"#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#SPILL!", "#CALC!"})
 _MAX_MISSING_LENGTH = max(map(len, _MISSING_IN_FILES))  # Longer texts, such as descriptions, need no lowering.
+_UNKNOWN = frozenset({"none", "empty", "unknown", "undefined"})  # In a column of labels, each could be one.
+_UNRATED = re.compile(r"(?:new|neu|nouveau|nuevo|nuovo|novo|no|not|unrated)\b\D*", re.IGNORECASE)
+_TAG_NAMES = ("name", "title", "label", "text")
+_TAG_FLAGS = ("available", "isAvailable", "is_available", "isPresent", "is_present")
 _MAX_FLOAT = 1e300  # A whole number or a Decimal beyond this might not convert.
 _WHOLE_FLOAT = re.compile(r"-?\d+\.0")
 
@@ -50,6 +57,19 @@ def _without_point_zero(text: str) -> str:
     return text.removesuffix(".0") if _WHOLE_FLOAT.fullmatch(text) else text
 
 
+def _named_tags(items: list[Any]) -> list[Any]:
+    """Scrapers give an amenity as `{"name": "Pool", "available": false}`, and some sort those into groups."""
+    tags = []
+    for item in items:
+        if not isinstance(item, dict):
+            tags.append(item)
+        elif members := next((value for value in item.values() if isinstance(value, list)), None):
+            tags += _named_tags(members)
+        elif all(item.get(key, True) for key in _TAG_FLAGS):
+            tags.append(next((item[key] for key in _TAG_NAMES if key in item), item))
+    return tags
+
+
 def count_cells(cells: Sequence[Any]) -> Counter[Any]:
     try:
         return Counter(cells)
@@ -67,6 +87,9 @@ class CellParser:
     rating_scale: int = TODAYS_SCALE
     """What a rating is out of. The default leaves any number as it is."""
     zero_is_missing: bool = False
+    date_order: DateOrder | None = None
+    is_total: bool = False
+    """For the prices of stays, where their words say that each is for all its nights."""
 
     def parse(self, cells: Cells) -> Cells:
         """What `parse_cell` gives for each."""
@@ -96,7 +119,7 @@ class CellParser:
         """All at once, or None if they are not all plain numbers."""
         if self.field.kind == "key" and cells.dtype.kind in "iu":
             return cells
-        if self.field.kind != "number" or not holds_numbers(cells):
+        if self.field.kind != "number" or self.date_order or not holds_numbers(cells):
             return None
         numbers = cells.astype(np.float64)
         if (np.abs(numbers) >= _MAX_FLOAT).any() or np.any(self._is_on_another_scale(numbers)):
@@ -106,6 +129,8 @@ class CellParser:
         return numbers / self._rating_divisor
 
     def parse_cell(self, cell: Any) -> Any:
+        if self.date_order and (day := read_date(cell, self.date_order)):
+            return in_years(day)
         if self.field.kind == "number":
             return self._parse_number(cell)
         if is_missing(cell):
@@ -114,22 +139,28 @@ class CellParser:
             cell = cell.strip()
             if cell in SPREADSHEET_ERRORS and self.field.kind in ("label", "tags"):
                 return Unreadable(cell, ", which is a spreadsheet's error")
+            if self.field.kind == "flag" and plain(cell) in _UNKNOWN:
+                return None
+            if self.field.kind == "flag" and name_key(cell) in self.field.aliases:  # A badge, as a page shows it.
+                return True
             if self.field.kind == "key":
                 cell = _without_point_zero(cell)
         elif isinstance(cell, Decimal):  # As text, a long id keeps its digits, and 1.00 is the flag or label 1.
             cell = f"{cell:.0f}" if cell == cell.to_integral_value() else str(cell)
-        return coerce(self.field, cell)
+        value = coerce(self.field, cell)
+        if self.field.kind == "tags" and isinstance(value, list) and value and isinstance(value[0], dict):
+            return _named_tags(value)
+        return value
 
     def _parse_number(self, cell: Any) -> float | Unreadable | None:
         number = self._to_float(cell)
         if number is None:
             if is_missing(cell):
                 return None
-            if self.field.spelling == "flag" and plain(str(cell)) in FLAGS:
-                return float(FLAGS[plain(str(cell))])
-            if self.decimal_mark and is_number(str(cell)):
-                return Unreadable(cell, f" in a column whose decimal mark is {self.decimal_mark!r}")
-            return Unreadable(cell)
+            from_words = self._parse_words(cell)
+            if not isinstance(from_words, float):
+                return from_words
+            number = from_words
         if self._is_on_another_scale(number):
             return Unreadable(cell, f" in a column of ratings out of {OLD_OVERALL_SCALE}")
         if self.zero_is_missing and number == 0:
@@ -137,6 +168,22 @@ class CellParser:
         if self.field.maximum == 1 and "%" in str(cell):  # A share.
             return number / 100
         return number / self._rating_divisor
+
+    def _parse_words(self, cell: Any) -> float | Unreadable | None:
+        """For a cell that is no bare number."""
+        text = str(cell)
+        if plain(text) in _UNKNOWN or (self.field.zero_is_missing and _UNRATED.fullmatch(text)):
+            return None
+        if self.field.spelling == "flag" and plain(text) in FLAGS:
+            return float(FLAGS[plain(text)])
+        if self.decimal_mark and is_number(text):
+            return Unreadable(cell, f" in a column whose decimal mark is {self.decimal_mark!r}")
+        worded = split_words(cell) if isinstance(cell, str) else None
+        amount = self._to_float(worded.amount) if worded else None
+        if worded is None or amount is None:
+            return Unreadable(cell)
+        number = measure(self.field, amount, worded.words, self.is_total)
+        return Unreadable(cell, f" (as it says {shown(worded.words)})") if number is None else number
 
     def _is_on_another_scale(self, ratings: float | Array) -> Any:
         return self.rating_scale == OLD_OVERALL_SCALE and (ratings > 0) & (ratings <= OLD_PART_SCALE)

@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from pricetree_models.errors import BadFile, Option, listed, shown
 from pricetree_models.read.checks.log_prices import refuse_logarithms
 from pricetree_models.read.values.cells import CellParser, count_cells
 from pricetree_models.read.values.currencies import SYMBOLS
-from pricetree_models.read.values.numbers import DECIMAL_MARKS, read_number, read_unit
+from pricetree_models.read.values.dates import DateOrder, find_order
+from pricetree_models.read.values.numbers import DECIMAL_MARKS, read_number, read_unit, split_words, without_words
 from pricetree_models.read.values.ratings import TODAYS_SCALE, conversion_notes, rating_scales
 from pricetree_models.schema.fields import Field, Schema
 from pricetree_models.schema.stay import OWN_PRICES
@@ -36,7 +37,9 @@ def learn_conventions(
 ) -> Conventions:
     """`fields` and `sample` are by column name, and `sample` holds the columns of numbers."""
     policy = schema.policy
-    columns = [_NumberColumn(name, fields[name], count_cells(cells)) for name, cells in sample.items()]
+    dates = {name: cells for name, cells in sample.items() if fields[name].spelling == "date"}
+    numbers = {name: cells for name, cells in sample.items() if name not in dates}
+    columns = [_NumberColumn(name, fields[name], count_cells(cells)) for name, cells in numbers.items()]
     prices = [column for column in columns if policy.target_is_price and column.field is schema.target]
     amounts = prices + [column for column in columns if policy.target_is_price and column.field.name in OWN_PRICES]
 
@@ -58,9 +61,16 @@ def learn_conventions(
             decimal_mark=decimal_marks.get(name),
             rating_scale=scales.get(field.name, TODAYS_SCALE),
             zero_is_missing=policy.zero_is_missing.get(field.name) in fields,
+            date_order=_date_order(field, dates[name]) if name in dates else None,
         )
     currencies = {currency for column in prices for currency in _currencies(column)}
     return Conventions(parsers, currencies, conversion_notes(scores, scales))
+
+
+def _date_order(field: Field, cells: Sequence[Any]) -> DateOrder:
+    """Where a file's own dates leave it open, the training file's holds."""
+    usual = cast(DateOrder | None, field.lexicon.date_order if field.lexicon else None)
+    return find_order(list(count_cells(cells)), usual)
 
 
 class _NumberColumn:
@@ -76,8 +86,7 @@ class _NumberColumn:
         self._needs: dict[str, list[str]] = {mark: [] for mark in DECIMAL_MARKS}  # Cells that only this mark can read.
         self._ambiguous: list[str] = []  # Cells, such as 1,250, that are a different number with each mark.
         for text in self.texts:
-            with_point = read_number(text, ".")
-            with_comma = read_number(text, ",")
+            with_point, with_comma = _readings(text)
             if with_point == with_comma:
                 continue
             if with_comma is None:
@@ -124,22 +133,30 @@ class _NumberColumn:
         return mark
 
     def _is_valid(self, text: str, mark: str) -> bool:
-        number = read_number(text, mark)
+        number = read_number(without_words(text), mark)
         if number is None or not self.field.minimum <= number <= self.field.maximum:
             return False
         return number.is_integer() or not self.field.whole
 
     def _refusal(self, cause: str) -> BadFile:
         example = self._ambiguous[0]
-        with_point = read_number(example, ".")
-        with_comma = read_number(example, ",")
+        with_point, with_comma = _readings(example)
         return BadFile(
             f"The column {shown(self.name)} {cause}, so {shown(example)} is ambiguous: {with_point:g} or "
             f"{with_comma:g}. Name the decimal mark with ",
-            Option("decimal", "."),
+            Option("decimal", ".", advised="." not in example),  # Prices in thousandths are rare.
             " or ",
-            Option("decimal", ","),
+            Option("decimal", ",", advised="." in example),
         )
+
+
+def _readings(text: str) -> tuple[float | None, float | None]:
+    """With a point as the decimal mark, and with a comma."""
+    with_point = read_number(text, ".")
+    with_comma = read_number(text, ",")
+    if with_point is None and with_comma is None and (worded := split_words(text)):
+        return read_number(worded.amount, "."), read_number(worded.amount, ",")
+    return with_point, with_comma
 
 
 def _decimal_marks_in_file(columns: list[_NumberColumn], delimiter: str | None) -> set[str]:

@@ -3,25 +3,25 @@
 import re
 from typing import Any
 
+from pricetree_models.read.names.meanings import Meaning, guess_columns
 from pricetree_models.read.values.cells import is_missing
 from pricetree_models.read.values.numbers import read_unit
 from pricetree_models.schema.fields import Schema
-from pricetree_models.schema.spelling import name_key
 
 SYMBOLS = {"EUR": "€", "EURO": "€", "EUROS": "€", "GBP": "£", "USD": "$", "US$": "$"}
 """What spellings of one currency have in common."""
 
 _CODES = {"€": "EUR", "EURO": "EUR", "EUROS": "EUR", "£": "GBP", "US$": "USD"}  # Many currencies are written $.
 CURRENCY_CODE = re.compile("[A-Z]{3}")
-_COLUMN_KEYS = set(map(name_key, ["currency", "currency_code", "price_currency", "listing_currency"]))
+_CURRENCY = Meaning("currency", allows="code price rate night listing")
 
 
 def currency_column(schema: Schema, header: list[str]) -> str | None:
     """Only listings have one. In another table it is a label like any other, and the target may be no money."""
     if not schema.policy.target_is_price:
         return None
-    wanted = _COLUMN_KEYS - set(map(name_key, schema.ignored))
-    return next((column for column in header if name_key(column) in wanted), None)
+    found = guess_columns((column for column in header if not schema.ignores(column)), {"currency": _CURRENCY})
+    return next((guess.column for guess in found["currency"] if not guess.is_unsure), None)
 
 
 def currency_of(cell: Any) -> str:

@@ -85,6 +85,22 @@ def read_days(
     return np.array(days, np.int32)
 
 
+def find_order(cells: Sequence[Any], usual: DateOrder | None = None) -> DateOrder:
+    """The order of a column's distinct cells. The `usual` one holds unless one of them rules it out."""
+    parsed = list(map(_parse, cells))
+    if usual and all(usual in one.readings for one in parsed if one.readings):
+        return usual
+    return _decide_order(cells, parsed)
+
+
+def read_date(cell: Any, order: DateOrder | None) -> date | None:
+    """Without an order, only a cell that leaves no doubt is read."""
+    readings = _parse(cell).readings
+    if order:
+        return readings.get(order)
+    return next(iter(readings.values())) if len(set(readings.values())) == 1 else None
+
+
 def _in_their_own_zone(cells: Sequence[Any], parsed: list[_Cell], from_database: bool) -> list[_Cell]:
     """A night is often stored as its midnight. Shown in a zone further west, that falls on the day before.
 
@@ -152,7 +168,7 @@ def _decide_order(cells: Sequence[Any], parsed: list[_Cell]) -> DateOrder:
                 raise BadFile(
                     f"The date {shown(cell)} could be {one:%d %B %Y} or {other:%d %B %Y}, and no other date settles "
                     "which. Add ",
-                    Option("date_order", best),
+                    Option("date_order", best, advised=True),
                     " or ",
                     Option("date_order", rival),
                     ".",

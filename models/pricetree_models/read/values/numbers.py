@@ -15,8 +15,8 @@ _CURRENCY_CODES = (
 )
 _UNIT = rf"""(?i:
     [a-z]{{0,3}}\$    # $, US$ or R$
-  | [€£¥₹₩₺₪฿₱₫₽%]
-  | kr\.? | zł | kč | ft | fr\. | euros?
+  | [€£¥₹₩₺₪฿₱₫₽元円원%]
+  | kr\.? | zł | kč | ft | fr\. | euros? | rp\.? | rs\.? | rm | lei
   | {"|".join(_CURRENCY_CODES.split())}
 )"""
 _SIGN = r"[+\-\u2212]?"
@@ -31,8 +31,35 @@ _WRITTEN = re.compile(
     """,
     re.VERBOSE,
 )
+_WORDED = re.compile(
+    rf"""
+    (?P<before> [^\W\d_] \D*? [\s:] )??
+    (?P<amount>
+        {_SIGN} (?: {_UNIT} \s* )?
+        \d (?: \d | [.,'\u2019] (?=\d) | \s (?=\d{{3}}) )* (?: [.,]- )?
+        (?: \s* {_UNIT} (?! [a-zA-Z0-9] ) )?
+    )
+    \+? (?P<after> [\s/(] .* | [^\W\d_] .* )?
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+# A page shows the former price, struck out, before today's.
+_REDUCED = re.compile(
+    rf"""
+    \D*? (?P<sign> {_UNIT} ) [ ]? \d[\d.,]*
+    (?: [ ] | [a-z ]* price :? [ ]? )?
+    (?P<current> (?P=sign) [ ]? \d .* )
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+_RANGE_OF_GUESTS = re.compile(r"^\d+ ?- ?(?=\d+ (?:guests|people|pers))", re.IGNORECASE)  # Its top is the capacity.
+_WORDS_FOR_NUMBERS = (
+    (re.compile(r"^(?:e?st[uú]dio|monolocale)$", re.IGNORECASE), "0 bedrooms"),
+    (re.compile(r"^(?:shared |private )?half[- ]bath$", re.IGNORECASE), "0.5 baths"),
+)
 # Accountants write -5 as (5) or as 5-.
 _ACCOUNTING = re.compile(r"^ \( (?P<bracketed>.+) \) $  |  ^ (?P<before_minus>.*\d) - $", re.VERBOSE)
+_BARE = re.compile(r"[\d.,\s'\u2019]+")
 _is_plain = re.compile(r"-?\d+\.?\d*").fullmatch
 _ends_in_a_group = re.compile(r"\.\d{3}$").search
 
@@ -83,6 +110,36 @@ def is_number(text: str) -> bool:
     return any(read_number(text, mark) is not None for mark in DECIMAL_MARKS)
 
 
+class Worded(NamedTuple):
+    amount: str
+    """The number as it is written, with any currency."""
+    before: str
+    after: str
+
+    @property
+    def words(self) -> str:
+        return f"{self.before} {self.after}".strip()
+
+
+def split_words(text: str) -> Worded | None:
+    """`From $88 a night`, `16+` or `Studio`. None for a bare number too."""
+    if len(text) > _MAX_LENGTH or is_number(text):
+        return None
+    text = " ".join(normalize("NFKC", text).split())
+    for pattern, number in _WORDS_FOR_NUMBERS:
+        text = pattern.sub(number, text)
+    if reduced := _REDUCED.fullmatch(text):
+        text = reduced["current"]
+    text = _RANGE_OF_GUESTS.sub("", text)
+    parts = _WORDED.fullmatch(text)
+    return Worded(parts["amount"], (parts["before"] or "").strip(), (parts["after"] or "").strip()) if parts else None
+
+
+def without_words(text: str) -> str:
+    worded = split_words(text)
+    return worded.amount if worded else text
+
+
 class WrittenUnit(NamedTuple):
     unit: str
     """In capitals, such as `€`, `US$` or `KR`."""
@@ -93,6 +150,8 @@ class WrittenUnit(NamedTuple):
 def read_unit(text: str) -> WrittenUnit | None:
     """The currency or percent sign beside a number."""
     parts = _split(text)
+    if not parts or not _BARE.fullmatch(parts["digits"]):
+        parts = _split(without_words(text))
     if not parts:
         return None
     unit = parts["unit_before"] or parts["unit_after"]

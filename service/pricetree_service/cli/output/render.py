@@ -47,6 +47,7 @@ def read_report(report: "ReadReport") -> str:
     if report.columns_passed_over:
         lines.append(columns_passed_over(report.columns_passed_over))
     lines += report.notes
+    lines += [column.advice() for column in report.helpful_columns]
     return "\n".join(lines)
 
 

@@ -26,7 +26,7 @@ def test_a_parquet_table_names_the_columns_that_it_cannot_use():
     with pytest.raises(BadFile, match=r"'balance' is a decimal of 50 digits.*--ignore 'balance'"):
         read(CASES / "odd-columns.parquet", target="accommodates")
     notes = read(CASES / "odd-columns.parquet", target="accommodates", ignore=("balance",)).report.notes
-    assert "seen (dates), until (dates), expires (dates), visits (nested or binary values), photo (nested" in notes[2]
+    assert "visits (nested or binary values), photo (nested" in notes[2]
 
 
 def test_a_databases_types_are_read_and_its_unused_intervals_are_harmless():

@@ -1,0 +1,137 @@
+"""Which of a file's unknown columns give the fields that it seems to lack. A name proposes, and the values confirm."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from pricetree_models.read.formats.raw_table import RawTable
+from pricetree_models.read.names.listing_meanings import MEANINGS
+from pricetree_models.read.names.meanings import english_words, guess_columns
+from pricetree_models.read.values.cells import CellParser, is_missing
+from pricetree_models.read.values.numbers import DECIMAL_MARKS, is_number, read_unit
+from pricetree_models.read.values.ratings import OLD_OVERALL_SCALE
+from pricetree_models.schema.amenities import RENAMES, VARIANTS
+from pricetree_models.schema.fields import MAX_LABEL, Field, Schema
+
+_MIN_FITTING_SHARE = 0.8
+_MIN_KNOWN_AMENITIES = 0.5  # Of the items of a column whose name does not say that they are amenities.
+_MAX_UNKNOWN_WORDS = 1  # In a name that is still worth proposing.
+_JUDGED_CELLS = 100
+_FIELD_IN_BRACKETS = re.compile(r".+\[(\w+)\]", re.DOTALL)
+_USUAL_AMENITIES = {*RENAMES.values(), *VARIANTS.values(), "kitchen"}
+
+
+class Guesses(NamedTuple):
+    """Fields' names, by column."""
+
+    sure: dict[str, str]
+    unsure: dict[str, str]
+
+
+def with_guessed_names(schema: Schema, tables: Sequence[RawTable]) -> Schema:
+    """The sure guesses become aliases, so that a version takes them in later files and in requests."""
+    sure = {column: name for table in tables for column, name in guess_fields(schema, table).sure.items()}
+    if not sure:
+        return schema
+
+    def with_aliases(field: Field) -> Field:
+        return replace(field, aliases=(*field.aliases, *(column for column in sure if sure[column] == field.name)))
+
+    return replace(schema, fields=tuple(map(with_aliases, schema.fields)), target=with_aliases(schema.target))
+
+
+def guess_fields(schema: Schema, table: RawTable) -> Guesses:
+    guesses = Guesses({}, {})
+    if not schema.matches_words:
+        return guesses
+    taken = {match.field.name for match in map(schema.find, (*table.header, *schema.ignored)) if match}
+    absent = {field.name: field for field in (schema.target, *schema.fields) if field.name not in taken}
+    unknown = [column for column in table.header if column and not schema.find(column) and not schema.ignores(column)]
+    proposals = [proposal for proposal in _proposals(unknown) if proposal.field in absent]
+    sample = table.first_cells(list(dict.fromkeys(proposal.column for proposal in proposals))) if proposals else {}
+
+    for column, name, is_sure, by_values in proposals:
+        if name not in absent or column in guesses.sure or column in guesses.unsure:
+            continue
+        cells = [cell for cell in sample.get(column, ()) if not is_missing(cell)][:_JUDGED_CELLS]
+        if _fit(absent[name], cells) and (not by_values or _show(absent[name], cells)):
+            (guesses.sure if is_sure else guesses.unsure)[column] = name
+            del absent[name]
+    return guesses
+
+
+class _Proposal(NamedTuple):
+    column: str
+    field: str
+    is_sure: bool
+    by_values: bool = False
+    """The name says nothing, so the values must be such as no other column has."""
+
+
+def _proposals(columns: list[str]) -> list[_Proposal]:
+    """The best first."""
+    brackets = {column: match[1] for column in columns if (match := _FIELD_IN_BRACKETS.fullmatch(column))}
+    shown = {column: name for column, name in brackets.items() if name in MEANINGS}
+    others = [column for column in columns if column not in shown]
+    by_name = [
+        _Proposal(guess.column, name, not guess.is_unsure)
+        for name, found in guess_columns(others, MEANINGS).items()
+        for guess in found
+        if guess.rank[0] <= (0 if name == "id" else _MAX_UNKNOWN_WORDS)  # Many things have ids.
+    ]
+    unnamed = [column for column in others if not _is_known_as_another(column)]
+    return [
+        *(proposal for proposal in by_name if proposal.is_sure),
+        *(_Proposal(column, name, is_sure=True) for column, name in shown.items()),
+        *(_Proposal(column, name, True, by_values=True) for name in ("room_type", "amenities") for column in others),
+        *(proposal for proposal in by_name if not proposal.is_sure),
+        *(_Proposal(column, "price", is_sure=False, by_values=True) for column in unnamed),
+    ]
+
+
+def _is_known_as_another(column: str) -> bool:
+    return not english_words(column).isdisjoint(MEANINGS["price"].never.split())
+
+
+def _fit(field: Field, cells: list[Any]) -> bool:
+    """Whether nearly all are values of the field."""
+    if field.name.startswith("review_scores"):
+        field = replace(field, maximum=OLD_OVERALL_SCALE)  # The reader finds the scale.
+    parsers = [CellParser(field, mark) for mark in (DECIMAL_MARKS if field.kind == "number" else [None])]
+    fitting = max(sum(_is_valid(field, parser.parse_cell(cell)) for cell in cells) for parser in parsers)
+    return fitting > _MIN_FITTING_SHARE * len(cells)
+
+
+def _is_valid(field: Field, value: Any) -> bool:
+    match field.kind, value:
+        case _, None:
+            return True
+        case "number", float():
+            return field.minimum <= value <= field.maximum and (value.is_integer() or not field.whole)
+        case "label", str() if field.choices:
+            return field.key(value) in map(field.key, field.choices)
+        case "label" | "text", str():
+            is_short = field.kind == "text" or len(value) <= MAX_LABEL
+            return is_short and not is_number(value) and not value.startswith("http")
+        case "tags", list() | dict():
+            return all(isinstance(tag, str) and not is_number(tag) for tag in value)
+        case ("flag", bool()) | ("key", str() | int()):
+            return True
+    return False
+
+
+def _show(field: Field, cells: list[Any]) -> bool:
+    """Whether values that fit the field could be nothing else."""
+    if field.kind == "tags":
+        tags = [field.key(tag) for cell in cells for tag in _tags(field, cell)]
+        known = sum(tag in _USUAL_AMENITIES for tag in tags)
+        return len(tags) > len(cells) and known >= _MIN_KNOWN_AMENITIES * len(tags)
+    if field.choices:  # A bare `private` or `shared` may be said of a bath or a pool.
+        return "entire home/apt" in {field.key(str(cell)) for cell in cells}
+    return all((written := read_unit(str(cell))) and written.unit != "%" for cell in cells)
+
+
+def _tags(field: Field, cell: Any) -> list[str]:
+    tags = CellParser(field).parse_cell(cell)
+    return [tag for tag in tags if isinstance(tag, str)] if isinstance(tags, list | dict) else []
