@@ -139,19 +139,23 @@ class ComparableFinder:
         return Found(comparables, side.warnings + shortage + _far(distances) + self._unlike(trait_values, own_traits))
 
     def _unlike(self, trait_values: list[list[float]], own_traits: list[float]) -> list[AnswerWarning]:
-        """A warning for the first number, such as the bedrooms, in which some are far from the listing."""
+        """A warning for the number, such as the bedrooms, in which most are far from the listing."""
+        found = []
         for index, name, min_gap in self._numbers:
             own = own_traits[index]
             apart = [values[index] for values in trait_values if abs(values[index] - own) >= min_gap]
             unlike = apart and [one for one in apart if abs(one - own) >= _UNLIKE_SHARE * max(abs(one), abs(own))]
             if unlike:
-                side = "smaller" if max(unlike) < own else "larger" if min(unlike) > own else "smaller or larger"
-                message = (
-                    f"In {len(unlike)} of these {len(trait_values)}, {self._schema.policy.phrase(name)} is far {side}: "
-                    f"{_span(unlike)}, against {in_full(own)}."
-                )
-                return [{"field": name, "code": "unlike_comparables", "message": message}]
-        return []
+                found.append((name, own, unlike))
+        if not found:
+            return []
+        name, own, unlike = max(found, key=lambda one: len(one[2]))
+        side = "smaller" if max(unlike) < own else "larger" if min(unlike) > own else "smaller or larger"
+        message = (
+            f"In {len(unlike)} of these {len(trait_values)}, {self._schema.policy.phrase(name)} is far {side}: "
+            f"{_span(unlike)}, against {in_full(own)}."
+        )
+        return [{"field": name, "code": "unlike_comparables", "message": message}]
 
     def _own(self, values: Array) -> _Own:
         schema = self._schema

@@ -2,7 +2,7 @@
 
 import { $, fill, html } from "../dom.js";
 import { drawAnswer } from "../state/faults.js";
-import { amount, counted, decimalsFor, plainMessage, titleOf, valueText } from "../words.js";
+import { amount, counted, decimalsFor, titleOf, valueText } from "../words.js";
 
 // The others stand beside the estimate.
 const OWN_WARNINGS = ["long_stay_market", "few_comparables", "far_comparables", "unlike_comparables"];
@@ -28,7 +28,8 @@ export function drawComparables({ card, explanation, comparables }) {
     fill($("comparables"), html("p", { class: "hint" }, "This version keeps single listings' prices private."));
 }
 
-const note = (card, warning) => html("p", { class: "hint" }, plainMessage(card, warning));
+const note = (card, { message }) =>
+  html("p", { class: "hint" }, message.replaceAll("minimum_nights", titleOf(card, "minimum_nights")));
 
 function row(card, { traits, price, distance_km: distance }, number, decimals) {
   const { heading, details } = card.schema.listings ? listingWords(card, traits) : tableWords(card, traits);

@@ -68,10 +68,11 @@ function rows(card, answer) {
     const attributes = { class: `line ${direction(line.units)}` };
     const content = cells(line, from, to, signed(line.units / 10 ** decimals, decimals));
     if (!line.parts?.length && !line.more) return html("div", attributes, content);
+    const key = `${from === undefined ? "field" : "group"} ${line.name}`; // Both may be called Location.
     return html(
       "details",
       {},
-      html("summary", { ...attributes, "data-key": `${from === undefined ? "field" : "group"} ${line.name}` }, content),
+      html("summary", { ...attributes, "data-key": key }, content),
       html(
         "div",
         { class: "parts" },
@@ -117,7 +118,9 @@ function linesOf(card, { groups, contributions }, total, perWhole) {
     const parts = divided(own, units, ofField);
     const name = card.schema.listings ? GROUP_TITLES[group] : parts[0].name;
     if (parts.length === 1 && (parts[0].name === name || group === "other")) return parts[0];
-    return { name, note: parts.map((part) => part.name.toLowerCase()).slice(0, MAX_NAMED).join(", "), parts };
+    const names = parts.slice(0, MAX_NAMED).map((part) => part.name.toLowerCase());
+    const note = parts.length === 1 && parts[0].note ? `${names[0]}: ${parts[0].note}` : names.join(", ");
+    return { name, note, parts };
   }
 
   return divided(groups, total, ofGroup);
@@ -140,7 +143,8 @@ const itemName = ({ name, present }) => (present === false ? `no ${name}` : name
 function noteOn({ field, value, typical, fields, items }) {
   if (fields) return counted(fields.length, "field");
   if (items) return items.slice(0, -1).slice(0, MAX_NAMED).map(itemName).join(", ");
-  if (typical !== undefined && typical !== value) return `${value}, against a typical ${+typical.toPrecision(TYPICAL_DIGITS)}`;
+  if (typical !== undefined && typical !== value)
+    return `${value}, against a typical ${Number(typical.toPrecision(TYPICAL_DIGITS))}`;
   return field === "location" || typeof value === "object" ? "" : valueText(value);
 }
 
