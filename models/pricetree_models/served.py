@@ -104,14 +104,15 @@ class ServedModel(Pricer):
     ) -> Prediction:
         return self.price_one(raw, ignore_unknown, coverage, percentiles).prediction
 
-    def explain(self, listing: Priced, target: Task | None = None) -> Explanation:
-        contributions, _ = self._explainer(self.task(target)).explain(listing)
+    def explain(self, listing: Priced, target: Task | None = None, all_items: bool = True) -> Explanation:
+        """A table shows no `items`, and finding them is a fifth of the work."""
+        contributions, _ = self._explainer(self.task(target)).explain(listing, all_items)
         return {**listing.prediction, **contributions}
 
-    def review(self, listing: Priced, asking_price: float) -> Review:
+    def review(self, listing: Priced, asking_price: float, all_items: bool = True) -> Review:
         """`asking_price` is from `reviewer.read_price`."""
         reviewer = self.reviewer
-        contributions, reasons = self._explainer("price").explain(listing)
+        contributions, reasons = self._explainer("price").explain(listing, all_items)
         judgement, warnings = reviewer.judge(listing, asking_price, reasons)
         review: Review = {**listing.prediction, **contributions, **judgement}
         review["warnings"] = review["warnings"] + warnings

@@ -2,15 +2,15 @@
 
 import math
 from functools import lru_cache, partial
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from typing_extensions import TypedDict
 
 from pricetree_models.arrays import Array
-from pricetree_models.explain.items import Explained, Itemiser, itemisers
+from pricetree_models.explain.items import Explained, itemisers
 from pricetree_models.explain.lines import Contribution, Group, Item
-from pricetree_models.explain.reasons import ReasonWriter
+from pricetree_models.explain.reasons import ReasonWriter, main_groups
 from pricetree_models.explain.shap.attribution import Attributor, Exactness
 from pricetree_models.explain.shap.remainder import (
     check_estimate,
@@ -82,15 +82,23 @@ class Explainer:
         self._itemisers = itemisers(version, task)
         self._writer = ReasonWriter(version.card, task)
 
-    def explain(self, listing: Priced) -> tuple[Contributions, str]:
-        """With the main reasons, as the sentence words them. Raises UnsoundAttribution."""
+    def explain(self, listing: Priced, all_items: bool) -> tuple[Contributions, str]:
+        """With the main reasons, as the sentence words them. Raises UnsoundAttribution.
+
+        Without `all_items`, only the lines that the sentence draws on have their `items`.
+        """
         prediction = listing.prediction
         row, folds = listing.encoded
         fold = folds.item()
         baseline, result, parts, slope = self._break_down(row, fold, prediction)
         per_part = _logarithmic_mean(baseline, result) if self._multiplicative else 1.0
-        lines, groups = self._lines(listing.given, Explained(row, fold, parts, slope), per_part)
-        reasons = self._writer.reasons(groups, lines, listing.given)
+        lines, groups = self._lines(listing.given, row, parts, per_part)
+        main = main_groups(groups)
+        explained = Explained(row, fold, parts, slope)
+        for field in self._itemisers:
+            if field in lines and (all_items or any(field in group["fields"] for group in main)):
+                lines[field]["items"] = self._items(lines[field], explained, per_part)
+        reasons = self._writer.reasons(main, lines, listing.given)
         contributions: Contributions = {
             "target": self._task,
             "method": self._attributor.method,
@@ -147,11 +155,11 @@ class Explainer:
         return _Breakdown(secant.start.item(), category["probabilities"][label], attribution.parts, slope)
 
     def _lines(
-        self, given: Listing, explained: Explained, per_part: float
+        self, given: Listing, row: Array, column_parts: Array, per_part: float
     ) -> tuple[dict[str, Contribution], list[Group]]:
         """By field, and their groups. Both have the largest first. `per_part` turns a part into an amount."""
-        layout = self._cached_layout(np.isnan(explained.row).tobytes(), self._implied_fields.intersection(given))
-        parts = np.bincount(layout.line_of_column, explained.parts)
+        layout = self._cached_layout(np.isnan(row).tobytes(), self._implied_fields.intersection(given))
+        parts = np.bincount(layout.line_of_column, column_parts)
         multiplicative = self._multiplicative
         lines: dict[str, Contribution] = {}
         members: list[tuple[str, list[str]]] = [(name, []) for name in layout.groups]
@@ -164,8 +172,6 @@ class Explainer:
             }
             if typical is not None:
                 line["typical"] = typical
-            elif field in self._itemisers:
-                line["items"] = self._items(self._itemisers[field], given[field], part, explained, per_part)
             elif field == LOCATION and field not in given:
                 line["value"] = {"latitude": given["latitude"], "longitude": given["longitude"]}
             elif field == NOT_GIVEN and layout.left_out:
@@ -184,8 +190,10 @@ class Explainer:
         ]
         return lines, groups
 
-    def _items(self, itemiser: Itemiser, value: Any, total: float, explained: Explained, per_part: float) -> list[Item]:
-        named = itemiser.itemise(value, total, explained)
+    def _items(self, line: Contribution, explained: Explained, per_part: float) -> list[Item]:
+        itemiser = self._itemisers[line["field"]]
+        total = line["amount"] / per_part
+        named = itemiser.itemise(line["value"], total, explained)
         rest = total - sum([part for _name, _present, part in named])
         return [
             {

@@ -18,11 +18,18 @@ _MAX_REASONS = 3  # More would not read as one sentence.
 _MAX_NAMED_ITEMS = 2
 _MIN_SHARE = 0.1  # A group with less than this share of the largest one's amount is no main reason.
 _MIN_ITEM_SHARE = 0.3  # The same for a second word or amenity, which is named as if it counted as much.
+_MIN_SECOND_WORD = 0.015  # Of the price. Many words that move it less do so by chance.
 _MIN_GROUPED = 10_000  # A smaller number may be a year, which takes no comma.
 _CACHED_PHRASES = 1024  # The same few numbers keep coming.
 _CAPITALISED = re.compile(r"\b[A-Z][a-z]+\b")
 _PLAIN_FLAG = YesOrNo("yes", "no")
 _NOT_GIVEN_WORDS = "the details that were not given"
+
+
+def main_groups(groups: list[Group]) -> list[Group]:
+    """Those to give as reasons. Both lists have the largest first."""
+    least = _MIN_SHARE * abs(groups[0]["amount"])
+    return [group for group in groups[:_MAX_REASONS] if abs(group["amount"]) > least]
 
 
 class ReasonWriter:
@@ -54,13 +61,11 @@ class ReasonWriter:
         return f"{comparison}: it is {reasons}." if reasons else f"{comparison}."
 
     def reasons(self, groups: Sequence[Group], lines: Mapping[str, Contribution], given: Listing) -> str:
-        """As "raised by a and b, and lowered by c", or empty. The largest group comes first."""
-        least = _MIN_SHARE * abs(groups[0]["amount"])
+        """As "raised by a and b, and lowered by c", or empty. `groups` are the `main_groups`."""
         by_verb: dict[str, list[str]] = {}
-        for group in groups[:_MAX_REASONS]:
-            if abs(group["amount"]) > least:
-                verb = "raised" if group["amount"] > 0 else "lowered"
-                by_verb.setdefault(verb, []).append(self._reason(group, lines, given))
+        for group in groups:
+            verb = "raised" if group["amount"] > 0 else "lowered"
+            by_verb.setdefault(verb, []).append(self._reason(group, lines, given))
         return ", and ".join([f"{verb} by {joined(reasons)}" for verb, reasons in by_verb.items()])
 
     def _reason(self, group: Group, lines: Mapping[str, Contribution], given: Listing) -> str:
@@ -108,13 +113,12 @@ class ReasonWriter:
         return str(value)
 
     def _words(self, field: Field, items: list[Item], raises: bool) -> str:
-        words = " and ".join([f"“{item['name']}”" for item in items[:_MAX_NAMED_ITEMS]])
+        firm = [item for item in items[1:] if abs((item["factor"] or 0) - 1) >= _MIN_SECOND_WORD]
+        words = " and ".join([f"“{item['name']}”" for item in (items[:1] + firm)[:_MAX_NAMED_ITEMS]])
         if not words or field.name not in self._policy.groups:
             return words
-        where = f"{words} in {self._phrase(field.name)}"
-        if not self._is_of_price:
-            return where
-        return f"{where}, {'words' if len(items) > 1 else 'a word'} of {'dearer' if raises else 'cheaper'} listings"
+        examples = f"words such as {words} in {self._phrase(field.name)}"
+        return f"{examples} go with {'higher' if raises else 'lower'} prices" if self._is_of_price else examples
 
     def _tags(self, field: Field, stated: Amenities, items: list[Item], raises: bool) -> str:
         is_merit = self._is_of_price and field.name == AMENITIES

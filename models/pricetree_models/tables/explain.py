@@ -46,7 +46,7 @@ class Explain(Question):
         for row, listing in enumerate(predictions.each()):
             if isinstance(listing, BadListing):
                 continue
-            explanation = self.model.explain(listing, self._task)
+            explanation = self.model.explain(listing, self._task, all_items=False)
             baselines[row] = explanation["baseline"]
             sentences[row] = explanation["sentence"]
             for line in explanation["contributions"]:

@@ -57,7 +57,7 @@ class ReviewPrices(Question):
             if isinstance(listing, BadListing):
                 rows.append({"error": str(listing)})
                 continue
-            review = self.model.review(listing, asking_prices[place])
+            review = self.model.review(listing, asking_prices[place], all_items=False)
             counts[review["verdict"]] += 1
             counts.update(warning["message"] for warning in review["warnings"] if warning["code"] == LOOKS_FAIRER)
             rows.append(_cells(review))

@@ -6,7 +6,7 @@ import re
 import pytest
 
 import ask
-from pricetree_models.explain.reasons import ReasonWriter
+from pricetree_models.explain.reasons import ReasonWriter, main_groups
 from pricetree_models.sample import sample_market
 from pricetree_models.served import ServedModel
 from pricetree_models.store.archive import unpack
@@ -44,7 +44,8 @@ def test_groups_divide_the_fields_and_the_largest_opens_the_reasons(source):
             assert not groups[0]["amount"] or f"it is {verb} by {WORDS[groups[0]['group']]}" in answer["sentence"]
         product = math.prod(group["factor"] for group in groups)
         assert answer["baseline"] * product == pytest.approx(answer["price"]["estimate"])
-        assert ask.review(model, listing, 100)["reasons"].endswith(answer["sentence"].partition(": it is")[2])
+        as_in_a_table = model.review(model.price_one(listing), 100, all_items=False)
+        assert as_in_a_table["reasons"].endswith(answer["sentence"].partition(": it is")[2])
 
 
 def test_a_number_is_compared_with_the_market():
@@ -105,12 +106,14 @@ def words_for(*lines, **others):
         group |= {"amount": group["amount"] + line["amount"], "fields": [*group["fields"], name]}
     ordered = sorted(({"group": name} | group for name, group in groups.items()), key=lambda one: -abs(one["amount"]))
     given = others | {name: line["value"] for name, line in by_field.items()}
-    return ReasonWriter(version.card, "price").reasons(ordered, by_field, given)
+    return ReasonWriter(version.card, "price").reasons(main_groups(ordered), by_field, given)
 
 
 def items(**amounts):
+    """Of a price of 100."""
     named = [
-        {"name": name.removeprefix("no_").replace("_", " "), "present": name[:3] != "no_", "amount": amount}
+        {"name": name.removeprefix("no_").replace("_", " "), "present": name[:3] != "no_"}
+        | {"amount": amount, "factor": 1 + amount / 100}
         for name, amount in amounts.items()
     ]
     return [*named, {"name": "the rest", "present": None, "amount": 0}]
@@ -149,8 +152,9 @@ def test_a_room_is_not_told_that_it_has_one_bedroom(kind):
         (("amenities", ["55 inch HDTV"], -9, items(no_TV=-6, no_Pool=-3, Wifi=-3)), "pool not listed"),
         (
             ("name", "", -9, items(cozy=-6, view=5, small=-4)),
-            "“cozy” and “small” in the title, words of cheaper listings",
+            "words such as “cozy” and “small” in the title go with lower prices",
         ),
+        (("name", "", 3, items(views=2, glass=1)), "words such as “views” in the title go with higher prices"),
     ],
 )
 def test_a_reasons_detail(line, detail):
