@@ -1,5 +1,6 @@
 """Texts and tag lists, as sets of 32-bit hashes (FNV-1a). Each such set is a bag."""
 
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -90,7 +91,7 @@ def hash_tags(keys: list[str]) -> Array:
     return tokens
 
 
-def heaviest_words(text: bytes, count: int, fold: int, reading: tuple[Any, ...]) -> list[tuple[str, float]]:
+def heaviest_words(text: bytes, count: int, fold: int, reading: tuple[Any, ...]) -> Iterator[tuple[str, float]]:
     """The words whose weights are largest in size, in that order. Numbers and signs are passed over.
 
     The two words of a pair share its weight. `reading` is the last arguments of `_weigh_words`.
@@ -102,8 +103,8 @@ def heaviest_words(text: bytes, count: int, fold: int, reading: tuple[Any, ...])
     data = np.frombuffer(text + b"\0\0", np.uint8)
     seen = np.empty((table_size(size), 2), np.int64)
     found = _weigh_words(data, np.empty(size, np.uint32), seen, spans, sums, best, fold, *reading)
-    places = best.tolist()[:found]
-    return [(text[spans.item(at, _START) : spans.item(at, _STOP)].decode(), sums.item(at)) for at in places]
+    for place in best.tolist()[:found]:
+        yield text[spans.item(place, _START) : spans.item(place, _STOP)].decode(), sums.item(place)
 
 
 @inline

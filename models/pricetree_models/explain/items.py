@@ -20,7 +20,7 @@ from pricetree_models.schema.ignored_words import IGNORED_WORDS
 from pricetree_models.store.version import Version
 
 _MAX_TAGS = 8  # About as many as a host will read.
-_MAX_WORDS = 5
+_MAX_WORDS = 4
 _WEIGHED_WORDS = 8  # More, since some of the heaviest go unnamed.
 _MIN_SHARE = 0.1  # An item with less than this share of the largest one's part is not worth naming.
 _MAX_SECANT = 2.0  # Where a sum is near 0, what a model made of it says little about its terms.
@@ -140,14 +140,22 @@ class WordItemiser(Itemiser):
         special = special_words(tuple(bag.lexicon for bag in version.card.fields.bags))
         paired_words = field.lexicon.paired_words if field.lexicon else 0
         self._reading = (paired_words, special, self._bag, self._slot, version.encoder.table, version.encoder.weights)
-        heaviest_words(b"a", 1, 0, self._reading)  # Loads the kernel, which warming's example has no known word for.
+        list(heaviest_words(b"a", 1, 0, self._reading))  # Loads the kernel, as warming's example has no known word.
 
     def itemise(self, value: str, total: float, explained: Explained) -> list[Part]:
-        heaviest = heaviest_words(self._as_bytes(value), _WEIGHED_WORDS, explained.fold, self._reading)
-        named = [(word, weight) for word, weight in heaviest if word not in _UNNAMED_WORDS][:_MAX_WORDS]
         scale = self._scale(total, explained)
-        least = _MIN_SHARE * abs(scale * named[0][1]) if named else 0
-        return [(word, True, scale * weight) for word, weight in named if abs(scale * weight) > least]
+        parts: list[Part] = []
+        least = 0.0
+        for word, weight in heaviest_words(self._as_bytes(value), _WEIGHED_WORDS, explained.fold, self._reading):
+            part = scale * weight
+            if abs(part) <= least:
+                break
+            if word not in _UNNAMED_WORDS:
+                parts.append((word, True, part))
+                least = least or _MIN_SHARE * abs(part)
+                if len(parts) == _MAX_WORDS:
+                    break
+        return parts
 
 
 def itemisers(version: Version, task: Task) -> dict[str, Itemiser]:
