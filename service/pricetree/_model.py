@@ -266,10 +266,8 @@ class Model:
         if table.is_empty_list:
             return []
         types = question.column_types()
-        card = self._card
-        with open_reader(
-            table.location, question.schema, options, question.reads_target, not card.dates_only
-        ) as reader:
+        needs_fields = not self._card.dates_only
+        with open_reader(table.location, question.schema, options, question.reads_target, needs_fields) as reader:
             job = TableJob(question, reader)
             for message in job.opening_notes():
                 note(message)

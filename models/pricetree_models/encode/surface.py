@@ -34,6 +34,11 @@ class Grids:
         require(finite(self.origin, self.cell_km, self.shifts) and (self.cell_km > 0).all(), "a grid has no cells")
         require(self.radius_km > 0, "the market has no size")
 
+    @property
+    def longitude(self) -> float:
+        """Of the market's middle; 0 without positions."""
+        return float(self.origin[_LONGITUDE])
+
     def project(self, positions: Array) -> Array:
         """From (rows, latitude and longitude) to (rows, kilometres east and north of the origin)."""
         points = np.empty((len(positions), 2))

@@ -9,10 +9,14 @@ import numpy as np
 
 from pricetree_models.arrays import Array
 from pricetree_models.estimators.seasons import EVENT, WEEK_DAYS, YEAR_DAYS, YEAR_OF_WEEKS, Seasons
+from pricetree_models.stays.easter import days_to_easter, easter_days, easter_sundays
 
 _CACHED_YEARS = 4
 _SEAM_DAYS = 56  # Long enough for a step of 10% to fade by about 1% a week.
-_EVENT_REACH_DAYS = 7  # An event that moves mostly lands on the weekend before or after.
+_MAX_OVERLAP_DAYS = 14
+_MEAN_YEAR_DAYS = 365.2425
+_NONE = -1
+_EVENT_REACH = np.arange(-7, 8)  # An event that moves mostly lands on the weekend before or after.
 
 # Standard deviations of log price.
 _YEARLY_DRIFT = 0.05  # Its variance adds up over the years, as a random walk's does.
@@ -30,7 +34,7 @@ class Sources(NamedTuple):
     event_days: Array
     """The stored day that gives the event and the errors."""
     has_event: Array
-    """False where the stored day's event has left it, to stay on its own date."""
+    """False where the stored day's event has left it, to stay on its own date or to follow Easter."""
     nearby_event_days: Array
     """The stored day with the largest event of those around."""
     seam_shares: Array
@@ -44,9 +48,9 @@ class Sources(NamedTuple):
 
 
 class YearRepeater:
-    def __init__(self, seasons: Seasons) -> None:
+    def __init__(self, seasons: Seasons, longitude: float) -> None:
         # Not a cache on a method, which would keep evicted versions in memory.
-        self._of_year = lru_cache(_CACHED_YEARS)(partial(_sources_of_year, seasons))
+        self._of_year = lru_cache(_CACHED_YEARS)(partial(_sources_of_year, seasons, easter_days(seasons, longitude)))
 
     def sources(self, start: date, nights: int) -> Sources:
         last = start + timedelta(nights - 1)
@@ -56,7 +60,7 @@ class YearRepeater:
         return Sources(*(array[skipped : skipped + nights] for array in whole_years))
 
 
-def _sources_of_year(seasons: Seasons, year: int) -> Sources:
+def _sources_of_year(seasons: Seasons, moves_with_easter: Array, year: int) -> Sources:
     day_count = len(seasons.priced)
     first = seasons.first_day
     last = first + timedelta(day_count - 1)
@@ -65,23 +69,32 @@ def _sources_of_year(seasons: Seasons, year: int) -> Sources:
 
     own_days = np.array([(one - first).days for one in dates])
     same_dates = np.array([(one - first).days for one in stand_ins]).clip(0, day_count - 1)
-    half_week = WEEK_DAYS // 2
-    same_weekdays = same_dates + (own_days - same_dates + half_week) % WEEK_DAYS - half_week
-    same_weekdays[same_weekdays < 0] += YEAR_OF_WEEKS
-    same_weekdays[same_weekdays >= day_count] -= YEAR_OF_WEEKS
+    same_weekdays = _within(_nearest(same_dates, own_days, WEEK_DAYS), day_count)
 
-    is_fixed = seasons.fixed[same_dates]
+    is_repeated = own_days != same_dates
+    events = seasons.by_fold[-1].effects[0, EVENT]
+    is_fixed = (seasons.fixed & ~moves_with_easter)[same_dates]
+    in_step = _within(_nearest(same_weekdays, _days_in_cycle(seasons, year, own_days), YEAR_OF_WEEKS), day_count)
+    event_days = np.where(is_fixed | ~is_repeated, same_dates, in_step)
+    has_event = ~is_repeated | is_fixed | ~(seasons.fixed | moves_with_easter)[in_step]
+    twins = _twins_at_seam(event_days, day_count)
+    twins[is_fixed | (seasons.fixed | moves_with_easter)[twins]] = _NONE
+    for rivals in (twins, _with_easter(seasons, moves_with_easter, year, own_days)):
+        wins = is_repeated & (rivals != _NONE) & (np.abs(events[rivals]) > np.abs(events[event_days]) * has_event)
+        event_days = np.where(wins, rivals, event_days)
+        has_event |= wins
+
     is_unpriced = ~seasons.priced[same_weekdays]
     years_away = np.array([abs(year - one.year) for one in stand_ins])
     drift = _YEARLY_DRIFT**2 * np.minimum(years_away, _MAX_DRIFT_YEARS)
     return Sources(
         dates=np.array([one.isoformat() for one in dates], object),
         days=same_weekdays,
-        event_days=np.where(is_fixed, same_dates, same_weekdays),
-        has_event=is_fixed | ~seasons.fixed[same_weekdays],
-        nearby_event_days=_largest_event_around(seasons, same_weekdays),
+        event_days=np.where(has_event, event_days, _quietest_week_around(events, event_days)),
+        has_event=has_event,
+        nearby_event_days=_largest_event_around(np.where(moves_with_easter, -np.inf, events), same_weekdays),
         seam_shares=_seam_shares(own_days, same_weekdays, day_count),
-        is_repeated=years_away > 0,
+        is_repeated=is_repeated,
         is_unpriced=is_unpriced,
         variances=np.where(is_unpriced, drift + _UNPRICED_SPREAD**2, drift),
     )
@@ -103,9 +116,53 @@ def _seam_shares(own_days: Array, days: Array, day_count: int) -> Array:
     return np.asarray(1 - distances.clip(0, _SEAM_DAYS) / _SEAM_DAYS, np.float32)
 
 
-def _largest_event_around(seasons: Seasons, days: Array) -> Array:
-    events = seasons.by_fold[-1].effects[0, EVENT]
-    offsets = np.arange(-_EVENT_REACH_DAYS, _EVENT_REACH_DAYS + 1)
+def _nearest(days: Array, like: Array, period: int) -> Array:
+    """The nearest to each of `days` that is a whole number of periods from `like`."""
+    return np.asarray(days + (like - days + period // 2) % period - period // 2)
+
+
+def _within(days: Array, day_count: int) -> Array:
+    return np.select([days < 0, days >= day_count], [days + YEAR_OF_WEEKS, days - YEAR_OF_WEEKS], days)
+
+
+def _days_in_cycle(seasons: Seasons, year: int, own_days: Array) -> Array:
+    """The stored day, give or take whole years of weeks, whose event each date gets.
+
+    A year is longer than 52 weeks, so every few years one week comes twice. This makes it the quietest.
+    """
+    events = np.abs(seasons.by_fold[-1].effects[0, EVENT])
+    by_week = np.convolve(events + seasons.fixed, np.ones(2 * WEEK_DAYS), "valid")
+    quietest = int(by_week.argmin()) + WEEK_DAYS // 2
+    years_on = year - (seasons.first_day + timedelta(quietest)).year + np.arange(-2, 2)
+    starts = _nearest(quietest + np.rint(years_on * _MEAN_YEAR_DAYS).astype(int), np.array(quietest), WEEK_DAYS)
+    return np.asarray(quietest + own_days - starts[np.searchsorted(starts, own_days, "right") - 1])
+
+
+def _twins_at_seam(days: Array, day_count: int) -> Array:
+    """A calendar of a year and some days has those twice, and may show an event only once. This gives the other."""
+    earlier = days - YEAR_OF_WEEKS
+    later = days + YEAR_OF_WEEKS
+    is_at_start = (earlier >= 0) & (earlier < _MAX_OVERLAP_DAYS)
+    is_at_end = (later < day_count) & (later >= day_count - _MAX_OVERLAP_DAYS)
+    return np.select([is_at_start, is_at_end], [earlier, later], _NONE)
+
+
+def _with_easter(seasons: Seasons, moves_with_easter: Array, year: int, own_days: Array) -> Array:
+    """The stored day that is as far from its Easter as each is from this year's, if its event moves with it."""
+    sunday = days_to_easter(seasons.first_day, year)
+    found = np.full(len(own_days), _NONE)
+    for stored_sunday in sorted(easter_sundays(seasons), key=lambda day: -abs(day - sunday)):  # The nearest wins.
+        days = own_days - sunday + stored_sunday
+        found = np.where(np.isin(days, np.flatnonzero(moves_with_easter)), days, found)
+    return found
+
+
+def _quietest_week_around(events: Array, days: Array) -> Array:
+    """Where an event has left a night, its errors have too. Those of the same weekday nearby stand in."""
+    return _largest_event_around(-np.abs(events), days, offsets=WEEK_DAYS * np.arange(-3, 4))
+
+
+def _largest_event_around(events: Array, days: Array, offsets: Array = _EVENT_REACH) -> Array:
     around = (days[:, None] + offsets).clip(0, len(events) - 1)  # (days, offsets)
     return np.asarray(around[np.arange(len(days)), events[around].argmax(axis=1)])
 

@@ -65,7 +65,7 @@ class StayPricer:
         self._card = _require_calendar(version.card)
         assert version.seasons is not None
         self._seasons = version.seasons
-        self._repeater = YearRepeater(version.seasons)
+        self._repeater = YearRepeater(version.seasons, version.encoder.grids.longitude)
         self._target = version.predictor.target
 
     def plan(self, stay: Stay) -> StayPlan:
@@ -107,7 +107,7 @@ class StayPricer:
         if is_repeated.any():
             message = f"{learnt}. For {_counted(sources, is_repeated)} it repeats that year, with a wider range."
             if card.nightly:
-                message += " Weekdays are aligned and fixed holidays keep their dates, but events may have moved."
+                message += " Weekdays, fixed holidays and Easter's feasts are aligned, but other events may have moved."
             warnings.append({"field": "start", "code": "outside_calendar", "message": message})
         if is_unpriced.any():
             message = (

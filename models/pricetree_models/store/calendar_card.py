@@ -17,6 +17,8 @@ class Event(Record):
     """On its dearest night, for the market's average listing."""
     keeps_its_date: bool
     """Whether it falls on the same dates in other years. Otherwise it keeps its weekdays."""
+    follows_easter: bool = False
+    """Whether it moves with Easter, as carnival does."""
 
 
 class NightScores(Record):

@@ -5,6 +5,7 @@ from datetime import timedelta
 import numpy as np
 
 from pricetree_models.arrays import Array, count_true
+from pricetree_models.encode.surface import NO_GRIDS
 from pricetree_models.estimators.ranges import COVERAGE
 from pricetree_models.estimators.scored import Scored
 from pricetree_models.estimators.seasons import EVENT, WEEKDAY, Seasons, combined_widths
@@ -14,6 +15,7 @@ from pricetree_models.fit.seasons.panel import PLACEHOLDER_RATIO, Panel
 from pricetree_models.fit.validation.plan import CrossValidationPlan
 from pricetree_models.read.read_report import ReadReport, Tally
 from pricetree_models.schema.stay import WEEKDAYS
+from pricetree_models.stays.easter import easter_days
 from pricetree_models.store.calendar_card import CalendarCard, Event, NightScores
 
 _MAX_EVENTS = 12
@@ -30,6 +32,7 @@ def build_calendar_card(
     """`typical` holds the out-of-fold answer for each row of the plan."""
     days = np.flatnonzero(panel.is_priced_day)
     curves = seasons.by_fold[-1]
+    grids = plan.design.shape.grids if plan.design.shape else NO_GRIDS
     report = _with_placeholders(plan, panel)
     return CalendarCard(
         first_date=seasons.first_day,
@@ -38,7 +41,7 @@ def build_calendar_card(
         listings=len(set(plan.dataset.ids[panel.rows])),
         differs_by_home=len(curves.effects) > 1,
         weekdays=_weekdays(seasons, days) if seasons.nightly else {},
-        events=_events(seasons),
+        events=_events(seasons, grids.longitude),
         data=report.without_examples() if private else report,
         evaluation=_evaluate(plan, panel, seasons, typical.take(panel.rows)),
     )
@@ -59,14 +62,16 @@ def _weekdays(seasons: Seasons, days: Array) -> dict[str, float]:
     return {name: _factor(effects[weekdays == number].mean()) for number, name in enumerate(WEEKDAYS)}
 
 
-def _events(seasons: Seasons) -> list[Event]:
+def _events(seasons: Seasons, longitude: float) -> list[Event]:
+    follows_easter = easter_days(seasons, longitude)
     effects = seasons.by_fold[-1].effects[0, EVENT]
     events = [
         Event(
             first_date=seasons.first_day + timedelta(days[0]),
             last_date=seasons.first_day + timedelta(days[-1]),
             factor=_factor(effects[days].max()),
-            keeps_its_date=bool(seasons.fixed[days].any()),
+            keeps_its_date=bool((seasons.fixed & ~follows_easter)[days].any()),
+            follows_easter=bool(follows_easter[days].any()),
         )
         for days in find_events(effects)
     ]

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d
 
 from pricetree_models.arrays import Array
-from pricetree_models.estimators.seasons import ERROR_LEVELS, EVENT, Curves, Seasons, mix_effects
+from pricetree_models.estimators.seasons import EFFECTS, ERROR_LEVELS, EVENT, Curves, Seasons, mix_effects
 from pricetree_models.evaluate.paired import margin_of_mean
 from pricetree_models.fit.seasons.choose_landmarks import choose_landmarks, kernel_among
 from pricetree_models.fit.seasons.decomposition import decompose, interpolated, smoothed
@@ -17,7 +17,12 @@ from pricetree_models.progress import Progress
 _STEP = "Fitting the seasons"
 _SCRAPE_REACH_DAYS = 50  # Files that are a quarter apart still show the season between them.
 _NEEDED_SHARE_OF_MARGIN = 0.5  # About one standard error.
+_MIN_HOSTS_BY_HOME = 20  # With fewer, the curves would fit each host, and leave no errors to measure.
 
+_FULL_SLOPE = 0.8  # Curves that lack a fold are noisier than the final ones, and so have a lower slope.
+_TINY = 1e-9
+_EVENT_SPREAD = 0.7  # How far hosts differ on an event, over its size.
+_FEW_HOSTS = 1.5  # The quantiles of n hosts lie too close together, by about this over n.
 _HALF_TRUSTED_WEIGHT = 10  # Quantiles take more hosts than a mean does.
 _SAME_PRICE = 1e-4  # In log price.
 
@@ -55,6 +60,8 @@ def _unseen_hosts_gain(
     panel: Panel, similarities: Array, by_home: list[RawCurves], market_wide: list[RawCurves]
 ) -> bool:
     """Whether curves that differ from home to home beat one curve, by more than noise."""
+    if len(np.unique(panel.hosts)) < _MIN_HOSTS_BY_HOME:
+        return False
     gains = _held_out_errors(panel, similarities, market_wide) - _held_out_errors(panel, similarities, by_home)
     return bool(gains.mean() > _NEEDED_SHARE_OF_MARGIN * margin_of_mean(gains, panel.hosts))
 
@@ -70,13 +77,44 @@ def _held_out_errors(panel: Panel, similarities: Array, by_fold: list[RawCurves]
 
 
 def _finish(raw: RawCurves, panel: Panel, similarities: Array) -> Curves:
-    """Splits the curves into their effects, and measures their errors."""
-    effects = decompose(raw.curves, panel.weights.sum(axis=0), panel.nightly).astype(np.float32)
+    """Splits the curves into their effects, and measures their errors. Both are checked on the panel's own folds."""
+    support = panel.weights.sum(axis=0)
+    folds, fold_of_listing = np.unique(panel.folds, return_inverse=True)
+    shifts = np.array([_shift_without(panel, panel.folds == fold) for fold in folds])
+    parts = decompose(np.vstack([raw.curves, shifts]), support, panel.nightly)
+    effects, held_out_shifts = np.split(parts, [len(raw.curves)])
+    kept = _kept_shares(panel, effects[0] + held_out_shifts, fold_of_listing)[:, None]
+    effects = (kept * effects).astype(np.float32)
+
     estimates = mix_effects(effects, raw.loadings, raw.mean_mix, similarities).sum(axis=1)
-    return Curves(effects, raw.loadings, raw.mean_mix, _error_quantiles(panel, estimates), _unchanged_shares(panel))
+    held_out = estimates + (kept * held_out_shifts).sum(axis=1, dtype=np.float32)[fold_of_listing]
+    errors = _error_quantiles(panel, held_out, effects[0, EVENT])
+    return Curves(effects, raw.loadings, raw.mean_mix, errors, _unchanged_shares(panel))
 
 
-def _error_quantiles(panel: Panel, estimates: Array) -> Array:
+def _shift_without(panel: Panel, listings: Array) -> Array:
+    """(days,): how the mean curve moves without these. A day that only they have a price for falls to 0."""
+    others = daily_means(panel.clipped, np.where(listings[:, None], 0, panel.weights))
+    return np.asarray(others - daily_means(panel.clipped, panel.weights))
+
+
+def _kept_shares(panel: Panel, held_out_effects: Array, fold_of_listing: Array) -> Array:
+    """(EFFECTS,): how much of each to keep, by its slope on hosts that it was fitted without.
+
+    `held_out_effects` is (folds, EFFECTS, days). With one fold nothing can be checked, and all is kept.
+    """
+    if len(held_out_effects) == 1:
+        return np.ones(len(EFFECTS))
+    is_in_fold = fold_of_listing == np.arange(len(held_out_effects))[:, None]
+    weights = is_in_fold @ panel.weights  # (folds, days)
+    sums = is_in_fold @ (panel.weights * panel.clipped)
+    gram = np.einsum("fed,fd,fgd->eg", held_out_effects, weights, held_out_effects)
+    products = np.einsum("fed,fd->e", held_out_effects, sums)
+    slopes = np.linalg.solve(gram + _TINY * np.eye(len(EFFECTS)), products + _TINY)
+    return np.asarray((slopes / _FULL_SLOPE).clip(0, 1))
+
+
+def _error_quantiles(panel: Panel, estimates: Array, events: Array) -> Array:
     """How far single nights stray from their curves, date by date, since hosts disagree most at the peaks.
 
     (ERROR_LEVELS, days). `estimates` is (listings, days), as the panel's ratios are.
@@ -88,7 +126,10 @@ def _error_quantiles(panel: Panel, estimates: Array) -> Array:
     quantiles[:, days] = np.quantile(
         residuals[:, days], ERROR_LEVELS, axis=0, weights=panel.weights[:, days], method="inverted_cdf"
     )
-    return _pooled(quantiles, support)
+    # An event's days lean on the ordinary ones around only for their shape, not for their size.
+    sizes = np.hypot(np.average(np.abs(residuals), weights=panel.weights) + _SAME_PRICE, _EVENT_SPREAD * events)
+    widening = 1 + _FEW_HOSTS / np.average(support, weights=support)
+    return np.asarray(widening * sizes * _pooled(quantiles / sizes, support), np.float32)
 
 
 def _unchanged_shares(panel: Panel) -> Array:
