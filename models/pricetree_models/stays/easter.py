@@ -63,7 +63,8 @@ def easter_sundays(seasons: Seasons) -> list[int]:
 
 
 def days_to_easter(start: date, year: int) -> int:
-    return (easter(year) - start).days
+    sunday: date = easter(year)
+    return (sunday - start).days
 
 
 def _stored(sunday: int, nights: range | list[int], days: Array) -> Array:
