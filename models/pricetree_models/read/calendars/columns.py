@@ -210,9 +210,14 @@ def ignores_listed_prices(options: ReadOptions) -> bool:
 def options_for_listings(
     options: ReadOptions, listings: Sequence[TableFile], calendars: Sequence[TableFile]
 ) -> ReadOptions:
-    """Without what is about the calendars alone. `--ignore price` goes too, as the version would remember it."""
+    """Without what is about the calendars alone. `--ignore price` goes too, as the version would remember it.
+
+    A file of listings may bring names of its own, which were found from its values.
+    """
+    found = {theirs: ours for file in listings for theirs, ours in file.options.columns.items()}
+    found = {theirs: ours for theirs, ours in found.items() if theirs not in options.columns}
     if not calendars:
-        return options
+        return replace(options, columns=options.columns | found)
     for theirs in options.columns:
         require_column("column", theirs, [column for file in (*listings, *calendars) for column in file.table.header])
     only_in_calendars = _column_keys(calendars) - _column_keys(listings)
@@ -221,10 +226,8 @@ def options_for_listings(
         for theirs, ours in options.columns.items()
         if name_key(theirs) not in only_in_calendars and _role_named(ours) not in _OWN_ROLES
     }
-    for file in listings:
-        renames |= {theirs: ours for theirs, ours in file.options.columns.items() if theirs not in options.columns}
     ignore = tuple(name for name in options.ignore if name_key(name) not in {*only_in_calendars, PRICE})
-    return replace(options, columns=renames, ignore=ignore)
+    return replace(options, columns=renames | found, ignore=ignore)
 
 
 def _column_keys(files: Sequence[TableFile]) -> set[str]:

@@ -8,7 +8,7 @@ import numpy as np
 from pricetree_models.errors import listed, shown
 from pricetree_models.read.blocks import Block
 from pricetree_models.read.calendars.columns import ID, CalendarColumns
-from pricetree_models.read.calendars.layout import Layout
+from pricetree_models.read.calendars.layout import GUEST_WORDS, Layout
 from pricetree_models.read.formats.raw_table import BLOCK_ROWS, ListBlock, RawBlock, RawTable, Row
 from pricetree_models.read.names.meanings import english_words
 from pricetree_models.read.sources.locations import Origin
@@ -20,7 +20,6 @@ from pricetree_models.schema.spelling import name_key
 
 _ONLY_HOME = "home"
 _MAX_CHANGING_SHARE = 0.2  # Of a home's later rows. A title is edited now and then, but a guest's city hardly stays.
-_GUEST_WORDS = {"guest", "client", "customer", "adult"}
 _CAPACITY_WORDS = {"maximum", "capacity"}
 _parse_key = CellParser(LISTING.by_name[ID]).parse_cell
 
@@ -126,7 +125,7 @@ def _columns_about_rows(layout: Layout, columns: CalendarColumns) -> list[str]:
         texts = np.array([hash(str(cell)) for cell in cells])[order]
         changes = np.count_nonzero((texts[1:] != texts[:-1]) & is_same_home)
         words = english_words(column)
-        is_about_guests = columns.of_stays and words & _GUEST_WORDS and not words & _CAPACITY_WORDS
+        is_about_guests = columns.of_stays and words & GUEST_WORDS and not words & _CAPACITY_WORDS
         if changes > _MAX_CHANGING_SHARE * np.count_nonzero(is_same_home) or is_about_guests:
             about_rows.append(column)
     return [column for column in about_rows if column not in columns.names()]

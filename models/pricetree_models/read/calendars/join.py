@@ -25,6 +25,7 @@ from pricetree_models.read.values.dates import DateOrder
 
 _MAX_MOVED_SHARE = 0.05  # Of listings. Between monthly files, a few may cross a market's border.
 _MIN_FITTED_SHARE = 0.25  # Of the stays' nights.
+_YEAR_DAYS = 365
 _MIN_DAYS_APART = 6
 _CENT_DECIMALS = 2
 _PRICE_DIGITS = 6  # The logarithms are float32, and the digits that they lack would part equal prices.
@@ -51,6 +52,7 @@ def with_calendars(
     `per` is the column that parts the listings into markets, each of which has its own dates and level of prices.
     """
     _require_ids(dataset, per)
+    row_count = len(dataset)
     dataset = _with_one_row_each(dataset)
     row_of_id = {listing_id: row for row, listing_id in enumerate(dataset.listing_ids().tolist())}
     left_out = Tallies()
@@ -94,6 +96,8 @@ def with_calendars(
     must_vary = not of_stays and not np.isnan(dataset.target).all()
     prices = np.array(list(map(_as_price, np.exp(log_prices).tolist())))
     dataset = replace(dataset, target=prices).noting(_origin_note(prices, from_calendar))
+    if len(dataset) < row_count:
+        dataset = _as_of_the_last_year(dataset, from_calendar)
     if not of_stays or _show_a_season(to_fit, night_count):
         if of_stays:
             notes = [f"{tally.count:,} nights shape no curve: {tally.reason}." for tally in nights_left_out.all()]
@@ -132,6 +136,13 @@ def _with_one_row_each(dataset: Dataset) -> Dataset:
     is_repeat = ~np.isnan(ids)
     is_repeat[best_first[firsts]] = False
     return _without(dataset, is_repeat, "repeated, with the id of another row")
+
+
+def _as_of_the_last_year(dataset: Dataset, from_calendar: Array) -> Dataset:
+    """A median over snapshots is not of the month in which its listing was last seen, so it needs no such level."""
+    latest = np.nan_to_num(dataset.days).max()
+    is_current = from_calendar & (dataset.days > latest - _YEAR_DAYS)
+    return replace(dataset, days=np.where(is_current, latest, dataset.days))
 
 
 def _are_scrapes(readers: list[CalendarFile]) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from itertools import permutations
 from typing import Any
@@ -38,8 +39,10 @@ _MAX_USUAL_NIGHTS = 62  # Two dates further apart are a season or a contract.
 _MAX_UNNAMED_NIGHTS = 14  # For the median, where no name says that two dates are a stay.
 _MIN_CALENDAR_ROWS = 28  # For each listing. A panel of monthly snapshots also repeats its ids, but less often.
 _MAX_DOUBLE_BOOKED = 0.25  # Of a home's nights. Cancelled stays overlap others.
+_MIN_DISTINCT_SHARE = 0.95
 _MIN_CORRELATION = 0.3  # Of a total with its stay's length.
 
+GUEST_WORDS = {"guest", "client", "customer", "adult"}
 _TRAIT_WORDS = {"bedroom", "bathroom", "latitude", "amenity"}
 _LABELS = {"label": Meaning("name, title, url, link", "listing"), "place": Meaning("latitude, longitude", "location")}
 
@@ -61,7 +64,23 @@ class Layout:
                 roles[role] = list(filter(self._hold_dates, unsure_columns(self._header, role)))[:1]
         if roles["year"] and any(map(self._hold_dates, roles["arrival"][:1] or roles["day"])):
             roles["year"] = []
+        if roles["date"] and roles[PRICE] and not roles[ID] and not roles["arrival"]:
+            ids = unsure_columns(self._header, ID)
+            roles[ID] = [column for column in ids if self._is_id_of_panel(column, date_columns(roles))][:1]
         return roles
+
+    def _is_id_of_panel(self, column: str, date: tuple[str, ...]) -> bool:
+        """Such as `unified_id`: it comes back, but hardly ever on one date."""
+        words = english_words(column)
+        if ID not in words or not words.isdisjoint({"host", "user", *GUEST_WORDS}) or not self._repeats(column):
+            return False
+        return self._count(column, *date) >= _MIN_DISTINCT_SHARE * len(self.sample[column])
+
+    def with_named_id(self) -> TableFile:
+        """The file, with its listings' id mapped as `--column` would, where only the values show it."""
+        found = [column for column in self._roles[ID] if column in unsure_columns(self._header, ID)]
+        names = dict.fromkeys(found, ID) | self.file.options.columns
+        return replace(self.file, options=replace(self.file.options, columns=names))
 
     def columns(self, with_listings: bool) -> CalendarColumns:
         """Beside a file of listings, the home must be their id. Raises BadFile."""
@@ -185,6 +204,8 @@ class Layout:
         for column in parts:
             if self._count(*homes, column) > self._count(*homes) * (1 + _MAX_DOUBLE_BOOKED):
                 homes.append(column)
+        if not homes and (likely := self._likely_home()) and ID in english_words(likely):
+            return (likely,)
         if not homes:
             self._ask_for_names({})
         return tuple(homes)
@@ -218,14 +239,10 @@ class Layout:
     def _ask_for_names(self, names: dict[str, str]) -> None:
         """Raises BadFile with one line of options, if `names` has any or the values suggest more."""
         roles = self._roles
-        lengths = self._lengths(self._glance)
-        taken = {*date_columns(roles), *self.length_columns}
-        others = {column: cells for column, cells in self._glance.items() if column not in taken}
         if not roles[PRICE]:
-            names[_likely_price(others, lengths) or "THEIRS"] = PRICE
-        date = date_columns(roles)
+            names[_likely_price(self._other_columns(), self._lengths(self._glance)) or "THEIRS"] = PRICE
         is_named = any(english_words(column) != {ID} or self._repeats(column) for column in roles[ID] + roles["room"])
-        if date and not is_named and (home := _likely_home(others, _days(self._glance, date), lengths)):
+        if not is_named and (home := self._likely_home()):
             names[home] = ID
         if not names:
             return
@@ -236,6 +253,16 @@ class Layout:
             Option("column", names, quoted=True),
             *(("\n", *other_way) if names[first] == "arrival" else ()),
         )
+
+    def _other_columns(self) -> dict[str, Sequence[Any]]:
+        taken = {*date_columns(self._roles), *self.length_columns}
+        return {column: cells for column, cells in self._glance.items() if column not in taken}
+
+    def _likely_home(self) -> str | None:
+        date = date_columns(self._roles)
+        if not date:
+            return None
+        return _parts_stays(self._other_columns(), _days(self._glance, date), self._lengths(self._glance))
 
     def _hold_dates(self, column: str) -> bool:
         """A bare number may be a spreadsheet's date, but is likelier a price."""
@@ -270,7 +297,7 @@ def _likely_price(columns: dict[str, Sequence[Any]], lengths: Array) -> str | No
     return max(medians, key=medians.__getitem__, default=None)
 
 
-def _likely_home(columns: dict[str, Sequence[Any]], arrivals: Array, lengths: Array) -> str | None:
+def _parts_stays(columns: dict[str, Sequence[Any]], arrivals: Array, lengths: Array) -> str | None:
     """The column of fewest labels under which stays do not overlap. None if they hardly do, or do under all."""
     rows = np.flatnonzero((lengths > 0) & (lengths <= _MAX_USUAL_NIGHTS) & ~np.isnan(arrivals)).tolist()
     nights = [(row, arrivals[row] + night) for row in rows for night in range(int(lengths[row]))]

@@ -19,15 +19,16 @@ def listings_and_calendars(
     files: Sequence[TableFile], given: Sequence[TableFile], is_also_file: list[bool], of_listings: bool
 ) -> tuple[list[TableFile], list[Calendar]]:
     """`given` are the files of `--calendar`, each with its `is_also_file`. Only listings are searched for stays."""
+    if files and not of_listings:
+        return list(files), list(map(_beside_listings, given))
     listings = []
     calendars = []
     for file in files or given:
         with naming(file.name):
             layout = Layout(file)
-            if files and not (of_listings and (layout.of_stays or (layout.price_column and layout.date_of_nights))):
-                if of_listings:
-                    layout.refuse_unnamed_stays()
-                listings.append(file)
+            if files and not (layout.of_stays or (layout.price_column and layout.date_of_nights)):
+                layout.refuse_unnamed_stays()
+                listings.append(layout.with_named_id())
                 continue
             columns = layout.columns(with_listings=False)
             listings.append(homes_of(layout, columns))

@@ -26,13 +26,13 @@ class Status(IntEnum):
 
 # Searched for in this order. The stems serve several languages.
 _WORDS = {
-    Status.OPEN: r"^not[ _-]?cancel",
-    Status.NO_STAY: r"payout|adjust|resolution|refund|\bfees?\b|\btax|pass.through|co.host|credit"
-    r"|versement|ajust|auszahlung",
-    Status.CANCELLED: r"cancel|ann?ul|storn|avbok|отмен|取消|no.?show|declin|denied|reject|refus|expir|void|delet"
-    r"|[ie]nquir|request|^quote|not possible",
+    Status.OPEN: r"^not[ _-]?cancel|free cancel|refundable",
+    Status.NO_STAY: r"payout|adjust|resolution|refund|\bfees?\b|\btax|pass.through|co.host|misc.credit"
+    r"|versement|\bajust|auszahlung",
+    Status.CANCELLED: r"cancel|\bann?ul|\bstorn|avbok|отмен|取消|no.?show|declin|denied|reject|refus|expir|\bvoid|delet"
+    r"|[ie]nquir|^request|^quote|not possible",
     Status.UNAVAILABLE: r"unavailable|not.available|sold.out|^(?:in|non? )dispon",
-    Status.BLOCKED: r"block|blo[qc]|closed$|owner|maintenance|ferm|gesperrt",
+    Status.BLOCKED: r"\bblo[cq]|owner|maintenance|\bferm|gesperrt",
     Status.BOOKED: r"^booked|^r[eé]serv|^occup|^confirm|^gebucht|^belegt",
 }
 _PATTERNS = [(re.compile(words), status) for status, words in _WORDS.items()]
@@ -50,8 +50,10 @@ def _status(text: str, role: str, of_stays: bool) -> Status:
     flag = FLAGS.get(text)
     with suppress(ValueError):
         flag = float(text) > 0  # A number counts the units.
-    if flag is None and role == "cancelled" and text[:1].isdigit():  # The date on which it was.
+    if flag is None and role in _IF_TRUE and text[:1].isdigit():  # The date on which it was.
         flag = True
+    if text == "closed":  # A closed night is blocked, but a closed booking may be one that is over.
+        return Status.OPEN if of_stays else Status.BLOCKED
     if flag is None:
         unknown = Status.OPEN if _OPEN.fullmatch(text) else Status.UNREADABLE
         return next((status for pattern, status in _PATTERNS if pattern.search(text)), unknown)

@@ -19,7 +19,7 @@ _MONTH_NIGHTS = 31
 _MIN_LONG_NIGHTS = 28
 _COUNT = re.compile(r"\d+(?:[.,]\d+)?")
 _NIGHTLY_WORDS = {"night", "day"}
-_TOTAL_WORDS = {"total", "amount", "revenue", "payout", "fare", "stay"}
+_TOTAL_WORDS = {"total", "revenue", "payout", "fare", "stay"}
 
 # The slope of log price on log length is about 1 for totals and 0 for rates. Fees and discounts lower both.
 _MIN_SLOPE_OF_TOTALS = 0.5

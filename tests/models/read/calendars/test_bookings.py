@@ -9,6 +9,7 @@ import pytest
 
 import ask
 from pricetree_models.errors import BadFile, BadOption, CannotTrain
+from pricetree_models.read.calendars.statuses import Status, read_status
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.reader import open_reader
 from pricetree_models.schema.listing import LISTING
@@ -147,6 +148,20 @@ def test_stays_in_an_unknown_language_are_read_after_one_line(write):
     assert typical(read(file, columns=line.value)) == RATES
 
 
+def test_a_listing_that_left_in_summer_has_no_level_of_its_own(write):
+    rows = [
+        {"id": home, "month": f"2026-{month}", "bedrooms": 1, "price": rate * summer(date(2026, month, 1))}
+        for home, rate in RATES.items()
+        for month in range(1, 9 if rate < 100 else 13)
+    ]
+    assert set(read(write(rows)).days) == {date(2026, 12, 1).toordinal()}
+
+
+@pytest.mark.parametrize("status", ["confermata", "Non-refundable", "Not_Canceled", "Checked out", "Closed", "2"])
+def test_a_stay_counts_unless_its_status_says_otherwise(status):
+    assert read_status(status, "status", of_stays=True) is Status.OPEN
+
+
 def test_a_listings_hours_and_seasons_are_no_stay(write):
     listings = [{"id": home, "bedrooms": 1, "price": rate} for home, rate in RATES.items()]
     for more in ({"check_in": "15:00", "check_out": "11:00"}, {"start": "2026-04-01", "end": "2026-10-31"}):
@@ -214,7 +229,7 @@ def test_a_booked_night_counts_and_one_that_is_only_unavailable_does_not(write, 
 @pytest.mark.parametrize("months", [range(1, 13), (1, 4, 7, 10)])
 def test_only_snapshots_of_a_years_months_give_a_season(write, months):
     rows = [
-        {"id": home, "month": f"2026-{month}", "bedrooms": 1, "price": rate * summer(date(2026, month, 1))}
+        {"unified_id": home, "month": f"2026-{month}", "bedrooms": 1, "price": rate * summer(date(2026, month, 1))}
         for home, rate in RATES.items()
         for month in months
     ]
