@@ -48,9 +48,10 @@ class TableFile:
             return []
         return [f"Passed over as totals: row {listed(sorted(self._totals_rows))}."]
 
-    def survey(self, columns: Sequence[str], wanted: int = SURVEY_ROWS) -> dict[str, Sequence[Any]]:
+    def survey(self, columns: Sequence[str]) -> dict[str, Sequence[Any]]:
         """The first rows of these columns, from which their kinds and conventions are learned."""
         sample: dict[str, list[Any]] = {column: [] for column in columns}
+        wanted = SURVEY_ROWS
         with naming(self.name):
             for block in self.blocks(list(sample)):
                 for column, cells in sample.items():

@@ -5,6 +5,8 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
+
 from pricetree_models.errors import BadFile, BadOption, Option, listed
 from pricetree_models.progress import Progress, no_progress
 from pricetree_models.read.calendars.columns import (
@@ -96,7 +98,8 @@ def _read_dataset(
         options = options_for_listings(options, files, [calendar.file for calendar in calendars])
         choice = choose_schema(files, spec.target, spec.features, spec.types, options)
         dataset = _read_listings(files, choice, spec, bool(calendars), ignores_prices, progress)
-        calendars = calendars or snapshots_of_a_year(dataset, files)
+        if not calendars and (calendars := snapshots_of_a_year(dataset, files)):
+            dataset = replace(dataset, target=np.full(len(dataset), np.nan))  # A row's price is only its month's.
         if calendars:
             dataset = with_calendars(dataset, calendars, spec.date_order, spec.price_per, spec.per, progress)
     dataset = select_features(dataset, spec.features, spec.per, choice.added, spec.with_activity)

@@ -54,7 +54,8 @@ def _in_parts(dataset: Dataset, dated: DatedPrices) -> Dataset:
     parted.values_of_role("id")[:] = np.nan  # It would hold a home's parts in one fold.
     target = parted.target * np.exp(shifts + _TIE_BREAKER * np.linspace(-1, 1, len(rows)))
     dated = replace(dated, bounds=bounds, days=dated.days[order], ratios=dated.ratios[order])
-    return replace(parted, target=target, dated=dated)
+    # Any column that tells the homes apart would seem to help.
+    return replace(parted, target=target, dated=dated, unused=None)
 
 
 def _part_numbers(days: Array) -> Array:

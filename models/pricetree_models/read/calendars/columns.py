@@ -55,7 +55,7 @@ _MEANINGS = {
     "booked": Meaning("booked, reserved, occupied", "night"),
     "cancelled": Meaning("cancellation", "booking date at on"),
     "status": Meaning("status", "booking night day stay availability"),
-    "type": Meaning("type", "transaction booking"),
+    "type": Meaning("type, state", "transaction booking"),
 }
 _OWN_ROLES = set(_MEANINGS) - {ID, PRICE, SCRAPED}  # The listings have no field for these.
 _DATE_PARTS = ("year", "month", "day")
@@ -108,18 +108,15 @@ def _is_sure(column: str, role: str) -> bool:
 
 
 def find_roles(header: list[str], options: ReadOptions) -> Roles:
-    """`--ignore id` or `--ignore price` is about the listings: a calendar is nothing without them."""
-    ignored = set(map(name_key, options.ignore)) - {ID, PRICE}
     given = {name_key(theirs): _role_named(ours) for theirs, ours in options.columns.items()}
-    columns = [column for column in header if column and name_key(column) not in ignored]
     # Whatever it was mapped to, a 1 under `blocked` does not say that the night is available.
     mapped = {
         column: given[name_key(column)]
-        for column in columns
+        for column in header
         if name_key(column) in given and not _is_sure(column, "blocked") and not _is_sure(column, "booked")
     }
     # A column that gives a field of the listings may name their homes too, but has no other role.
-    guesses = guess_columns([column for column in columns if not mapped.get(column)], _MEANINGS)
+    guesses = guess_columns([column for column in header if not mapped.get(column)], _MEANINGS)
     roles = {}
     for role, found in guesses.items():
         sure = [guess.column for guess in found if not guess.is_unsure]
@@ -151,13 +148,14 @@ def date_columns(roles: Roles) -> tuple[str, ...]:
     return tuple((roles["arrival"] or roles[SCRAPED] or roles["date"])[:1])
 
 
-def columns_of(file: TableFile, roles: Roles, home: tuple[str, ...] | None, of_stays: bool) -> CalendarColumns:
+def columns_of(file: TableFile, roles: Roles, home: tuple[str, ...] | None, needs_home: bool) -> CalendarColumns:
     """Raises BadFile if a column that is needed is missing."""
     date = date_columns(roles)
-    found = {ID: of_stays or home, "date": of_stays or date, PRICE: roles[PRICE]}
+    of_stays = bool(roles["departure"] or roles["nights"] or roles["week_nights"])
+    found = {ID: home or not needs_home, "date": of_stays or date, PRICE: roles[PRICE]}
     _require_columns([role for role, columns in found.items() if not columns], file.table.header)
     from_scrapes = bool(roles[SCRAPED]) and date == (roles[SCRAPED][0],)
-    nights = tuple(roles["nights"][:1] or roles["week_nights"]) if of_stays else ()
+    nights = tuple(roles["nights"][:1] or roles["week_nights"])
     # In a listings file, a status is the listing's, not a night's. Only a stay can be a payout.
     status_roles = () if from_scrapes else (*STATUS_ROLES, "type") if of_stays else STATUS_ROLES
     return CalendarColumns(
@@ -215,7 +213,7 @@ def options_for_listings(
     A file of listings may bring names of its own, which were found from its values.
     """
     found = {theirs: ours for file in listings for theirs, ours in file.options.columns.items()}
-    found = {theirs: ours for theirs, ours in found.items() if theirs not in options.columns}
+    found = {theirs: ours for theirs, ours in found.items() if options.columns.get(theirs) != ours}
     if not calendars:
         return replace(options, columns=options.columns | found)
     for theirs in options.columns:

@@ -8,7 +8,7 @@ import numpy as np
 from pricetree_models.errors import listed, shown
 from pricetree_models.read.blocks import Block
 from pricetree_models.read.calendars.columns import ID, CalendarColumns
-from pricetree_models.read.calendars.layout import GUEST_WORDS, Layout
+from pricetree_models.read.calendars.layout import GUEST_WORDS, Layout, is_a_trait
 from pricetree_models.read.formats.raw_table import BLOCK_ROWS, ListBlock, RawBlock, RawTable, Row
 from pricetree_models.read.names.meanings import english_words
 from pricetree_models.read.sources.locations import Origin
@@ -19,7 +19,7 @@ from pricetree_models.schema.listing import LISTING
 from pricetree_models.schema.spelling import name_key
 
 _ONLY_HOME = "home"
-_MAX_CHANGING_SHARE = 0.2  # Of a home's later rows. A title is edited now and then, but a guest's city hardly stays.
+_MAX_CHANGING_SHARE = 0.3  # Of the changes between rows of any homes. A title is edited now and then.
 _CAPACITY_WORDS = {"maximum", "capacity"}
 _parse_key = CellParser(LISTING.by_name[ID]).parse_cell
 
@@ -60,10 +60,12 @@ def homes_of(layout: Layout, columns: CalendarColumns) -> TableFile:
     """Each home's first row, with only the columns that are about the home."""
     file = layout.file
     about_rows = _columns_about_rows(layout, columns)
-    lookalikes = [column for column in about_rows if LISTING.find(column)]
+    lookalikes = [column for column in about_rows if (match := LISTING.find(column)) and match.field.kind != "key"]
     names = _names_of_keys(layout, columns)
     own = {*columns.names(), *layout.length_columns} - set(columns.home or ())
-    with_values = [column for column, cells in layout.sample.items() if not all(map(is_missing, cells))]
+    if not layout.has_traits:  # A home's other name says nothing of it.
+        own |= set(layout.roles[ID]) - set(columns.home or ())
+    with_values = [column for column, cells in layout.sample.cells.items() if not all(map(is_missing, cells))]
     header = [column for column in with_values if column not in own and column not in about_rows]
     has_id = ID in names.values()
     if not has_id:
@@ -100,8 +102,8 @@ def _names_of_keys(layout: Layout, columns: CalendarColumns) -> dict[str, str]:
     room_type = LISTING.by_name["room_type"]
     choices = set(map(room_type.key, room_type.choices))
     names = {}
-    for column in layout.room_columns:
-        labels = {room_type.key(str(cell)) for cell in layout.sample[column] if not is_missing(cell)}
+    for column in layout.roles["room"]:
+        labels = {room_type.key(str(cell)) for cell in layout.sample.cells[column] if not is_missing(cell)}
         if column in (columns.home or ()) and not labels <= choices:
             names[column] = "property_type"
     if columns.home and len(columns.home) == 1 and not names:
@@ -113,22 +115,22 @@ def _names_of_keys(layout: Layout, columns: CalendarColumns) -> dict[str, str]:
 
 def _columns_about_rows(layout: Layout, columns: CalendarColumns) -> list[str]:
     """A booking's `guests` is no capacity, nor its `name` a title. They are told by changing within one home."""
-    if not (columns.date and layout.sample) or columns.from_scrapes:
+    if not columns.date or columns.from_scrapes:
         return []
-    rows = len(layout.sample[columns.price])
-    block = Block(np.arange(rows), dict(layout.sample), {})
-    homes = np.array(list(map(str, as_list(home_cells(block, columns, "")))))
-    order = np.argsort(homes, kind="stable")
+    sample = layout.sample
+    homes = np.arange(len(sample)) if columns.home is None else np.array(sample.texts(columns.home), str)
+    order = np.lexsort((np.random.default_rng(0).random(len(homes)), homes))  # Rows in a row are often alike.
     is_same_home = homes[order][1:] == homes[order][:-1]
     about_rows = []
-    for column, cells in layout.sample.items():
-        texts = np.array([hash(str(cell)) for cell in cells])[order]
-        changes = np.count_nonzero((texts[1:] != texts[:-1]) & is_same_home)
+    for column in sample.cells:
+        _, codes, counts = np.unique(list(map(hash, sample.texts([column]))), return_inverse=True, return_counts=True)
+        changes = np.count_nonzero(np.diff(codes[order])[is_same_home])
+        by_chance = np.count_nonzero(is_same_home) * (1 - np.sum((counts / len(sample)) ** 2))
         words = english_words(column)
         is_about_guests = columns.of_stays and words & GUEST_WORDS and not words & _CAPACITY_WORDS
-        if changes > _MAX_CHANGING_SHARE * np.count_nonzero(is_same_home) or is_about_guests:
+        if changes > _MAX_CHANGING_SHARE * by_chance or is_about_guests:
             about_rows.append(column)
-    return [column for column in about_rows if column not in columns.names()]
+    return [column for column in about_rows if column not in columns.names() and not is_a_trait(column)]
 
 
 def _notes(columns: CalendarColumns, count: int, about_rows: list[str]) -> tuple[str, ...]:

@@ -97,7 +97,7 @@ def with_calendars(
     prices = np.array(list(map(_as_price, np.exp(log_prices).tolist())))
     dataset = replace(dataset, target=prices).noting(_origin_note(prices, from_calendar))
     if len(dataset) < row_count:
-        dataset = _as_of_the_last_year(dataset, from_calendar)
+        dataset = _as_of_the_last_year(dataset)
     if not of_stays or _show_a_season(to_fit, night_count):
         if of_stays:
             notes = [f"{tally.count:,} nights shape no curve: {tally.reason}." for tally in nights_left_out.all()]
@@ -138,11 +138,10 @@ def _with_one_row_each(dataset: Dataset) -> Dataset:
     return _without(dataset, is_repeat, "repeated, with the id of another row")
 
 
-def _as_of_the_last_year(dataset: Dataset, from_calendar: Array) -> Dataset:
+def _as_of_the_last_year(dataset: Dataset) -> Dataset:
     """A median over snapshots is not of the month in which its listing was last seen, so it needs no such level."""
     latest = np.nan_to_num(dataset.days).max()
-    is_current = from_calendar & (dataset.days > latest - _YEAR_DAYS)
-    return replace(dataset, days=np.where(is_current, latest, dataset.days))
+    return replace(dataset, days=np.where(dataset.days > latest - _YEAR_DAYS, latest, dataset.days))
 
 
 def _are_scrapes(readers: list[CalendarFile]) -> bool:

@@ -1,16 +1,13 @@
 """What a file's rows are, from its names and its first rows: stays, nights or listings, and of which homes."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from itertools import permutations
-from typing import Any
 
 import numpy as np
 
-from pricetree_models.arrays import Array
 from pricetree_models.errors import BadFile, Option, shown
+from pricetree_models.read.calendars import proposals
 from pricetree_models.read.calendars.columns import (
     ID,
     PRICE,
@@ -23,26 +20,20 @@ from pricetree_models.read.calendars.columns import (
     id_column,
     unsure_columns,
 )
+from pricetree_models.read.calendars.sample import MIN_SHARE, Sample
 from pricetree_models.read.calendars.statuses import STATUS_ROLES
-from pricetree_models.read.calendars.stays import count_nights, named_basis
+from pricetree_models.read.calendars.stays import named_basis
+from pricetree_models.read.names.guess_fields import guess_fields
 from pricetree_models.read.names.meanings import Meaning, english_words, guess_columns
-from pricetree_models.read.table_file import SURVEY_ROWS, TableFile
-from pricetree_models.read.values.cells import is_missing
-from pricetree_models.read.values.dates import NO_DAY, read_days
-from pricetree_models.read.values.numbers import DECIMAL_MARKS, read_number
+from pricetree_models.read.table_file import TableFile
+from pricetree_models.schema.listing import LISTING
+from pricetree_models.schema.policy import CALENDAR_FIELDS
 from pricetree_models.schema.spelling import name_key
 
-_GLANCE_ROWS = 500  # Every file is looked at, so this must take no time.
-_JUDGED_DATES = 30
-_MIN_SHARE = 0.8  # Of the rows, for what a column holds.
-_MAX_USUAL_NIGHTS = 62  # Two dates further apart are a season or a contract.
-_MAX_UNNAMED_NIGHTS = 14  # For the median, where no name says that two dates are a stay.
-_MIN_CALENDAR_ROWS = 28  # For each listing. A panel of monthly snapshots also repeats its ids, but less often.
-_MAX_DOUBLE_BOOKED = 0.25  # Of a home's nights. Cancelled stays overlap others.
-_MIN_DISTINCT_SHARE = 0.95
-_MIN_CORRELATION = 0.3  # Of a total with its stay's length.
-
 GUEST_WORDS = {"guest", "client", "customer", "adult"}
+
+_MIN_CALENDAR_ROWS = 28  # For each listing. A panel of monthly snapshots also repeats its ids, but less often.
+_MIN_FURTHER_HOMES = 1.25  # Times as many, for a second column to be part of a home's name.
 _TRAIT_WORDS = {"bedroom", "bathroom", "latitude", "amenity"}
 _LABELS = {"label": Meaning("name, title, url, link", "listing"), "place": Meaning("latitude, longitude", "location")}
 
@@ -51,264 +42,181 @@ class Layout:
     def __init__(self, file: TableFile, ignored: Sequence[str] = ()) -> None:
         """`ignored` are columns that a version passes over."""
         self.file = file
-        self._header = [column for column in file.table.header if column and column not in ignored]
+        # These two options are about the listings: a calendar is nothing without them.
+        ignored_keys = set(map(name_key, (*ignored, *file.options.ignore))) - {ID, PRICE}
+        self._header = [column for column in file.table.header if column and name_key(column) not in ignored_keys]
 
     @cached_property
-    def _roles(self) -> Roles:
-        """By name, but a whole date wins over its parts, and dates confirm a name that leaves doubt."""
+    def sample(self) -> Sample:
+        return Sample.survey(self.file, self._header)
+
+    @cached_property
+    def _glance(self) -> Sample:
+        return Sample.glance(self.file, self._header)
+
+    @cached_property
+    def roles(self) -> Roles:
+        """By name. Then a whole date wins over its parts, and values settle what a name leaves open."""
         roles = find_roles(self._header, self.file.options)
-        if roles[SCRAPED]:
-            return roles
-        for role, partners in (("arrival", "nights"), ("departure", "arrival")):
-            if roles[partners] and not roles[role]:
-                roles[role] = list(filter(self._hold_dates, unsure_columns(self._header, role)))[:1]
-        if roles["year"] and any(map(self._hold_dates, roles["arrival"][:1] or roles["day"])):
+        for role, partner in (("arrival", "nights"), ("departure", "arrival")):
+            # A listing's `checkin` may be an hour, and a calendar's whether one may arrive.
+            roles[role] = [column for column in roles[role] if not np.isnan(self._glance.days([column])).all()]
+            if roles[partner] and not roles[role]:
+                roles[role] = list(filter(self._glance.holds_dates, unsure_columns(self._header, role)))[:1]
+        if roles["year"] and any(map(self._glance.holds_dates, roles["arrival"][:1] or roles["day"])):
             roles["year"] = []
-        if roles["date"] and roles[PRICE] and not roles[ID] and not roles["arrival"]:
-            ids = unsure_columns(self._header, ID)
-            roles[ID] = [column for column in ids if self._is_id_of_panel(column, date_columns(roles))][:1]
+        if not self._has_lengths(roles):
+            roles |= {"departure": [], "nights": [], "week_nights": []}
+        elif not roles["status"]:
+            roles["status"] = proposals.likely_statuses(self._glance)
+        ids = [column for column in unsure_columns(self._header, ID) if _may_be_a_homes_id(column)]
+        if ids and date_columns(roles) and not roles[SCRAPED] and not self._names_homes(roles):
+            roles[ID][:0] = filter(None, [proposals.likely_home(self.sample, roles, ids)])
         return roles
 
-    def _is_id_of_panel(self, column: str, date: tuple[str, ...]) -> bool:
-        """Such as `unified_id`: it comes back, but hardly ever on one date."""
-        words = english_words(column)
-        if ID not in words or not words.isdisjoint({"host", "user", *GUEST_WORDS}) or not self._repeats(column):
+    def _has_lengths(self, roles: Roles) -> bool:
+        date = date_columns(roles)
+        if roles["nights"] or roles["week_nights"]:
+            has_arrivals = roles["arrival"] or (roles["year"] and roles["day"])
+            if not has_arrivals and (not roles[PRICE] or named_basis(roles[PRICE][0]) == "night"):
+                return False  # Such as a month's mean stay.
+            return bool((self._glance.lengths(roles) > (0 if date else 1)).any())
+        if not (date and roles["departure"]):
             return False
-        return self._count(column, *date) >= _MIN_DISTINCT_SHARE * len(self.sample[column])
+        lengths = self._glance.lengths(roles)
+        return not np.isnan(lengths).all() and 0 < np.nanmedian(lengths) <= proposals.MAX_USUAL_NIGHTS
 
-    def with_named_id(self) -> TableFile:
-        """The file, with its listings' id mapped as `--column` would, where only the values show it."""
-        found = [column for column in self._roles[ID] if column in unsure_columns(self._header, ID)]
-        names = dict.fromkeys(found, ID) | self.file.options.columns
-        return replace(self.file, options=replace(self.file.options, columns=names))
+    def _names_homes(self, roles: Roles) -> bool:
+        """A bare `id` may be a booking's. A home's comes back."""
+        return any(not _is_bare_id(column) or self.sample.repeats(column) for column in roles[ID] + roles["room"])
 
-    def columns(self, with_listings: bool) -> CalendarColumns:
-        """Beside a file of listings, the home must be their id. Raises BadFile."""
-        roles = self._roles
-        if self._has_lengths and not roles[PRICE]:
-            self._ask_for_names({})
-        if not self.of_stays:
-            self.refuse_unnamed_stays()
-        home = self._home_of_stays() if self.of_stays and not with_listings else self._id_column()
-        if self.of_stays and with_listings and not home:
-            self._ask_for_names({})
-            raise BadFile("The stays name no listing. Name its column with ", Option("column", {"THEIRS": ID}), ".")
-        return columns_of(self.file, roles, home, self.of_stays)
+    @property
+    def length_columns(self) -> list[str]:
+        return [*self.roles["departure"], *self.roles["nights"], *self.roles["week_nights"]]
 
     @property
     def of_stays(self) -> bool:
         """Whether each row is a stay, or has a price for some number of nights."""
-        return self._has_lengths and bool(self._roles[PRICE] or date_columns(self._roles))
+        return bool(self.length_columns)
 
     @property
-    def has_dated_prices(self) -> bool:
-        return bool(self._roles[ID] and self._roles[PRICE] and date_columns(self._roles))
+    def has_traits(self) -> bool:
+        return any(map(is_a_trait, self._header))
 
-    @property
-    def price_column(self) -> str:
-        return next(iter(self._roles[PRICE]), "")
-
-    @property
-    def length_columns(self) -> list[str]:
-        return [*self._roles["departure"], *self._roles["nights"], *self._roles["week_nights"]]
-
-    @property
-    def room_columns(self) -> list[str]:
-        return self._roles["room"]
-
-    @property
+    @cached_property
     def date_of_nights(self) -> str | None:
-        """The date's column, if the file is a calendar: it has a listing's nights in a row, or nothing but those."""
-        roles = self._roles
-        if not (roles[ID] and roles["date"]) or roles[SCRAPED] or roles["arrival"]:
+        """The date's column, if the file is a calendar: it has a listing's nights in a row, or describes no homes."""
+        roles = self.roles
+        date = date_columns(roles)
+        if not (roles["date"] and date) or roles[SCRAPED] or roles["arrival"]:
             return None
-        date = date_columns(roles)
-        sample = self.file.survey([roles[ID][0], *date])
-        nights = set(zip(map(str, sample[roles[ID][0]]), _days(sample, date).tolist(), strict=True))
-        listings = len({listing for listing, _ in nights})
+        if not self._describes_homes():
+            return date[0]
+        home = [*roles[ID], *roles["room"]][:1]
+        if not home:
+            return None
+        sample = Sample.survey(self.file, [*home, *date])
+        nights = set(zip(sample.texts(home), sample.days(date).tolist(), strict=True))
         in_a_row = sum((listing, day + 1) in nights for listing, day in nights)
-        says_status = any(roles[role] for role in STATUS_ROLES)
-        repeats = len(nights) >= listings * (2 if says_status else _MIN_CALENDAR_ROWS)
-        is_bare = set(self._header) <= {*roles[ID], *date, *roles[PRICE]} and len(nights) > listings
-        return date[0] if nights and (repeats or is_bare or in_a_row > len(nights) / 2) else None
+        rows_each = 2 if any(roles[role] for role in STATUS_ROLES) else _MIN_CALENDAR_ROWS
+        repeats = len(nights) >= rows_each * sample.count(home) > 0
+        # Many listings share a room type, so those of one day are no calendar.
+        is_one_home = bool(roles[ID]) or (len(nights) >= MIN_SHARE * len(sample) and not self.has_traits)
+        return date[0] if is_one_home and (repeats or in_a_row > len(nights) / 2) else None
 
-    @cached_property
-    def sample(self) -> dict[str, Sequence[Any]]:
-        return self._survey(SURVEY_ROWS)
+    def _describes_homes(self) -> bool:
+        schema = replace(LISTING, matches_words=True)
+        fields = {match.field.name for match in map(LISTING.find, self._header) if match}
+        fields.update(guess_fields(schema, self.file.table).sure.values())
+        fields.update(match.field.name for match in map(LISTING.find, self.file.options.columns.values()) if match)
+        return not fields <= set(CALENDAR_FIELDS)
 
-    @cached_property
-    def _glance(self) -> dict[str, Sequence[Any]]:
-        return self._survey(_GLANCE_ROWS)
+    def as_listings(self) -> TableFile:
+        """The file, with the names of a panel's id and date. Raises BadFile for stays, whose totals are no nights'."""
+        if not self.roles[SCRAPED] and (stay := proposals.likely_stay(self._glance)):
+            self._ask_for_names(stay)
+        found = [column for column in self.roles[ID] if column in unsure_columns(self._header, ID)]
+        names = dict.fromkeys(found, ID) | self.file.options.columns
+        date = date_columns(self.roles)
+        if self.roles[ID] and len(date) == 1 and date[0] in self.roles["date"]:
+            names[date[0]] = SCRAPED
+        return replace(self.file, options=replace(self.file.options, columns=names))
 
-    def _survey(self, rows: int) -> dict[str, Sequence[Any]]:
-        """Parquet may have a column of a type that cannot be read. That is no fault until something needs it."""
-        with suppress(BadFile):
-            return self.file.survey(self._header, rows)
-        sample: dict[str, Sequence[Any]] = {}
-        for column in self._header:
-            with suppress(BadFile):
-                sample |= self.file.survey([column], rows)
-        gaps = [None] * max(map(len, sample.values()), default=0)
-        return {column: sample.get(column, gaps) for column in self._header}
+    def columns(self, with_listings: bool) -> CalendarColumns:
+        """Beside a file of listings, the home must be their id. Raises BadFile."""
+        if not self.roles[SCRAPED]:
+            self._ask_for_names({} if self.of_stays else proposals.likely_stay(self._glance))
+        self._refuse_bare_totals()
+        home = self._id_column() if with_listings else self._home()
+        return columns_of(self.file, self.roles, home, needs_home=with_listings)
 
-    @cached_property
-    def _has_lengths(self) -> bool:
-        """A listing's `checkin` may be an hour, and its `start` and `end` a season."""
-        roles = self._roles
-        date = date_columns(roles)
-        if roles["nights"] or roles["week_nights"]:
-            has_arrivals = roles["arrival"] or (roles["year"] and roles["day"])
-            if not has_arrivals and named_basis(self.price_column) == "night":  # Such as a month's mean stay.
-                return False
-            lengths = self._lengths(self._glance)
-            lengths = lengths[~np.isnan(lengths)]
-            return bool(len(lengths) and (date or lengths.max() > 1))
-        if not (date and roles["departure"]):
-            return False
-        lengths = self._lengths(self._glance)
-        return not np.isnan(lengths).all() and 0 < np.nanmedian(lengths) <= _MAX_USUAL_NIGHTS
+    def _refuse_bare_totals(self) -> None:
+        """A month's revenue or a payout is no night's price."""
+        for column in self.roles[PRICE][:1]:
+            is_sum = named_basis(column) == "stay" or english_words(column) == {"amount"}
+            if is_sum and not self.of_stays and name_key(column) not in map(name_key, self.file.options.columns):
+                raise BadFile(
+                    f"{shown(column)} may be for several nights, and no column says how many. Name one with ",
+                    Option("column", {"THEIRS": "nights"}),
+                    ". If it is for one night, add ",
+                    Option("column", {column: PRICE}, quoted=True),
+                    ".",
+                )
 
-    def _lengths(self, sample: dict[str, Sequence[Any]]) -> Array:
-        """(rows,), NaN where there is none."""
-        roles = self._roles
-        if counts := roles["nights"][:1] or roles["week_nights"]:
-            return np.asarray(np.sum([list(map(count_nights, sample[column])) for column in counts], axis=0))
-        return np.asarray(_days(sample, roles["departure"][:1]) - _days(sample, date_columns(roles)))
+    def _ask_for_names(self, names: dict[str, str]) -> None:
+        """Raises BadFile with one line of options, if `names` has any or the values suggest some."""
+        roles = self.roles | {role: [column] for column, role in names.items()}
+        if names:
+            roles["year"] = []
+        elif not (date_columns(roles) or self.of_stays):
+            roles["date"] = list(filter(self._glance.holds_dates, self._header))[:1]
+            names = dict.fromkeys(roles["date"], "date")
+        taken = {*names, *date_columns(roles), *self.length_columns, *roles[ID], *roles[PRICE]}
+        others = [column for column in self._header if column not in taken]
+        if not roles[PRICE] and (price := proposals.likely_price(self._glance, roles, others)):
+            names[price] = PRICE
+            others.remove(price)
+        if not self._names_homes(roles) and (home := proposals.likely_home(self.sample, roles, others)):
+            names[home] = ID
+        if names:
+            raise proposals.refusal(names)
 
     def _id_column(self) -> tuple[str, ...]:
         """A bare `id` that comes back is no row's own, and wins over a listing's name."""
-        best = id_column(self._roles)
-        bare = [column for column in self._roles[ID] if english_words(column) == {ID}]
-        if best and bare and ID not in english_words(best[0]) and self._repeats(bare[0]):
+        best = id_column(self.roles)
+        bare = list(filter(_is_bare_id, self.roles[ID]))
+        if best and bare and ID not in english_words(best[0]) and self.sample.repeats(bare[0]):
             return (bare[0],)
         return best
 
-    def _home_of_stays(self) -> tuple[str, ...] | None:
-        """A bare `id` or `name` may be the booking's or the guest's. A home's comes back."""
-        roles = self._roles
+    def _home(self) -> tuple[str, ...] | None:
+        """As `CalendarColumns.home`."""
+        roles = self.roles
         given = {name_key(theirs) for theirs, ours in self.file.options.columns.items() if name_key(ours) == ID}
         if mapped := tuple(column for column in roles[ID] if name_key(column) in given):
             return mapped
-        others = {
-            kind: [guess.column for guess in guesses if not guess.is_unsure]
-            for kind, guesses in guess_columns(self._header, _LABELS).items()
-        }
-        candidates = [*roles[ID], *others["label"]]
-        named = [column for column in roles[ID] if english_words(column) != {ID}]
-        homes = named[:1] or [column for column in candidates if self._repeats(column)][:1]
-        describes_homes = any(english_words(column) & _TRAIT_WORDS for column in self._header)
-        if not homes and (describes_homes or not date_columns(roles)):
-            return tuple(roles[ID][:1] or others["place"]) or None
+        guesses = guess_columns(self._header, _LABELS)
+        labels, places = ([one.column for one in guesses[kind] if not one.is_unsure] for kind in _LABELS)
+        named = [column for column in roles[ID] if not (self.of_stays and _is_bare_id(column))]
+        homes = named[:1] or list(filter(self.sample.repeats, [*roles[ID], *labels]))[:1]
+        if not homes and (self.has_traits or not date_columns(roles)):
+            return tuple(roles[ID][:1] or places) or None
         # A hotel, or a building of flats, lets several kinds of room.
-        parts = [column for column in (*named[1:], *roles["room"][:1]) if self._repeats(column)]
-        for column in parts:
-            if self._count(*homes, column) > self._count(*homes) * (1 + _MAX_DOUBLE_BOOKED):
+        for column in filter(self.sample.repeats, [*named[1:], *roles["room"][:1]]):
+            if self.sample.count([*homes, column]) > _MIN_FURTHER_HOMES * self.sample.count(homes):
                 homes.append(column)
-        if not homes and (likely := self._likely_home()) and ID in english_words(likely):
-            return (likely,)
-        if not homes:
-            self._ask_for_names({})
         return tuple(homes)
 
-    def _count(self, *columns: str) -> int:
-        """Of the distinct rows of these columns."""
-        return len(set(zip(*(map(str, self.sample[column]) for column in columns), strict=True)))
 
-    def _repeats(self, column: str) -> bool:
-        given = [str(cell) for cell in self.sample[column] if not is_missing(cell)]
-        return 0 < len(set(given)) <= len(given) / 2
-
-    def refuse_unnamed_stays(self) -> None:
-        """Two dates that are nearly always a few days apart are a stay, in any language. Its total is no night's."""
-        if self._roles[SCRAPED] or self.of_stays:
-            return
-        ignored = set(map(name_key, self.file.options.ignore))
-        columns = [column for column in self._header if name_key(column) not in ignored and self._hold_dates(column)]
-        days = {column: _days(self._glance, [column]) for column in columns}
-        shares = {}
-        for arrival, departure in permutations(days, 2):
-            lengths = days[departure] - days[arrival]
-            share = np.mean((lengths > 0) & (lengths <= _MAX_USUAL_NIGHTS))
-            if share >= _MIN_SHARE and np.nanmedian(lengths) <= _MAX_UNNAMED_NIGHTS:
-                shares[arrival, departure] = (share, -np.nanstd(lengths))
-        if shares:
-            arrival, departure = max(shares, key=shares.__getitem__)
-            self._roles.update(arrival=[arrival], departure=[departure], nights=[], week_nights=[], year=[])
-            self._ask_for_names({arrival: "arrival", departure: "departure"})
-
-    def _ask_for_names(self, names: dict[str, str]) -> None:
-        """Raises BadFile with one line of options, if `names` has any or the values suggest more."""
-        roles = self._roles
-        if not roles[PRICE]:
-            names[_likely_price(self._other_columns(), self._lengths(self._glance)) or "THEIRS"] = PRICE
-        is_named = any(english_words(column) != {ID} or self._repeats(column) for column in roles[ID] + roles["room"])
-        if not is_named and (home := self._likely_home()):
-            names[home] = ID
-        if not names:
-            return
-        first = next(iter(names))
-        other_way = (f"If {shown(first)} is no arrival, add ", Option("ignore", first, quoted=True), ".")
-        raise BadFile(
-            "The rows look like stays, but the columns' names leave doubt. If this is right, add: ",
-            Option("column", names, quoted=True),
-            *(("\n", *other_way) if names[first] == "arrival" else ()),
-        )
-
-    def _other_columns(self) -> dict[str, Sequence[Any]]:
-        taken = {*date_columns(self._roles), *self.length_columns}
-        return {column: cells for column, cells in self._glance.items() if column not in taken}
-
-    def _likely_home(self) -> str | None:
-        date = date_columns(self._roles)
-        if not date:
-            return None
-        return _parts_stays(self._other_columns(), _days(self._glance, date), self._lengths(self._glance))
-
-    def _hold_dates(self, column: str) -> bool:
-        """A bare number may be a spreadsheet's date, but is likelier a price."""
-        texts = [str(cell) for cell in self._glance[column][:_JUDGED_DATES] if not is_missing(cell)]
-        if not texts or any(read_number(text, ".") is not None for text in texts):
-            return False
-        return bool(np.mean(~np.isnan(_days({column: texts}, [column]))) >= _MIN_SHARE)
+def is_a_trait(column: str) -> bool:
+    """Whether it can only be about a home."""
+    return not english_words(column).isdisjoint(_TRAIT_WORDS)
 
 
-def _days(sample: dict[str, Sequence[Any]], columns: Sequence[str]) -> Array:
-    """(rows,): ordinals or NaN, in whichever order reads more. The whole file decides that later."""
-    texts = [" ".join(map(str, cells)) for cells in zip(*(sample[column] for column in columns), strict=True)]
-    distinct, codes = np.unique(np.array(texts, str), return_inverse=True)
-    readings = [read_days(distinct.tolist(), order, are_nights=False) for order in ("dmy", "mdy")]
-    days = max(readings, key=np.count_nonzero)[codes]
-    return np.where(days == NO_DAY, np.nan, days)
+def _is_bare_id(column: str) -> bool:
+    return english_words(column) == {ID}
 
 
-def _likely_price(columns: dict[str, Sequence[Any]], lengths: Array) -> str | None:
-    """The largest amount that is named like a price or grows with a stay's length. The others are its parts."""
-    named = unsure_columns(list(columns), PRICE)
-    medians = {}
-    for column, cells in columns.items():
-        readings = [np.array([read_number(str(cell), mark) for cell in cells], float) for mark in DECIMAL_MARKS]
-        amounts = max(readings, key=lambda numbers: np.count_nonzero(numbers > 0))
-        rows = (amounts > 0) & (lengths > 0)
-        if rows.mean() <= 1 / 2 or not np.ptp(amounts[rows]):
-            continue
-        grows = np.ptp(lengths[rows]) and np.corrcoef(np.log([amounts[rows], lengths[rows]]))[0, 1] > _MIN_CORRELATION
-        if grows or column in named:
-            medians[column] = np.median(amounts[rows])
-    return max(medians, key=medians.__getitem__, default=None)
-
-
-def _parts_stays(columns: dict[str, Sequence[Any]], arrivals: Array, lengths: Array) -> str | None:
-    """The column of fewest labels under which stays do not overlap. None if they hardly do, or do under all."""
-    rows = np.flatnonzero((lengths > 0) & (lengths <= _MAX_USUAL_NIGHTS) & ~np.isnan(arrivals)).tolist()
-    nights = [(row, arrivals[row] + night) for row in rows for night in range(int(lengths[row]))]
-
-    def double_booked(cells: Sequence[Any]) -> float:
-        return 1 - len({(str(cells[row]), day) for row, day in nights}) / max(len(nights), 1)
-
-    as_one_home = double_booked([""] * len(lengths))
-    if as_one_home <= _MAX_DOUBLE_BOOKED:
-        return None
-    labels = {column: len(set(map(str, cells))) for column, cells in columns.items()}
-    candidates = [column for column in columns if labels[column] <= len(rows) / 3]
-    limit = min(_MAX_DOUBLE_BOOKED, as_one_home / 2)
-    return min((one for one in candidates if double_booked(columns[one]) < limit), key=labels.__getitem__, default=None)
+def _may_be_a_homes_id(column: str) -> bool:
+    words = english_words(column)
+    return ID in words and words.isdisjoint({"host", "user", "booking", *GUEST_WORDS})

@@ -5,6 +5,7 @@ from datetime import date
 
 import numpy as np
 
+from pricetree_models.read.calendars.columns import ID, PRICE, date_columns
 from pricetree_models.read.calendars.homes import homes_of
 from pricetree_models.read.calendars.join import Calendar
 from pricetree_models.read.calendars.layout import Layout
@@ -26,9 +27,8 @@ def listings_and_calendars(
     for file in files or given:
         with naming(file.name):
             layout = Layout(file)
-            if files and not (layout.of_stays or (layout.price_column and layout.date_of_nights)):
-                layout.refuse_unnamed_stays()
-                listings.append(layout.with_named_id())
+            if files and not (layout.of_stays or (layout.roles[PRICE] and layout.date_of_nights)):
+                listings.append(layout.as_listings())
                 continue
             columns = layout.columns(with_listings=False)
             listings.append(homes_of(layout, columns))
@@ -42,13 +42,17 @@ def listings_and_calendars(
 
 def snapshots_of_a_year(dataset: Dataset, files: Sequence[TableFile]) -> list[Calendar]:
     """The files as calendars, if they repeat their listings through a year's months. Fewer months give only levels."""
-    days = np.unique(dataset.days[~np.isnan(dataset.days)])
-    if len({date.fromordinal(int(day)).month for day in days}) < _MIN_MONTHS:
+    listings = len(np.unique(dataset.values_of_role("id"), equal_nan=False))
+    if not dataset.schema.policy.target_is_price or len(dataset) < _MIN_ROWS_EACH * listings:
         return []
-    listings = len(np.unique(dataset.listing_ids(), equal_nan=False))
-    if len(dataset) < _MIN_ROWS_EACH * listings or not all(Layout(file).has_dated_prices for file in files):
+    layouts = list(map(Layout, files))
+    if not all(one.roles[ID] and one.roles[PRICE] and date_columns(one.roles) for one in layouts):
         return []
-    return list(map(_beside_listings, files))
+    days = dataset.days
+    if np.isnan(days).all():  # As with a year and a month in two columns.
+        days = np.concatenate([one.sample.days(date_columns(one.roles)) for one in layouts])
+    months = {date.fromordinal(int(day)).month for day in np.unique(days[~np.isnan(days)])}
+    return list(map(_beside_listings, files)) if len(months) >= _MIN_MONTHS else []
 
 
 def _beside_listings(file: TableFile) -> Calendar:

@@ -24,19 +24,20 @@ class Status(IntEnum):
     UNREADABLE = 6
 
 
+_CANCELLED = r"cancel|\bann?ul|\bstorn|avbok|отмен|取消"
 # Searched for in this order. The stems serve several languages.
 _WORDS = {
     Status.OPEN: r"^not[ _-]?cancel|free cancel|refundable",
     Status.NO_STAY: r"payout|adjust|resolution|refund|\bfees?\b|\btax|pass.through|co.host|misc.credit"
     r"|versement|\bajust|auszahlung",
-    Status.CANCELLED: r"cancel|\bann?ul|\bstorn|avbok|отмен|取消|no.?show|declin|denied|reject|refus|expir|\bvoid|delet"
+    Status.CANCELLED: rf"{_CANCELLED}|no.?show|declin|denied|reject|refus|expir|\bvoid|delet"
     r"|[ie]nquir|^request|^quote|not possible",
     Status.UNAVAILABLE: r"unavailable|not.available|sold.out|^(?:in|non? )dispon",
-    Status.BLOCKED: r"\bblo[cq]|owner|maintenance|\bferm|gesperrt",
-    Status.BOOKED: r"^booked|^r[eé]serv|^occup|^confirm|^gebucht|^belegt",
+    Status.BLOCKED: r"\bblo[cq]|owner|maintenance|^b$|\bferm|gesperrt",
+    Status.BOOKED: r"^booked|^r$|^r[eé]serv|^occup|^confirm|^gebucht|^belegt",
 }
 _PATTERNS = [(re.compile(words), status) for status, words in _WORDS.items()]
-_OPEN = re.compile(r"available|open|free|vacant|unbooked|not.booked|disponibi?le|libre|frei")
+_OPEN = re.compile(r"a|available|open|free|vacant|unbooked|not.booked|disponibi?le|libre|frei")
 _IF_TRUE = {"blocked": Status.BLOCKED, "booked": Status.BOOKED, "cancelled": Status.CANCELLED}
 
 
@@ -44,6 +45,11 @@ def read_status(cell: Any, role: str, of_stays: bool) -> Status:
     """A gap says nothing against a row. Nor does an unknown word against a stay, as platforms have dozens."""
     status = Status.OPEN if is_missing(cell) else _status(plain(str(cell)), role, of_stays)
     return Status.OPEN if of_stays and status in (Status.BOOKED, Status.UNREADABLE) else status
+
+
+def says_cancelled(text: str) -> bool:
+    """Whether it starts with that word, as a status does and a remark seldom."""
+    return re.match(_CANCELLED, plain(text)) is not None
 
 
 def _status(text: str, role: str, of_stays: bool) -> Status:

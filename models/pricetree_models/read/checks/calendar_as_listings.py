@@ -1,6 +1,7 @@
 """Tells a calendar or a table of stays from a file of listings, where a command takes each row for a listing."""
 
 from pricetree_models.errors import BadFile, Command, Option, shown
+from pricetree_models.read.calendars.columns import ID, PRICE
 from pricetree_models.read.calendars.layout import Layout
 from pricetree_models.read.calendars.stays import named_basis
 from pricetree_models.read.table_file import TableFile
@@ -14,7 +15,7 @@ def refuse_calendar(file: TableFile, schema: Schema, fields: dict[str, Field], w
     if not schema.policy.target_is_price or (describes_homes and not with_target):
         return
     layout = Layout(file, schema.ignored)
-    if with_target and layout.of_stays and named_basis(layout.price_column) != "night":
+    if with_target and layout.of_stays and "night" not in map(named_basis, layout.roles[PRICE][:1]):
         raise BadFile(
             "This is a table of stays, whose prices may be for several nights. Only ",
             Command("train"),
@@ -22,7 +23,7 @@ def refuse_calendar(file: TableFile, schema: Schema, fields: dict[str, Field], w
             Option("ignore", layout.length_columns, quoted=True),
             ".",
         )
-    if date := layout.date_of_nights:
+    if layout.roles[ID] and (date := layout.date_of_nights):
         raise BadFile(
             f"This is a calendar, with a row for each {shown(date)} of a listing. Give a file with a row for each "
             "listing instead; ",

@@ -109,6 +109,7 @@ def test_a_hotels_room_types_are_its_homes_and_its_guests_no_features(write):
             "room_type": room,
             "adr": rates[room] * change,
             "guests": 2,
+            "cots": int(nights == 6),
             "city": f"Town {nights}",
         }
         for room, arrival, nights, _ in stays(rates)
@@ -118,6 +119,7 @@ def test_a_hotels_room_types_are_its_homes_and_its_guests_no_features(write):
     assert typical(dataset) == rates
     assert len(dataset.dated.days) == sum(nights for _, _, nights, _ in stays(rates))
     with_values = [name for name in LISTING.by_name if not math.isnan(dataset.values(name)[0])]
+    assert not dataset.report.columns_passed_over, "nor are they offered as features"
     assert with_values == ["property_type", "id"]
 
 
@@ -146,6 +148,30 @@ def test_stays_in_an_unknown_language_are_read_after_one_line(write):
     line = next(part for part in refusal.value.message.parts if getattr(part, "name", "") == "column")
     assert line.value == {"Kufika": "arrival", "Kuondoka": "departure", "Jumla": "price", "Wapi": "id"}
     assert typical(read(file, columns=line.value)) == RATES
+
+
+def test_a_calendar_in_an_unknown_language_is_read_after_one_line(write):
+    rows = [
+        {"Wapi": home, "Siku": FIRST + timedelta(day), "Bei": rate, "check_in": "t"}
+        for home, rate in RATES.items()
+        for day in range(40)
+    ]
+    with pytest.raises(BadFile, match=r"--column 'Siku=date' --column 'Wapi=id' --column 'Bei=price'$"):
+        read(calendars=[write(rows)])
+    assert typical(read(calendars=[write(rows)], columns={"Siku": "date", "Wapi": "id", "Bei": "price"})) == RATES
+    assert typical(read(write([{"date": row["Siku"], "rate": row["Bei"]} for row in rows[:40]]))) == {"home": 60}
+
+
+def test_a_sum_for_nights_that_no_column_counts_is_refused(write):
+    payouts = [{"date": arrival, "listing": home, "amount": total} for home, arrival, _, total in stays()]
+    with pytest.raises(BadFile, match="'amount' may be for several nights"):
+        read(write(payouts))
+
+
+def test_cancelled_stays_are_found_under_any_name(write):
+    rows = [row | {"Hali": "Sawa"} for row in bookings()]
+    rows[3] |= {"Hali": "Cancelled by guest"}
+    assert left_out(read(write(rows))) == {"cancelled": 1}
 
 
 def test_a_listing_that_left_in_summer_has_no_level_of_its_own(write):
@@ -229,7 +255,13 @@ def test_a_booked_night_counts_and_one_that_is_only_unavailable_does_not(write, 
 @pytest.mark.parametrize("months", [range(1, 13), (1, 4, 7, 10)])
 def test_only_snapshots_of_a_years_months_give_a_season(write, months):
     rows = [
-        {"unified_id": home, "month": f"2026-{month}", "bedrooms": 1, "price": rate * summer(date(2026, month, 1))}
+        {
+            "unified_id": home,
+            "Reporting Month": f"2026-{month}",
+            "bedrooms": 1,
+            "stay length": 2,
+            "nightly rate": rate * summer(date(2026, month, 1)),
+        }
         for home, rate in RATES.items()
         for month in months
     ]

@@ -73,7 +73,7 @@ def test_an_id_that_may_be_the_wrong_one_is_named(listings, write):
     rows = [
         {"id": LISTINGS[0]["id"] + number, "which": row.pop("listing_id")} | row for number, row in enumerate(nights())
     ]
-    with pytest.raises(BadFile, match=r"listing was read from 'id'.*--column THEIRS=id"):
+    with pytest.raises(BadFile, match="--column 'which=id'"):
         read(listings, calendars=[write(rows)])
 
 

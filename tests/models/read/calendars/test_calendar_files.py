@@ -153,7 +153,7 @@ def test_a_calendar_that_teaches_nothing_is_refused(listings, write, rows, compl
 
 
 def test_what_cannot_be_joined_is_refused(listings, write):
-    with pytest.raises(BadFile, match=r"no date column.*--column THEIRS=date"):
+    with pytest.raises(BadFile, match="--column 'when=date'"):
         read(listings, calendars=[write(nights(), ["listing_id", "when", "available", "price"])])
     with pytest.raises(BadFile, match="listings have no id"):
         read(listings, calendars=[write(nights())], ignore=("id",))
