@@ -41,15 +41,21 @@ class _FileCounts:
             limit = MAX_BROKEN if field == _WHOLE_ROW else MAX_UNREADABLE
             if len(messages) > limit * total:
                 what = "rows are broken" if field == _WHOLE_ROW else f"values of {field} are unreadable"
-                way_out = "Mend the file." if costs_the_row else _way_around(schema, field, fields)
+                way_out = _way_out(schema, field, fields)
                 complaints.append(Message(f"{len(messages):,} of {total:,} {what}, as in {messages[0]} ", way_out))
         if complaints:
             raise BadFile(f"{self.name}: ", Message.joining("\n", complaints))
 
 
-def _way_around(schema: Schema, name: str, fields: dict[str, Field]) -> Message:
-    """Room types of a hotel's own, such as `Deluxe double`, are what listings call property types."""
+def _way_out(schema: Schema, name: str, fields: dict[str, Field]) -> str:
+    """For a field of which too much is unreadable."""
     columns = {field.name: column for column, field in fields.items()}
+    if name == schema.target.name and schema.policy.target_is_price:
+        as_table = Option("target", columns[name])
+        return Message("Write one home's price for one night. To learn another amount, add ", as_table, ".")
+    if name in (_WHOLE_ROW, schema.target.name):
+        return "Mend the file."
+    # Room types of a hotel's own, such as `Deluxe double`, are what listings call property types.
     if schema.by_name[name].choices and name in columns and "property_type" not in columns:
         mapping = Option("column", {columns[name]: "property_type"}, advised=True)
         return Message("To learn labels of your own, add ", mapping, ".")

@@ -81,7 +81,8 @@ def check_columns(validator: Validator, columns: Columns, rows: int) -> tuple[Li
     for name, implication in schema.implied.items():
         source = given.get(implication.source)
         if source is not None:
-            derived = _in_own_form(schema.by_name[name], as_coded(source).map(implication.derive).without_none())
+            values = as_coded(source).without_none().map(implication.derive)
+            derived = _in_own_form(schema.by_name[name], values.without_none())
             implied[name] = only_where(derived, ~is_given(given[name])) if name in given else derived
     return Listings(rows, given, implied), is_faulty
 

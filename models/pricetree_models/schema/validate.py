@@ -113,7 +113,8 @@ def _measured(field: Field, text: str) -> float | str:
     """A date, or a number before its unit. Any other text stays as it is."""
     if field.spelling == "date":
         with suppress(ValueError):
-            return in_years(datetime.fromisoformat(text.strip()).date())
+            day = text.strip() + ("-01" if len(text.strip()) == len("yyyy-mm") else "")
+            return in_years(datetime.fromisoformat(day).date())
     elif field.unit and len(text) <= MAX_LABEL and (digits := _NUMBER.match(text)):
         number = converted(float(digits[0]), text[digits.end() :], field.unit)
         return text if number is None else number

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from typing import Any, NamedTuple, Self
 
 import orjson
@@ -67,9 +68,9 @@ def _may_have_parts(name: str) -> bool:
 
 def _find_parts(name: str, part: _Part, cells: Sequence[Any]) -> dict[str, _Part]:
     """Those under this one, which has these cells."""
-    given = [cell for cell in cells if isinstance(cell, str | dict | list) and not is_missing(cell)]
-    if not any(_opened(cell, name) for cell in given[:_GLANCED_CELLS]):
+    if not any(_opened(cell, name) for cell in islice(_may_hold_parts(cells), _GLANCED_CELLS)):
         return {}
+    given = list(_may_hold_parts(cells))
     records = [record for cell in given if (record := _opened(cell, name)) is not None]
     if LISTING.find(name):  # Its text is the field's own value.
         records = [record for record in records if not isinstance(record, _Shown)]
@@ -87,6 +88,10 @@ def _find_parts(name: str, part: _Part, cells: Sequence[Any]) -> dict[str, _Part
             parts[child_name] = child
         parts |= deeper
     return parts
+
+
+def _may_hold_parts(cells: Sequence[Any]) -> Iterator[Any]:
+    return (cell for cell in cells if cell and isinstance(cell, str | dict | list) and not is_missing(cell))
 
 
 def _opened(cell: Any, name: str) -> dict[str, Any] | None:

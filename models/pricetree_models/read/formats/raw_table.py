@@ -111,7 +111,7 @@ class RawTable(ABC):
     def first_cells(self, columns: Sequence[str]) -> dict[str, list[Any]]:
         """A glance at these columns, without any that cannot be read. A pass over the rows will say why."""
         top = self._first_block
-        return {name: top.column(name) for name in columns} if top else {}
+        return {} if top is None else {name: top.column(name) for name in columns}
 
     def may_nest(self, column: str) -> bool:
         """Whether its cells could be records, lists or texts."""

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import filterfalse, islice
 from typing import Any, NamedTuple
 
 from pricetree_models.read.formats.raw_table import RawTable
 from pricetree_models.read.names.listing_meanings import MEANINGS
-from pricetree_models.read.names.meanings import english_words, guess_columns
+from pricetree_models.read.names.meanings import english_words, guess_column, guess_columns
 from pricetree_models.read.values.cells import CellParser, is_missing
 from pricetree_models.read.values.numbers import DECIMAL_MARKS, is_number, read_unit
 from pricetree_models.read.values.ratings import OLD_OVERALL_SCALE
@@ -16,7 +17,10 @@ from pricetree_models.schema.fields import MAX_LABEL, Field, Schema
 
 _MIN_FITTING_SHARE = 0.8
 _MIN_KNOWN_AMENITIES = 0.5  # Of the items of a column whose name does not say that they are amenities.
-_MAX_UNKNOWN_WORDS = 1  # In a name that is still worth proposing.
+# In a name that is still proposed; as a rule one. Many things have ids, and no file can do without a price.
+_MAX_UNKNOWN_WORDS = {"id": 0, "price": 5}
+# A record of any name may hold these. A name, a price or a rating may be that of something else in it.
+_IN_ANY_RECORD = {"latitude", "longitude", "accommodates", "bedrooms", "bathrooms", "beds", "minimum_nights"}
 _JUDGED_CELLS = 100
 _FIELD_IN_BRACKETS = re.compile(r".+\[(\w+)\]", re.DOTALL)
 _USUAL_AMENITIES = {*RENAMES.values(), *VARIANTS.values(), "kitchen"}
@@ -50,12 +54,18 @@ def guess_fields(schema: Schema, table: RawTable) -> Guesses:
     unknown = [column for column in table.header if column and not schema.find(column) and not schema.ignores(column)]
     proposals = [proposal for proposal in _proposals(unknown) if proposal.field in absent]
     sample = table.first_cells(list(dict.fromkeys(proposal.column for proposal in proposals))) if proposals else {}
+    given = {column: list(islice(filterfalse(is_missing, cells), _JUDGED_CELLS)) for column, cells in sample.items()}
 
-    for column, name, is_sure, by_values in proposals:
+    # A column whose first rows are empty has only its name to go by, and so comes last.
+    for column, name, is_sure, by_values in sorted(proposals, key=lambda proposal: not given.get(proposal.column)):
         if name not in absent or column in guesses.sure or column in guesses.unsure:
             continue
-        cells = [cell for cell in sample.get(column, ()) if not is_missing(cell)][:_JUDGED_CELLS]
-        if _fit(absent[name], cells) and (not by_values or _show(absent[name], cells)):
+        cells = given.get(column)
+        if cells:
+            is_confirmed = _fit(absent[name], cells) and (not by_values or _show(absent[name], cells))
+        else:
+            is_confirmed = cells is not None and is_sure and not by_values
+        if is_confirmed:
             (guesses.sure if is_sure else guesses.unsure)[column] = name
             del absent[name]
     return guesses
@@ -75,10 +85,10 @@ def _proposals(columns: list[str]) -> list[_Proposal]:
     shown = {column: name for column, name in brackets.items() if name in MEANINGS}
     others = [column for column in columns if column not in shown]
     by_name = [
-        _Proposal(guess.column, name, not guess.is_unsure)
+        _Proposal(guess.column, name, not guess.is_unsure or _is_named_by_its_key(guess.column, name))
         for name, found in guess_columns(others, MEANINGS).items()
         for guess in found
-        if guess.rank[0] <= (0 if name == "id" else _MAX_UNKNOWN_WORDS)  # Many things have ids.
+        if guess.rank[0] <= _MAX_UNKNOWN_WORDS.get(name, 1) or _is_named_by_its_key(guess.column, name)
     ]
     unnamed = [column for column in others if not _is_known_as_another(column)]
     return [
@@ -88,6 +98,12 @@ def _proposals(columns: list[str]) -> list[_Proposal]:
         *(proposal for proposal in by_name if not proposal.is_sure),
         *(_Proposal(column, "price", is_sure=False, by_values=True) for column in unnamed),
     ]
+
+
+def _is_named_by_its_key(column: str, name: str) -> bool:
+    """As `terms.minNights` is, whatever `terms` means."""
+    guess = guess_column(re.split("[./]", column)[-1], MEANINGS[name]) if name in _IN_ANY_RECORD else None
+    return guess is not None and not guess.is_unsure
 
 
 def _is_known_as_another(column: str) -> bool:

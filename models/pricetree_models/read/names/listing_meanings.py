@@ -3,7 +3,6 @@
 from pricetree_models.read.names.meanings import Meaning
 from pricetree_models.schema.policy import RATED
 
-_CURRENCIES = "usd eur euro gbp aud cad brl chf dollar local native"
 _OF_A_ROW = "listing"  # As in `Property bedrooms`.
 
 
@@ -20,12 +19,13 @@ MEANINGS = {
     "price": _meaning(
         "night price, night rate, day price, day rate, price, base rate, room rate, rate amount, night amount, "
         "night rent, rate?, rent?, amount?",
-        f"rate price amount base average room gross current asking listed list label {_CURRENCIES}",
+        "rate price amount base average room hotel current asking listed list published offer discounted quote label "
+        "text display euro dollar local native",
         "week month year total fee cleaning tax commission revenue payout deposit extra guest minimum maximum date id "
         "occupancy response acceptance discount rating review booking stay length",
     ),
-    "latitude": _meaning("latitude", "location", "longitude host"),
-    "longitude": _meaning("longitude", "location", "latitude host"),
+    "latitude": _meaning("latitude", "location hotel", "longitude host"),
+    "longitude": _meaning("longitude", "location hotel", "latitude host"),
     "room_type": _meaning("room type, space type, listing type, type?", never="bed bathroom host id"),
     "accommodates": _meaning(
         "capacity, maximum guest, maximum occupancy, guest, maximum adult, adult?",
@@ -34,10 +34,12 @@ MEANINGS = {
     ),
     "bedrooms": _meaning("bedroom, room?", "total label", "id type price rate bathroom"),
     "bathrooms": _meaning("bathroom", "total label shared private", "id type half"),
-    "property_type": _meaning("listing type, room type?, type?", "room", "bed bathroom host id"),
+    "property_type": _meaning("listing type, room type?, type?", "room name and", "bed bathroom host id"),
     "beds": _meaning("bed", "total label double single queen king sofa", "id type room"),
-    "amenities": _meaning("amenity, feature?", "list name", "id"),
-    "name": _meaning("title, listing name, name, hotel name", never="host guest id city neighbourhood user first last"),
+    "amenities": _meaning("amenity, feature?", "list name preview", "id"),
+    "name": _meaning(
+        "title, listing name, name, hotel name, nickname", never="host guest id city neighbourhood user first last"
+    ),
     "description": _meaning("description", "text", "host"),
     "neighbourhood": _meaning("neighbourhood, area?, zone?, region?", "location name", "host id overview"),
     "neighbourhood_group": _meaning("district, neighbourhood group", "location name", "host id"),
@@ -50,7 +52,7 @@ MEANINGS = {
     "review_scores_rating": _meaning("rating, review index", "review average overall guest", "host id"),
     # A value, in a name, is as a rule no more than the holder of a number.
     **{f"review_scores_{what}": _rating(what) for what in RATED if what not in ("rating", "value")},
-    "host_is_superhost": _meaning("superhost", "host"),
+    "host_is_superhost": _meaning("superhost", "host hosted"),
     "id": _meaning("listing id, room id, hotel id, id", "id", "host guest booking"),
     "host_id": _meaning("host id, user id?", "primary", "profile"),
 }

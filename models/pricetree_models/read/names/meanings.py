@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from pricetree_models.read.names.thesaurus import SYNONYMS
@@ -28,6 +28,17 @@ class Meaning:
     never: str = ""
     """Words that make it another thing."""
 
+    @cached_property
+    def word_sets(self) -> list[tuple[frozenset[str], bool]]:
+        """Each phrase's words, and whether it is unsure."""
+        phrases = self.phrases.split(",")
+        return [(frozenset(phrase.removesuffix("?").split()), phrase.endswith("?")) for phrase in phrases]
+
+    @cached_property
+    def key_words(self) -> frozenset[str]:
+        """A name that has none of these is ruled out at once. A search for the header asks of thousands."""
+        return frozenset().union(*(words for words, _ in self.word_sets))
+
 
 class Guess(NamedTuple):
     """The better of two sorts first."""
@@ -51,14 +62,13 @@ def guess_columns(header: Iterable[str], meanings: Mapping[str, Meaning]) -> dic
 
 def guess_column(column: str, meaning: Meaning) -> Guess | None:
     words = english_words(column)
-    if not words.isdisjoint(meaning.never.split()):
+    if words.isdisjoint(meaning.key_words) or not words.isdisjoint(meaning.never.split()):
         return None
     guesses = []
-    for place, phrase in enumerate(meaning.phrases.split(",")):
-        needed = set(phrase.removesuffix("?").split())
+    for place, (needed, is_unsure) in enumerate(meaning.word_sets):
         if needed <= words:
             others = words - needed - set(meaning.allows.split())
-            guesses.append(Guess(bool(others) or phrase.endswith("?"), (len(others), place, len(words)), column))
+            guesses.append(Guess(bool(others) or is_unsure, (len(others), place, len(words)), column))
     return min(guesses, default=None)
 
 

@@ -1,10 +1,12 @@
 """The words that columns' names are made of, in the languages that exports come in."""
 
+from pricetree_models.read.values.numbers import CURRENCY_CODES
+
 # By the English that they stand for. They have no accents, and a plural in -s needs no entry.
 SYNONYMS = {
     # Money.
     "price": "pricing cost tariff prix tarif precio tarifa preis prezzo tariffa preco prijs pris cena hinta fiyat "
-    "harga цена стоимость 价格 房价 価格 料金 가격",
+    "harga gia цена стоимость 价格 房价 価格 料金 가격",
     "night price": "adr diaria",
     "rate": "",
     "rent": "loyer alquiler miete affitto aluguel huur",
@@ -23,8 +25,8 @@ SYNONYMS = {
     "average": "avg mean median moyen medio media promedio durchschnitt",
     # Time.
     "night": "nightly nite nuit nuitee noche nacht nachte naechte nachten ubernachtung ubernachtungen notte notti "
-    "noite natt natter noc ночь ночей 晚 泊",
-    "day": "daily jour dia tag tage giorno giorni dag сутки",
+    "noite natt natter noc malam gecelik dem ночь ночей 晚 泊",
+    "day": "daily jour dia tag tage giorno giorni dag gunluk doba dobe сутки",
     "week": "weekly semaine semana woche settimana",
     "month": "monthly mois mes monat mese maand",
     "year": "yearly annual annee ano jahr anno jaar",
@@ -60,6 +62,7 @@ SYNONYMS = {
     "voorzieningen",
     "host": "owner landlord hote proprietaire anfitrion propietario gastgeber anfitriao proprietario verhuurder 房东",
     "superhost": "superhote superanfitrion",
+    "instant book": "instantbook",
     "rating": "score star note puntuacion valoracion calificacion bewertung valutazione punteggio avaliacao nota "
     "satisfaction рейтинг 评分",
     "review": "avis revisoes commentaire resena bewertungen recensioni avaliacoes",
@@ -72,8 +75,9 @@ SYNONYMS = {
     "koordinaten",
     "neighbourhood": "neighborhood suburb quartier barrio stadtteil viertel quartiere bairro buurt wijk район",
     "district": "borough arrondissement distrito bezirk municipio stadsdeel",
-    "city": "town ville ciudad stadt ort citta comune cidade stad miasto город 城市",
+    "city": "town locality ville ciudad stadt ort citta comune cidade stad miasto город 城市",
     # Words that say nothing.
     "": "number nombrede num no nr nb n count qty of per the in is has a by for de du des la le par por pro "
-    "da di del do anzahl numero aantal antal value data detail info attribute properties localized",
+    "da di del do anzahl numero aantal antal value data detail info attribute properties localized za за "
+    "string formatted " + CURRENCY_CODES.lower(),
 }

@@ -1,5 +1,6 @@
 """Learns how a file writes its values: each column's decimal mark, the ratings' scale and the currency."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from pricetree_models.schema.fields import Field, Schema
 from pricetree_models.schema.stay import OWN_PRICES
 
 _MAX_EXAMPLES = 3
+_HUNDREDS = re.compile(r"[1-9]\d\d")
 
 
 @dataclass(frozen=True)
@@ -128,7 +130,9 @@ class _NumberColumn:
             return None
         (mark,) = decimal_marks
         # A price of 1.250 beside a latitude of 48.85 is likelier grouped by hand than priced in thousandths.
-        if is_price and mark in self._ambiguous[0]:
+        # So is any 1.250 in a column that has a whole 950 too.
+        has_hundreds = any(isinstance(cell, str) and _HUNDREDS.fullmatch(cell) for cell in self.counts)
+        if (is_price or has_hundreds) and mark in self._ambiguous[0]:
             return None
         return mark
 

@@ -7,6 +7,7 @@ from pricetree_models.read.names.meanings import Meaning, guess_columns
 from pricetree_models.read.values.cells import is_missing
 from pricetree_models.read.values.numbers import read_unit
 from pricetree_models.schema.fields import Schema
+from pricetree_models.schema.spelling import plain
 
 SYMBOLS = {"EUR": "€", "EURO": "€", "EUROS": "€", "GBP": "£", "USD": "$", "US$": "$"}
 """What spellings of one currency have in common."""
@@ -28,7 +29,7 @@ def currency_of(cell: Any) -> str:
     """Its code where that is certain, or else as it was written. Empty for a gap."""
     if is_missing(cell):
         return ""
-    written = str(cell).strip().upper()
+    written = plain(str(cell)).upper()
     return _CODES.get(written, written)
 
 

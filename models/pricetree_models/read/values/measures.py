@@ -38,5 +38,4 @@ def _expected_words(name: str) -> frozenset[str]:
     if name not in MEANINGS:
         return frozenset()
     meaning = MEANINGS[name]
-    sure_phrases = [phrase for phrase in meaning.phrases.split(",") if not phrase.endswith("?")]
-    return _HEDGES.union(" ".join([*sure_phrases, meaning.allows]).split())
+    return _HEDGES.union(meaning.allows.split(), *(words for words, is_unsure in meaning.word_sets if not is_unsure))

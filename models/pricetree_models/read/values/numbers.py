@@ -9,15 +9,15 @@ from unicodedata import normalize
 DECIMAL_MARKS = (".", ",")
 
 _MAX_LENGTH = 64  # Longer text is no number, and could keep the patterns busy.
-_CURRENCY_CODES = (
+CURRENCY_CODES = (
     "AED ARS AUD BRL CAD CHF CLP CNY COP CZK DKK EUR GBP HKD HUF IDR ILS INR ISK JPY KRW MAD MXN MYR NOK NZD "
-    "PHP PLN RON SEK SGD THB TRY TWD USD VND ZAR"
+    "PHP PLN RON SEK SGD THB TRY TWD USD VND ZAR BGN EGP KES LKR NGN PEN PKR QAR RUB SAR UAH UGX"
 )
 _UNIT = rf"""(?i:
     [a-z]{{0,3}}\$    # $, US$ or R$
   | [€£¥₹₩₺₪฿₱₫₽元円원%]
   | kr\.? | zł | kč | ft | fr\. | euros? | rp\.? | rs\.? | rm | lei
-  | {"|".join(_CURRENCY_CODES.split())}
+  | {"|".join(CURRENCY_CODES.split())}
 )"""
 _SIGN = r"[+\-\u2212]?"
 _WRITTEN = re.compile(

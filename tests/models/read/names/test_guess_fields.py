@@ -32,8 +32,8 @@ def write(path, rows, encoding="utf-8"):
 @pytest.mark.parametrize(
     "names",
     [
-        {"price": "Nightly rate (EUR)", "accommodates": "Max. guests", "bedrooms": "No. of bedrooms"},
-        {"price": "pricing/rate/amount", "accommodates": "personCapacity", "host_id": "primaryHost.id"},
+        {"price": "Nightly rate (MXN)", "accommodates": "Max. guests", "bedrooms": "No. of bedrooms"},
+        {"price": "pricing/rate/amount", "accommodates": "facts.personCapacity", "host_id": "primaryHost.id"},
         {"price": "Preis pro Nacht", "accommodates": "Anzahl Gäste", "latitude": "Breitengrad", "room_type": "Was"},
         {"price": "价格", "bedrooms": "Nombre de chambres", "host_id": "id_anfitriao", "id": "Property ID"},
     ],
@@ -52,6 +52,11 @@ def test_other_names_give_the_same_dataset(names):
 def test_a_name_or_a_value_of_something_else_is_passed_over(name, cell):
     rows = [{"bedrooms": 1, "price": 90, name: cell}] * 3
     assert dataset_of(rows).report.columns_passed_over == [name]
+
+
+def test_a_column_whose_first_rows_are_empty_is_matched_by_its_name():
+    rows = [{"beds": 1, "Sleeps": "", "price": 90}] * 300 + [{"beds": 1, "Sleeps": 4, "price": 90}]
+    assert dataset_of(rows).values("accommodates")[-1] == 4
 
 
 def test_a_version_takes_the_names_that_it_was_trained_on_and_guesses_others(tmp_path):

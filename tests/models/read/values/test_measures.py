@@ -67,6 +67,12 @@ def test_a_worded_price_keeps_its_decimal_mark_and_its_currency():
         dataset_of([{"beds": 1, "price": "€90 a night"}, {"beds": 1, "price": "£90 a night"}])
 
 
+def test_a_point_among_whole_hundreds_may_group_thousands():
+    rows = [{"size": "40.5", "rent": rent} for rent in ("950", "1.250", "700")]
+    with pytest.raises(BadFile, match=r"'1\.250' is ambiguous"):
+        dataset_of(rows, target="rent")
+
+
 def test_an_unavailable_amenity_in_a_request_is_not_the_amenity():
     amenities = LISTING.by_name["amenities"]
     assert amenities.key("Outdoor pool") == "pool" != amenities.key("Unavailable: Pool")
@@ -113,8 +119,9 @@ def test_a_tables_dates_are_a_trend_and_a_season():
         for year, month in months
         for day in (5, 15, 25)
     ]
+    rows[0]["sold"] = ""
     model = fit(dataset_of(rows, target="amount"), algorithm="ridge")
-    march, july, later = (estimate(model, {"sold": day}) for day in ("2022-03-10", "2022-07-10", "2025-03-10"))
+    march, july, later = (estimate(model, {"sold": day}) for day in ("2022-03-10", "2022-07", "2025-03-10"))
     assert july / march == pytest.approx(1.5, rel=0.1)
     assert later / march == pytest.approx(1.2**3, rel=0.1)
 
