@@ -53,7 +53,7 @@ class Reader:
         self.notes = [*table.notes, *origin_notes(self.fields), *self.conventions.notes]
         """How the file was understood."""
         self.currency_column = currency_column(schema, table.header) if with_target else None
-        self.date_column = date_column(schema, self.passed_over) if with_target else None
+        self.date_column = date_column(schema, self.passed_over, may_repeat) if with_target else None
         if self.date_column not in (None, ROW_DATE):
             self.notes.append(f"Read the day on which each price was seen from {shown(self.date_column)}.")
         self._other_columns = list(filter(None, [self.currency_column, self.date_column]))

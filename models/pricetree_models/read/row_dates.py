@@ -17,18 +17,20 @@ SCRAPE_DAYS = 20
 # Not the day on which a listing was created or edited: its price is today's however long ago that was.
 _NAMES = (
     *(ROW_DATE, "scraped", "scraped_at", "scraped_on", "scraped_date", "scrape_date", "date_scraped", "crawled_at"),
-    *("crawl_date", "snapshot", "snapshot_date", "exported_at", "export_date", "as_of", "price_date", "date", "month"),
+    *("crawl_date", "snapshot", "snapshot_date", "exported_at", "export_date", "as_of"),
 )
+_ALSO_OF_NIGHTS = ("price_date", "date", "month")
 
 
-def date_column(schema: Schema, unmatched: list[str]) -> str | None:
+def date_column(schema: Schema, unmatched: list[str], may_have_nights: bool) -> str | None:
     """Of the columns that are no field."""
     if not schema.policy.target_is_price:
         return None
     mapped = [theirs for theirs, ours in schema.columns.items() if ours == ROW_DATE]
     ignored = set(map(name_key, schema.ignored))
     by_key = {name_key(column): column for column in unmatched if name_key(column) not in ignored}
-    return next((by_key[key] for key in map(name_key, (*mapped, *_NAMES)) if key in by_key), None)
+    names = (*mapped, *_NAMES, *(() if may_have_nights else _ALSO_OF_NIGHTS))
+    return next((by_key[key] for key in map(name_key, names) if key in by_key), None)
 
 
 def days_of(cells: Sequence[Any], column: str, order: DateOrder | None) -> Array:

@@ -116,3 +116,24 @@ def test_the_gate_allows_for_the_years_between_two_versions_and_stops_a_step_bac
     assert card_objections(old, new) == []
     assert "as of 2020-02-13" in card_objections(new, old)[0]
     assert "jumped" in card_objections(old.model_copy(update={"prices_as_of": None}), new)[0]
+
+
+def monthly_files(folder, rows):
+    """Of 2023. July is twice as dear as the rest."""
+    files = [seen(rows, f"2023-{month:02}-15", 2 if month == 7 else 1) for month in (*range(8, 13), *range(1, 8))]
+    return [write_sample(folder / f"{number}.csv", file) for number, file in enumerate(files)]
+
+
+def test_a_calendars_season_is_no_level(tmp_path):
+    files = monthly_files(tmp_path, ROWS[:100])
+    plan = prepare(read(*files, calendars=files), None, 0)
+    assert (level(plan), plan.periods.latest) == (pytest.approx(1, abs=0.001), date(2023, 12, 15))
+
+
+def test_fresh_prices_beside_an_old_calendar_set_the_level_without_their_season(tmp_path):
+    files = monthly_files(tmp_path, ROWS[:300])
+    fresh = write_sample(tmp_path / "fresh.csv", seen(ROWS[200:400], "2026-07-15", 2 * 1.3))
+    plan = prepare(read(fresh, files[0], calendars=files), None, 0)
+    assert (level(plan), plan.periods.latest) == (pytest.approx(1.3, rel=0.03), date(2026, 7, 15))
+    assert plan.values.min() == pytest.approx(1.3 * min(map(price_of, ROWS[:400])), rel=0.1)
+    assert np.exp(plan.dataset.dated.ratios.max()) == pytest.approx(2, abs=0.001)

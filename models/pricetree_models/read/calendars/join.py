@@ -19,14 +19,18 @@ from pricetree_models.read.calendars.usable_nights import are_on_offer, distinct
 from pricetree_models.read.dataset import Dataset
 from pricetree_models.read.read_report import MAX_EXAMPLES, ReadReport, Tallies, Tally
 from pricetree_models.read.report_builder import source_of
+from pricetree_models.read.row_dates import SCRAPE_DAYS
 from pricetree_models.read.table_file import TableFile, naming
 from pricetree_models.read.values.currencies import SYMBOLS
 from pricetree_models.read.values.dates import DateOrder
 
 _MAX_MOVED_SHARE = 0.05  # Of listings. Between monthly files, a few may cross a market's border.
 _MIN_FITTED_SHARE = 0.25  # Of the stays' nights.
-_YEAR_DAYS = 365
 _MIN_DAYS_APART = 6
+_LATER_DAYS = 182
+_YEAR_DAYS = 365.25
+_SEASON_REACH_DAYS = 17  # Five whole weeks, so that every weekday counts alike.
+_MAX_SEASON = 1.5  # Of log price. Beyond it lie placeholders.
 _CENT_DECIMALS = 2
 _PRICE_DIGITS = 6  # The logarithms are float32, and the digits that they lack would part equal prices.
 
@@ -52,7 +56,6 @@ def with_calendars(
     `per` is the column that parts the listings into markets, each of which has its own dates and level of prices.
     """
     _require_ids(dataset, per)
-    row_count = len(dataset)
     dataset = _with_one_row_each(dataset)
     row_of_id = {listing_id: row for row, listing_id in enumerate(dataset.listing_ids().tolist())}
     left_out = Tallies()
@@ -73,10 +76,15 @@ def with_calendars(
 
     markets = _markets_of(dataset, per)
     night_count = sum(len(part.rows) for part in parts)
-    by_market = _split_by_market(_join_files(parts, left_out), markets)
+    all_nights = _join_files(parts, left_out)
+    last_night = int(all_nights.days.max())
+    by_market = _split_by_market(all_nights, markets)
+    del all_nights  # It may take gigabytes.
+    # A price that was seen long after the calendar's end is at another level, which the fit follows.
+    is_later = (dataset.days > last_night + _LATER_DAYS) & ~np.isnan(dataset.target)
     # A stay is one row but several nights, so those are counted apart.
     nights_left_out = Tallies() if of_stays else left_out
-    log_prices = np.log(dataset.target)
+    log_prices = np.where(is_later, np.nan, np.log(dataset.target))
     from_calendar = np.zeros(len(dataset), bool)
     to_fit = []
     for market in list(by_market):
@@ -94,10 +102,14 @@ def with_calendars(
 
     report = _report(dataset, readers, left_out)
     must_vary = not of_stays and not np.isnan(dataset.target).all()
-    prices = np.array(list(map(_as_price, np.exp(log_prices).tolist())))
-    dataset = replace(dataset, target=prices).noting(_origin_note(prices, from_calendar))
-    if len(dataset) < row_count:
-        dataset = _as_of_the_last_year(dataset)
+    amounts = np.exp(log_prices)
+    amounts[is_later] = dataset.target[is_later] / _seasons_on(dataset.days[is_later], to_fit, log_prices)
+    prices = np.array(list(map(_as_price, amounts.tolist())))
+    from_calendar &= ~is_later
+    calendar_day = _day_of_calendar(dataset.days, is_later, last_night)
+    left_long_ago = dataset.days < calendar_day - _YEAR_DAYS
+    days = np.where(from_calendar & ~left_long_ago, calendar_day, dataset.days)
+    dataset = replace(dataset, target=prices, days=days).noting(_origin_note(prices, from_calendar))
     if not of_stays or _show_a_season(to_fit, night_count):
         if of_stays:
             notes = [f"{tally.count:,} nights shape no curve: {tally.reason}." for tally in nights_left_out.all()]
@@ -106,6 +118,30 @@ def with_calendars(
     else:
         dataset = _without_season(dataset, report)
     return _without(dataset, np.isnan(prices), "no price, in the calendar either")
+
+
+def _day_of_calendar(days: Array, is_later: Array, last_night: int) -> float:
+    """The date of the typical nights. Each has its season taken out, so all are of one period. NaN without dates."""
+    if np.isnan(days).all():
+        return np.nan
+    with_calendar = days[~is_later & ~np.isnan(days)]
+    if not len(with_calendar):
+        return last_night
+    of_last_scrape = with_calendar[with_calendar >= with_calendar.max() - SCRAPE_DAYS]
+    return float(np.quantile(of_last_scrape, 0.5, method="lower"))
+
+
+def _seasons_on(days: Array, parts: list[Nights], log_prices: Array) -> Array:
+    """(days,): the usual price at each one's time of year, over the typical night. 1 where the calendar has none."""
+    factors = np.ones(len(days))
+    for day in np.unique(days):
+        ratios = []
+        for nights in parts:
+            near = nights.take((nights.days - day + _SEASON_REACH_DAYS) % _YEAR_DAYS <= 2 * _SEASON_REACH_DAYS)
+            ratios.append(near.log_prices - log_prices[near.rows])
+        near_ratios = np.concatenate(ratios).clip(-_MAX_SEASON, _MAX_SEASON)
+        factors[days == day] = np.exp(near_ratios.mean()) if len(near_ratios) else 1
+    return factors
 
 
 def _require_ids(dataset: Dataset, per: str | None) -> None:
@@ -129,19 +165,13 @@ def _require_ids(dataset: Dataset, per: str | None) -> None:
 
 
 def _with_one_row_each(dataset: Dataset) -> Dataset:
-    """Monthly files, and a calendar that is joined to its listings, repeat them. The last row with a price counts."""
+    """Monthly files, and a calendar that is joined to its listings, repeat them. The latest with a price counts."""
     ids = dataset.listing_ids()
-    best_first = np.argsort(~np.isnan(dataset.target), kind="stable")[::-1]
+    best_first = np.lexsort((np.nan_to_num(dataset.days), ~np.isnan(dataset.target)))[::-1]
     _, firsts = np.unique(ids[best_first], return_index=True)
     is_repeat = ~np.isnan(ids)
     is_repeat[best_first[firsts]] = False
     return _without(dataset, is_repeat, "repeated, with the id of another row")
-
-
-def _as_of_the_last_year(dataset: Dataset) -> Dataset:
-    """A median over snapshots is not of the month in which its listing was last seen, so it needs no such level."""
-    latest = np.nan_to_num(dataset.days).max()
-    return replace(dataset, days=np.where(dataset.days > latest - _YEAR_DAYS, latest, dataset.days))
 
 
 def _are_scrapes(readers: list[CalendarFile]) -> bool:

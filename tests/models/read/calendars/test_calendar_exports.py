@@ -178,8 +178,9 @@ def test_no_one_host_sets_a_dates_price(tmp_path, write):
     events = fit(dataset, algorithm="mean").version.card.calendar.events
     assert [event.first_date for event in events] == [agencys_day, far_off_day]
     total_weight = math.sqrt(30) + 30
-    expected = [2 ** (math.sqrt(30) / total_weight), 4 ** (6 / total_weight)]
-    assert [event.factor for event in events] == pytest.approx(expected, rel=0.04)
+    weighted_means = [2 ** (math.sqrt(30) / total_weight), 4 ** (6 / total_weight)]
+    for event, mean in zip(events, weighted_means, strict=True):  # Held-out hosts do not share them, so they shrink.
+        assert math.sqrt(mean) < event.factor < mean
 
 
 def test_a_private_version_quotes_no_row_and_scores_unseen_hosts(listings, write):
