@@ -1,10 +1,12 @@
-"""The metrics of a price and of a category, from scikit-learn wherever it has them."""
+"""The metrics of a price and of a category, as scikit-learn defines them.
 
-from contextlib import AbstractContextManager
+Its functions check their inputs at length, which would be a fifth of a small training. Tests hold these to them.
+"""
+
 from typing import NamedTuple
 
 import numpy as np
-from sklearn import config_context, metrics
+from scipy.stats import rankdata
 
 from pricetree_models.arrays import Array
 from pricetree_models.store.evaluation import CategoryMetrics, PriceMetrics
@@ -22,19 +24,14 @@ class PriceErrors(NamedTuple):
 
 def price_errors(actual: Array, estimates: Array, log: bool) -> PriceErrors:
     """Both arrays are `(rows,)`, in the user's units. `log` says whether the target was positive in training."""
-    with _unchecked():
-        log_error = None
-        if log and actual.min() > 0:
-            log_error = metrics.mean_absolute_error(np.log(actual), np.log(estimates))
-        mae = metrics.mean_absolute_error(actual, estimates)
-        rmse = metrics.root_mean_squared_error(actual, estimates)
-    return PriceErrors(mae, rmse, log_error)
+    errors = estimates - actual
+    log_error = float(np.abs(np.log(estimates / actual)).mean()) if log and actual.min() > 0 else None
+    return PriceErrors(float(np.abs(errors).mean()), float(np.sqrt((errors**2).mean())), log_error)
 
 
 def price_metrics(actual: Array, estimates: Array, log: bool) -> PriceMetrics:
     errors = price_errors(actual, estimates, log)
-    with _unchecked():
-        r2 = metrics.r2_score(actual, estimates) if np.ptp(actual) > 0 else None
+    r2 = 1 - ((estimates - actual) ** 2).mean() / actual.var() if np.ptp(actual) > 0 else None
     if errors.log_error is None:
         return PriceMetrics(
             **errors._asdict(), r2=r2, median_percentage_error=None, bias=None, within_10=None, within_20=None
@@ -56,48 +53,42 @@ def category_metrics(classes: Array, labels: Array, probabilities: Array) -> Cat
     class_count = probabilities.shape[1]
     # Of two classes, the second is the positive one. Of more, each that occurs or is predicted counts alike.
     averaged = [1] if class_count == 2 else np.union1d(classes, labels).tolist()
-    with _unchecked():
-        confusion = metrics.confusion_matrix(classes, labels, labels=np.arange(class_count))
-        precision, recall, f1, _ = metrics.precision_recall_fscore_support(
-            classes, labels, labels=averaged, average="macro", zero_division=0
-        )
-        return CategoryMetrics(
-            accuracy=confusion.trace() / len(classes),
-            precision=precision,
-            recall=recall,
-            f1=f1,
-            log_loss=_log_loss(classes, probabilities),
-            auc=_mean_auc(classes, probabilities, averaged),
-            top_k_accuracy={str(k): _top_k_accuracy(classes, probabilities, k) for k in _TOP_K if k < class_count},
-            confusion=confusion.tolist(),
-        )
+    confusion = np.zeros((class_count, class_count), int)
+    np.add.at(confusion, (classes, labels), 1)
+    hits = confusion.diagonal()[averaged]
+    predicted = confusion.sum(axis=0)[averaged]
+    actual = confusion.sum(axis=1)[averaged]
+    of_actual_class = probabilities[np.arange(len(classes)), classes].astype(float)
+    return CategoryMetrics(
+        accuracy=confusion.trace() / len(classes),
+        precision=_mean_share(hits, predicted),
+        recall=_mean_share(hits, actual),
+        f1=_mean_share(2 * hits, predicted + actual),
+        log_loss=np.abs(np.log(of_actual_class.clip(_MIN_PROBABILITY, 1))).mean(),
+        auc=_mean_auc(classes, probabilities, averaged),
+        top_k_accuracy={str(k): _top_k_accuracy(classes, probabilities, k) for k in _TOP_K if k < class_count},
+        confusion=confusion.tolist(),
+    )
 
 
-def _unchecked() -> AbstractContextManager[None]:
-    """Without scikit-learn's optional checks: they cost time for each segment, and an overflow is a result too."""
-    context: AbstractContextManager[None] = config_context(assume_finite=True, skip_parameter_validation=True)
-    return context
-
-
-def _log_loss(classes: Array, probabilities: Array) -> float:
-    """As a loss of "the actual class or not", since scikit-learn warns of rounded rows that miss a sum of 1."""
-    of_actual_class = probabilities[np.arange(len(classes)), classes].clip(_MIN_PROBABILITY, 1)
-    return float(metrics.log_loss(np.ones(len(classes), int), of_actual_class, labels=[0, 1]))
+def _mean_share(parts: Array, wholes: Array) -> float:
+    """A share of nothing counts as 0."""
+    return float((parts / np.maximum(wholes, 1)).mean())
 
 
 def _mean_auc(classes: Array, probabilities: Array, averaged: list[int]) -> float | None:
-    """Each class against the rest, where both sides have rows."""
+    """Each class against the rest, where both sides have rows, by the Mann-Whitney statistic."""
     areas = []
     for label in averaged:
         is_label = classes == label
-        if is_label.any() and not is_label.all():
-            areas.append(metrics.roc_auc_score(is_label, probabilities[:, label]))
+        count = np.count_nonzero(is_label)
+        if 0 < count < len(classes):
+            mean_rank = rankdata(probabilities[:, label])[is_label].mean()
+            areas.append((mean_rank - (count + 1) / 2) / (len(classes) - count))
     return float(np.mean(areas)) if areas else None
 
 
 def _top_k_accuracy(classes: Array, probabilities: Array, k: int) -> float:
-    """A tie goes to the earlier class, as the label does. scikit-learn prefers the later, so it gets them reversed."""
-    class_count = probabilities.shape[1]
-    reversed_classes = class_count - 1 - classes
-    accuracy = metrics.top_k_accuracy_score(reversed_classes, probabilities[:, ::-1], k=k, labels=range(class_count))
-    return float(accuracy)
+    """A tie goes to the earlier class, as the label does."""
+    likeliest = np.argsort(-probabilities, axis=1, kind="stable")[:, :k]
+    return float((likeliest == classes[:, None]).any(axis=1).mean())

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+from sklearn import metrics
 
 from pricetree_models.estimators.scored import Scored
 from pricetree_models.evaluate.baselines import BaselineAnswers, Baselines
@@ -113,3 +114,26 @@ def test_curves(outcomes):
     [calibration] = calibration_curves(outcomes)
     assert calibration.x == [0.15, 0.565, 0.75, 0.95]
     assert calibration.y == [0, 0.5, 1, 1]
+
+
+@pytest.mark.parametrize("class_count", [2, 3, 6])
+def test_the_figures_are_scikit_learns(class_count):
+    rng = np.random.default_rng(class_count)
+    classes = rng.permutation(np.arange(60) % class_count)
+    weights = rng.integers(1, 5, (60, class_count))  # With many ties.
+    probabilities = weights / weights.sum(axis=1, keepdims=True)
+    labels = probabilities.argmax(axis=1)
+    found = category_metrics(classes, labels, probabilities)
+    average, scores = ("binary", probabilities[:, 1]) if class_count == 2 else ("macro", probabilities)
+    expected = [
+        *metrics.precision_recall_fscore_support(classes, labels, average=average, zero_division=0)[:3],
+        metrics.log_loss(classes, probabilities),
+        metrics.roc_auc_score(classes, scores, multi_class="ovr"),
+    ]
+    assert [found.precision, found.recall, found.f1, found.log_loss, found.auc] == pytest.approx(expected)
+    assert found.confusion == metrics.confusion_matrix(classes, labels).tolist()
+
+    actual, estimates = rng.lognormal(size=(2, 60))
+    price = price_metrics(actual, estimates, log=True)
+    oracles = (metrics.mean_absolute_error, metrics.root_mean_squared_error, metrics.r2_score)
+    assert [price.mae, price.rmse, price.r2] == pytest.approx([oracle(actual, estimates) for oracle in oracles])
