@@ -65,7 +65,7 @@ def homes_of(layout: Layout, columns: CalendarColumns) -> TableFile:
     own = {*columns.names(), *layout.length_columns} - set(columns.home or ())
     if not layout.has_traits:  # A home's other name says nothing of it.
         own |= set(layout.roles[ID]) - set(columns.home or ())
-    with_values = [column for column, cells in layout.sample.cells.items() if not all(map(is_missing, cells))]
+    with_values = filter(layout.sample.has_values, layout.sample.cells)
     header = [column for column in with_values if column not in own and column not in about_rows]
     has_id = ID in names.values()
     if not has_id:

@@ -65,6 +65,7 @@ class Layout:
                 roles[role] = list(filter(self._glance.holds_dates, unsure_columns(self._header, role)))[:1]
         if roles["year"] and any(map(self._glance.holds_dates, roles["arrival"][:1] or roles["day"])):
             roles["year"] = []
+        roles["nights"] = [column for column in roles["nights"] if self._glance.has_values(column)]
         if not self._has_lengths(roles):
             roles |= {"departure": [], "nights": [], "week_nights": []}
         elif not roles["status"]:
@@ -197,7 +198,8 @@ class Layout:
             return mapped
         guesses = guess_columns(self._header, _LABELS)
         labels, places = ([one.column for one in guesses[kind] if not one.is_unsure] for kind in _LABELS)
-        named = [column for column in roles[ID] if not (self.of_stays and _is_bare_id(column))]
+        filled = filter(self.sample.has_values, roles[ID])
+        named = [column for column in filled if not (self.of_stays and _is_bare_id(column))]
         homes = named[:1] or list(filter(self.sample.repeats, [*roles[ID], *labels]))[:1]
         if not homes and (self.has_traits or not date_columns(roles)):
             return tuple(roles[ID][:1] or places) or None

@@ -60,6 +60,9 @@ class Sample:
         """Of the distinct rows of these columns."""
         return len(set(self.texts(columns)))
 
+    def has_values(self, column: str) -> bool:
+        return not all(map(is_missing, self.cells[column]))
+
     def repeats(self, column: str) -> bool:
         given = [str(cell) for cell in self.cells[column] if not is_missing(cell)]
         return 0 < len(set(given)) <= len(given) / 2

@@ -168,6 +168,10 @@ def test_a_sum_for_nights_that_no_column_counts_is_refused(write):
         read(write(payouts))
 
 
+def test_an_empty_column_is_neither_a_home_nor_a_length(write):
+    assert typical(read(write([{"listing_id": "", "nights": ""} | row for row in bookings()]))) == RATES
+
+
 def test_cancelled_stays_are_found_under_any_name(write):
     rows = [row | {"Hali": "Sawa"} for row in bookings()]
     rows[3] |= {"Hali": "Cancelled by guest"}
