@@ -167,7 +167,9 @@ class ComparableFinder:
         usable = [trait.field for trait in self._stored.traits if trait.cost > 0]
         if self._index.located > 0:
             usable.insert(0, "a position")
-        message = f"There is nothing to compare by. Give one of: {listed(usable)}."
+        message = "There is nothing to compare by. " + (
+            f"Give one of: {listed(usable)}." if usable else "Training described no home."
+        )
         return BadListing(Fault(None, "no_usable_field", message))
 
     def _search(self, traits: Array, latitude: float, point: Array, own: _Own, is_long: bool, count: int) -> Array:

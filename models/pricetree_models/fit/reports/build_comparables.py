@@ -19,6 +19,8 @@ _CENTRE_DECIMALS = 3  # Enough for the centre of a square of the grid.
 
 def build_comparables(plan: CrossValidationPlan, encoder: Encoder, insights: Insights) -> Comparables:
     rows = plan.recent_ordinary_rows
+    if plan.dataset.dated:  # A few homes are cut into several rows each.
+        rows = np.sort(list({plan.dataset.ids[row] or (row,): row for row in rows.tolist()}.values()))
     positions = _square_centres(plan.dataset.positions()[rows])
     latitudes, _ = positions.T
     # From south to north. Ties are broken at random, since the file's order could tell the exact positions.

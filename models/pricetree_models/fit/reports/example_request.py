@@ -11,6 +11,7 @@ from pricetree_models.fit.reports.known_labels import has_tags
 from pricetree_models.fit.reports.price_map import coarse_positions
 from pricetree_models.read.dataset import Dataset
 from pricetree_models.schema.fields import Field
+from pricetree_models.schema.listing import ROOM_TYPES
 from pricetree_models.schema.units import day_of
 
 _NEARBY_KILOMETRES = 2
@@ -37,8 +38,10 @@ def example_request(dataset: Dataset, features: list[str], labels: dict[str, lis
         value = _typical_value(dataset, schema.by_name[name], is_typical, labels)
         if value is not None:
             example[name] = value
-    if example or not features:
+    if example:
         return example
+    if not features:  # A calendar alone takes any listing, but the page asks nothing about an empty one.
+        return {"room_type": ROOM_TYPES[0]}
     # A model that reads only free text has no typical value to offer.
     known = labels.get(features[0])
     return {features[0]: known[0] if known else "text"}

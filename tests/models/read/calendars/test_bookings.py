@@ -219,6 +219,7 @@ def test_one_homes_stays_price_its_dates(write):
     assert prediction["price"]["estimate"] == pytest.approx(100, rel=0.1)
     assert [warning["code"] for warning in prediction["warnings"]] == ["dates_only"]
     assert model.version.card.calendar.listings == 1
+    assert model.version.comparables.ids == ("home",)
     with pytest.raises(CannotTrain, match="Only 1 rows"):
         fit(dataset, comparables=False)
 
