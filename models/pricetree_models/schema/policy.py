@@ -204,5 +204,5 @@ LISTING_POLICY = Policy(
         "Your price of {asked} a night is {gap} our estimate of {estimate} for listings like yours, "
         "{verdict} their usual range"
     ),
-    caveats=("It learns what hosts ask, not what guests pay.",),
+    caveats=("Unless it was trained on bookings, it learns what hosts ask, not what guests pay.",),
 )

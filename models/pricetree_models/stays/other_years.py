@@ -80,7 +80,7 @@ def _sources_of_year(seasons: Seasons, moves_with_easter: Array, year: int) -> S
     twins = _twins_at_seam(event_days, day_count)
     twins[is_fixed | (seasons.fixed | moves_with_easter)[twins]] = _NONE
     for rivals in (twins, _with_easter(seasons, moves_with_easter, year, own_days)):
-        wins = is_repeated & (rivals != _NONE) & (np.abs(events[rivals]) > np.abs(events[event_days]) * has_event)
+        wins = is_repeated & (rivals != _NONE) & (events[rivals] > events[event_days] * has_event)
         event_days = np.where(wins, rivals, event_days)
         has_event |= wins
 

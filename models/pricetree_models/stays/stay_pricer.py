@@ -100,7 +100,7 @@ class StayPricer:
         learnt = f"This version has prices from {card.first_date} to {card.last_date}"
         warnings: list[AnswerWarning] = []
         if not card.nightly:
-            message = "This version's prices were weeks apart, so it knows the season, but no weekdays or events."
+            message = "This version had prices on few dates, so it knows the season, but no weekdays or events."
             warnings.append({"field": "nights", "code": "season_only", "message": message})
         is_unpriced = sources.is_unpriced
         is_repeated = sources.is_repeated & ~is_unpriced

@@ -127,7 +127,7 @@ def _about_dates(card: Card) -> list[str]:
     if calendar.nightly:
         texts.append("Events such as Easter move from year to year, and peaks many months ahead tend to be too low.")
     else:
-        texts.append("Its prices were weeks apart, so it knows the season, but no weekdays or events.")
+        texts.append("It had prices on few dates, so it knows the season, but no weekdays or events.")
     return texts
 
 

@@ -4,6 +4,8 @@ The season is smooth. The weekdays' pattern changes slowly through the year. Wha
 The mean curve decides which days those are, and the split is then linear, so any mix of the curves splits alike.
 """
 
+from functools import lru_cache
+
 import numpy as np
 
 from pricetree_models.arrays import Array
@@ -12,6 +14,8 @@ from pricetree_models.estimators.seasons import EFFECTS, EVENT, SEASON, WEEK_DAY
 # The standard deviations of the Gaussian smoothers, in days.
 _SEASON_WIDTH = 9
 _WEEKDAY_WIDTH = 40
+_CACHED_KERNELS = 2  # One for each.
+_NEGLIGIBLE = 1e-30  # Products of smaller weights would be subnormal numbers, which are slow.
 _ROBUST_ROUNDS = 4
 _BACKFITTING_ROUNDS = 2
 _TINY_WEIGHT = 1e-6  # Of an interpolated day: it counts only where no real day is near.
@@ -61,12 +65,17 @@ def interpolated(curves: Array, has_prices: Array) -> Array:
 
 def smoothed(curves: Array, weights: Array, width: float = _SEASON_WIDTH, same_weekday: bool = False) -> Array:
     """(curves, days): each day's weighted mean of the days around it."""
-    days = np.arange(len(weights))
+    nearness = _nearness(len(weights), width, same_weekday)
+    weights = weights + _TINY_WEIGHT
+    return np.asarray((curves * weights) @ nearness / (weights @ nearness))
+
+
+@lru_cache(_CACHED_KERNELS)
+def _nearness(day_count: int, width: float, same_weekday: bool) -> Array:
+    days = np.arange(day_count)
     gaps = days[:, None] - days
-    nearness = np.exp(-0.5 * (gaps / width) ** 2) * (weights + _TINY_WEIGHT)
-    if same_weekday:
-        nearness[gaps % WEEK_DAYS != 0] = 0
-    return np.asarray(curves @ nearness.T / nearness.sum(axis=1))
+    nearness = np.exp(-0.5 * (gaps / width) ** 2)
+    return np.where((nearness < _NEGLIGIBLE) | (same_weekday & (gaps % WEEK_DAYS != 0)), 0, nearness)
 
 
 def _with_gaps_filled(curves: Array, has_prices: Array) -> Array:

@@ -23,6 +23,7 @@ _FULL_SLOPE = 0.8  # Curves that lack a fold are noisier than the final ones, an
 _TINY = 1e-9
 _EVENT_SPREAD = 0.7  # How far hosts differ on an event, over its size.
 _FEW_HOSTS = 1.5  # The quantiles of n hosts lie too close together, by about this over n.
+_MIN_HOSTS_BY_DAY = 5
 _HALF_TRUSTED_WEIGHT = 10  # Quantiles take more hosts than a mean does.
 _SAME_PRICE = 1e-4  # In log price.
 
@@ -78,33 +79,30 @@ def _held_out_errors(panel: Panel, similarities: Array, by_fold: list[RawCurves]
 
 def _finish(raw: RawCurves, panel: Panel, similarities: Array) -> Curves:
     """Splits the curves into their effects, and measures their errors. Both are checked on the panel's own folds."""
-    support = panel.weights.sum(axis=0)
+    effects = decompose(raw.curves, panel.weights.sum(axis=0), panel.nightly)
     folds, fold_of_listing = np.unique(panel.folds, return_inverse=True)
-    shifts = np.array([_shift_without(panel, panel.folds == fold) for fold in folds])
-    parts = decompose(np.vstack([raw.curves, shifts]), support, panel.nightly)
-    effects, held_out_shifts = np.split(parts, [len(raw.curves)])
-    kept = _kept_shares(panel, effects[0] + held_out_shifts, fold_of_listing)[:, None]
+    of_all = _mean_effects(panel, panel.weights)
+    are_used = [(panel.folds != fold) | (len(folds) == 1) for fold in folds]  # A lone fold cannot be held out.
+    held_out = np.array([_mean_effects(panel, panel.weights * is_used[:, None]) for is_used in are_used])
+    kept = _kept_shares(panel, held_out, fold_of_listing)[:, None]
     effects = (kept * effects).astype(np.float32)
 
     estimates = mix_effects(effects, raw.loadings, raw.mean_mix, similarities).sum(axis=1)
-    held_out = estimates + (kept * held_out_shifts).sum(axis=1, dtype=np.float32)[fold_of_listing]
-    errors = _error_quantiles(panel, held_out, effects[0, EVENT])
+    estimates += (kept * (held_out - of_all)).sum(axis=1, dtype=np.float32)[fold_of_listing]
+    errors = _error_quantiles(panel, estimates, effects[0, EVENT])
     return Curves(effects, raw.loadings, raw.mean_mix, errors, _unchanged_shares(panel))
 
 
-def _shift_without(panel: Panel, listings: Array) -> Array:
-    """(days,): how the mean curve moves without these. A day that only they have a price for falls to 0."""
-    others = daily_means(panel.clipped, np.where(listings[:, None], 0, panel.weights))
-    return np.asarray(others - daily_means(panel.clipped, panel.weights))
+def _mean_effects(panel: Panel, weights: Array) -> Array:
+    """(EFFECTS, days), of the mean curve under these weights."""
+    return np.asarray(decompose(daily_means(panel.clipped, weights)[None], weights.sum(axis=0), panel.nightly)[0])
 
 
 def _kept_shares(panel: Panel, held_out_effects: Array, fold_of_listing: Array) -> Array:
     """(EFFECTS,): how much of each to keep, by its slope on hosts that it was fitted without.
 
-    `held_out_effects` is (folds, EFFECTS, days). With one fold nothing can be checked, and all is kept.
+    `held_out_effects` is (folds, EFFECTS, days).
     """
-    if len(held_out_effects) == 1:
-        return np.ones(len(EFFECTS))
     is_in_fold = fold_of_listing == np.arange(len(held_out_effects))[:, None]
     weights = is_in_fold @ panel.weights  # (folds, days)
     sums = is_in_fold @ (panel.weights * panel.clipped)
@@ -128,8 +126,12 @@ def _error_quantiles(panel: Panel, estimates: Array, events: Array) -> Array:
     )
     # An event's days lean on the ordinary ones around only for their shape, not for their size.
     sizes = np.hypot(np.average(np.abs(residuals), weights=panel.weights) + _SAME_PRICE, _EVENT_SPREAD * events)
-    widening = 1 + _FEW_HOSTS / np.average(support, weights=support)
-    return np.asarray(widening * sizes * _pooled(quantiles / sizes, support), np.float32)
+    usual_hosts = np.average(support, weights=support)
+    by_day = (1 + _FEW_HOSTS / usual_hosts) * _pooled(quantiles / sizes, support)
+    # Among one host's bookings a date has a price or two, and so no quantiles of its own.
+    overall = np.quantile(residuals / sizes, ERROR_LEVELS, weights=panel.weights, method="inverted_cdf")[:, None]
+    trust = min(usual_hosts / _MIN_HOSTS_BY_DAY, 1) ** 2
+    return np.asarray(sizes * (trust * by_day + (1 - trust) * overall), np.float32)
 
 
 def _unchanged_shares(panel: Panel) -> Array:

@@ -224,6 +224,15 @@ def test_one_homes_stays_price_its_dates(write):
         fit(dataset, comparables=False)
 
 
+def test_the_range_holds_one_homes_nights_although_a_date_has_one_price(write):
+    draw = random.Random(1)
+    rows = bookings({"Flat": 100}, weeks=range(52))
+    rows = [row | {"price": round(row["price"] * draw.lognormvariate(0, 0.2))} for row in rows]
+    scores = fit(read(write(rows), price_per="stay")).version.card.calendar.evaluation
+    assert 0.7 < scores.coverage_with_base_price < 0.92
+    assert scores.rmse < 1.1 * scores.flat_rmse, "noise is no season"
+
+
 def test_a_calendar_alone_prices_dates_around_a_base_price(cli):
     calendar = CASES / "calendar-only.csv"
     for files, calendars in (([calendar], [calendar]), ([calendar], []), ([], [calendar])):
