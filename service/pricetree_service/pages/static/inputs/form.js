@@ -98,7 +98,7 @@ function notes(card, inputs) {
   return leftOut.length ? [`Left out, as this version does not use them: ${leftOut.join(", ")}.`, ...madeUp] : madeUp;
 }
 
-const blank = () => ({ texts: new Map(), tags: new Map(), wholeLists: [], price: "", own_base: "", changes: [] });
+const blank = () => ({ texts: new Map(), tags: new Map(), price: "", own_base: "", changes: [] });
 
 // Of a listing only the basics, so that what is then changed is not priced with a stranger's details.
 export function fillExample() {

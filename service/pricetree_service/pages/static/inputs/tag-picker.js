@@ -49,33 +49,26 @@ export function buildTagPicker(field, labels, attributes) {
     },
   });
   const below = html("div", { class: "tags", role: "group", "aria-label": "Choices" });
-  const draw = (inputs) => {
+  const draw = () => {
     const typed = state.searches.get(field.name) ?? "";
     setValue(control, typed);
-    fill(below, choices(field, labels, typed, inputs.wholeLists.includes(field.name)));
+    fill(below, choices(field, labels, typed));
   };
   return { control, below, draw, isWide: true };
 }
 
-function choices(field, labels, typed, isWhole) {
+function choices(field, labels, typed) {
   const ticked = tickedOf(field);
   const isSearching = typed.trim() !== "";
   const found = isSearching ? search(field, labels, typed) : labels;
   const offered = found.slice(0, isSearching ? MAX_FOUND : MAX_OFFERED);
   const box = (key, text, checked, onchange) =>
     html("label", {}, html("input", { type: "checkbox", "data-key": key, checked, onchange }), text);
-  const toggleWhole = () => edit({ wholeLists: toggled(state.inputs.wholeLists, field.name) });
   return [
     [...new Set([...offered, ...ticked])].map((tag) =>
       box(`tag ${tag}`, tag, ticked.includes(tag), () => toggle(field, tag)),
     ),
     isSearching && html("p", { class: "hint", role: "status" }, foundText(found.length, offered.length)),
-    ticked.length > 0 &&
-      html(
-        "p",
-        { class: "hint" },
-        box("whole", "It has no others. Otherwise they count as unknown.", isWhole, toggleWhole),
-      ),
   ];
 }
 

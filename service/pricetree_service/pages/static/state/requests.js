@@ -25,11 +25,11 @@ function readValue(field, typed) {
   return field.kind === "flag" && ["true", "false"].includes(text) ? text === "true" : text;
 }
 
-// In an object the others are unknown, and in a list they are lacking.
+// As an object, so that no stored version takes the others for lacking.
 function readTags(name, inputs) {
   const ticked = inputs.tags.get(name) ?? [];
   if (!ticked.length) return "";
-  return inputs.wholeLists.includes(name) ? ticked : Object.fromEntries(ticked.map((tag) => [tag, true]));
+  return Object.fromEntries(ticked.map((tag) => [tag, true]));
 }
 
 const withoutBlanks = (pairs) => Object.fromEntries(pairs.filter(([, value]) => value !== ""));

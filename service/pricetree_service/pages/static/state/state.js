@@ -90,7 +90,6 @@ function readAddress(hash) {
     ...Object.fromEntries(SINGLE.map((name) => [name, parameters.get(name) ?? ""])),
     texts: new Map(), // By field, as typed.
     tags: new Map(), // By field, the ones that are ticked.
-    wholeLists: parameters.getAll("whole"), // The fields that have no tags but those.
     changes: [], // For what-if: a `name` and a `text` each.
     datePrices: new Map(), // By date, the price that the host has set for that night.
   };
@@ -109,7 +108,6 @@ function writeAddress(inputs) {
     ...SINGLE.map((name) => [name, inputs[name]]),
     ...[...inputs.texts].map(([name, text]) => [`in.${name}`, text]),
     ...[...inputs.tags].flatMap(([name, tags]) => tags.map((tag) => [`has.${name}`, tag])),
-    ...inputs.wholeLists.map((name) => ["whole", name]),
     ...inputs.changes.map(({ name, text }) => [`if.${name}`, text]),
     ...[...inputs.datePrices].map(([date, text]) => [`on.${date}`, text]),
   ];
