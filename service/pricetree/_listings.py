@@ -11,6 +11,7 @@ from pricetree_models.read.sources.python_values import plain_value
 from pricetree_models.read.values.cells import CellParser
 from pricetree_models.read.values.currencies import other_currency_beside
 from pricetree_models.schema.fields import Schema
+from pricetree_models.schema.listing import LISTING
 from pricetree_models.store.card import Card
 
 
@@ -35,8 +36,22 @@ def as_listing(
     renames = as_texts("columns", columns)
     ignored = as_names(ignore)
     given = {str(name): plain_value(value) for name, value in data.items()}
+    if is_pandas_series(data):
+        given = _with_paths(given)
     values = {renames.get(name, name): value for name, value in given.items() if name not in ignored}
     return Request(values, ignore_unknown or is_pandas_series(data))
+
+
+def _with_paths(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """A row's records become dotted paths, as in its frame. An object of amenities is one value."""
+    values: dict[str, Any] = {}
+    for name, value in record.items():
+        match = LISTING.find(name)
+        if isinstance(value, dict) and not (match and match.field.kind == "tags"):
+            values |= _with_paths(value, f"{prefix}{name}.")
+        else:
+            values[f"{prefix}{name}"] = value
+    return values
 
 
 def take_price(values: dict[str, Any], card: Card) -> Any:

@@ -9,6 +9,7 @@ from pricetree_models.explain.lines import Contribution, Group, Item
 from pricetree_models.schema.amenities import AMENITIES, Amenities
 from pricetree_models.schema.fields import NOT_GIVEN, Field, Listing, Task
 from pricetree_models.schema.phrasing import Quantity, YesOrNo
+from pricetree_models.schema.units import day_of
 from pricetree_models.score.answers import Prediction
 from pricetree_models.store.card import Card
 from pricetree_models.store.legacy.encoder import truly_lacking
@@ -101,6 +102,8 @@ class ReasonWriter:
         special = self._policy.detail(field.name, given, typical, raises if self._is_of_price else None)
         if special is not None:
             return special
+        if field.spelling == "date":
+            return f"{day_of(value)}, against a typical {day_of(typical)}"
         if field.kind == "number":
             quantity = self._policy.quantities.get(field.name)
             is_merit = self._is_of_price and quantity and quantity.is_merit

@@ -16,6 +16,7 @@ from pricetree_models.errors import BadListing, Fault, listed, nearest, shown
 from pricetree_models.schema.column_validator import Listings
 from pricetree_models.schema.columns import Coded, Column, as_coded, is_given, take
 from pricetree_models.schema.fields import LOCATION, Field, Listing
+from pricetree_models.schema.units import day_of
 from pricetree_models.score.answers import AnswerWarning
 from pricetree_models.store.legacy.amenity_lists import TwoReadings
 from pricetree_models.store.version import Version
@@ -84,6 +85,7 @@ class DomainCheck:
                 self._labels[name] = _Vocabulary(cached_key(field), self._known_keys[name])
             elif field.kind == "tags" and self._known_keys[name]:
                 self._tags[name] = _Vocabulary(cached_key(field), self._known_keys[name])
+        self._dates = {field.name for field in card.fields.fields if field.spelling == "date"}
         self._unused = _unused_fields(version)
         self._from_prior = frozenset(card.provenance.prior.fields if card.provenance.prior else ())
         self._dates_only = card.dates_only
@@ -204,8 +206,9 @@ class DomainCheck:
 
     def _outside_span(self, name: str, value: float) -> AnswerWarning:
         profile = self._profiles[name]
+        written = day_of if name in self._dates else in_full
         message = (
-            f"{name} is {in_full(value)}, and training saw only {in_full(profile.low)} to {in_full(profile.high)}. "
+            f"{name} is {written(value)}, and training saw only {written(profile.low)} to {written(profile.high)}. "
             "The estimate is less sure."
         )
         return {"field": name, "code": "outside_training", "message": message}

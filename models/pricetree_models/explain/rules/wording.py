@@ -13,6 +13,7 @@ from pricetree_models.explain.rules.conditions import Condition
 from pricetree_models.explain.rules.thresholds import EVERYTHING, Bound, Cut, Interval, Threshold
 from pricetree_models.schema.fields import LOCATION
 from pricetree_models.schema.phrasing import Quantity
+from pricetree_models.schema.units import day_of, in_years
 from pricetree_models.store.version import Version
 from pricetree_models.wording import exact, joined
 
@@ -204,6 +205,8 @@ class RuleWording:
     def _interval_words(self, interval: Interval, column: Column) -> str:
         if interval == EVERYTHING:
             return f"{self._subject(column)} is given"
+        if column.kind == "number" and self._fields[column.field].spelling == "date":
+            return f"{self._subject(column)} is {_dates(interval)}"
         if column.kind == "number" and column.field in self._policy.quantities:
             return _quantity_words(interval, self._policy.quantities[column.field])
         if column.group == LOCATION and column.field in _COMPASS:
@@ -230,6 +233,18 @@ def _quantity_words(interval: Interval, quantity: Quantity) -> str:
     if interval == Interval(None, Bound(0, inclusive=True)):
         return quantity.frame.format(quantity.of("no"))
     return quantity.frame.format(_comparison(interval, quantity, _COUNTED))
+
+
+def _dates(interval: Interval) -> str:
+    """A bound lies within a day, which passes if its own value does."""
+    parts = []
+    for bound, side, direction in ((interval.lower, "after", 1), (interval.upper, "before", -1)):
+        if bound:
+            day = day_of(bound.number)
+            margin = direction * (in_years(day) - bound.number)
+            passes = margin >= 0 if bound.inclusive else margin > 0
+            parts.append(f"on or {side} {day}" if passes else f"{side} {day}")
+    return " and ".join(parts)
 
 
 def _comparison(interval: Interval, quantity: Quantity, words: _Comparatives) -> str:

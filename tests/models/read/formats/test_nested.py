@@ -3,9 +3,12 @@
 import json
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 
+from pricetree._listings import as_listing
+from pricetree_models.schema.validate import Validator
 from support import CASES, dataset_of, read
 
 RECORDS = list(map(json.loads, (CASES / "nested.jsonl").read_text().splitlines()))
@@ -34,6 +37,12 @@ def test_nested_records_read_like_a_flat_file(form, tmp_path):
         np.testing.assert_array_equal(dataset.values(name), BASE.values(name))
     np.testing.assert_array_equal(dataset.target, BASE.target)
     assert set(dataset.currencies) == {"EUR"}
+
+
+def test_a_frames_row_has_the_paths_that_its_frame_has():
+    request = as_listing(pd.DataFrame(RECORDS).iloc[0], ignore_unknown=False)
+    listing = Validator(read(CASES / "nested.jsonl").schema).check(*request)
+    assert (listing["latitude"], listing["host_id"]) == (39.99295, 500)
 
 
 def test_a_path_can_be_named():

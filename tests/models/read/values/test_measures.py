@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import ask
 from pricetree_models.errors import BadFile
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.reader import open_reader
@@ -124,6 +125,9 @@ def test_a_tables_dates_are_a_trend_and_a_season():
     march, july, later = (estimate(model, {"sold": day}) for day in ("2022-03-10", "2022-07", "2025-03-10"))
     assert july / march == pytest.approx(1.5, rel=0.1)
     assert later / march == pytest.approx(1.2**3, rel=0.1)
+    assert "sold (2025-03-10, against a typical 2023-" in ask.explain(model, {"sold": "2025-03-10"})["sentence"]
+    [warning] = model.predict({"sold": "2030-01-01"})["warnings"]
+    assert warning["message"].startswith("sold is 2030-01-01, and training saw only 2021-01-15 to 2025-12-25.")
 
 
 def test_a_later_file_is_read_in_the_training_files_date_order(tmp_path):
