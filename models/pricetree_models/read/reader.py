@@ -8,6 +8,7 @@ from pricetree_models.errors import BadFile, Message, Option, listed, shown
 from pricetree_models.read.blocks import Block, ParsedBlock
 from pricetree_models.read.checks.calendar_as_listings import refuse_calendar
 from pricetree_models.read.checks.log_prices import is_named_as_logarithm, logarithm_advice
+from pricetree_models.read.checks.other_prices import refuse_other_prices
 from pricetree_models.read.matching import (
     MatchedColumns,
     list_columns,
@@ -49,6 +50,8 @@ class Reader:
             if file.origin is not Origin.HOMES:
                 refuse_calendar(file, schema, self.fields, with_target and not may_repeat)
                 self._require_usable_columns(schema, with_target, needs_features)
+            if with_target:
+                refuse_other_prices(schema, table, self.passed_over)
             self.conventions = self._conventions(schema)
         self.notes = [*table.notes, *origin_notes(self.fields), *self.conventions.notes]
         """How the file was understood."""

@@ -181,7 +181,9 @@ def _changes(card: Card, listing: Listing) -> Iterator[dict[str, Any]]:
     for name, value in listing.items():
         field = card.fields.by_name[name]
         other_labels = [label for label in card.labels.get(name, []) if label != value]
-        if field.kind == "number" and not field.role and value + 1 <= field.maximum:
+        if field.spelling == "date":  # Its example is a text.
+            yield {name: value}
+        elif field.kind == "number" and not field.role and value + 1 <= field.maximum:
             yield {name: value + 1}
         elif field.kind == "flag":
             yield {name: not value}

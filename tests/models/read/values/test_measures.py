@@ -68,6 +68,17 @@ def test_a_worded_price_keeps_its_decimal_mark_and_its_currency():
         dataset_of([{"beds": 1, "price": "€90 a night"}, {"beds": 1, "price": "£90 a night"}])
 
 
+@pytest.mark.parametrize(
+    ("name", "cell"), [("rate_type", "monthly"), ("qualifier", "total"), ("price.unit", "per person")]
+)
+def test_a_column_that_says_a_price_is_not_nightly_is_heeded(name, cell):
+    rows = [{"beds": 1, "price": 90, name: said} for said in ("nightly", cell)]
+    with pytest.raises(BadFile, match=f"says '{cell}', so not every price"):
+        dataset_of(rows)
+    assert len(dataset_of(rows, ignore=(name,))) == 2
+    assert len(dataset_of(rows[:1])) == 1
+
+
 def test_a_point_among_whole_hundreds_may_group_thousands():
     rows = [{"size": "40.5", "rent": rent} for rent in ("950", "1.250", "700")]
     with pytest.raises(BadFile, match=r"'1\.250' is ambiguous"):
