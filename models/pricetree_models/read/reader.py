@@ -81,22 +81,17 @@ class Reader:
     def _require_usable_columns(self, schema: Schema, with_target: bool, needs_features: bool) -> None:
         header = self.file.table.header
         if any("\0" in name for name in header):  # UTF-16 without a byte-order mark passes for UTF-8.
-            raise BadFile(
-                "The file is not UTF-8 text. Name its encoding, such as ",
-                Option("encoding", "utf-16-le", advised=True),
-                ".",
-            )
-        found = f"Its columns are {list_columns(header)}."
+            raise BadFile("The file is not UTF-8. Name its encoding, such as ", Option("encoding", "utf-16-le"), ".")
         if with_target and schema.target not in self.fields.values():
             target = schema.target.name
             logarithms = list(filter(is_named_as_logarithm, header)) if schema.policy.target_is_price else []
             if logarithms:
-                raise BadFile(f"The file has no {target} column. {found} ", logarithm_advice(logarithms[0]))
-            raise BadFile(f"The file has no {target} column. {found} ", self._way_out(schema, [target]))
+                raise BadFile(f"The file has no {target} column. ", logarithm_advice(logarithms[0]))
+            raise BadFile(f"The file has no {target} column. ", self._way_out(schema, [target]))
         has_features = any(field != schema.target and field.kind != "key" for field in self.fields.values())
         if needs_features and not has_features:
             features = [field.name for field in schema.fields if field.kind != "key"]
-            raise BadFile(f"No column is a field to predict from. {found} ", self._way_out(schema, features))
+            raise BadFile("No column is a field to predict from. ", self._way_out(schema, features))
 
     def _way_out(self, schema: Schema, wanted: list[str]) -> Message:
         """Every unsure guess, if one of them is a wanted field."""
@@ -108,7 +103,7 @@ class Reader:
             Option("column", {"THEIRS": wanted[0] if len(wanted) == 1 else "OURS"}),
             ", or train on any table with ",
             Option("target", "COLUMN"),
-            ".",
+            f". Its columns are {list_columns(self.file.table.header)}.",
         )
 
 

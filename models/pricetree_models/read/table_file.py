@@ -71,8 +71,10 @@ def open_file(location: Location, options: ReadOptions, is_known: IsKnown) -> It
             table = open_table(path, options.encoding, is_known)
             if not any(table.header):
                 raise BadFile("The file has no header.")
-        origin = location.origin if isinstance(location, Spool) else Origin.FILE
-        yield TableFile(name, path, table if origin is Origin.REQUESTS else with_parts(table), options, origin)
+            origin = location.origin if isinstance(location, Spool) else Origin.FILE
+            if origin is not Origin.REQUESTS:
+                table = with_parts(table)
+        yield TableFile(name, path, table, options, origin)
 
 
 @contextmanager

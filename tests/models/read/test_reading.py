@@ -125,7 +125,7 @@ REFUSED = {
     "--encoding": text().encode("cp1252"),
     "--encoding utf-16": text().encode("utf-16"),
     "empty": "\n",
-    "no price column. Its columns are id, host_id": renamed(price="asked"),
+    "no price column. None looks like price.* Its columns are id, host_id": renamed(price="asked"),
     "'bedroms' looks like bedrooms": renamed(bedrooms="bedroms"),
     "both give bedrooms": renamed(bathrooms="Bedrooms"),
     "'price' does not show its decimal mark, so '1.250' is ambiguous": text(

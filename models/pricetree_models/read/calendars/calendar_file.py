@@ -16,7 +16,7 @@ from pricetree_models.errors import BadFile, Message, Option, listed, shown
 from pricetree_models.progress import Progress
 from pricetree_models.read.blocks import Block
 from pricetree_models.read.calendars.columns import ID, PRICES, CalendarColumns
-from pricetree_models.read.calendars.homes import home_cells, joined
+from pricetree_models.read.calendars.homes import home_cells, joined, plainly_spaced
 from pricetree_models.read.calendars.nights import Nights
 from pricetree_models.read.calendars.statuses import Status, read_status
 from pricetree_models.read.calendars.stays import (
@@ -56,6 +56,7 @@ _LEFT_OUT = {
     Status.NO_STAY: "no stay, but a payout, an adjustment or the like",
     Status.CANCELLED: "cancelled, or never confirmed",
     Status.BLOCKED: "blocked",
+    Status.SEVERAL_ROOMS: "for several rooms, so its price may be for all of them",
 }
 _MID_MONTH_DAYS = 14
 _CENT = 0.01
@@ -271,7 +272,8 @@ class CalendarFile:
 
     def _row(self, cell: Any) -> int:
         listing_id = CellParser(LISTING.by_name[ID]).parse_cell(cell)
-        return _UNKNOWN_LISTING if listing_id is None else self._row_of_id.get(key_code(listing_id), _UNKNOWN_LISTING)
+        codes = [] if listing_id is None else map(key_code, (listing_id, plainly_spaced(listing_id)))
+        return next((self._row_of_id[code] for code in codes if code in self._row_of_id), _UNKNOWN_LISTING)
 
     def _amount(self, column: str, cell: Any) -> float:
         if is_missing(cell):

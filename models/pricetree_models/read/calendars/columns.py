@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from pricetree_models.errors import BadFile, Message, Option, listed, shown
-from pricetree_models.read.calendars.statuses import STATUS_ROLES
+from pricetree_models.read.calendars.statuses import ROOM_COUNT, STATUS_ROLES
 from pricetree_models.read.matching import list_columns, require_column
 from pricetree_models.read.names.meanings import Meaning, guess_column, guess_columns
 from pricetree_models.read.options import ReadOptions
@@ -15,7 +15,7 @@ from pricetree_models.read.table_file import TableFile, open_file
 from pricetree_models.read.values.currencies import currency_column
 from pricetree_models.schema.fields import Schema
 from pricetree_models.schema.listing import LISTING
-from pricetree_models.schema.spelling import name_key
+from pricetree_models.schema.spelling import name_key, name_words
 
 ID = "id"
 PRICE = "price"
@@ -38,7 +38,7 @@ _MEANINGS = {
     SCRAPED: Meaning("last scraped"),
     "arrival": Meaning("arrival, start, from, first night", _OF_A_STAY),
     "departure": Meaning("departure, end, to, until", _OF_A_STAY),
-    "nights": Meaning("night, length, qualifier, price qualifier, price period", "stay booking total"),
+    "nights": Meaning("night, length, qualifier, price qualifier, price period", "night length stay booking total"),
     "week_nights": Meaning("week night", "end stay day"),  # Hotels count those of weekends apart.
     "year": Meaning("year", "arrival date"),
     "month": Meaning("month", "arrival date"),
@@ -58,6 +58,7 @@ _MEANINGS = {
     "type": Meaning("type, state", "transaction booking"),
 }
 _OWN_ROLES = set(_MEANINGS) - {ID, PRICE, SCRAPED}  # The listings have no field for these.
+_COUNTING_WORDS = {"rooms", "count", "qty", "anzahl", "aantal", "habitaciones"}  # `Room number` names one.
 _DATE_PARTS = ("year", "month", "day")
 _LAST_PHRASE_WITH_ID = 1  # Of the id's meaning: a listing's id and a room's are rivals.
 
@@ -127,6 +128,8 @@ def find_roles(header: list[str], options: ReadOptions) -> Roles:
         if name_key(column) in ("night", "staynight") and column not in mapped:
             roles["nights"].remove(column)
             roles["date"].append(column)
+    roles[ROOM_COUNT] = [column for column in roles["room"] if not _COUNTING_WORDS.isdisjoint(name_words(column))]
+    roles["room"] = [column for column in roles["room"] if column not in roles[ROOM_COUNT] or column in mapped]
     return roles
 
 
@@ -157,7 +160,7 @@ def columns_of(file: TableFile, roles: Roles, home: tuple[str, ...] | None, need
     from_scrapes = bool(roles[SCRAPED]) and date == (roles[SCRAPED][0],)
     nights = tuple(roles["nights"][:1] or roles["week_nights"])
     # In a listings file, a status is the listing's, not a night's. Only a stay can be a payout.
-    status_roles = () if from_scrapes else (*STATUS_ROLES, "type") if of_stays else STATUS_ROLES
+    status_roles = () if from_scrapes else (*STATUS_ROLES, "type", ROOM_COUNT) if of_stays else STATUS_ROLES
     return CalendarColumns(
         home,
         date,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from pricetree_models.read.names.meanings import english_words
 from pricetree_models.read.sources.locations import Origin
 from pricetree_models.read.table_file import TableFile
 from pricetree_models.read.values.cells import CellParser, is_missing
+from pricetree_models.read.values.numbers import is_number
 from pricetree_models.schema.columns import Cells, as_coded, as_list, take
 from pricetree_models.schema.listing import LISTING
 from pricetree_models.schema.spelling import name_key
@@ -56,6 +58,11 @@ def home_cells(block: Block, columns: CalendarColumns, file_name: str) -> Cells:
     return joined(block, columns.home, ", ") if columns.home else [_ONLY_HOME] * len(block.numbers)
 
 
+def plainly_spaced(home: Any) -> Any:
+    """A no-break space, or a second space, does not make another home."""
+    return " ".join(home.split()) if isinstance(home, str) else home
+
+
 def homes_of(layout: Layout, columns: CalendarColumns) -> TableFile:
     """Each home's first row, with only the columns that are about the home."""
     file = layout.file
@@ -82,6 +89,7 @@ def homes_of(layout: Layout, columns: CalendarColumns) -> TableFile:
 def _first_rows(file: TableFile, columns: CalendarColumns, header: list[str]) -> tuple[list[int], list[Row]]:
     """Their numbers, and their cells under `header` with the home's name after them."""
     seen: set[str] = set()
+    names: set[str] = set()
     numbers: list[int] = []
     rows: list[Row] = []
     for block in file.blocks(list(dict.fromkeys([*header, *(columns.home or ()), columns.price]))):
@@ -89,11 +97,16 @@ def _first_rows(file: TableFile, columns: CalendarColumns, header: list[str]) ->
         for place, home in enumerate(as_list(home_cells(block, columns, file.name))):
             if str(home) not in seen and not is_missing(home) and place not in block.broken:
                 seen.add(str(home))
-                new[str(home)] = place
+                if (name := plainly_spaced(str(home))) not in names:
+                    names.add(name)
+                    new[name] = place
         if new:
             places = np.fromiter(new.values(), np.intp)
             numbers += block.numbers[places].tolist()
-            rows += zip(*(as_list(take(block.columns[column], places)) for column in header), new, strict=True)
+            cells = {column: as_list(take(block.columns[column], places)) for column in header}
+            for column in cells.keys() & (columns.home or ()):
+                cells[column] = list(map(plainly_spaced, cells[column]))
+            rows += zip(*(cells[column] for column in header), new, strict=True)
     return numbers, rows
 
 
@@ -104,7 +117,8 @@ def _names_of_keys(layout: Layout, columns: CalendarColumns) -> dict[str, str]:
     names = {}
     for column in layout.roles["room"]:
         labels = {room_type.key(str(cell)) for cell in layout.sample.cells[column] if not is_missing(cell)}
-        if column in (columns.home or ()) and not labels <= choices:
+        are_room_numbers = all(map(is_number, labels)) and "type" not in english_words(column)
+        if column in (columns.home or ()) and not labels <= choices and not are_room_numbers:
             names[column] = "property_type"
     if columns.home and len(columns.home) == 1 and not names:
         match = LISTING.find(columns.home[0])

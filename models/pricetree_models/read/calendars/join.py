@@ -330,7 +330,8 @@ def _as_price(amount: float) -> float:
 
 def _origin_note(prices: Array, from_calendar: Array) -> str:
     medians = count_true(from_calendar)
-    note = f"The price is the typical night: for {medians:,} listings, the median of their dated prices."
+    whose = "1 listing, the median of its" if medians == 1 else f"{medians:,} listings, the median of their"
+    note = f"The price is the typical night: for {whose} dated prices."
     others = count_true(~np.isnan(prices)) - medians
     if others:
         note += f" The other {others:,} keep their own price, moved by as much as those were."

@@ -21,8 +21,8 @@ from pricetree_models.read.calendars.columns import (
     unsure_columns,
 )
 from pricetree_models.read.calendars.sample import MIN_SHARE, Sample
-from pricetree_models.read.calendars.statuses import STATUS_ROLES
-from pricetree_models.read.calendars.stays import named_basis
+from pricetree_models.read.calendars.statuses import ROOM_COUNT, STATUS_ROLES
+from pricetree_models.read.calendars.stays import is_a_qualifier, named_basis
 from pricetree_models.read.names.guess_fields import guess_fields
 from pricetree_models.read.names.meanings import Meaning, english_words, guess_columns
 from pricetree_models.read.table_file import TableFile
@@ -65,6 +65,12 @@ class Layout:
                 roles[role] = list(filter(self._glance.holds_dates, unsure_columns(self._header, role)))[:1]
         if roles["year"] and any(map(self._glance.holds_dates, roles["arrival"][:1] or roles["day"])):
             roles["year"] = []
+        # `Rooms` may also list their names.
+        named_rooms = [column for column in roles[ROOM_COUNT] if not self._glance.holds_numbers(column)]
+        roles["room"] += named_rooms
+        roles[ROOM_COUNT] = [column for column in roles[ROOM_COUNT] if column not in named_rooms]
+        roles[PRICE].sort(key=lambda column: not self._glance.has_amounts(column))
+        roles["nights"] = roles["nights"] or list(filter(is_a_qualifier, self._header))
         roles["nights"] = [column for column in roles["nights"] if self._glance.has_values(column)]
         if not self._has_lengths(roles):
             roles |= {"departure": [], "nights": [], "week_nights": []}
@@ -79,7 +85,8 @@ class Layout:
         date = date_columns(roles)
         if roles["nights"] or roles["week_nights"]:
             has_arrivals = roles["arrival"] or (roles["year"] and roles["day"])
-            if not has_arrivals and (not roles[PRICE] or named_basis(roles[PRICE][0]) == "night"):
+            has_price = roles[PRICE] or any(map(is_a_qualifier, roles["nights"]))
+            if not has_arrivals and (not has_price or "night" in map(named_basis, roles[PRICE][:1])):
                 return False  # Such as a month's mean stay.
             return bool((self._glance.lengths(roles) > (0 if date else 1)).any())
         if not (date and roles["departure"]):
@@ -149,7 +156,13 @@ class Layout:
             self._ask_for_names({} if self.of_stays else proposals.likely_stay(self._glance))
         self._refuse_bare_totals()
         home = self._id_column() if with_listings else self._home()
-        return columns_of(self.file, self.roles, home, needs_home=with_listings)
+        roles = self.roles | {ROOM_COUNT: [] if home is None else self._rooms_booked(home)}
+        return columns_of(self.file, roles, home, needs_home=with_listings)
+
+    def _rooms_booked(self, home: tuple[str, ...]) -> list[str]:
+        """A count of rooms that never changes within a home is its size."""
+        counts = self.roles[ROOM_COUNT]
+        return [column for column in counts if self.sample.count([*home, column]) > self.sample.count(home)]
 
     def _refuse_bare_totals(self) -> None:
         """A month's revenue or a payout is no night's price."""

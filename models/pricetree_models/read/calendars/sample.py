@@ -63,6 +63,13 @@ class Sample:
     def has_values(self, column: str) -> bool:
         return not all(map(is_missing, self.cells[column]))
 
+    def holds_numbers(self, column: str) -> bool:
+        return all(is_missing(cell) or is_number(str(cell)) for cell in self.cells[column])
+
+    def has_amounts(self, column: str) -> bool:
+        """Exports fill an unused column of money with zeros."""
+        return any(digit in str(cell) for cell in self.cells[column] for digit in "123456789")
+
     def repeats(self, column: str) -> bool:
         given = [str(cell) for cell in self.cells[column] if not is_missing(cell)]
         return 0 < len(set(given)) <= len(given) / 2

@@ -9,6 +9,7 @@ from pricetree_models.read.values.cells import is_missing
 from pricetree_models.schema.spelling import FLAGS, plain
 
 STATUS_ROLES = ("available", "blocked", "booked", "cancelled", "status")
+ROOM_COUNT = "room_count"
 
 
 class Status(IntEnum):
@@ -21,7 +22,8 @@ class Status(IntEnum):
     BOOKED = 3
     CANCELLED = 4
     NO_STAY = 5
-    UNREADABLE = 6
+    SEVERAL_ROOMS = 6
+    UNREADABLE = 7
 
 
 _CANCELLED = r"cancel|\bann?ul|\bstorn|avbok|отмен|取消"
@@ -55,6 +57,8 @@ def says_cancelled(text: str) -> bool:
 def _status(text: str, role: str, of_stays: bool) -> Status:
     flag = FLAGS.get(text)
     with suppress(ValueError):
+        if role == ROOM_COUNT:
+            return Status.SEVERAL_ROOMS if float(text) > 1 else Status.OPEN
         flag = float(text) > 0  # A number counts the units.
     if flag is None and role in _IF_TRUE and text[:1].isdigit():  # The date on which it was.
         flag = True

@@ -43,6 +43,12 @@ def count_nights(cell: Any) -> float:
     return count if count.is_integer() else math.nan
 
 
+def is_a_qualifier(column: str) -> bool:
+    """Whether it says which nights a price is for, in whatever record the two lie."""
+    words = english_words(column)
+    return "qualifier" in words or {"price", "period"} <= words
+
+
 def longest_stay(lengths: Array) -> int:
     """A stay of months has its own rate, and is often paid in parts. It counts only where most stays are so long."""
     return _YEAR_NIGHTS if len(lengths) and np.median(lengths) >= _MIN_LONG_NIGHTS else _MONTH_NIGHTS

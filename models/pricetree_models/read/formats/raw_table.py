@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress, islice
@@ -12,7 +11,6 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from pricetree_models.arrays import Array
-from pricetree_models.errors import BadFile
 from pricetree_models.schema.columns import Cells, as_coded, holds_numbers
 
 BLOCK_ROWS = 2_000  # Enough to parse by column, and few enough that memory does not grow with the file.
@@ -109,20 +107,17 @@ class RawTable(ABC):
         """Starts a pass over the rows under the header. The format may leave out all but these columns."""
 
     def first_cells(self, columns: Sequence[str]) -> dict[str, list[Any]]:
-        """A glance at these columns, without any that cannot be read. A pass over the rows will say why."""
-        top = self._first_block
-        return {} if top is None else {name: top.column(name) for name in columns}
+        """A glance at these columns. The format may leave out one of a type that it cannot read."""
+        return {name: self._first_block.column(name) for name in columns}
 
     def may_nest(self, column: str) -> bool:
         """Whether its cells could be records, lists or texts."""
         return True
 
     @cached_property
-    def _first_block(self) -> ListBlock | None:
-        with suppress(BadFile):
-            rows = list(islice(self._unchecked_rows(), FIRST_ROWS))
-            return ListBlock(self.header, np.arange(len(rows)), rows)
-        return None
+    def _first_block(self) -> ListBlock:
+        rows = list(islice(self._unchecked_rows(), FIRST_ROWS))
+        return ListBlock(self.header, np.arange(len(rows)), rows)
 
     def _unchecked_rows(self) -> Iterator[Row]:
         return (row for block in self.blocks() for _, row in block.numbered_rows())

@@ -40,7 +40,7 @@ def open_text(path: Path, encoding: str) -> Iterator[IO[str]]:
         with file:
             yield file
     except UnicodeError as error:
-        others = [Option("encoding", name, advised=name == "cp1252") for name in _USUAL_ENCODINGS if name != encoding]
+        others = [Option("encoding", name) for name in _USUAL_ENCODINGS if name != encoding]
         raise BadFile(
             f"The file is not {encoding} text, nor Parquet or a workbook. Name its encoding, such as ",
             Message.joining(" or ", others),

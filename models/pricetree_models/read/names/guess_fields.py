@@ -56,11 +56,18 @@ def guess_fields(schema: Schema, table: RawTable) -> Guesses:
     sample = table.first_cells(list(dict.fromkeys(proposal.column for proposal in proposals))) if proposals else {}
     given = {column: list(islice(filterfalse(is_missing, cells), _JUDGED_CELLS)) for column, cells in sample.items()}
 
-    # A column whose first rows are empty has only its name to go by, and so comes last.
-    for column, name, is_sure, by_values in sorted(proposals, key=lambda proposal: not given.get(proposal.column)):
+    def weakness(proposal: _Proposal) -> tuple[bool, bool]:
+        """An empty column has only its name to go by. An amount that most rows lack is an offer or a surcharge."""
+        cells = sample.get(proposal.column, [])
+        is_doubtful_price = proposal.field == "price" and not proposal.is_sure
+        return not given.get(proposal.column), is_doubtful_price and sum(map(is_missing, cells)) > len(cells) / 2
+
+    for column, name, is_sure, by_values in sorted(proposals, key=weakness):
         if name not in absent or column in guesses.sure or column in guesses.unsure:
             continue
         cells = given.get(column)
+        if cells and not is_sure and absent[name].kind == "label" and all(str(cell)[0].isdigit() for cell in cells):
+            continue  # Measures, as in an `area` of 20 m², in any language.
         if cells:
             is_confirmed = _fit(absent[name], cells) and (not by_values or _show(absent[name], cells))
         else:

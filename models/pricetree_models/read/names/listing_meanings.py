@@ -18,7 +18,7 @@ def _rating(what: str) -> Meaning:
 MEANINGS = {
     "price": _meaning(
         "night price, night rate, day price, day rate, price, base rate, room rate, rate amount, night amount, "
-        "night rent, rate?, rent?, amount?",
+        "night rent, day rent, night rent price, day rent price, rate?, rent?, amount?",
         "rate price amount base average room hotel current asking listed list published offer discounted quote label "
         "text display euro dollar local native",
         "week month year total fee cleaning tax commission revenue payout deposit extra guest minimum maximum date id "

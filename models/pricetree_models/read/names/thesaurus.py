@@ -5,18 +5,19 @@ from pricetree_models.read.values.numbers import CURRENCY_CODES
 # By the English that they stand for. They have no accents, and a plural in -s needs no entry.
 SYNONYMS = {
     # Money.
-    "price": "pricing cost tariff prix tarif precio tarifa preis prezzo tariffa preco prijs pris cena hinta fiyat "
+    "price": "pricing cost cout tariff prix tarif precio tarifa preis prezzo tariffa preco prijs pris cena hinta fiyat "
     "harga gia цена стоимость 价格 房价 価格 料金 가격",
     "night price": "adr diaria",
     "rate": "",
     "rent": "loyer alquiler miete affitto aluguel huur",
     "amount": "montant importe monto betrag importo valor bedrag belopp kwota сумма 金额 金額",
     "total": "totale totaal gesamt sum summe subtotal итого 总 合計",
-    "gross": "brut bruto brutto lordo",
-    "net": "neto netto liquido",
+    "gross": "includingtax includingtaxe incltax inclvat brut bruto brutto lordo",
+    "net": "excludingtax excludingtaxe excltax exclvat neto netto liquido",
     "revenue": "earning income revenu ingreso umsatz einnahmen einkunfte ricavi guadagni receita ganho omzet",
     "payout": "versement auszahlung uitbetaling",
     "fee": "charge frais gebuhr spese taxa kosten",
+    "discount": "remise descuento rabatt sconto desconto korting",
     "cleaning": "menage nettoyage limpieza reinigung endreinigung pulizia pulizie limpeza schoonmaak",
     "tax": "taxe vat impuesto steuer tassa tasse imposto",
     "commission": "comision provision commissione comissao",
@@ -79,5 +80,5 @@ SYNONYMS = {
     # Words that say nothing.
     "": "number nombrede num no nr nb n count qty of per the in is has a by for de du des la le par por pro "
     "da di del do anzahl numero aantal antal value data detail info attribute properties localized za за "
-    "string formatted " + CURRENCY_CODES.lower(),
+    "raw string formatted " + CURRENCY_CODES.lower(),
 }

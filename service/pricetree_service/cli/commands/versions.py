@@ -58,7 +58,7 @@ def show(ref: RefArgument, as_json: Json = False) -> None:
     heading += [f"{title}: {value}" for title, value in render.facts(details).items() if value]
     heading.append(f"Fields: {listed(details.features, MAX_LISTED_COLUMNS)}")
 
-    sections = ["\n".join(heading), render.read_report(details.data), render.evaluation(details)]
+    sections = ["\n".join(heading), render.listings_report(details), render.evaluation(details)]
     sections += calendar_sections(details)
     if by_room_type := details.evaluation.segments.get("room_type"):
         sections.append(render.scores(by_room_type, with_baselines=False))

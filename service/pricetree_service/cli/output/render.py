@@ -36,9 +36,19 @@ _SCORE_COLUMNS = (
 )
 
 
-def read_report(report: "ReadReport") -> str:
+def listings_report(card: "Card") -> str:
+    """A file of stays or nights has more rows than the listings that were found in it."""
+    dated_rows = {file.sha256: file.rows for file in card.calendar.data.files} if card.calendar else {}
+    rows = sum(dated_rows.get(file.sha256, file.rows) for file in card.data.files)
+    homes = card.data.rows_read
+    found = f"Found {homes:,} {'home' if homes == 1 else 'homes'} in {rows:,} rows"
+    return read_report(card.data, found if rows > homes else None)
+
+
+def read_report(report: "ReadReport", opening: str | None = None) -> str:
     left_out = report.rows_read - report.rows_used
-    lines = [f"Read {report.rows_read:,} rows, used {report.rows_used:,}, left out {left_out:,}."]
+    opening = opening or f"Read {report.rows_read:,} rows"
+    lines = [f"{opening}, used {report.rows_used:,}, left out {left_out:,}."]
     lines += [_tally(tally, "row", "left out: ") for tally in report.rows_left_out]
     lines += [_tally(tally, "value", "left out: ") for tally in report.values_left_out]
     lines += [_tally(tally, "row") for tally in report.rows_discounted]

@@ -47,7 +47,7 @@ class VersionDisplay(_Display):
         card = stored.trained.card
         outcome = stored.outcome() | {"data": card.data, "evaluation": card.evaluation, "calendar": card.calendar}
         last_line = render.stored(stored.trained.name, stored.added)
-        sections = [render.read_report(card.data), render.evaluation(card), *calendar_sections(card), last_line]
+        sections = [render.listings_report(card), render.evaluation(card), *calendar_sections(card), last_line]
         show_result(outcome, self._as_json, "\n\n".join(sections))
 
 

@@ -74,6 +74,60 @@ def test_stays_are_a_calendar_beside_their_listings(write):
     assert typical(read(homes, calendars=[write(bookings())])) == RATES
 
 
+def test_a_booking_of_several_rooms_is_no_rooms_price(write):
+    rows = [
+        {
+            "Room types": home,
+            "Check in date": arrival,
+            "Length of stay (nights)": nights,
+            "Subtotal amount (including tax)": total * rooms,
+            "Extras total amount": 15,
+            "Number of Rooms": rooms,
+        }
+        for rooms in (1, 3)
+        for home, arrival, nights, total in stays()
+    ]
+    dataset = read(write(rows))
+    assert typical(dataset) == RATES
+    assert left_out(dataset) == {"for several rooms": len(rows) / 2}
+
+
+def test_a_homes_own_count_of_rooms_leaves_no_stay_out(write):
+    assert typical(read(write([row | {"rooms": RATES[row["listing"]] // 50} for row in bookings()]))) == RATES
+
+
+def test_a_qualifier_in_any_record_gives_its_prices_nights(write):
+    rows = [
+        {
+            "bedrooms": 1,
+            "hit.price.qualifier": f"for {nights} nights",
+            "hit.price.discount": total / 2,
+            "hit.price.amount": total,
+        }
+        for _, _, nights, total in stays({"Flat": 90}, weeks=range(40))
+    ]
+    with pytest.raises(BadFile, match=r"add --column 'hit.price.amount=price'$"):
+        read(write(rows))
+    named = [{"price.total.amount": 0, "price.unit.amount": row.pop("hit.price.amount")} | row for row in rows]
+    assert set(read(write(named)).target) == {90}
+
+
+def test_a_rooms_number_is_no_kind_of_home(write):
+    rows = [{"room_number": RATES[row.pop("listing")]} | row for row in bookings()]
+    dataset = read(write(rows))
+    assert typical(dataset) == {str(rate): rate for rate in RATES.values()}
+    assert "property_type" not in " ".join(dataset.report.notes)
+
+
+def test_a_no_break_space_makes_no_second_home(write):
+    rows = bookings()
+    for row in rows[::3]:
+        row["listing"] = row["listing"].replace(" ", "\xa0")
+    dataset = read(write(rows))
+    assert typical(dataset) == RATES
+    assert dataset.dated.report.rows_used == len(rows)
+
+
 def test_a_hosts_earnings_count_only_stays_and_no_cleaning(write):
     rows = [
         {

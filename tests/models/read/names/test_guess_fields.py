@@ -72,13 +72,34 @@ def test_a_version_takes_the_names_that_it_was_trained_on_and_guesses_others(tmp
 def test_one_line_settles_every_fault_as_it_is_pasted(cli, tmp_path):
     rows = renamed(price="Host's rent €", bedrooms="bedroms", room_type="Room Type")
     rows = [row | {"Room Type": "Suite", "superhost": "gold"} for row in rows]
-    file = write(tmp_path / "export.csv", rows, "cp1252")
+    file = write(tmp_path / "export.csv", rows)
     with pytest.raises(BadFile) as refusal:
         read(file)
     line = str(refusal.value).splitlines()[-1]
     trained = cli("train", file, "--name", "town", "--algorithm", "linear", *shlex.split(line))
     assert "Read 80 rows, used 80" in trained.out
     assert "property_type from 'Room Type'; bedrooms from 'bedroms'; price from \"Host's rent €\"" in trained.out
+
+
+@pytest.mark.parametrize("first_row", [0, 150])
+def test_an_encoding_is_refused_first_and_alone(tmp_path, first_row):
+    rows = renamed(price="asked", bedrooms="bedroms") * 2
+    rows[first_row] = rows[first_row] | {"room_type": "整套"}
+    with pytest.raises(BadFile, match=r"^export.csv: The file is not utf-8 text.*UTF-8.$"):
+        read(write(tmp_path / "export.csv", rows, "gb18030"))
+
+
+def test_a_days_rent_is_a_price(tmp_path):
+    assert len(read(write(tmp_path / "export.csv", renamed(price="rent_cost_day")))) == len(BASE)
+
+
+def test_no_discount_rare_amount_or_measure_is_advised(tmp_path):
+    rows = [
+        {"bedrooms": 1, "price.discount": 9, "price.promo": "" if row % 4 else 50, "x.y.price": 80, "area": "20平米"}
+        for row in range(40)
+    ]
+    with pytest.raises(BadFile, match=r"no price column. If this says what they mean, add --column x.y.price=price$"):
+        read(write(tmp_path / "export.csv", rows))
 
 
 def test_python_is_given_its_own_arguments():
