@@ -56,13 +56,9 @@ def guess_fields(schema: Schema, table: RawTable) -> Guesses:
     sample = table.first_cells(list(dict.fromkeys(proposal.column for proposal in proposals))) if proposals else {}
     given = {column: list(islice(filterfalse(is_missing, cells), _JUDGED_CELLS)) for column, cells in sample.items()}
 
-    def weakness(proposal: _Proposal) -> tuple[bool, bool]:
-        """An empty column has only its name to go by. An amount that most rows lack is an offer or a surcharge."""
-        cells = sample.get(proposal.column, [])
-        is_doubtful_price = proposal.field == "price" and not proposal.is_sure
-        return not given.get(proposal.column), is_doubtful_price and sum(map(is_missing, cells)) > len(cells) / 2
-
-    for column, name, is_sure, by_values in sorted(proposals, key=weakness):
+    # A column whose first rows are empty has only its name to go by, and so comes last.
+    proposals.sort(key=lambda one: (not given.get(one.column), _is_second_best(one, sample.get(one.column, []))))
+    for column, name, is_sure, by_values in proposals:
         if name not in absent or column in guesses.sure or column in guesses.unsure:
             continue
         cells = given.get(column)
@@ -105,6 +101,13 @@ def _proposals(columns: list[str]) -> list[_Proposal]:
         *(proposal for proposal in by_name if not proposal.is_sure),
         *(_Proposal(column, "price", is_sure=False, by_values=True) for column in unnamed),
     ]
+
+
+def _is_second_best(proposal: _Proposal, cells: list[Any]) -> bool:
+    """An amount that most rows lack is an offer or a surcharge. A title that many share is a kind of home."""
+    if proposal.field == "name":
+        return not proposal.is_sure or len(set(map(str, cells))) < len(cells) / 2
+    return proposal.field == "price" and not proposal.is_sure and sum(map(is_missing, cells)) > len(cells) / 2
 
 
 def _is_named_by_its_key(column: str, name: str) -> bool:

@@ -89,6 +89,11 @@ def test_an_encoding_is_refused_first_and_alone(tmp_path, first_row):
         read(write(tmp_path / "export.csv", rows, "gb18030"))
 
 
+def test_a_title_that_most_homes_share_gives_way_to_their_names():
+    rows = [{"price": 90, "data.title": "Home in Town", "data.name": f"Flat {row}"} for row in range(40)]
+    assert "name from 'data.name'" in " ".join(dataset_of(rows).report.notes)
+
+
 def test_a_days_rent_is_a_price(tmp_path):
     assert len(read(write(tmp_path / "export.csv", renamed(price="rent_cost_day")))) == len(BASE)
 
