@@ -8,10 +8,12 @@ from narwhals.dependencies import is_pandas_series
 from pricetree._arguments import as_names, as_texts
 from pricetree._tables import is_column
 from pricetree_models.read.sources.python_values import plain_value
-from pricetree_models.read.values.cells import CellParser
+from pricetree_models.read.values.cells import CellParser, is_missing
 from pricetree_models.read.values.currencies import other_currency_beside
-from pricetree_models.schema.fields import Schema
+from pricetree_models.schema.fields import Field, Schema
 from pricetree_models.schema.listing import LISTING
+from pricetree_models.schema.spelling import name_key
+from pricetree_models.schema.stay import TERM_FIELDS
 from pricetree_models.store.card import Card
 
 
@@ -55,15 +57,28 @@ def _with_paths(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
 
 
 def take_price(values: dict[str, Any], card: Card) -> Any:
-    """Removes the asking price from the listing. One such as `$1,200.00` is read as a file's would be."""
+    """Removes the asking price from the listing."""
     target = card.fields.target
     names = [name for name in values if (match := card.fields.find(name)) and match.field == target]
-    price = values.pop(names[0]) if names else None
-    if not isinstance(price, str):
-        return price
-    if other_currency_beside(price, card.currency):
-        return price  # Which the validator refuses.
-    return CellParser(target).parse_cell(price)
+    return _as_cell(values.pop(names[0]), target, card) if names else None
+
+
+def take_terms(values: dict[str, Any], card: Card) -> dict[str, Any]:
+    """Removes the listing's own base price and rules, as a table's row gives them."""
+    terms = {}
+    for term in TERM_FIELDS:
+        for name in [name for name in values if name_key(name) == name_key(term.name)]:
+            cell = values[name] if term.name in card.fields.by_name else values.pop(name)
+            if not is_missing(cell):
+                terms[term.name] = _as_cell(cell, term, card)
+    return terms
+
+
+def _as_cell(value: Any, field: Field, card: Card) -> Any:
+    """A text such as `$1,200.00` is read as a file's would be. One in another currency stays, and is refused."""
+    if not isinstance(value, str) or other_currency_beside(value, card.currency):
+        return value
+    return CellParser(field).parse_cell(value)
 
 
 def _is_own_list(name: object, values: Iterable[object], schema: Schema) -> bool:

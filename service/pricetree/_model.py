@@ -9,7 +9,7 @@ import orjson
 import polars as pl
 
 from pricetree._arguments import DecimalMark, read_options, require_between, require_choice
-from pricetree._listings import as_listing, is_listing, take_price
+from pricetree._listings import as_listing, is_listing, take_price, take_terms
 from pricetree._messages import note, python_errors
 from pricetree._tables import FilePath, as_table
 from pricetree_models.errors import BadOption
@@ -18,7 +18,7 @@ from pricetree_models.evaluate.monitor import Thresholds, evaluate_on_file
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.reader import open_reader
 from pricetree_models.schema.fields import Task
-from pricetree_models.schema.stay import read_stay
+from pricetree_models.schema.stay import read_stay, with_own_terms
 from pricetree_models.served import ServedModel
 from pricetree_models.store.archive import unpack
 from pricetree_models.tables.calendar import Calendar
@@ -217,7 +217,7 @@ class Model:
         coverage = _checked_coverage(coverage)
         if is_listing(data, self._card.fields):
             listing = as_listing(data, ignore_unknown, columns, ignore)
-            plan = self._served.stay_pricer.plan(stay)
+            plan = self._served.stay_pricer.plan(with_own_terms(stay, take_terms(listing.values, self._card)))
             priced = self._served.price_one(listing.values, listing.ignore_unknown, coverage)
             return self._named(self._served.calendar(priced, plan))
         options = read_options(columns, ignore, encoding, decimal)

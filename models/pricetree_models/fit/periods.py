@@ -29,8 +29,9 @@ _MIN_RECENT_ROWS = 50
 _PRICE_DECIMALS = 2
 
 # A step's prior variance: for the season, and for each year between the two periods.
-_STEP_VARIANCE = 0.15
-_YEARLY_VARIANCE = 0.5
+_STEP_VARIANCE = 0.2
+_YEARLY_VARIANCE = 2.0
+_MAX_YEARS = 2
 _PLACE_SCALE = 5  # Where two scrapes are of different towns, the difference is the towns', not the time's.
 _HOST_WEIGHT_POWER = 0.7
 _EFFORT = 2
@@ -95,7 +96,8 @@ def fit_levels(design: Design, start: Start | None, log_prices: Array, rows: Arr
     sampled = design.sample[is_used]
     remainder = (log_prices[design.sample] - (start.estimates if start else 0))[is_used]
 
-    step_scales = np.sqrt(_STEP_VARIANCE + _YEARLY_VARIANCE * np.diff(periods.days) / _YEAR_DAYS)
+    years = np.minimum(np.diff(periods.days) / _YEAR_DAYS, _MAX_YEARS)
+    step_scales = np.sqrt(_STEP_VARIANCE + _YEARLY_VARIANCE * years)
     levels_of_steps = np.triu(np.tile(step_scales, (len(periods.days), 1)))  # (periods, steps)
     steps = levels_of_steps[periods.of_rows[design.sample]]
     places = (SURFACE, *design.dataset.schema.policy.places)

@@ -1,6 +1,7 @@
 """The day on which each listing's price was seen, where a file says so."""
 
 from collections.abc import Sequence
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,10 @@ def days_of(cells: Sequence[Any], column: str, order: DateOrder | None) -> Array
     distinct, codes = np.unique(np.array(list(map(str, cells))), return_inverse=True)
     days = _read(distinct.tolist(), column, order)[codes]
     is_given = days != NO_DAY
+    # No price was seen in the future. A few such dates are typos, and would pass for the latest period.
+    is_future = days > date.today().toordinal() + SCRAPE_DAYS
+    if 2 * is_future.sum() < is_given.sum():
+        is_given &= ~is_future
     usual = np.quantile(days[is_given], 0.5, method="lower") if is_given.any() else np.nan
     return np.where(is_given, days, usual).astype(float)
 

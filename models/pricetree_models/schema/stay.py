@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, ValidationError
 
 from pricetree_models.errors import MAX_ECHOED, BadListing, Fault, listed, nearest, shown
+from pricetree_models.schema import fields
 from pricetree_models.schema.listing import LISTING
 from pricetree_models.schema.validate import MAX_FAULTS
 from pricetree_models.wording import in_full
@@ -21,6 +22,9 @@ OWN_SHARES = ("weekly_discount", "monthly_discount")
 OWN_TERMS = (*OWN_PRICES, *OWN_SHARES)
 """The columns in which a table's row may give its listing's own."""
 MAX_PRICE = LISTING.target.maximum
+TERM_FIELDS = tuple(
+    fields.Field(name, "number", minimum=0, maximum=1 if name in OWN_SHARES else MAX_PRICE) for name in OWN_TERMS
+)
 Weekday = Literal["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
 WEEKDAYS = get_args(Weekday)
 _MAX_ENTRIES = {"adjustments": 500, "last_minute": 100, "date_prices": 2_000}
@@ -181,6 +185,8 @@ def read_stay(start: Any, nights: Any, base_price: Any = None, rules: Any = None
 def with_own_terms(stay: Stay, terms: dict[str, Any]) -> Stay:
     """The stay with one listing's own values, by the names of `OWN_TERMS`. Raises BadListing."""
     own_rules = {name: value for name, value in terms.items() if name != "base_price"}
+    if own_rules.get("min_price") == 0:  # As exports write "no minimum".
+        own_rules["min_price"] = None
     base_price = terms.get("base_price", stay.base_price)
     own = _validated(start=stay.start, nights=stay.nights, base_price=base_price, rules=own_rules)
     rules = (stay.rules or Rules()).model_copy(update={name: getattr(own.rules, name) for name in own_rules})

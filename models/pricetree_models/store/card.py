@@ -109,7 +109,7 @@ class Card(Record):
     def age(self) -> timedelta:
         """Of its prices, or where they have no date, of its training."""
         as_of = datetime.combine(self.prices_as_of, time(), UTC) if self.prices_as_of else self.provenance.trained_at
-        return datetime.now(UTC) - as_of
+        return max(datetime.now(UTC) - as_of, timedelta())
 
     @property
     def dates_only(self) -> bool:

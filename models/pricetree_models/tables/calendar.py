@@ -13,9 +13,9 @@ from pricetree_models.estimators.seasons import EFFECTS
 from pricetree_models.read.blocks import Block, ParsedBlock
 from pricetree_models.read.values.conventions import Conventions
 from pricetree_models.schema.columns import MISSING_CODE, Cells, Coded, records_at
-from pricetree_models.schema.fields import Field, Schema
+from pricetree_models.schema.fields import Schema
 from pricetree_models.schema.spelling import name_key
-from pricetree_models.schema.stay import MAX_PRICE, OWN_SHARES, OWN_TERMS, Stay, with_own_terms
+from pricetree_models.schema.stay import OWN_TERMS, TERM_FIELDS, Stay, with_own_terms
 from pricetree_models.score.blocks import currency_errors, price_block
 from pricetree_models.score.prediction_columns import warning_codes
 from pricetree_models.score.predictions import Priced
@@ -101,10 +101,8 @@ class Calendar(Question):
 
 def _with_terms(schema: Schema) -> Schema:
     """Their columns are read whatever training was told about them."""
-    maximums = dict.fromkeys(OWN_TERMS, MAX_PRICE) | dict.fromkeys(OWN_SHARES, 1)
-    added = [name for name in OWN_TERMS if name not in schema.by_name]
-    terms = [Field(name, "number", minimum=0, maximum=maximums[name]) for name in added]
-    keys = set(map(name_key, added))
+    terms = [term for term in TERM_FIELDS if term.name not in schema.by_name]
+    keys = {name_key(term.name) for term in terms}
     columns = {theirs: ours for theirs, ours in schema.columns.items() if name_key(theirs) not in keys}
     ignored = tuple(name for name in schema.ignored if name_key(name) not in keys)
     return replace(schema, fields=(*schema.fields, *terms), columns=columns, ignored=ignored)

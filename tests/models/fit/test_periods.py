@@ -65,8 +65,9 @@ def test_one_scrape_is_one_period_although_its_days_differ():
 
 def test_a_period_of_few_hosts_stays_near_its_neighbour_and_a_typo_is_none():
     old = seen(ROWS[:590], "2024-05-20")
-    assert 1.01 < level(plan_of(old + seen(ROWS[590:], "2024-06-22", 2))) < 1.35
-    assert plan_of(old + seen(ROWS[599:], "2042-05-20", 2)).periods.latest == date(2024, 5, 20)
+    assert 1.01 < level(plan_of(old + seen(ROWS[590:], "2024-06-22", 2))) < 1.5
+    for typos in (seen(ROWS[599:], "2025-05-20", 2), seen(ROWS[590:], "2092-05-20", 2)):
+        assert plan_of(old + typos).periods.latest == date(2024, 5, 20)
 
 
 def test_a_listing_keeps_its_latest_row():

@@ -8,11 +8,13 @@ from dataclasses import replace
 from datetime import date, timedelta
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import ask
+import pricetree
 from pricetree_models.estimators.seasons import EFFECTS, EVENT, mix_effects
 from pricetree_models.evaluate.night_outcomes import NightOutcomes, peak_days
 from pricetree_models.sample import sample_market, write_sample
@@ -226,7 +228,8 @@ def test_each_row_has_its_own_terms_and_a_bad_cell_fails_only_its_listing(dated,
     file = tmp_path / "homes.csv"
     file.write_text(
         "id,bedrooms,Base price,min_price,max_price,weekly_discount,stay_fee\n"
-        "1,1,€80,,€90,10%,30\n2,1,,,,,\n3,1,500,,,0,0\n4,1,,300,,,\n5,1,,,,ten,\n6,1,£80,,,,\n"
+        "1,1,€80,,€90,10%,30\n2,1,,,,,\n3,1,500,0,,0, € -  \n4,1,,300,,,\n5,1,,,,ten,\n6,1,£80,,,,\n"
+        "7,1,,,90%,,\n"
     )
     options = ["--base-price", 100, "--rules", '{"max_price": 200, "weekly_discount": 0.5}']
     result = cli("calendar", "demo", file, "--start", "2027-05-10", "--nights", 7, *options)
@@ -239,8 +242,15 @@ def test_each_row_has_its_own_terms_and_a_bad_cell_fails_only_its_listing(dated,
     for row, (base, rules) in zip(rows[::7], expected, strict=False):
         alone = stay(served_model(calendar=True), "2027-05-10", 7, {"bedrooms": 1}, base_price=base, rules=rules)
         assert (float(row["base"]), float(row["total"])) == (base, alone["total"])
-    for row, words in zip(rows[21::7], ["above rules.max_price 200", "weekly_discount must", "in GBP"], strict=True):
+    errors = ["above rules.max_price 200", "weekly_discount must", "in GBP", "90%"]
+    for row, words in zip(rows[21::7], errors, strict=True):
         assert words in row["error"]
+
+
+def test_a_frames_row_keeps_its_own_terms(dated):
+    frame = pd.DataFrame({"bedrooms": [1], "base_price": [200], "Max price": ["€90"], "min_price": [None]})
+    answer = pricetree.load("demo").calendar(frame.iloc[0], start=REGATTA, nights=1)
+    assert (answer["base"], answer["total"]) == (200, 90)
 
 
 @pytest.mark.parametrize(

@@ -101,7 +101,7 @@ def test_only_what_is_in_sight_is_priced(page, server, visit):
 
 def test_every_figure_is_the_apis(page, server, visit):
     visit(f"{HOME}&has.amenities=Pool&in.neighbourhood=Land's+End&if.bedrooms=4")
-    listing = LISTING | {"amenities": ["Pool"], "neighbourhood": "Land's End"}
+    listing = LISTING | {"amenities": {"Pool": True}, "neighbourhood": "Land's End"}
     expect_price_of(page, server, listing)
 
     def ask(route, body=listing):

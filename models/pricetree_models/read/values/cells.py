@@ -19,6 +19,7 @@ from pricetree_models.read.values.ratings import OLD_OVERALL_SCALE, OLD_PART_SCA
 from pricetree_models.schema.columns import Cells, Coded, as_coded, as_list, holds_numbers
 from pricetree_models.schema.fields import Field
 from pricetree_models.schema.spelling import FLAGS, MISSING, name_key, plain
+from pricetree_models.schema.stay import OWN_SHARES, TERM_FIELDS
 from pricetree_models.schema.units import in_years
 from pricetree_models.schema.validate import coerce
 
@@ -31,6 +32,7 @@ _UNRATED = re.compile(r"(?:new|neu|nouveau|nuevo|nuovo|novo|no|not|unrated)\b\D*
 _TAG_NAMES = ("name", "title", "label", "text")
 _TAG_FLAGS = ("available", "isAvailable", "is_available", "isPresent", "is_present")
 _MAX_FLOAT = 1e300  # A whole number or a Decimal beyond this might not convert.
+_ACCOUNTING_ZERO = re.compile(r"\s*([$€£]\s*-|-\s*[$€£])\s*")
 _WHOLE_FLOAT = re.compile(r"-?\d+\.0")
 
 
@@ -157,6 +159,8 @@ class CellParser:
         if number is None:
             if is_missing(cell):
                 return None
+            if _ACCOUNTING_ZERO.fullmatch(str(cell)):
+                return 0.0
             from_words = self._parse_words(cell)
             if not isinstance(from_words, float):
                 return from_words
@@ -165,8 +169,8 @@ class CellParser:
             return Unreadable(cell, f" in a column of ratings out of {OLD_OVERALL_SCALE}")
         if self.zero_is_missing and number == 0:
             return None
-        if self.field.maximum == 1 and "%" in str(cell):  # A share.
-            return number / 100
+        if isinstance(cell, str) and "%" in cell and self.field in TERM_FIELDS:
+            return number / 100 if self.field.name in OWN_SHARES else Unreadable(cell)
         return number / self._rating_divisor
 
     def _parse_words(self, cell: Any) -> float | Unreadable | None:
