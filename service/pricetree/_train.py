@@ -117,7 +117,7 @@ def train(
             target=target,
             features=as_names(features),
             per=per,
-            one_currency=bool(currency),
+            currency=currency,
             types=as_texts("types", types),
             calendars=calendars,
             date_order=date_order,

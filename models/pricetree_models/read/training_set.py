@@ -32,6 +32,7 @@ from pricetree_models.read.reader import Reader
 from pricetree_models.read.select_features import select_features, with_directions
 from pricetree_models.read.sources.locations import Location, Origin
 from pricetree_models.read.table_file import TableFile, open_file
+from pricetree_models.read.values.currencies import other_currency
 from pricetree_models.read.values.dates import DateOrder
 from pricetree_models.schema.fields import Schema
 from pricetree_models.schema.listing import LISTING
@@ -48,8 +49,8 @@ class DatasetSpec:
     """Fields that are used anyway become the only ones used. Other columns are added."""
     per: str | None = None
     """The column that parts the rows into markets."""
-    one_currency: bool = False
-    """The user has named the currency, so files from distant places may be joined."""
+    currency: str | None = None
+    """As the user has named it. Files from distant places may then be joined."""
     types: dict[str, str] = field(default_factory=dict)
     """By column name: what it holds, where that is not to be inferred."""
     calendars: Sequence[Location] = ()
@@ -153,10 +154,11 @@ def _read_listings(
     dataset = without_stray_positions(dataset)
     dataset = with_studios(dataset, readers, file_ends)
     refuse_price_multiples(dataset, choice.added)
+    _refuse_other_currency(readers, spec.currency)
     if not spec.per:
         _require_one_currency(readers)
         named_by_all = stated_currency(dataset) and all(reader.currency_column for reader in readers)
-        if schema.policy.one_market and not (spec.one_currency or named_by_all):
+        if schema.policy.one_market and not (spec.currency or named_by_all):
             require_one_market(dataset, file_ends)
     return dataset
 
@@ -186,3 +188,15 @@ def _require_one_currency(readers: list[Reader]) -> None:
     currencies = sorted({currency for reader in readers for currency in reader.conventions.currencies})
     if len(currencies) > 1:
         raise BadFile(f"The files' prices are in different currencies ({listed(currencies)}). Train them apart.")
+
+
+def _refuse_other_currency(readers: list[Reader], named: str | None) -> None:
+    """By the sign or the code beside the prices."""
+    for reader in readers:
+        for sign in reader.conventions.currencies:
+            if code := other_currency(sign, named and named.upper()):
+                raise BadFile(
+                    f"{reader.file.name}: The prices are in {code}, not {named}. Convert them, or name it with ",
+                    Option("currency", code),
+                    ".",
+                )

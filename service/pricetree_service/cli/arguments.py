@@ -87,9 +87,7 @@ def dataset_spec(
     from pricetree_models.read.training_set import DatasetSpec
 
     kinds = parse_pairs("--type", types, "zipcode=label")
-    return DatasetSpec(
-        target, tuple(features or ()), one_currency=bool(currency), types=kinds, with_activity=with_activity
-    )
+    return DatasetSpec(target, tuple(features or ()), currency=currency, types=kinds, with_activity=with_activity)
 
 
 def read_files(files: "Sequence[Location]", spec: "DatasetSpec", options: "ReadOptions") -> "Dataset":

@@ -223,7 +223,7 @@ def test_distant_markets_are_joined_only_with_a_currency(saved):
     files = [str(saved(text(), "here")), str(saved(text(changed(latitude=lambda north: north + 9)), "there"))]
     with pytest.raises(BadFile, match=r"km apart.*--currency"):
         read(*files)
-    assert len(read_dataset(files, DatasetSpec(one_currency=True), ReadOptions())) == 80
+    assert len(read_dataset(files, DatasetSpec(currency="EUR"), ReadOptions())) == 80
 
 
 def test_features_restrict_or_add(saved):
@@ -322,6 +322,8 @@ def test_files_are_joined_only_in_one_currency(saved):
     assert len(read(euros, saved("price,beds\nEUR 80,2\n", "code"))) == 2
     with pytest.raises(BadFile, match=r"different currencies \(£, €\)"):
         read(euros, saved("price,beds\n£80,2\n", "pounds"))
+    with pytest.raises(BadFile, match="in EUR, not GBP"):
+        read(euros, currency="GBP")
 
 
 def test_a_lone_position_far_from_the_market_is_forgotten(saved):
