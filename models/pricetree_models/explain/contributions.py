@@ -10,7 +10,7 @@ from typing_extensions import TypedDict
 from pricetree_models.arrays import Array
 from pricetree_models.explain.items import Explained, itemisers
 from pricetree_models.explain.lines import Contribution, Group, Item
-from pricetree_models.explain.reasons import ReasonWriter, main_groups
+from pricetree_models.explain.reasons import ReasonWriter, main_groups, shifts_reference
 from pricetree_models.explain.shap.attribution import Attributor, Exactness
 from pricetree_models.explain.shap.remainder import (
     check_estimate,
@@ -80,7 +80,7 @@ class Explainer:
         self._attributor = Attributor(version.predictor.behind(task), version.encoder.columns, version.background)
         self._cached_layout = lru_cache(_CACHED_LAYOUTS)(partial(_lay_out, version))
         self._itemisers = itemisers(version, task)
-        self._writer = ReasonWriter(version.card, task)
+        self._writer = ReasonWriter(version, task)
 
     def explain(self, listing: Priced, all_items: bool) -> tuple[Contributions, str]:
         """With the main reasons, as the sentence words them. Raises UnsoundAttribution.
@@ -93,19 +93,19 @@ class Explainer:
         baseline, result, parts, slope = self._break_down(row, fold, prediction)
         per_part = _logarithmic_mean(baseline, result) if self._multiplicative else 1.0
         lines, groups = self._lines(listing.given, row, parts, per_part)
-        main = main_groups(groups)
+        main = main_groups(groups, lines)
         explained = Explained(row, fold, parts, slope)
         for field in self._itemisers:
             if field in lines and (all_items or any(field in group["fields"] for group in main)):
                 lines[field]["items"] = self._items(lines[field], explained, per_part)
-        reasons = self._writer.reasons(main, lines, listing.given)
+        reasons = self._writer.reasons(main, lines, listing.given, row)
         contributions: Contributions = {
             "target": self._task,
             "method": self._attributor.method,
             "baseline": baseline,
             "contributions": list(lines.values()),
             "groups": groups,
-            "sentence": self._writer.sentence(prediction, baseline, reasons),
+            "sentence": self._writer.sentence(prediction, baseline, reasons, shifts_reference(main, lines)),
         }
         return contributions, reasons
 

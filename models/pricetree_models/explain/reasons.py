@@ -1,40 +1,55 @@
 """An explanation's largest groups in words, each with the value behind it and what that is compared with."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
+from pricetree_models.arrays import Array
 from pricetree_models.encode.batch import cached_key
 from pricetree_models.explain.lines import Contribution, Group, Item
 from pricetree_models.schema.amenities import AMENITIES, Amenities
-from pricetree_models.schema.fields import NOT_GIVEN, Field, Listing, Task
+from pricetree_models.schema.fields import LOCATION, NOT_GIVEN, Field, Listing, Task
 from pricetree_models.schema.phrasing import Quantity, YesOrNo
 from pricetree_models.schema.units import day_of
 from pricetree_models.score.answers import Prediction
-from pricetree_models.store.card import Card
 from pricetree_models.store.legacy.encoder import truly_lacking
+from pricetree_models.store.version import Version
 from pricetree_models.wording import amount, in_full, joined, percent
 
 _MAX_REASONS = 3  # More would not read as one sentence.
 _MAX_NAMED_ITEMS = 2
 _MIN_SHARE = 0.1  # A group with less than this share of the largest one's amount is no main reason.
-_MIN_ITEM_SHARE = 0.3  # The same for a second word or amenity, which is named as if it counted as much.
-_MIN_SECOND_WORD = 0.015  # Of the price. Many words that move it less do so by chance.
+_MIN_DETAIL_SHARE = 0.25  # Of its group's amount: a field, word or amenity that is named stands for the group.
+_MIN_DETAIL_EFFECT = 0.02  # Of the price. Much that moves it less does so by chance.
 _MIN_GROUPED = 10_000  # A smaller number may be a year, which takes no comma.
 _CACHED_PHRASES = 1024  # The same few numbers keep coming.
 _CAPITALISED = re.compile(r"\b[A-Z][a-z]+\b")
 _PLAIN_FLAG = YesOrNo("yes", "no")
-_NOT_GIVEN_WORDS = "the details that were not given"
 
 
-def main_groups(groups: list[Group]) -> list[Group]:
-    """Those to give as reasons. Both lists have the largest first."""
-    least = _MIN_SHARE * abs(groups[0]["amount"])
-    return [group for group in groups[:_MAX_REASONS] if abs(group["amount"]) > least]
+def main_groups(groups: list[Group], lines: Mapping[str, Contribution]) -> list[Group]:
+    """Those to give as reasons, the largest first. What was not given is none: it only moves the point of reference."""
+    own = [_without(group, lines[NOT_GIVEN]) if NOT_GIVEN in group["fields"] else group for group in groups]
+    own.sort(key=lambda group: -abs(group["amount"]))
+    least = _MIN_SHARE * abs(own[0]["amount"])
+    return [group for group in own[:_MAX_REASONS] if group["fields"] and abs(group["amount"]) > least]
+
+
+def shifts_reference(main: list[Group], lines: Mapping[str, Contribution]) -> bool:
+    """Whether what was not given counts so much that the reasons would not explain the step from the baseline."""
+    return bool(main) and NOT_GIVEN in lines and abs(lines[NOT_GIVEN]["amount"]) > _MIN_SHARE * abs(main[0]["amount"])
+
+
+def _without(group: Group, line: Contribution) -> Group:
+    fields = [name for name in group["fields"] if name != line["field"]]
+    return {"group": group["group"], "factor": None, "amount": group["amount"] - line["amount"], "fields": fields}
 
 
 class ReasonWriter:
-    def __init__(self, card: Card, task: Task) -> None:
+    def __init__(self, version: Version, task: Task) -> None:
+        card = version.card
+        self._zones = version.surrogates[task].zones
         self._card = card
         self._fields = card.fields.by_name
         self._policy = card.fields.policy
@@ -45,7 +60,8 @@ class ReasonWriter:
             if field.name in card.labels
         }
 
-    def sentence(self, prediction: Prediction, baseline: float, reasons: str) -> str:
+    def sentence(self, prediction: Prediction, baseline: float, reasons: str, is_shifted: bool) -> str:
+        """`is_shifted` says that what was not given moves the point of reference well away from `baseline`."""
         card = self._card
         price = prediction["price"]
         target = card.fields.target.name
@@ -58,42 +74,61 @@ class ReasonWriter:
             chance = percent(prediction["category"]["probabilities"][label], 0)
             opening = f"The chance that the {target} is '{label}' is {chance}"
             typical = percent(baseline, 0)
+        if is_shifted and reasons:
+            reference = f"a typical {self._policy.row_noun} of which only these details are known"
+            return f"{opening}. Compared with {reference}, it is {reasons}."
         comparison = f"{opening}, against a typical {typical}"
         return f"{comparison}: it is {reasons}." if reasons else f"{comparison}."
 
-    def reasons(self, groups: Sequence[Group], lines: Mapping[str, Contribution], given: Listing) -> str:
+    def reasons(self, groups: Sequence[Group], lines: Mapping[str, Contribution], given: Listing, row: Array) -> str:
         """As "raised by a and b, and lowered by c", or empty. `groups` are the `main_groups`."""
         by_verb: dict[str, list[str]] = {}
         for group in groups:
             verb = "raised" if group["amount"] > 0 else "lowered"
-            by_verb.setdefault(verb, []).append(self._reason(group, lines, given))
+            by_verb.setdefault(verb, []).append(self._reason(group, lines, given, row))
         return ", and ".join([f"{verb} by {joined(reasons)}" for verb, reasons in by_verb.items()])
 
-    def _reason(self, group: Group, lines: Mapping[str, Contribution], given: Listing) -> str:
-        """With the detail of its largest line that points the same way and has one."""
+    def _reason(self, group: Group, lines: Mapping[str, Contribution], given: Listing, row: Array) -> str:
+        """With the detail of its largest line that counts and has one."""
         topic = self._policy.topics.get(group["group"])
+        if topic and group["group"] == self._policy.groups.get(LOCATION):
+            return f"{topic} ({self._place(given, row, group['amount'] > 0)})"
         for name in group["fields"]:
-            share = lines[name]["amount"] / group["amount"]
-            if abs(share) < _MIN_SHARE:
-                break
-            if share > 0 and name == NOT_GIVEN:
-                return self._phrase(name)
-            if share > 0 and (detail := self._detail(lines[name], given)):
+            if self._counts(lines[name], group) and (detail := self._detail(lines[name], group, given)):
                 return f"{topic or self._phrase(name)} ({detail})"
         return topic or self._phrase(max(group["fields"], key=lambda name: lines[name]["amount"] / group["amount"]))
 
-    def _phrase(self, name: str) -> str:
-        return _NOT_GIVEN_WORDS if name == NOT_GIVEN else self._policy.phrase(name).replace("_", " ")
+    def _counts(self, part: Contribution | Item, group: Group) -> bool:
+        """Whether a part may stand for its group. A table's column is its own group, however little it does."""
+        factor = part["factor"] if self._policy.groups else None
+        matters = factor is None or abs(factor - 1) >= _MIN_DETAIL_EFFECT
+        return matters and part["amount"] / group["amount"] >= _MIN_DETAIL_SHARE
 
-    def _detail(self, line: Contribution, given: Listing) -> str:
+    def _phrase(self, name: str) -> str:
+        return self._policy.phrase(name).replace("_", " ")
+
+    def _place(self, given: Listing, row: Array, raises: bool) -> str:
+        """The finest area that was sent. A position has its zone, unless that would seem to point the other way."""
+        areas = self._policy.places[:1] if "latitude" in given else self._policy.places
+        for name in areas:
+            if name in given:
+                return str(given[name]).partition(" (")[0]  # It already stands in brackets.
+        zones = self._zones
+        if zones and not math.isnan(zone := zones.zoned(row).item(0, zones.column)):
+            is_upper_half = zone >= zones.count / 2
+            if is_upper_half == raises or not self._is_of_price:
+                return f"price zone {zone + 1:.0f}, where 1 is the lowest and {zones.count} the highest"
+        return "against the average spot in this market"
+
+    def _detail(self, line: Contribution, group: Group, given: Listing) -> str:
         """Empty for a credit for lacking something, or a charge for having it. A market can show either."""
         field = self._fields.get(line["field"])
-        if field is None:  # The position.
+        if field is None:  # A table's position.
             return ""
         value = line["value"]
         raises = line["amount"] > 0
         if "items" in line:
-            items = _main_items(line["items"], raises)
+            items = [item for item in line["items"][:-1] if self._counts(item, group)]
             if field.kind == "text":
                 return self._words(field, items, raises)
             return self._tags(field, value, items, raises)
@@ -116,12 +151,15 @@ class ReasonWriter:
         return str(value)
 
     def _words(self, field: Field, items: list[Item], raises: bool) -> str:
-        firm = [item for item in items[1:] if abs((item["factor"] or 0) - 1) >= _MIN_SECOND_WORD]
-        words = " and ".join([f"“{item['name']}”" for item in (items[:1] + firm)[:_MAX_NAMED_ITEMS]])
-        if not words or field.name not in self._policy.groups:
+        """No word is blamed for a lower price: rooms say "spacious" and "wifi", but saying so costs nothing."""
+        words = " and ".join([f"“{item['name']}”" for item in items[:_MAX_NAMED_ITEMS]])
+        if field.name not in self._policy.groups:
             return words
-        examples = f"words such as {words} in {self._phrase(field.name)}"
-        return f"{examples} go with {'higher' if raises else 'lower'} prices" if self._is_of_price else examples
+        text = self._phrase(field.name)
+        if not self._is_of_price:
+            return words and f"words such as {words} in {text}"
+        likeness = f"{text} reads like those of {'higher' if raises else 'lower'}-priced listings"
+        return f"{likeness}, which also say {words}" if words and raises else likeness
 
     def _tags(self, field: Field, stated: Amenities, items: list[Item], raises: bool) -> str:
         is_merit = self._is_of_price and field.name == AMENITIES
@@ -137,12 +175,6 @@ class ReasonWriter:
             if len(names) == _MAX_NAMED_ITEMS:
                 break
         return ", ".join(names)
-
-
-def _main_items(items: list[Item], raises: bool) -> list[Item]:
-    """Those that point the line's way, and are near enough in size to the largest of them."""
-    own = [item for item in items[:-1] if (item["amount"] > 0) == raises]
-    return [item for item in own if item["amount"] / own[0]["amount"] >= _MIN_ITEM_SHARE]
 
 
 @lru_cache(_CACHED_PHRASES)

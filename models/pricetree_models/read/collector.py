@@ -18,6 +18,7 @@ from pricetree_models.read.row_dates import days_of
 from pricetree_models.read.table_file import naming
 from pricetree_models.read.values.currencies import currency_of
 from pricetree_models.read.values.dates import DateOrder
+from pricetree_models.schema.amenities import capitalised
 from pricetree_models.schema.column_validator import check_columns
 from pricetree_models.schema.columns import Column, as_list, is_given, records_at, take
 from pricetree_models.schema.fields import Field, Schema
@@ -172,5 +173,5 @@ def _usual_spellings(field: Field, counts: Counter[str]) -> dict[str, str]:
         if plain(label) == key or field.spelling in ("flag", "code"):
             names[key] = " ".join(label.split())
         else:  # The key merges different labels, such as "1 bath" and "2 baths", so none of them can stand for it.
-            names[key] = key.capitalize()
+            names[key] = capitalised(key)
     return names

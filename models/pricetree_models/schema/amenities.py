@@ -72,5 +72,14 @@ VARIANTS = {noun: noun for noun in _NOUNS.split(", ")} | {
 """A name that ends in one of these, before any details, is a variant of that amenity."""
 
 
+_ACRONYMS = ("bbq", "ev", "tv")
+
+
+def capitalised(name: str) -> str:
+    """As `Hot tub` and `EV charger`."""
+    first, space, rest = name.partition(" ")
+    return first.upper() + space + rest if first in _ACRONYMS else name.capitalize()
+
+
 def as_object(amenities: Amenities) -> dict[str, bool]:
     return amenities if isinstance(amenities, dict) else dict.fromkeys(amenities, True)

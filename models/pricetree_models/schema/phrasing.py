@@ -144,22 +144,32 @@ FLAG_RULES = {
 
 _OF_A_WHOLE_HOME = ("bedrooms", "beds", "bathrooms")
 _NONE_OF = {"bedrooms": "a studio", "bathrooms": "no bathroom of its own"}
+_MIN_RATING_GAP = 0.1  # Nobody tells a 5 for check-in from a 4.94.
 LONG_STAY_NIGHTS = 28
 
 
 def listing_detail(field: str, listing: Mapping[str, Any], typical: Any, raises_price: bool | None) -> str | None:
     """A value as the detail of a reason, where its plain words would not do. Empty for one that is no reason."""
     value = listing[field]
-    if field in _OF_A_WHOLE_HOME and value < typical:
-        if raises_price or _is_a_room(listing):  # That a room has one bedroom is no news.
-            return ""
-        return _NONE_OF.get(field) if value == 0 else None
+    if field == "accommodates" and _is_a_room(listing):  # The typical size is mostly that of whole homes.
+        is_against_sense = raises_price is (value < typical)
+        return "" if is_against_sense else f"a room for {QUANTITIES[field].of(exact(value))}"
+    if field in _OF_A_WHOLE_HOME and _is_a_room(listing):  # That a room has one bedroom is no news.
+        return ""
+    if field in _OF_A_WHOLE_HOME and value == 0:
+        return "" if raises_price else _NONE_OF.get(field)
+    if field in _RATINGS and field != "review_scores_rating" and abs(value - typical) < _MIN_RATING_GAP:
+        return ""
+    if field == "maximum_nights":  # It only tells what kind of host this is.
+        return ""
     if field in ("room_type", "property_type"):
         return str(value).lower().removesuffix("/apt")
     if field == "bathrooms_text":
         text = str(value).lower()
-        is_plain = "shared" not in text and "private" not in text
-        is_merit = (count_baths(text) or 0) > 1 if is_plain else "private" in text
+        if "shared" in text:  # How many there are is not what counts.
+            return "" if raises_price else "a shared bathroom"
+        is_plain = "private" not in text
+        is_merit = not is_plain or (count_baths(text) or 0) > 1
         return "" if raises_price is (not is_merit) or (is_plain and _is_a_room(listing)) else text
     if field == "minimum_nights" and raises_price and typical <= value < LONG_STAY_NIGHTS:
         return f"a minimum stay of {QUANTITIES[field].of(exact(value))}, rather than a month"

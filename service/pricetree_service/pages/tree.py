@@ -1,5 +1,6 @@
 """A tree as SVG, and as HTML for the report. It grows from left to right, and no rule is ever cut short."""
 
+import re
 from dataclasses import dataclass
 from textwrap import wrap
 
@@ -24,7 +25,9 @@ _MARGIN = 10
 _TEXT_INSET = 18
 _CHARACTER_WIDTH = 6.8  # The mean, in a wide font.
 _BOLD_CHARACTER_WIDTH = 7.6
+_CAPITAL_WIDTH = 8.6
 
+_IN_CAPITALS = re.compile("[A-Z]{3}")
 _PALEST_SHADE = 0.15  # So that the cheapest box's colour still shows.
 
 
@@ -50,7 +53,8 @@ class _Box:
 
     @property
     def rule_lines(self) -> list[str]:
-        return wrap(self.rule, int((self.width - _TEXT_INSET) / _CHARACTER_WIDTH))
+        character_width = _CAPITAL_WIDTH if _IN_CAPITALS.search(self.rule) else _CHARACTER_WIDTH
+        return wrap(self.rule, int((self.width - _TEXT_INSET) / character_width))
 
     @property
     def prediction_lines(self) -> list[str]:

@@ -3,6 +3,7 @@
 import math
 import re
 
+import numpy as np
 import pytest
 
 import ask
@@ -10,7 +11,7 @@ from pricetree_models.explain.reasons import ReasonWriter, main_groups
 from pricetree_models.sample import sample_market
 from pricetree_models.served import ServedModel
 from pricetree_models.store.archive import unpack
-from support import FULL, ROOT, SHORT, estimate, requests, served_model
+from support import FULL, ROOT, SHORT, dataset_of, estimate, requests, served_model
 
 LISTINGS = [SHORT, FULL, {"bedrooms": 1}, *requests(sample_market(600))[:6]]
 STORED = sorted((ROOT / "tests" / "frozen").glob("*/*.zip"))
@@ -40,12 +41,17 @@ def test_groups_divide_the_fields_and_the_largest_opens_the_reasons(source):
                 assert group["amount"] == pytest.approx(sum(lines[name]["amount"] for name in group["fields"]))
             for line in lines.values():
                 assert sum(item["amount"] for item in line.get("items", [line])) == pytest.approx(line["amount"])
-            verb = "raised" if groups[0]["amount"] > 0 else "lowered"
-            assert not groups[0]["amount"] or f"it is {verb} by {WORDS[groups[0]['group']]}" in answer["sentence"]
+            reasons = {
+                group["group"]: sum(lines[name]["amount"] for name in group["fields"] if name != "not_given")
+                for group in groups
+            }
+            largest = max(reasons, key=lambda group: abs(reasons[group]))
+            verb = "raised" if reasons[largest] > 0 else "lowered"
+            assert abs(reasons[largest]) < 1e-9 or f"it is {verb} by {WORDS[largest]}" in answer["sentence"]
         product = math.prod(group["factor"] for group in groups)
         assert answer["baseline"] * product == pytest.approx(answer["price"]["estimate"])
         as_in_a_table = model.review(model.price_one(listing), 100, all_items=False)
-        assert as_in_a_table["reasons"].endswith(answer["sentence"].partition(": it is")[2])
+        assert as_in_a_table["reasons"].endswith(answer["sentence"].partition(" it is")[2])
 
 
 def test_a_number_is_compared_with_the_market():
@@ -62,6 +68,11 @@ def test_a_stored_version_compares_with_its_medians(archive):
     version = unpack(archive.read_bytes())
     assert version.insights.typical["bedrooms"] in (1, 2)
     assert 4.5 < version.insights.typical["review_scores_rating"] < 4.9
+
+
+def test_an_amenity_keeps_its_acronym_where_only_variants_of_it_are_listed():
+    rows = [row | {"amenities": ["EV charger - level 2", "Private hot tub"]} for row in sample_market(60)]
+    assert set(dataset_of(rows).names["amenities"].values()) == {"EV charger", "Hot tub"}
 
 
 def word_factors(**texts):
@@ -98,15 +109,18 @@ def words_for(*lines, **others):
     """Each line is a field, its value, its amount and perhaps its items. `others` are given, and have no line."""
     version = served_model("ridge").version
     typical = {"bedrooms": 1.6, "accommodates": 3.4, "minimum_nights": 2, "review_scores_rating": 4.93}
+    typical |= {"review_scores_checkin": 4.94, "maximum_nights": 365}
     by_field = {line[0]: dict(zip(("field", "value", "amount", "items"), line, strict=False)) for line in lines}
     groups = {}
     for name, line in by_field.items():
+        line["factor"] = 1 + line["amount"] / 100
         line |= {"typical": typical[name]} if name in typical else {}
         group = groups.setdefault(version.card.fields.group_of(name), {"amount": 0, "fields": []})
         group |= {"amount": group["amount"] + line["amount"], "fields": [*group["fields"], name]}
     ordered = sorted(({"group": name} | group for name, group in groups.items()), key=lambda one: -abs(one["amount"]))
     given = others | {name: line["value"] for name, line in by_field.items()}
-    return ReasonWriter(version.card, "price").reasons(main_groups(ordered), by_field, given)
+    row = np.full((1, len(version.encoder.columns)), np.nan)
+    return ReasonWriter(version, "price").reasons(main_groups(ordered, by_field), by_field, given, row)
 
 
 def items(**amounts):
@@ -121,11 +135,30 @@ def items(**amounts):
 
 def test_the_three_largest_groups_are_named_from_the_largest_on():
     lines = [("not_given", None, -90), ("bedrooms", 5, 50), ("minimum_nights", 30, -20), ("location", {}, 15)]
-    assert words_for(*lines) == (
-        "lowered by the details that were not given and its booking terms (a minimum stay of 30 nights, against a "
-        "typical 2), and raised by its size (5 bedrooms, against a typical 1.6)"
+    assert words_for(*lines, neighbourhood="Ward A (north)") == (
+        "raised by its size (5 bedrooms, against a typical 1.6) and its location (Ward A), and lowered by its booking "
+        "terms (a minimum stay of 30 nights, against a typical 2)"
     )
     assert words_for(("bedrooms", 0, -50), ("location", {}, 4)) == "lowered by its size (a studio)"
+
+
+def test_what_was_not_given_moves_the_reference_and_is_no_reason():
+    assert words_for(("not_given", None, 9)) == ""
+    assert words_for(("not_given", None, 9), ("number_of_reviews", 0, -4)) == "lowered by the number of reviews"
+    sentence = ask.explain(served_model("random-forest"), {"bedrooms": 1})["sentence"]
+    assert "a night. Compared with a typical listing of which only these details are known, it is" in sentence
+
+
+@pytest.mark.parametrize(
+    ("place", "words"),
+    [
+        ({"latitude": 40.0, "longitude": -30.0}, r"raised by .*location \(price zone [5-8], where 1 is the lowest"),
+        ({"latitude": 40.042, "longitude": -30.004}, r"lowered by .*location \(price zone [1-4], "),
+        ({"latitude": 40.0, "longitude": -30.0, "neighbourhood": "Old Town"}, r"its location \(Old Town\)"),
+    ],
+)
+def test_the_location_is_a_neighbourhood_or_a_zone(place, words):
+    assert re.search(words, ask.explain(served_model(), SHORT | place)["sentence"])
 
 
 def test_fields_that_say_the_same_are_one_reason():
@@ -136,7 +169,7 @@ def test_fields_that_say_the_same_are_one_reason():
 @pytest.mark.parametrize("kind", [{"room_type": "Private room"}, {"property_type": "Private room in home"}])
 def test_a_room_is_not_told_that_it_has_one_bedroom(kind):
     lines = [("bedrooms", 1, -9), ("accommodates", 2, -5)]
-    assert words_for(*lines, **kind) == "lowered by its size (2 guests, against a typical 3.4)"
+    assert words_for(*lines, **kind) == "lowered by its size (a room for 2 guests)"
     assert words_for(*lines) == "lowered by its size (1 bedroom, against a typical 1.6)"
 
 
@@ -145,16 +178,16 @@ def test_a_room_is_not_told_that_it_has_one_bedroom(kind):
     [
         (("review_scores_rating", 4.9, -3), "an overall rating of 4.9, against a typical 4.93"),
         (("minimum_nights", 3, 9), "a minimum stay of 3 nights, rather than a month"),
-        (("bathrooms_text", "1 Shared Bath", -9), "1 shared bath"),
+        (("bathrooms_text", "3 Shared Baths", -9), "a shared bathroom"),
         (("bathrooms_text", "2 baths", 9), "2 baths"),
         (("amenities", [], 9, items(Hot_Tub=6, no_Heating=4, BBQ_Grill=3)), "hot tub, BBQ grill"),
         (("amenities", [], 9, items(Pool=8, TV=1)), "pool"),
         (("amenities", ["55 inch HDTV"], -9, items(no_TV=-6, no_Pool=-3, Wifi=-3)), "pool not listed"),
+        (("name", "", -9, items(cozy=-6, view=5, small=-4)), "the title reads like those of lower-priced listings"),
         (
-            ("name", "", -9, items(cozy=-6, view=5, small=-4)),
-            "words such as “cozy” and “small” in the title go with lower prices",
+            ("name", "", 3, items(views=2, glass=1)),
+            "the title reads like those of higher-priced listings, which also say “views”",
         ),
-        (("name", "", 3, items(views=2, glass=1)), "words such as “views” in the title go with higher prices"),
     ],
 )
 def test_a_reasons_detail(line, detail):
@@ -167,6 +200,10 @@ def test_a_reasons_detail(line, detail):
         ("host_is_superhost", False, 9),
         ("host_is_superhost", True, -9),
         ("bedrooms", 0, 9),
+        ("bedrooms", 2, 1),
+        ("maximum_nights", 6, 9),
+        ("review_scores_checkin", 5.0, 9),
+        ("amenities", [], 20, items(Iron=3)),
         ("bathrooms_text", "1 shared bath", 9),
         ("bathrooms_text", "1 private bath", -9),
         ("review_scores_rating", 2.0, 9),
@@ -174,5 +211,5 @@ def test_a_reasons_detail(line, detail):
         ("amenities", [], 9, items(no_Heating=12, Wifi=-3)),
     ],
 )
-def test_no_credit_for_lacking_something_and_no_charge_for_having_it(line):
-    assert re.fullmatch(r"(raised|lowered) by its \w+", words_for(line))
+def test_no_detail_that_is_trivial_or_runs_against_sense(line):
+    assert re.fullmatch(r"(raised|lowered) by its [\w ]+", words_for(line))

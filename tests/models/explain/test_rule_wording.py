@@ -36,6 +36,7 @@ CLAIMS = {
 def assert_true_of(rule, value):
     """Reads the words back, as a person would."""
     rule = re.sub(r"^no ", "exactly 0 ", rule)
+    rule = re.sub(r"^1 guest$", "exactly 1 guest", rule)
     claims = [(holds, float(number)) for pattern, holds in CLAIMS.items() for number in re.findall(pattern, rule)]
     assert claims or rule.endswith("is given"), rule
     assert all(holds(value, number) for holds, number in claims), (rule, value)
@@ -61,6 +62,7 @@ def words(model, field, low=-inf, high=inf, value=None):
         ("bathrooms", {"low": 1.25}, "at least 1.5 bathrooms"),
         ("bathrooms", {"high": 1.25, "value": 1.25}, "fewer than 1.5 bathrooms"),
         ("bathrooms", {"low": 1.1, "high": 1.4}, "more than 1 bathroom and fewer than 1.5 bathrooms"),
+        ("accommodates", {"high": 1.5}, "1 guest"),
         ("accommodates", {"low": 2.5}, "at least 3 guests"),
         ("accommodates", {"low": 2.5, "high": 6}, "3 to 6 guests"),
         ("accommodates", {"high": 0.5}, None),

@@ -112,6 +112,12 @@ def test_the_place_is_a_zone_with_a_few_of_its_neighbourhoods(model, dear, cheap
     assert "North Fields" in cheap_rule
 
 
+def test_the_places_condition_has_the_requests_own_area():
+    place, *others = path_of(served_model(), HOME | NORTH_FIELDS | {"neighbourhood": "Atlantis"})["conditions"]
+    assert (place["field"], place["area"]) == ("location", "Atlantis")
+    assert not any("area" in one for one in others + path_of(served_model(), HOME | OLD_TOWN)["conditions"])
+
+
 def test_a_market_without_names_has_zones_all_the_same():
     rule = conditions_of(market_without("neighbourhood", "neighbourhood_cleansed"), HOME | OLD_TOWN)["location"]
     assert re.fullmatch(r"price zones? [\d to]+ \(1 lowest, \d highest\)", rule)
@@ -131,7 +137,9 @@ def test_a_condition_is_true_of_a_value_that_is_missing_or_unusual():
     assert conditions_of(model, HOME | {"neighbourhood": "Atlantis"})["location"].startswith(
         "the location is not known"
     )
-    assert conditions_of(model, OLD_TOWN)["room_type"].startswith("the room type is not given")
+    assert conditions_of(model, OLD_TOWN)["room_type"].startswith(
+        "the room type is not given, so the tree assumes it is "
+    )
     rules = Counter(conditions_of(model, one | {"bathrooms": 1.2}).get("bathrooms") for one in SIX_FIELDS)
     assert rules["fewer than 1.5 bathrooms"]
     assert not rules["at most 1 bathroom"]
@@ -141,6 +149,13 @@ def test_a_leaf_says_what_sets_the_listing_apart():
     leaf = path_of(served_model(), SHORT | {"minimum_nights": 30, "amenities": ["Wifi"]})["leaf"]
     assert leaf["listing_estimate"] < 0.9 * leaf["estimate"]
     assert leaf["differences"][0] == {"field": "minimum_nights", "rule": "a minimum stay of 30 nights"}
+
+
+def test_a_difference_does_not_just_repeat_a_condition():
+    path = path_of(served_model(), SHORT | {"accommodates": 16, "bedrooms": 8})
+    tested = {one["field"] for one in path["conditions"]} - {"location"}
+    repeated = [one["rule"] for one in path["leaf"]["differences"] if one["field"] in tested]
+    assert {rule.partition(", ")[2] for rule in repeated} == {"which counts for more than the group's average"}
 
 
 def test_no_leaf_and_no_named_part_of_a_zone_has_under_five_listings():

@@ -117,7 +117,8 @@ def test_every_figure_is_the_apis(page, server, visit):
     larger = ask("predict", listing | {"bedrooms": 4})["price"]["estimate"]
     expect(page.locator("#scenarios .figure")).to_have_text(f"+{round(larger) - round(price['estimate'])}")
     [path] = ask("decision-path?target=price&limit=1")["paths"]
-    expect(page.locator("#steps ul li:not(.leaf)")).to_have_text([one["rule"] for one in path["conditions"]])
+    rules = [f"in {one['area']}: {one['rule']}" if "area" in one else one["rule"] for one in path["conditions"]]
+    expect(page.locator("#steps ul li:not(.leaf)")).to_have_text(rules)
     expect(page.locator("#steps ol li")).to_contain_text([step["rule"] for step in path["steps"]])
     expect(page.locator("#tree g.lit")).to_have_count(1 + len(path["steps"]))
     lit = page.locator("#tree g.lit").evaluate_all("all => all.map((one) => Number(one.dataset.node))")
@@ -231,7 +232,9 @@ def test_the_waterfall_adds_up_as_it_is_shown(page, visit, target):
         assert sum(parts) == pytest.approx(total)
     if target == "price":
         assert total == number(page.locator("#estimate").inner_text())
-    first_bar = page.locator("#lines > details > summary .name").first.inner_text().split()[0].lower()
+    expect(page.locator("#lines > :nth-child(2) .shift")).to_contain_text("with only these details known")
+    expect(page.locator("#lines .shift i")).to_have_count(0)
+    first_bar = page.locator("#lines > details > summary:not(.shift) .name").first.inner_text().split()[0].lower()
     expect(page.locator("#sentence")).to_contain_text(re.compile(rf"it is \w+ by its {first_bar}"))
     size = page.locator("#lines > details", has_text="Size")
     size.get_by_text("Size").click()

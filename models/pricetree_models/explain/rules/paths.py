@@ -119,7 +119,7 @@ class PathFinder:
         self._stored = version.surrogates[task]
         self._target = version.predictor.target
         self._target_name = version.card.fields.target.name
-        self._places = ("latitude", *version.card.fields.policy.places)
+        self._areas = version.card.fields.policy.places
         model = version.predictor.behind(task)
         self._trees = model if isinstance(model, Trees) else None
         # A category that comes from the estimate has the price model's trees.
@@ -169,20 +169,25 @@ class PathFinder:
         own = leaf["listing_estimate"] = prediction["price"]["estimate"]
         if abs(own - group) > _MIN_GAP * abs(group) and len(self._stored.effects):
             gap = log(own / group) if self._target.log else own - group
-            leaf["differences"] = self._differences(leaf["node"], gap, listing, encoded.rows)
+            leaf["differences"] = self._differences(path, gap, listing, encoded.rows)
         return path
 
-    def _differences(self, leaf: int, gap: float, listing: Listing, row: Array) -> list[FieldRule]:
+    def _differences(self, path: Path, gap: float, listing: Listing, row: Array) -> list[FieldRule]:
         """The fields whose effects, against those of the leaf's rows, make up most of a gap on the model's scale."""
-        pulls = row.take(self._effect_columns) - self._stored.effects[leaf]
+        pulls = row.take(self._effect_columns) - self._stored.effects[path["leaf"]["node"]]
         pulls[np.isnan(pulls)] = 0
         by_field = zip(np.bincount(self._effect_owners, pulls).tolist(), self._effect_fields, strict=True)
         strongest = [(pull / gap, field) for pull, field in by_field if pull / gap >= _MIN_SHARE_OF_GAP]
         strongest.sort(reverse=True)
-        return [
-            {"field": field, "rule": self._surrogate.wording.value_words(field, listing.get(field))}
-            for _, field in strongest[:_MAX_DIFFERENCES]
-        ]
+        tested = {condition["field"] for condition in path["conditions"]}
+        differences: list[FieldRule] = []
+        for _, field in strongest[:_MAX_DIFFERENCES]:
+            value = listing.get(field)
+            rule = self._surrogate.wording.value_words(field, value)
+            if field in tested and isinstance(value, float):  # Alone, it would seem to repeat the path's condition.
+                rule += f", which counts for {'more' if gap > 0 else 'less'} than the group's average"
+            differences.append({"field": field, "rule": rule})
+        return differences
 
     def _surrogate_path(self, leaf: int, listing: Listing, row: Array) -> Path:
         wording = self._surrogate.wording
@@ -196,6 +201,9 @@ class PathFinder:
         if "probabilities" in outcome:
             outcome["probabilities"] = outcome["probabilities"].copy()
         conditions: list[FieldRule] = [{"field": field, "rule": rule} for field, rule in rules.items()]
+        area = next((listing[name] for name in self._areas if name in listing), None)
+        if area and LOCATION in rules:
+            conditions[list(rules).index(LOCATION)]["area"] = area[:MAX_ECHOED]
         return {"tree": 0, "steps": steps, "conditions": conditions, "leaf": outcome}
 
     def _through_model(self, trees: Trees, listing: Listing, encoded: Encoded, offset: int, limit: int) -> Paths:
@@ -278,9 +286,11 @@ class PathFinder:
         condition, column, worded = test
         encoded = row.item(0, condition.column)
         if isnan(encoded):
-            sources = self._places if column.field == LOCATION else ()
+            sources = ("latitude", *self._areas) if column.field == LOCATION else ()
             absence = wording.absence(condition, is_given=any(name in listing for name in (column.field, *sources)))
-            return f"{absence}, so the tree assumes {worded.words}" if worded.words else absence
+            if not worded.words:
+                return absence
+            return f"{absence}, so the tree assumes {wording.assumption(condition, worded.words)}"
         value = _tested_value(column, listing, encoded)
         if isinstance(value, float) and not worded.interval.holds(value):
             worded = wording.test(condition, value)

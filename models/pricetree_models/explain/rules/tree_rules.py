@@ -27,6 +27,8 @@ class FieldRule(TypedDict):
     """A field of the request. `location` stands for the position and the names of areas."""
     rule: str
     """In words, such as `2 to 3 bedrooms`."""
+    area: NotRequired[str]
+    """On a path's `location`: the area that the request names. The `rule` only has examples from the whole zone."""
 
 
 @answer

@@ -82,6 +82,11 @@ class RuleWording:
         verb = "is not known to the model" if is_given else "is not given"
         return f"{self._name(column.field)} {verb}"
 
+    def assumption(self, condition: Condition, words: str) -> str:
+        """`words` as they follow the `absence`, which has already named their subject."""
+        subject = f"{self._subject(self.columns[condition.column])} is "
+        return f"it is {words.removeprefix(subject)}" if words.startswith(subject) else words
+
     def test(self, condition: Condition, value: float | None = None) -> Worded:
         """With a `value`, which must pass the condition, the words are true of it even if it is an unusual one."""
         column = self.columns[condition.column]
@@ -139,7 +144,7 @@ class RuleWording:
         numbers = f"zone {first}" if first == last else f"zones {first} to {last}"
         words = f"{self._target_name} {numbers} (1 lowest, {zones.count} highest)"
         examples = _examples(zones, passing)
-        return f"{words}, like {examples}" if examples else words
+        return f"{words}, including {examples}" if examples else words
 
     def _label_words(self, condition: Condition, column: Column) -> str | None:
         subject = self._subject(column)
@@ -208,7 +213,7 @@ class RuleWording:
         if column.kind == "number" and self._fields[column.field].spelling == "date":
             return f"{self._subject(column)} is {_dates(interval)}"
         if column.kind == "number" and column.field in self._policy.quantities:
-            return _quantity_words(interval, self._policy.quantities[column.field])
+            return _quantity_words(interval, self._policy.quantities[column.field], self._fields[column.field].minimum)
         if column.group == LOCATION and column.field in _COMPASS:
             above, below = (f"{direction} of {column.field} {{}}" for direction in _COMPASS[column.field])
             return _comparison(interval, Quantity(), _Comparatives(more_than=above, less_than=below))
@@ -227,7 +232,9 @@ def _examples(zones: Zones, passing: list[int]) -> str:
     return joined([*whole, f"parts of {joined(partly)}"] if partly else whole)
 
 
-def _quantity_words(interval: Interval, quantity: Quantity) -> str:
+def _quantity_words(interval: Interval, quantity: Quantity, least: float) -> str:
+    if least == 1 and interval == Interval(None, Bound(1, inclusive=True)):
+        return quantity.frame.format(quantity.of("1"))
     if not quantity.is_counted:
         return quantity.frame.format(_comparison(interval, quantity, _MEASURED))
     if interval == Interval(None, Bound(0, inclusive=True)):

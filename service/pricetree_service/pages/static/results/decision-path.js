@@ -15,7 +15,7 @@ export function drawDecisionPath({ card, path, tree }) {
     html(
       "ul",
       {},
-      conditions.map(({ rule }) => html("li", {}, rule)),
+      conditions.map(({ rule, area }) => html("li", {}, area ? `in ${area}: ${rule}` : rule)),
       html("li", { class: "leaf" }, leafText(leaf)),
     ),
     differencesNote(leaf),

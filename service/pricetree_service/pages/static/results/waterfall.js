@@ -6,6 +6,7 @@ import { apportion, sum, toUnits } from "../rounding.js";
 import { edit } from "../state/state.js";
 import { amount, counted, decimalsFor, direction, signed, titleOf, valueText } from "../words.js";
 
+const NOT_GIVEN = "not_given";
 const MAIN_LINES = 8;
 const MAX_NAMED = 3;
 const TYPICAL_DIGITS = 6;
@@ -43,12 +44,14 @@ function rows(card, answer) {
   const { factor, decimals, suffix, result, title } = scaleOf(answer);
   const first = toUnits(factor * answer.baseline, decimals);
   const last = toUnits(factor * result, decimals);
-  const lines = grouped(linesOf(card, answer, last - first, factor * 10 ** decimals));
-  const levels = levelsFrom(first, lines);
-  const lowest = Math.min(...levels);
-  const extent = Math.max(...levels) - lowest || 1;
+  const all = linesOf(card, answer, last - first, factor * 10 ** decimals);
+  const shift = all.find((line) => line.isShift);
+  const lines = grouped(all.filter((line) => line !== shift));
+  const levels = levelsFrom(first + (shift?.units ?? 0), lines);
+  const lowest = Math.min(first, ...levels);
+  const extent = Math.max(first, ...levels) - lowest || 1;
   // Each line is a grid of its own, so the bars line up only if all figures take the same room.
-  const largest = Math.max(...levels.map(Math.abs), extent);
+  const largest = Math.max(Math.abs(first), ...levels.map(Math.abs), extent);
   const minWidth = `${signed(largest / 10 ** decimals, decimals).length}ch`;
 
   function cells({ name, note }, from, to, figure) {
@@ -65,7 +68,7 @@ function rows(card, answer) {
 
   // Only the main lines have a bar.
   function row(line, from, to) {
-    const attributes = { class: `line ${direction(line.units)}` };
+    const attributes = { class: `line ${line.isShift ? "shift" : direction(line.units)}` };
     const content = cells(line, from, to, signed(line.units / 10 ** decimals, decimals));
     if (!line.parts?.length && !line.more) return html("div", attributes, content);
     const key = `${from === undefined ? "field" : "group"} ${line.name}`; // Both may be called Location.
@@ -88,6 +91,7 @@ function rows(card, answer) {
     "div",
     { id: "lines" },
     total(card.schema.listings ? "A typical listing" : "A typical row", first),
+    shift && row(shift),
     lines.map((line, index) => row(line, levels[index], levels[index + 1])),
     total(title, last),
   );
@@ -110,12 +114,12 @@ function linesOf(card, { groups, contributions }, total, perWhole) {
     name: titleOf(card, contribution.field),
     note: noteOn(contribution),
     parts: divided(contribution.items ?? [], units, (item) => ({ name: itemName(item) })),
-    more: contribution.fields?.map((name) => titleOf(card, name)).join(" · "),
+    more: contribution.fields && `Not given: ${contribution.fields.map((name) => titleOf(card, name)).join(" · ")}`,
   });
 
-  function ofGroup({ group, fields }, units) {
-    const own = contributions.filter(({ field }) => fields.includes(field));
+  function ofGroup({ group, own }, units) {
     const parts = divided(own, units, ofField);
+    if (group === NOT_GIVEN) return { ...parts[0], name: "with only these details known", note: "", isShift: true };
     const name = card.schema.listings ? GROUP_TITLES[group] : parts[0].name;
     if (parts.length === 1 && (parts[0].name === name || group === "other")) return parts[0];
     const names = parts.slice(0, MAX_NAMED).map((part) => part.name.toLowerCase());
@@ -123,7 +127,15 @@ function linesOf(card, { groups, contributions }, total, perWhole) {
     return { name, note, parts };
   }
 
-  return divided(groups, total, ofGroup);
+  // What was not given is no reason for a price. It leaves its group, and moves the point that the bars start from.
+  const ranked = [...groups, { group: NOT_GIVEN }]
+    .map(({ group, fields }) => {
+      const own = contributions.filter(({ field }) => (field === NOT_GIVEN ? !fields : fields?.includes(field)));
+      return { group, own, amount: sum(own.map((line) => line.amount)) };
+    })
+    .filter(({ own }) => own.length)
+    .sort((one, other) => Math.abs(other.amount) - Math.abs(one.amount));
+  return divided(ranked, total, ofGroup);
 }
 
 function grouped(lines) {
@@ -140,8 +152,7 @@ function grouped(lines) {
 
 const itemName = ({ name, present }) => (present === false ? `no ${name}` : name);
 
-function noteOn({ field, value, typical, fields, items }) {
-  if (fields) return counted(fields.length, "field");
+function noteOn({ field, value, typical, items }) {
   if (items) return items.slice(0, -1).slice(0, MAX_NAMED).map(itemName).join(", ");
   if (typical !== undefined && typical !== value)
     return `${value}, against a typical ${Number(typical.toPrecision(TYPICAL_DIGITS))}`;
