@@ -12,6 +12,7 @@ from scipy import sparse
 
 from pricetree_models.arrays import Array
 from pricetree_models.errors import CannotTrain, Option
+from pricetree_models.estimators.seasons import YEAR_DAYS
 from pricetree_models.fit.features.design import SURFACE, Design
 from pricetree_models.fit.features.fit_encoder import Start, nuisance_inputs, scaled_bases
 from pricetree_models.fit.features.ridge import fit_ridge
@@ -21,7 +22,6 @@ from pricetree_models.read.read_report import Tally
 from pricetree_models.read.row_dates import SCRAPE_DAYS
 from pricetree_models.schema.fields import ROW_DATE
 
-_YEAR_DAYS = 365
 _MIN_HOSTS = 3  # Fewer make no period of their own. Their date may be a typo.
 _HALF_LIFE_DAYS = 365
 _RECENT_DAYS = 182
@@ -96,7 +96,7 @@ def fit_levels(design: Design, start: Start | None, log_prices: Array, rows: Arr
     sampled = design.sample[is_used]
     remainder = (log_prices[design.sample] - (start.estimates if start else 0))[is_used]
 
-    years = np.minimum(np.diff(periods.days) / _YEAR_DAYS, _MAX_YEARS)
+    years = np.minimum(np.diff(periods.days) / YEAR_DAYS, _MAX_YEARS)
     step_scales = np.sqrt(_STEP_VARIANCE + _YEARLY_VARIANCE * years)
     levels_of_steps = np.triu(np.tile(step_scales, (len(periods.days), 1)))  # (periods, steps)
     steps = levels_of_steps[periods.of_rows[design.sample]]

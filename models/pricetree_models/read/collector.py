@@ -17,7 +17,6 @@ from pricetree_models.read.report_builder import ReportBuilder, is_usable_target
 from pricetree_models.read.row_dates import days_of
 from pricetree_models.read.table_file import naming
 from pricetree_models.read.values.currencies import currency_of
-from pricetree_models.read.values.dates import DateOrder
 from pricetree_models.schema.amenities import capitalised
 from pricetree_models.schema.column_validator import check_columns
 from pricetree_models.schema.columns import Column, as_list, is_given, records_at, take
@@ -54,7 +53,7 @@ class Collector:
     def rows_used(self) -> int:
         return self._report.rows_used
 
-    def add(self, reader: Reader, date_order: DateOrder | None = None) -> None:
+    def add(self, reader: Reader) -> None:
         step = f"Reading {reader.file.name}"
         rows_read = 0
         dates = []
@@ -69,7 +68,7 @@ class Collector:
             self._progress(step, rows_read, None)
         self._report.end_file()
         with naming(reader.file.name):
-            self._days.append(days_of(dates, reader.date_column or "", date_order))
+            self._days.append(days_of(dates, reader.date_column or "", reader.file.options.date_order))
         self._progress(step, rows_read, rows_read)
 
     def dataset(self, notes: list[str]) -> Dataset:

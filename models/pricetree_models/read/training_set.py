@@ -148,7 +148,7 @@ def _read_listings(
     collector = Collector(schema, progress, keeps_unpriced=has_calendars)
     file_ends = []
     for reader in readers:
-        collector.add(reader, spec.date_order)
+        collector.add(reader)
         file_ends.append(collector.rows_used)
     dataset = collector.dataset(choice.notes)
     dataset = without_stray_positions(dataset)

@@ -20,9 +20,10 @@ Task = Literal["price", "category"]
 Listing = dict[str, Any]
 _Unpublished = SkipJsonSchema[Annotated[Lexicon | None, pydantic.Field(exclude_if=lambda lexicon: lexicon is None)]]
 
-# Lines of an explanation that are no field.
 ROW_DATE = "last_scraped"
 """What `--column` calls the day on which a price was seen. It is no field: training reads it, and no request."""
+
+# Lines of an explanation that are no field.
 LOCATION = "location"
 NOT_GIVEN = "not_given"
 OTHER = "other"  # The group of the lines that are in no other.

@@ -171,7 +171,7 @@ _KEYS_OF: dict[str, type[BaseModel]] = {"rules": Rules, "adjustments": Adjustmen
 def read_stay(start: Any, nights: Any, base_price: Any = None, rules: Any = None) -> Stay:
     """From the values as the caller sent them. Raises BadListing."""
     if isinstance(rules, dict):
-        _refuse_long_rules(rules)
+        _refuse_long_or_unknown_rules(rules)
     stay = _validated(start=start, nights=nights, base_price=base_price, rules=rules)
     if stay.start.toordinal() + stay.nights > date.max.toordinal():
         message = f"A stay of {stay.nights} nights from start {stay.start} would end after the year 9999."
@@ -201,7 +201,7 @@ def _validated(**values: Any) -> Stay:
         raise BadListing(*map(_fault, error.errors()[:MAX_FAULTS])) from None
 
 
-def _refuse_long_rules(rules: dict[Any, Any]) -> None:
+def _refuse_long_or_unknown_rules(rules: dict[Any, Any]) -> None:
     """Pydantic would first check every entry and key."""
     _refuse_unknown_keys(("rules",), rules)
     for name, max_entries in _MAX_ENTRIES.items():

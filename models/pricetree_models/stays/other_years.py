@@ -73,16 +73,7 @@ def _sources_of_year(seasons: Seasons, moves_with_easter: Array, year: int) -> S
 
     is_repeated = own_days != same_dates
     events = seasons.by_fold[-1].effects[0, EVENT]
-    is_fixed = (seasons.fixed & ~moves_with_easter)[same_dates]
-    in_step = _within(_nearest(same_weekdays, _days_in_cycle(seasons, year, own_days), YEAR_OF_WEEKS), day_count)
-    event_days = np.where(is_fixed | ~is_repeated, same_dates, in_step)
-    has_event = ~is_repeated | is_fixed | ~(seasons.fixed | moves_with_easter)[in_step]
-    twins = _twins_at_seam(event_days, day_count)
-    twins[is_fixed | (seasons.fixed | moves_with_easter)[twins]] = _NONE
-    for rivals in (twins, _with_easter(seasons, moves_with_easter, year, own_days)):
-        wins = is_repeated & (rivals != _NONE) & (events[rivals] > events[event_days] * has_event)
-        event_days = np.where(wins, rivals, event_days)
-        has_event |= wins
+    event_days, has_event = _event_days(seasons, moves_with_easter, year, own_days, same_dates, same_weekdays)
 
     is_unpriced = ~seasons.priced[same_weekdays]
     years_away = np.array([abs(year - one.year) for one in stand_ins])
@@ -98,6 +89,26 @@ def _sources_of_year(seasons: Seasons, moves_with_easter: Array, year: int) -> S
         is_unpriced=is_unpriced,
         variances=np.where(is_unpriced, drift + _UNPRICED_SPREAD**2, drift),
     )
+
+
+def _event_days(
+    seasons: Seasons, moves_with_easter: Array, year: int, own_days: Array, same_dates: Array, same_weekdays: Array
+) -> tuple[Array, Array]:
+    """The stored day whose event each date gets, and whether that event is still there to be had."""
+    day_count = len(seasons.priced)
+    is_repeated = own_days != same_dates
+    events = seasons.by_fold[-1].effects[0, EVENT]
+    is_fixed = (seasons.fixed & ~moves_with_easter)[same_dates]
+    in_step = _within(_nearest(same_weekdays, _days_in_cycle(seasons, year, own_days), YEAR_OF_WEEKS), day_count)
+    event_days = np.where(is_fixed | ~is_repeated, same_dates, in_step)
+    has_event = ~is_repeated | is_fixed | ~(seasons.fixed | moves_with_easter)[in_step]
+    twins = _twins_at_seam(event_days, day_count)
+    twins[is_fixed | (seasons.fixed | moves_with_easter)[twins]] = _NONE
+    for rivals in (twins, _with_easter(seasons, moves_with_easter, year, own_days)):
+        wins = is_repeated & (rivals != _NONE) & (events[rivals] > events[event_days] * has_event)
+        event_days = np.where(wins, rivals, event_days)
+        has_event |= wins
+    return event_days, has_event
 
 
 def seam_steps(season: Array) -> Array:

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.linalg import cholesky, solve, solve_triangular
 
 from pricetree_models.arrays import Array
-from pricetree_models.encode.column import Column
+from pricetree_models.encode.column import Column, effect_columns
 from pricetree_models.fit.algorithms.training_data import TrainingData
 from pricetree_models.fit.randomness import uniform
 from pricetree_models.fit.weights import huber_weights, with_mean_one
@@ -56,7 +56,7 @@ class Teacher:
         training = training.sample(_MAX_TEACHER_ROWS)
         self._unit = unit
         self._prior_trees = training.prior_trees
-        self._effect_columns = training.where(lambda column: column.kind == "effect")
+        self._effect_columns = effect_columns(training.columns)
         base = self._base(training.rows)
         self.intercept = float(np.median(training.target - base))
         self._space = _KernelSpace(training, base, unit)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pricetree_models.arrays import Array
-from pricetree_models.encode.column import Column
+from pricetree_models.encode.column import Column, effect_columns
 from pricetree_models.estimators.model import Model
 from pricetree_models.estimators.trees import Trees
 from pricetree_models.fit.features.masking import FeatureMasker
@@ -67,7 +67,7 @@ class TrainingData:
 
     def effect_spreads(self) -> Array:
         """(groups,): how much each field matters, as the standard deviation of its effect."""
-        effects = self.where(lambda column: column.kind == "effect")
+        effects = effect_columns(self.columns)
         spreads = np.nan_to_num(self.rows[:, effects]).std(axis=0)
         return np.bincount(self.masker.owner[effects], spreads, len(self.masker.groups))
 

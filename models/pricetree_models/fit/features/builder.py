@@ -10,7 +10,6 @@ from pricetree_models.encode import ops
 from pricetree_models.encode.column import Column
 from pricetree_models.encode.encoder import Encoder
 from pricetree_models.encode.hash_table import keys_of
-from pricetree_models.encode.hosts import HOST
 from pricetree_models.encode.surface import NO_GRIDS
 from pricetree_models.fit.features.bases import codes_of, ramps_of
 from pricetree_models.fit.features.bounded_effects import TextCurve
@@ -135,7 +134,7 @@ class _Builder:
         values = self._dataset.values(field.name)
         # A label that is too rare for a weight is still known.
         codes = np.union1d(basis.codes, values[~np.isnan(values)].astype(np.int64))
-        ranks, commonest_first = _rank_labels(codes, values[rows], target[rows], self._design.known[rows, HOST])
+        ranks, commonest_first = _rank_labels(codes, values[rows], target[rows], self._design.hosts[rows])
         # The prior's trees need ranks that are the same in every market, which a fixed list of choices gives.
         has_fixed_ranks = bool(field.choices) and len(basis.prior_places) > 0
         if has_fixed_ranks:

@@ -51,9 +51,9 @@ def fit_encoder(design: Design, target: Array, rows: Array, start: Start | None,
     policy = design.dataset.schema.policy
     folds = design.known[design.sample, FOLD]
     is_in_set = cross_fitting_weights(np.isin(design.sample, rows), folds, design.directory.fold_count) > 0
-    is_in_set[:, ~is_in_set.any(axis=0)] = (
-        True  # A set of a tiny market may have no rows, and then has the prior's weights.
-    )
+    # A set of a tiny market may have no rows, and then has the prior's weights.
+    is_empty_set = ~is_in_set.any(axis=0)
+    is_in_set[:, is_empty_set] = True
     if policy.max_usual_amenities and AMENITIES in weights:
         prices = np.exp(scaled[design.sample])
         hosts = design.hosts[design.sample]

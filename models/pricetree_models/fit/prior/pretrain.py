@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 
 from pricetree_models.arrays import Array
-from pricetree_models.encode.hosts import HOST
 from pricetree_models.errors import CannotTrain, Option
 from pricetree_models.fit.algorithms.auto import CONSTRAINED_SHARE
 from pricetree_models.fit.algorithms.specs import AUTO, EstimatorSpec
@@ -110,7 +109,7 @@ def _centred_prices(market: Market, design: Design) -> Array:
 
 def _row_weights(designs: Sequence[Design]) -> list[Array]:
     """A market four times as large counts twice as much."""
-    by_market = [host_weights(design.known[design.sample, HOST], _HOST_WEIGHT_POWER) for design in designs]
+    by_market = [host_weights(design.hosts[design.sample], _HOST_WEIGHT_POWER) for design in designs]
     usual_total = np.mean([weights.sum() for weights in by_market])
     return [weights * np.sqrt(usual_total / weights.sum()) for weights in by_market]
 

@@ -4,7 +4,6 @@ import numpy as np
 
 from pricetree_models.arrays import Array
 from pricetree_models.encode.encoder import Encoder
-from pricetree_models.encode.hosts import HOST
 from pricetree_models.fit.algorithms.tree_editing import on_columns, with_gaps_as_defaults
 from pricetree_models.fit.features.builder import build_encoder
 from pricetree_models.fit.features.design import Design
@@ -28,7 +27,7 @@ def choose_start(design: Design, prior: Prior, target: Array) -> Start:
     until this market's own effects are fitted: they make up for what is alike, but not for single listings' prices.
     """
     rows = np.sort(np.random.default_rng(0).permutation(len(design.sample))[:_MAX_TESTED_ROWS])
-    hosts = design.known[design.sample[rows], HOST]
+    hosts = design.hosts[design.sample[rows]]
     if len(np.unique(hosts)) < _MIN_HOSTS or len(prior.groups) < 2:
         return start_from(design, prior, prior.whole)
     starts = [start_from(design, prior, variant) for variant in range(len(prior.groups))]

@@ -13,13 +13,12 @@ from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.sources.locations import Location
 from pricetree_models.read.table_file import TableFile, open_file
 from pricetree_models.read.values.currencies import currency_column
-from pricetree_models.schema.fields import Schema
+from pricetree_models.schema.fields import ROW_DATE, Schema
 from pricetree_models.schema.listing import LISTING
 from pricetree_models.schema.spelling import name_key, name_words
 
 ID = "id"
 PRICE = "price"
-SCRAPED = "last_scraped"
 PRICES = Schema(target=LISTING.target, fields=())
 USE_SNAPSHOTS = Message(
     "Inside Airbnb's calendars have had no prices by date since December 2023. Give listings files of different "
@@ -35,7 +34,7 @@ _MEANINGS = {
     ID: Meaning("listing id, room id, hotel id, listing, listing name, listing title, hotel, id", "name code nickname"),
     "room": Meaning("room type, listing type, room name, room", "reserved booked"),
     "date": Meaning("date, day, month", "stay calendar night reporting year"),
-    SCRAPED: Meaning("last scraped"),
+    ROW_DATE: Meaning("last scraped"),
     "arrival": Meaning("arrival, start, from, first night", _OF_A_STAY),
     "departure": Meaning("departure, end, to, until", _OF_A_STAY),
     "nights": Meaning("night, length, qualifier, price qualifier, price period", "night length stay booking total"),
@@ -57,7 +56,7 @@ _MEANINGS = {
     "status": Meaning("status", "booking night day stay availability"),
     "type": Meaning("type, state", "transaction booking"),
 }
-_OWN_ROLES = set(_MEANINGS) - {ID, PRICE, SCRAPED}  # The listings have no field for these.
+_OWN_ROLES = set(_MEANINGS) - {ID, PRICE, ROW_DATE}  # The listings have no field for these.
 _COUNTING_WORDS = {"rooms", "count", "qty", "anzahl", "aantal", "habitaciones"}  # `Room number` names one.
 _DATE_PARTS = ("year", "month", "day")
 _LAST_PHRASE_WITH_ID = 1  # Of the id's meaning: a listing's id and a room's are rivals.
@@ -148,7 +147,7 @@ def date_columns(roles: Roles) -> tuple[str, ...]:
     """A stay's arrival wins over a bare `date`, which is then that of its booking or its payout."""
     if roles["year"] and roles["month"]:
         return tuple(roles[part][0] for part in _DATE_PARTS if roles[part])
-    return tuple((roles["arrival"] or roles[SCRAPED] or roles["date"])[:1])
+    return tuple((roles["arrival"] or roles[ROW_DATE] or roles["date"])[:1])
 
 
 def columns_of(file: TableFile, roles: Roles, home: tuple[str, ...] | None, needs_home: bool) -> CalendarColumns:
@@ -157,7 +156,7 @@ def columns_of(file: TableFile, roles: Roles, home: tuple[str, ...] | None, need
     of_stays = bool(roles["departure"] or roles["nights"] or roles["week_nights"])
     found = {ID: home or not needs_home, "date": of_stays or date, PRICE: roles[PRICE]}
     _require_columns([role for role, columns in found.items() if not columns], file.table.header)
-    from_scrapes = bool(roles[SCRAPED]) and date == (roles[SCRAPED][0],)
+    from_scrapes = bool(roles[ROW_DATE]) and date == (roles[ROW_DATE][0],)
     nights = tuple(roles["nights"][:1] or roles["week_nights"])
     # In a listings file, a status is the listing's, not a night's. Only a stay can be a payout.
     status_roles = () if from_scrapes else (*STATUS_ROLES, "type", ROOM_COUNT) if of_stays else STATUS_ROLES

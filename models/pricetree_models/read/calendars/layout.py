@@ -11,7 +11,6 @@ from pricetree_models.read.calendars import proposals
 from pricetree_models.read.calendars.columns import (
     ID,
     PRICE,
-    SCRAPED,
     CalendarColumns,
     Roles,
     columns_of,
@@ -26,6 +25,7 @@ from pricetree_models.read.calendars.stays import is_a_qualifier, named_basis
 from pricetree_models.read.names.guess_fields import guess_fields
 from pricetree_models.read.names.meanings import Meaning, english_words, guess_columns
 from pricetree_models.read.table_file import TableFile
+from pricetree_models.schema.fields import ROW_DATE
 from pricetree_models.schema.listing import LISTING
 from pricetree_models.schema.policy import CALENDAR_FIELDS
 from pricetree_models.schema.spelling import name_key
@@ -77,7 +77,7 @@ class Layout:
         elif not roles["status"]:
             roles["status"] = proposals.likely_statuses(self._glance)
         ids = [column for column in unsure_columns(self._header, ID) if _may_be_a_homes_id(column)]
-        if ids and date_columns(roles) and not roles[SCRAPED] and not self._names_homes(roles):
+        if ids and date_columns(roles) and not roles[ROW_DATE] and not self._names_homes(roles):
             roles[ID][:0] = filter(None, [proposals.likely_home(self.sample, roles, ids)])
         return roles
 
@@ -116,7 +116,7 @@ class Layout:
         """The date's column, if the file is a calendar: it has a listing's nights in a row, or describes no homes."""
         roles = self.roles
         date = date_columns(roles)
-        if not (roles["date"] and date) or roles[SCRAPED] or roles["arrival"]:
+        if not (roles["date"] and date) or roles[ROW_DATE] or roles["arrival"]:
             return None
         if not self._describes_homes():
             return date[0]
@@ -141,18 +141,18 @@ class Layout:
 
     def as_listings(self) -> TableFile:
         """The file, with the names of a panel's id and date. Raises BadFile for stays, whose totals are no nights'."""
-        if not self.roles[SCRAPED] and (stay := proposals.likely_stay(self._glance)):
+        if not self.roles[ROW_DATE] and (stay := proposals.likely_stay(self._glance)):
             self._ask_for_names(stay)
         found = [column for column in self.roles[ID] if column in unsure_columns(self._header, ID)]
         names = dict.fromkeys(found, ID) | self.file.options.columns
         date = date_columns(self.roles)
         if self.roles[ID] and len(date) == 1 and date[0] in self.roles["date"]:
-            names[date[0]] = SCRAPED
+            names[date[0]] = ROW_DATE
         return replace(self.file, options=replace(self.file.options, columns=names))
 
     def columns(self, with_listings: bool) -> CalendarColumns:
         """Beside a file of listings, the home must be their id. Raises BadFile."""
-        if not self.roles[SCRAPED]:
+        if not self.roles[ROW_DATE]:
             self._ask_for_names({} if self.of_stays else proposals.likely_stay(self._glance))
         self._refuse_bare_totals()
         home = self._id_column() if with_listings else self._home()

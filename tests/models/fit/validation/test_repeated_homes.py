@@ -17,7 +17,10 @@ def test_random_prices_of_repeated_homes_teach_nothing(name, homes):
     evaluation = fit(read(CASES / f"{name}.csv")).version.card.evaluation
     assert "is no better" in no_better_than_baseline(evaluation.overall)
     assert evaluation.overall.category.auc < 0.6
-    assert f"60 rows are taken for {homes} listings" in evaluation.method or evaluation.overall.rows == homes
+    if name == "monthly-panel":  # Its rows are dated, so only each home's newest is scored.
+        assert evaluation.overall.rows == homes
+    else:
+        assert f"60 rows are taken for {homes} listings" in evaluation.method
 
 
 @pytest.mark.parametrize("key", ["position", "name", "description"])

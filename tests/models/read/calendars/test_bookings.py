@@ -12,6 +12,7 @@ from pricetree_models.errors import BadFile, BadOption, CannotTrain
 from pricetree_models.read.calendars.statuses import Status, read_status
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.reader import open_reader
+from pricetree_models.sample import write_sample
 from pricetree_models.schema.listing import LISTING
 from pricetree_models.schema.stay import read_stay
 from support import CASES, fit, read
@@ -45,11 +46,7 @@ def bookings(*options, **more):
 @pytest.fixture
 def write(tmp_path):
     def write(rows, name="stays.csv"):
-        with (tmp_path / name).open("w", newline="") as file:
-            writer = csv.DictWriter(file, list(rows[0]))
-            writer.writeheader()
-            writer.writerows(rows)
-        return tmp_path / name
+        return write_sample(tmp_path / name, rows)
 
     return write
 

@@ -1,6 +1,5 @@
 """Calendars as platforms export them: other columns, repeated listings, placeholders, and several markets."""
 
-import csv
 import math
 import random
 from datetime import date, timedelta
@@ -37,11 +36,7 @@ def nights(listings=LISTINGS, days=DAYS, price=price_on, **more):
 @pytest.fixture
 def write(tmp_path):
     def write(rows, name="calendar.csv"):
-        with (tmp_path / name).open("w", newline="") as file:
-            writer = csv.DictWriter(file, list(rows[0]))
-            writer.writeheader()
-            writer.writerows(rows)
-        return tmp_path / name
+        return write_sample(tmp_path / name, rows)
 
     return write
 
