@@ -146,6 +146,17 @@ def test_a_tables_columns_keep_the_directions_that_they_are_given(algorithm):
     assert by_age.max() <= 0 > by_age.min()
 
 
+@pytest.mark.parametrize(("no", "yes"), [("no", "yes"), (0, 1)])
+def test_a_small_market_learns_most_of_what_a_flag_of_its_own_is_worth(no, yes):
+    rows = [
+        row | ({"terrace": no} if number % 3 else {"terrace": yes, "price": 1.5 * row["price"]})
+        for number, row in enumerate(ROWS[:120])
+    ]
+    served = fit(dataset_of(rows, features=["terrace"], increasing=["terrace"]))
+    without, with_it = (estimate(served, SHORT | {"terrace": value}) for value in (no, yes))
+    assert 1.3 < with_it / without < 1.6
+
+
 def test_a_direction_overrules_what_the_prior_knows():
     served = fit(dataset_of(ROWS[:200], increasing=["min_nights"], decreasing=["bedrooms"]))
     by_nights = [prices(served, [one | {"minimum_nights": nights} for one in TRIED]) for nights in (1, 2, 7, 30, 90)]

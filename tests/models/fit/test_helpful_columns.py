@@ -25,3 +25,8 @@ def test_the_column_that_helps_is_named_with_its_gain_and_no_leak_or_noise_is():
     [found] = fit(dataset, algorithm="ridge").version.card.data.helpful_columns
     assert found.advice().startswith("--feature floor_area would lower the error by about")
     assert found.gain == pytest.approx(1 - 0.15 / np.hypot(0.15, 0.3), abs=0.1)
+
+
+def test_a_view_from_the_home_may_be_advised_but_not_the_views_of_its_page():
+    rows = [row | {"sea_view": number % 2, "views": number} for number, row in enumerate(market())]
+    assert {"sea_view", "views"} & set(dataset_of(rows).unused.cells) == {"sea_view"}

@@ -19,7 +19,8 @@ from pricetree_models.schema.ignored_words import is_about_who_is_welcome
 from pricetree_models.store.prior import PriorTerm
 
 KNOT_QUANTILES = [*np.arange(8) / 8, 0.95, 0.98, 0.995]  # Closer in the upper tail, where the large homes are.
-PRIOR_SCALES = {"number": 0.3, "flag": 0.3, "label": 0.7, "tags": 1.0, "text": 1.0}
+# A number's scale is that of each of its ramps. A flag has only one, which must carry its whole effect.
+PRIOR_SCALES = {"number": 0.3, "flag": 1.0, "label": 0.7, "tags": 1.0, "text": 1.0}
 _SCALE_GIVEN_PRIOR = 0.6  # A weight that other markets know is less uncertain.
 _SURFACE_SCALE = 0.45
 _SURFACE_GROWTH = 1.15  # From each grid to the next: prices differ more over longer distances.

@@ -11,7 +11,7 @@ from pricetree_models.arrays import Array
 from pricetree_models.encode.hash_table import keys_of
 from pricetree_models.encode.hosts import HOST, HOST_SLOT, ID_SLOT, Hosts
 from pricetree_models.errors import CannotTrain
-from pricetree_models.fit.features.bases import PRIOR_SCALES, Basis, number_basis, surface_basis, token_basis
+from pricetree_models.fit.features.bases import PRIOR_SCALES, Basis, knots_of, number_basis, surface_basis, token_basis
 from pricetree_models.fit.features.market_shape import MarketShape, survey
 from pricetree_models.read.dataset import Dataset
 from pricetree_models.schema.fields import Field
@@ -84,7 +84,9 @@ def _usable_fields(dataset: Dataset, prior_terms: dict[str, PriorTerm]) -> list[
 
 
 def _basis(field: Field, dataset: Dataset, hosts: Array, prior: PriorTerm | None) -> Basis:
-    scale = dataset.schema.policy.prior_scales.get(field.name, PRIOR_SCALES[field.kind])
+    is_zero_or_one = field.kind == "number" and not prior and knots_of(dataset.values(field.name)).tolist() == [0, 1]
+    kind = "flag" if is_zero_or_one else field.kind
+    scale = dataset.schema.policy.prior_scales.get(field.name, PRIOR_SCALES[kind])
     if field.kind in ("number", "flag"):
         return number_basis(dataset.values(field.name), scale, prior)
     return token_basis(field, dataset, hosts, scale, prior)

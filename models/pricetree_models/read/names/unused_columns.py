@@ -22,11 +22,12 @@ from pricetree_models.schema.spelling import name_words
 _MAX_ROWS = 20_000  # Enough to tell a gain of a percent.
 _MAX_COLUMNS = 200
 _MAX_CELL_LENGTH = 60  # Only numbers, labels and flags are screened.
+_MAX_KINDS_OF_VIEW = 12
 _NOT_KEPT = -1
 # Money gives the price away. The rest tells how a listing has sold, who lists it, or when it was seen.
 _NEVER_ADVISED = (
     "price rate rent amount total gross net revenue payout fee cleaning tax commission discount currency "
-    "available availability occupancy occupied booked booking review comment night stay lead rank view click "
+    "available availability occupancy occupied booked booking review comment night stay lead rank click "
     "demand sold host response acceptance id url scrape scraped date year month day calendar source"
 )
 _AREA = re.compile(r"area|size|surface|square|sq|m2|built", re.IGNORECASE)  # As in total_area and year_built.
@@ -59,7 +60,8 @@ class UnusedCollector:
         table = reader.file.table
         unknown = [name for name in reader.passed_over if not (self._schema.find(name) or self._schema.ignores(name))]
         sample = table.first_cells(list(filter(_may_be_advised, unknown))[:_MAX_COLUMNS])
-        columns = [column for column, cells in sample.items() if _are_plain_values(cells)]
+        plain = [column for column, cells in sample.items() if _are_plain_values(cells)]
+        columns = [column for column in plain if not _counts_page_views(column, sample[column])]
         if columns:
             self._fields |= guess_fields(self._schema, table).unsure
         return columns
@@ -87,6 +89,11 @@ def _may_be_advised(name: str) -> bool:
         return False
     suspect = english_words(name).intersection(_NEVER_ADVISED.split())
     return not suspect or (suspect <= {"total", "gross", "net", "year"} and _AREA.search(name) is not None)
+
+
+def _counts_page_views(name: str, cells: list[Any]) -> bool:
+    """Those tell how a listing has sold. The view from a home is a flag, or one of a few labels."""
+    return "view" in english_words(name) and len(set(map(str, cells))) > _MAX_KINDS_OF_VIEW
 
 
 def _are_plain_values(cells: list[Any]) -> bool:
