@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import PlainSerializer, PlainValidator, SerializationInfo, ValidationInfo
 
+_CACHE_LINE_FLOATS = 16
+
 Array = NDArray[Any]
 
 
@@ -60,3 +62,10 @@ def count_true(flags: Array) -> int:
 
 def finite(*arrays: Array) -> bool:
     return all(np.isfinite(array).all() for array in arrays)
+
+
+def aligned_zeros(count: int, width: int) -> Array:
+    """(count, width) of float32, from the start of a cache line. A vector across two lines is slow."""
+    padded = np.zeros(count * width + _CACHE_LINE_FLOATS, np.float32)
+    start = -(padded.ctypes.data // padded.itemsize) % _CACHE_LINE_FLOATS
+    return padded[start : start + count * width].reshape(count, width)

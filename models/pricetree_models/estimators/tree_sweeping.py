@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from pricetree_models.arrays import Array
+from pricetree_models.arrays import Array, aligned_zeros
 from pricetree_models.estimators.tree_packing import (
     EVERY_FOLD,
     GROUP_DEPTH,
@@ -28,7 +28,6 @@ MIN_SWEPT_ROWS = 128
 """Listing the open splits takes as long as walking some dozens of rows."""
 _MAX_SPLITS_PER_STEP = 3  # Against a walk's steps. With the narrowest vectors, the two then take about as long.
 _BLOCK_ROWS = 128  # Enough to spread a split's own cost, and few enough for a tree's values to stay in the cache.
-_CACHE_LINE_BYTES = 64
 _HALF_GROUP = GROUP_SIZE // 2
 
 # A tree's splits have slots from 1, parents first. Slot 0 stands for every leaf.
@@ -63,21 +62,13 @@ def sweep_rows(rows: Array, fold: int, packed: PackedTrees) -> Array | None:
     if not _list_splits(packed.nodes, roots, is_open, splits, tree_bounds):
         return None
 
-    cells = _working_space(2 * rows.shape[1]).view(np.uint32)
-    worth = _working_space(int(np.diff(tree_bounds).max()) + 1)
-    sums = _working_space(2)
+    cells = aligned_zeros(2 * rows.shape[1], _BLOCK_ROWS).view(np.uint32)
+    worth = aligned_zeros(int(np.diff(tree_bounds).max()) + 1, _BLOCK_ROWS)
+    sums = aligned_zeros(2, _BLOCK_ROWS)
     intercept = packed.additive[-1, 0]
     scores = np.full(len(rows) + _BLOCK_ROWS, intercept)  # With room for the last block to be a whole one.
     _sweep(rows, packed.additive, np.flatnonzero(is_given), splits, tree_bounds, cells, worth, sums, scores)
     return scores[: len(rows)]
-
-
-def _working_space(count: int) -> Array:
-    """(count, _BLOCK_ROWS) of float32 zeros, from the start of a cache line. A vector across two lines is slow."""
-    size = count * _BLOCK_ROWS * np.dtype(np.float32).itemsize
-    padded = np.zeros(size + _CACHE_LINE_BYTES, np.uint8)
-    start = -padded.ctypes.data % _CACHE_LINE_BYTES
-    return padded[start : start + size].view(np.float32).reshape(count, _BLOCK_ROWS)
 
 
 @kernel

@@ -11,15 +11,10 @@ from pricetree_models.arrays import Array
 from pricetree_models.explain.items import Explained, itemisers
 from pricetree_models.explain.lines import Contribution, Group, Item
 from pricetree_models.explain.reasons import ReasonWriter, main_groups, shifts_reference
-from pricetree_models.explain.shap.attribution import Attributor, Exactness
-from pricetree_models.explain.shap.remainder import (
-    check_estimate,
-    check_probability,
-    share_remainder,
-    slope_within_limits,
-)
+from pricetree_models.explain.shap.attribution import Exactness
+from pricetree_models.explain.shap.breakdown import Decomposer
 from pricetree_models.schema.fields import LOCATION, NOT_GIVEN, Listing, Task
-from pricetree_models.score.answers import Category, Prediction, answer
+from pricetree_models.score.answers import answer
 from pricetree_models.score.predictions import Priced
 from pricetree_models.store.version import Version
 
@@ -44,19 +39,6 @@ class Contributions(TypedDict):
     """The largest groups, in words for a host."""
 
 
-class _Breakdown(NamedTuple):
-    """The step from a baseline to the answer, by encoded column."""
-
-    baseline: float
-    result: float
-    """The estimate or the probability, as the answer gives it."""
-    parts: Array
-    """(columns,): the model's own SHAP values, until `_break_down` makes them add up to `result - baseline`, or to
-    `log(result / baseline)` for a multiplicative model."""
-    slope: float = 1.0
-    """What it multiplies them by."""
-
-
 class _Layout(NamedTuple):
     """Which line each encoded column is shown on, and which group each line is in."""
 
@@ -71,13 +53,10 @@ class _Layout(NamedTuple):
 
 class Explainer:
     def __init__(self, version: Version, task: Task) -> None:
-        self._predictor = version.predictor
         self._task = task
         self._implied_fields = frozenset(version.card.fields.implied)
-        # A model of the logarithm multiplies its baseline by a factor for each field.
-        self._multiplicative = task == "price" and version.predictor.target.log
-
-        self._attributor = Attributor(version.predictor.behind(task), version.encoder.columns, version.background)
+        self._decomposer = Decomposer(version, task)
+        self._multiplicative = self._decomposer.is_multiplicative
         self._cached_layout = lru_cache(_CACHED_LAYOUTS)(partial(_lay_out, version))
         self._itemisers = itemisers(version, task)
         self._writer = ReasonWriter(version, task)
@@ -90,7 +69,7 @@ class Explainer:
         prediction = listing.prediction
         row, folds = listing.encoded
         fold = folds.item()
-        baseline, result, parts, slope = self._break_down(row, fold, prediction)
+        baseline, result, parts, slope = listing.own_part(self._decomposer.break_down)
         per_part = _logarithmic_mean(baseline, result) if self._multiplicative else 1.0
         lines, groups = self._lines(listing.given, row, parts, per_part)
         main = main_groups(groups, lines)
@@ -101,58 +80,13 @@ class Explainer:
         reasons = self._writer.reasons(main, lines, listing.given, row)
         contributions: Contributions = {
             "target": self._task,
-            "method": self._attributor.method,
+            "method": self._decomposer.method,
             "baseline": baseline,
             "contributions": list(lines.values()),
             "groups": groups,
             "sentence": self._writer.sentence(prediction, baseline, reasons, shifts_reference(main, lines)),
         }
         return contributions, reasons
-
-    def _break_down(self, row: Array, fold: int, prediction: Prediction) -> _Breakdown:
-        price = prediction["price"]
-        if price and self._task == "price":
-            baseline, result, parts, slope = self._of_estimate(row, fold, price["estimate"])
-        elif price and self._predictor.category is None:
-            baseline, result, parts, slope = self._of_band(row, fold, price["estimate"], prediction["category"])
-        else:
-            baseline, result, parts, slope = self._of_class(row, prediction["category"])
-
-        total = math.log(result / baseline) if self._multiplicative else result - baseline
-        has_parts = share_remainder(parts, slope, total)
-        return _Breakdown(baseline if has_parts else result, result, parts, slope)
-
-    def _of_estimate(self, row: Array, fold: int, estimate: float) -> _Breakdown:
-        target = self._predictor.target
-        attribution = self._attributor.attribute(row, output=0, fold=fold)
-        check_estimate(attribution, estimate, target)
-        slope = slope_within_limits(attribution, target)
-        return _Breakdown(target.estimate(attribution.baseline), estimate, attribution.parts, slope)
-
-    def _of_class(self, row: Array, category: Category) -> _Breakdown:
-        """For a category that has a model of its own."""
-        label = category["label"]
-        probability = category["probabilities"][label]
-        attribution = self._attributor.attribute(row, output=self._predictor.target.labels.index(label))
-        check_probability(attribution, probability)
-        return _Breakdown(attribution.baseline, probability, attribution.parts)
-
-    def _of_band(self, row: Array, fold: int, estimate: float, category: Category) -> _Breakdown:
-        """For a category that comes from the estimate: the price's SHAP values, scaled to the band's probability."""
-        target = self._predictor.target
-        ranges = self._predictor.ranges
-        assert ranges is not None
-        attribution = self._attributor.attribute(row, output=0, fold=fold)
-        # Checked before the secant, whose slope would bring any parts to the probability.
-        check_estimate(attribution, estimate, target)
-
-        label = category["label"]
-        bands = np.array([target.labels.index(label)])
-        shifts = attribution.parts.sum(keepdims=True)
-        centres = attribution.baseline + shifts[:, None]
-        secant = ranges.secant(row, centres, shifts, bands, target, np.array([fold], np.int32))
-        slope = secant.slope.item()
-        return _Breakdown(secant.start.item(), category["probabilities"][label], attribution.parts, slope)
 
     def _lines(
         self, given: Listing, row: Array, column_parts: Array, per_part: float

@@ -1,8 +1,8 @@
 """What `Pricer.price` gives: the predictions for some listings, which can be read as answers or by column."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from typing import NamedTuple, Protocol, TypeVar
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
@@ -49,12 +49,15 @@ class Checked(Protocol):
         """A refused listing keeps its id as it came, since that may be what is wrong with it."""
 
 
-class ScoredBatch(NamedTuple):
+@dataclass(slots=True)
+class ScoredBatch:
     """Accepted listings that were scored together, at each stage."""
 
     batch: Batch
     encoded: Encoded
     scored: Scored
+    further: dict[object, Sequence[Any]] = field(default_factory=dict)
+    """What `Priced.own_part` has worked out."""
 
 
 @dataclass(slots=True)
@@ -74,6 +77,15 @@ class Priced:
         rows, folds = self.scored_batch.encoded
         own = slice(self.row, self.row + 1)
         return Encoded(rows[own], folds[own])
+
+    def own_part(self, for_all: Callable[[Encoded, Scored], Sequence[Result]]) -> Result:
+        """Of work that is quicker for many rows at once. The first to ask has it done for its whole batch."""
+        batch = self.scored_batch
+        results = batch.further.get(for_all)
+        if results is None:
+            results = for_all(batch.encoded, batch.scored)
+            batch.further[for_all] = results
+        return results[self.row]
 
 
 @dataclass(slots=True)

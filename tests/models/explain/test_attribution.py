@@ -13,7 +13,7 @@ from pricetree_models.estimators.dense import Dense
 from pricetree_models.estimators.inputs import BETWEEN, SCALED, Inputs
 from pricetree_models.estimators.model import outputs
 from pricetree_models.explain.shap.attribution import Attributor
-from pricetree_models.explain.shap.remainder import UnsoundAttribution
+from pricetree_models.explain.shap.breakdown import UnsoundAttribution
 from pricetree_models.explain.shap.tree_shap import TreeShap
 from pricetree_models.fit.algorithms.specs import ALGORITHMS
 from pricetree_models.sample import sample_market
@@ -24,12 +24,36 @@ every_algorithm = pytest.mark.parametrize("algorithm", ALGORITHMS)
 both_tasks = pytest.mark.parametrize("task", ["price", "category"])
 LISTINGS = [*requests(sample_market(3, seed=2)), SHORT, FULL, {"bedrooms": 1}]
 UNBOUNDED = 1e30
+FLOAT64_ROUNDING = 1e-9
 FEW_TREES = {"n_estimators": "20"}
 QUICK = {"auto": FEW_TREES, "xgboost": FEW_TREES, "random-forest": FEW_TREES, "neural-network": {"max_iter": "20"}}
 
 
 def encoded(served, listing):
     return served.price_one(listing).encoded.rows
+
+
+def attribute(attributor, row, output):
+    [attribution] = attributor.attribute(row, [output], [None])
+    return attribution
+
+
+@every_algorithm
+@both_tasks
+def test_a_listing_is_explained_the_same_alone_and_among_others(algorithm, task):
+    served = served_model(algorithm)
+    listings = [*LISTINGS, *requests(sample_market(600)[:7])]
+    together = [served.explain(listing, task) for listing in served.price(listings).each()]
+    for listing, explanation in zip(listings, together, strict=True):
+        alone = ask.explain(served, listing, task)
+        if alone["method"] == "exact_shap":
+            assert explanation == alone
+        assert explanation["baseline"] == pytest.approx(alone["baseline"])
+        assert amounts_by_field(explanation) == pytest.approx(amounts_by_field(alone), abs=1e-6)
+
+
+def amounts_by_field(explanation):
+    return {line["field"]: line["amount"] for line in explanation["contributions"]}
 
 
 @every_algorithm
@@ -42,10 +66,10 @@ def test_raw_attributions_add_up_to_the_models_output(algorithm, task):
     for listing in LISTINGS:
         row = encoded(served, listing)
         for output, expected in enumerate(outputs(model, row)[0]):
-            attribution = attributor.attribute(row, output)
+            attribution = attribute(attributor, row, output)
             remainder = abs(attribution.baseline + attribution.parts.sum() - expected)
             assert remainder < allowed
-            assert remainder <= attribution.tolerance
+            assert remainder <= attribution.tolerance + FLOAT64_ROUNDING
         assert ask.explain(served, listing, task)["contributions"]
 
 
@@ -56,9 +80,9 @@ def test_attributions_that_do_not_add_up_are_an_error(algorithm, task, error, mo
     sound = Attributor.attribute
 
     def unsound(*arguments, **options):
-        attribution = sound(*arguments, **options)
+        [attribution] = sound(*arguments, **options)
         attribution.parts[0] += error
-        return attribution
+        return [attribution]
 
     served = served_model(algorithm)
     monkeypatch.setattr(Attributor, "attribute", unsound)
@@ -132,7 +156,7 @@ def test_linear_shap_equals_the_definition():
     row = np.float32([[4, 0.5, 1]])
 
     attributor = Attributor(model, numbers(3), background)
-    attribution = attributor.attribute(row, 0)
+    attribution = attribute(attributor, row, 0)
     assert attributor.method == "exact_shap"
     assert attribution.baseline == pytest.approx(model.raw(background).mean())
     np.testing.assert_allclose(attribution.parts, shapley_values(model, row, background, [0, 1, 2]))
@@ -151,14 +175,14 @@ def test_sampled_shap_approaches_the_definition():
     # The first two columns come from one field, so they are one player, and the first gets the credit.
     first, _, *others = numbers(4)
     attributor = Attributor(model, (first, first, *others), background)
-    attribution = attributor.attribute(row, 0)
+    attribution = attribute(attributor, row, 0)
 
     expected = shapley_values(model, row, background, [[0, 1], [2], [3]])
     assert attributor.method == "sampled_shap"
     assert attribution.baseline == pytest.approx(model.raw(background).mean())
     assert attribution.parts[1] == 0
     np.testing.assert_allclose(attribution.parts[[0, 2, 3]], expected, atol=0.02 * np.abs(expected).max())
-    np.testing.assert_array_equal(attributor.attribute(row, 0).parts, attribution.parts)
+    np.testing.assert_array_equal(attribute(attributor, row, 0).parts, attribution.parts)
 
 
 def test_a_pair_of_opposite_orders_is_exact_for_two_players():
@@ -167,7 +191,7 @@ def test_a_pair_of_opposite_orders_is_exact_for_two_players():
     model = network(background)
     row = np.float32([[-3, np.nan, np.nan]])
     given, missing = shapley_values(model, row, background, [[0], [1, 2]])
-    attribution = Attributor(model, numbers(3), background).attribute(row, 0)
+    attribution = attribute(Attributor(model, numbers(3), background), row, 0)
     np.testing.assert_allclose(attribution.parts, [given, missing, 0])
 
 
@@ -184,7 +208,7 @@ def test_a_probabilitys_parts_are_its_integrated_gradients():
         stepped = line[:-1].copy()
         stepped[:, column] = line[1:, column]
         expected.append((outputs(model, stepped) - outputs(model, line[:-1]))[:, 1].sum())
-    attribution = Attributor(model, numbers(3), background).attribute(row, 1)
+    attribution = attribute(Attributor(model, numbers(3), background), row, 1)
     np.testing.assert_allclose(attribution.parts, expected, atol=1e-3)
 
 

@@ -3,8 +3,8 @@
 Trees and linear models have exact ones. For the others they are estimated by permutation sampling.
 """
 
-import math
 from collections.abc import Sequence
+from itertools import repeat
 from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
@@ -18,9 +18,7 @@ from pricetree_models.estimators.trees import Trees
 
 Exactness = Literal["exact_shap", "sampled_shap"]
 
-# Bounds on rounding, as shares of the size of what is summed. Each leaves wide room over its type's precision.
-_FLOAT32_ROUNDING = 1e-5
-_FLOAT64_ROUNDING = 1e-9
+_FLOAT32_ROUNDING = 1e-5  # As a share of the size of what is summed. It leaves wide room over the type's precision.
 
 _SOFTMAX_STEPS = 16  # Enough for the midpoint rule to be within a hundredth, where margins move apart by 5.
 _MIDPOINTS = (np.arange(_SOFTMAX_STEPS)[:, None] + 0.5) / _SOFTMAX_STEPS
@@ -38,22 +36,21 @@ class Attribution(NamedTuple):
     parts: Array
     """(columns,): what each adds to the baseline."""
     tolerance: float
-    """The most by which their sum can miss the output, from rounding and from the method's own approximation."""
+    """The most by which their sum can miss the output, from the method's own rounding and approximation."""
 
 
 class _RawAttribution(NamedTuple):
-    """The same for several outputs, before the link."""
+    """The same for several rows and outputs, before the link."""
 
     baselines: Array
-    """(outputs,)."""
+    """(rows, outputs)."""
     parts: Array
-    """(outputs, columns)."""
+    """(rows, outputs, columns)."""
     tolerance: float
-    """Beyond the float64 rounding of the sum itself."""
 
 
 class _Method(Protocol):
-    def attribute(self, row: Array, outputs: Sequence[int], fold: int | None) -> _RawAttribution: ...
+    def attribute(self, rows: Array, outputs: Sequence[int], fold: int | None) -> _RawAttribution: ...
 
 
 class Attributor:
@@ -70,30 +67,32 @@ class Attributor:
             self.method = "sampled_shap"
             self._method = _SampledMethod(model, columns, background)
 
-    def attribute(self, row: Array, output: int, fold: int | None = None) -> Attribution:
-        """`row` is (1, columns), and `fold` is its host's."""
+    def attribute(self, rows: Array, outputs: Sequence[int], folds: Sequence[int | None]) -> list[Attribution]:
+        """One for each row, of its own output and by its host's fold. None is the fold of a new host."""
+        alike: dict[tuple[int, int | None], list[int]] = {}
+        for index, key in enumerate(zip(outputs, folds, strict=True)):
+            alike.setdefault(key, []).append(index)
+        found: dict[int, Attribution] = {}
+        for (output, fold), indices in alike.items():
+            found.update(zip(indices, self._of_output(rows.take(indices, axis=0), output, fold), strict=True))
+        return [found[index] for index in range(len(rows))]
+
+    def _of_output(self, rows: Array, output: int, fold: int | None) -> list[Attribution]:
         if self._model.link == "softmax":
-            margins = self._method.attribute(row, range(self._model.outputs), fold)
-            return _through_softmax(margins, output)
-        raw = self._method.attribute(row, [output], fold)
-        baseline = raw.baselines.item()
-        parts = raw.parts[0]
-        return Attribution(baseline, parts, raw.tolerance + _rounding_of_sum(baseline, parts))
+            baselines, parts, tolerance = self._method.attribute(rows, range(self._model.outputs), fold)
+            return [_through_softmax(*of_row, tolerance, output) for of_row in zip(baselines, parts, strict=True)]
+        baselines, parts, tolerance = self._method.attribute(rows, [output], fold)
+        return list(map(Attribution, baselines[:, 0].tolist(), parts[:, 0], repeat(tolerance)))
 
 
-def _rounding_of_sum(baseline: float, parts: Array) -> float:
-    norm = math.sqrt(np.vdot(parts, parts))
-    return _FLOAT64_ROUNDING * (abs(baseline) + norm)
-
-
-def _through_softmax(margins: _RawAttribution, output: int) -> Attribution:
-    """Turns parts of the margins into parts of one class's probability.
+def _through_softmax(baselines: Array, parts: Array, tolerance: float, output: int) -> Attribution:
+    """Turns one row's parts of the margins, (classes, columns), into parts of one class's probability.
 
     Each margin counts by the probability's slope, averaged along the straight line from the baseline to the row,
     as in integrated gradients (Sundararajan and others, 2017).
     """
-    shifts = margins.parts.sum(axis=1)  # (classes,)
-    along_line = softmax(margins.baselines + _MIDPOINTS * shifts)  # (steps, classes)
+    shifts = parts.sum(axis=1)  # (classes,)
+    along_line = softmax(baselines + _MIDPOINTS * shifts)  # (steps, classes)
     one_hot = np.zeros(len(shifts))
     one_hot[output] = 1
     gradients = along_line[:, output, None] * (one_hot - along_line)
@@ -101,10 +100,9 @@ def _through_softmax(margins: _RawAttribution, output: int) -> Attribution:
 
     shift_list = shifts.tolist()
     moved_apart = max(shift_list) - min(shift_list)
-    baseline = float(softmax(margins.baselines)[output])
-    rounding = margins.tolerance + _rounding_of_sum(baseline, margins.parts)
-    tolerance = rounding + _MIDPOINT_ERROR * moved_apart**3
-    return Attribution(baseline, slopes @ margins.parts, tolerance)
+    baseline = float(softmax(baselines)[output])
+    tolerance += _MIDPOINT_ERROR * moved_apart**3
+    return Attribution(baseline, slopes @ parts, tolerance)
 
 
 class _TreeMethod:
@@ -115,10 +113,10 @@ class _TreeMethod:
         self._by_output = [TreeShap(trees, output) for output in range(trees.outputs)]
         self._tolerance = _FLOAT32_ROUNDING * max(shap.leaf_scale for shap in self._by_output)
 
-    def attribute(self, row: Array, outputs: Sequence[int], fold: int | None) -> _RawAttribution:
-        baselines = np.array([self._by_output[output].expected(fold) for output in outputs])
-        parts = [self._by_output[output].values(row, fold) for output in outputs]
-        return _RawAttribution(baselines, np.concatenate(parts) if len(parts) > 1 else parts[0], self._tolerance)
+    def attribute(self, rows: Array, outputs: Sequence[int], fold: int | None) -> _RawAttribution:
+        baselines = np.array([[self._by_output[output].expected(fold) for output in outputs]] * len(rows))
+        parts = np.array([self._by_output[output].values(rows, fold) for output in outputs])
+        return _RawAttribution(baselines, parts.swapaxes(0, 1), self._tolerance)
 
 
 class _LinearMethod:
@@ -129,15 +127,16 @@ class _LinearMethod:
         self._weights = np.ascontiguousarray(model.weights[0].T)  # (outputs, inputs)
         self._baselines = self._weights @ model.inputs.means + model.biases[0]
 
-    def attribute(self, row: Array, outputs: Sequence[int], fold: int | None) -> _RawAttribution:
+    def attribute(self, rows: Array, outputs: Sequence[int], fold: int | None) -> _RawAttribution:
         inputs = self._inputs
-        deviations = inputs.of(row)[0] - inputs.means
-        parts = np.empty((len(outputs), inputs.columns))
-        for index, output in enumerate(outputs):
-            terms = self._weights[output] * deviations
-            # A column may have several inputs, such as one for each label.
-            parts[index] = np.bincount(inputs.column, terms, inputs.columns)
-        return _RawAttribution(self._baselines.take(outputs), parts, tolerance=0.0)
+        parts = np.empty((len(rows), len(outputs), inputs.columns))
+        for row, deviations in enumerate(inputs.of(rows) - inputs.means):
+            for index, output in enumerate(outputs):
+                terms = self._weights[output] * deviations
+                # A column may have several inputs, such as one for each label.
+                parts[row, index] = np.bincount(inputs.column, terms, inputs.columns)
+        baselines = np.tile(self._baselines.take(outputs), (len(rows), 1))
+        return _RawAttribution(baselines, parts, tolerance=0.0)
 
 
 class _SampledMethod:
@@ -154,7 +153,12 @@ class _SampledMethod:
         # (columns,): the first column of the same player, which is credited with the player's whole part.
         self._first_columns = np.array([names.index(name) for name in names])
 
-    def attribute(self, row: Array, outputs: Sequence[int], fold: int | None) -> _RawAttribution:
+    def attribute(self, rows: Array, outputs: Sequence[int], fold: int | None) -> _RawAttribution:
+        baselines, parts, tolerances = zip(*[self._of_row(row[None]) for row in rows], strict=True)
+        return _RawAttribution(np.take(baselines, outputs, axis=1), np.take(parts, outputs, axis=1), max(tolerances))
+
+    def _of_row(self, row: Array) -> tuple[Array, Array, float]:
+        """Its baselines and parts, for all outputs, and their tolerance."""
         credited_columns, player_of_column = self._players(row)
         samples, columns = self._background.shape
         players = len(credited_columns)
@@ -171,9 +175,7 @@ class _SampledMethod:
         changes_by_player = np.take_along_axis(changes_by_turn, turns[:, :, None], axis=1)
         parts = np.zeros((self._model.outputs, columns))
         parts[:, credited_columns] = changes_by_player.mean(axis=0).T
-        baselines = raw[:, 0].mean(axis=0)
-        tolerance = self._batch_error(row, raw[:, -1])
-        return _RawAttribution(baselines.take(outputs), parts.take(outputs, axis=0), tolerance)
+        return raw[:, 0].mean(axis=0), parts, self._batch_error(row, raw[:, -1])
 
     def _players(self, row: Array) -> tuple[Array, Array]:
         """Each player's first column, and each column's player."""

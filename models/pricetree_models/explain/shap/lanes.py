@@ -1,20 +1,21 @@
-"""Four float32 values in one SIMD register, for TreeSHAP's kernel. Numba does not vectorise so short a loop itself.
-
-On x86-64 it more than halves the time of plain Numba loops, even of those with fast math and only the three points
-that depth 6 needs.
+"""The float32 values of one SIMD register, for TreeSHAP's kernel. Numba does not vectorise so short a loop itself.
 
 The functions here are Numba intrinsics that emit LLVM IR: they work only inside a kernel, and check no bounds.
 They lean on `numba.extending` and `llvmlite.ir`, which is why both packages have an upper bound.
 """
 
 import operator
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
 from numba import extending, types
+from numba.core.registry import cpu_target
 
-WIDTH = 4
-"""128 bits, which every x86-64 and ARM64 processor has."""
+# Numba's cache goes by these features too, so it never loads a kernel of another width.
+_SYSTEM, _PROCESSOR, _FEATURES = cpu_target.target_context.codegen().magic_tuple()
+WIDTH = 8 if "+avx2" in _FEATURES else 4
+"""Every x86-64 and ARM64 processor has 128 bits. Many take two steps over 512, which would slow a lone row."""
 _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
 _ALIGNMENT = 4  # In bytes. An array is only sure to be aligned to one float32.
 _intrinsic: Any = extending.intrinsic
@@ -80,14 +81,23 @@ def _broadcast(context: Any, builder: Any, numba_type: Any, value: Any) -> Any:
     return builder.shuffle_vector(in_first_lane, in_first_lane, all_from_first_lane)
 
 
-def _define_operator(python_operator: Any, instruction: str) -> None:
+def _arithmetic(instruction: str) -> Callable[[Any, Any, Any], Any]:
+    # "contract" lets LLVM fuse a multiplication with an addition.
+    return lambda builder, left, right: getattr(builder, instruction)(left, right, flags=["contract"])
+
+
+def _is_greater(builder: Any, left: Any, right: Any) -> Any:
+    """1 or 0 in each lane."""
+    return builder.select(builder.fcmp_ordered(">", left, right), _VECTOR([1.0] * WIDTH), _VECTOR(None))
+
+
+def _define_operator(python_operator: Any, build: Callable[[Any, Any, Any], Any]) -> None:
     """Makes an operator work lane by lane, where at least one side is lanes."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         left = _broadcast(context, builder, signature.args[0], arguments[0])
         right = _broadcast(context, builder, signature.args[1], arguments[1])
-        # "contract" lets LLVM fuse a multiplication with an addition.
-        return getattr(builder, instruction)(left, right, flags=["contract"])
+        return build(builder, left, right)
 
     apply = _intrinsic(lambda typing_context, left, right: (_LANES(left, right), emit))
 
@@ -101,7 +111,8 @@ def _define_operator(python_operator: Any, instruction: str) -> None:
     extending.overload(python_operator)(choose_implementation)
 
 
-_define_operator(operator.add, "fadd")
-_define_operator(operator.sub, "fsub")
-_define_operator(operator.mul, "fmul")
-_define_operator(operator.truediv, "fdiv")
+_define_operator(operator.add, _arithmetic("fadd"))
+_define_operator(operator.sub, _arithmetic("fsub"))
+_define_operator(operator.mul, _arithmetic("fmul"))
+_define_operator(operator.truediv, _arithmetic("fdiv"))
+_define_operator(operator.gt, _is_greater)

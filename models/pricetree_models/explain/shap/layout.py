@@ -16,12 +16,12 @@ from pricetree_models.estimators.trees import LEAF, NO_PARENT, SHARED, Trees
 from pricetree_models.kernels import kernel
 
 NO_BRANCH = 0
-_BUNDLE_FORKS = 128  # About so many, whose working space fits the processor's fastest cache.
+_BUNDLE_FORKS = 64  # About so many, whose working space fits the processor's fastest cache.
 
 _SPLIT = np.dtype(
     [
-        ("threshold", "u4"),  # As in the packed node, and so is the cell.
-        ("cell", "u2"),
+        ("threshold", "f4"),
+        ("cell", "u2"),  # As in the packed node.
         ("branch", "u2"),  # The one that leads here.
         ("earlier_branch", "u2"),  # The one that leads here from the last test of the same column.
         ("earlier_share", "f4"),  # The product of the shares of all earlier branches on the same column.
@@ -74,7 +74,7 @@ def lay_out(trees: Trees, leaf_values: Array) -> ShapLayout:
     shares = _branch_shares(trees)
     paths = _Paths.of(trees, shares)
     splits = np.zeros(len(nodes), _SPLIT)
-    splits["threshold"] = trees.nodes["threshold"][nodes]
+    splits["threshold"] = trees.threshold[nodes]
     splits["cell"] = trees.nodes["cell"][nodes]
     splits["branch"] = branch_into[nodes]
     splits["earlier_branch"] = branch_into[paths.entered[nodes]]

@@ -6,12 +6,13 @@ the training rows did. XGBoost's `pred_contribs` gives the same values.
 They are computed from the multilinear extension of the game (Owen, 1972). Let each column be known with probability
 t. A tree's expected output is then a polynomial in t, and a column's Shapley value is the integral, from 0 to 1, of
 what knowing that column adds. Gauss-Legendre quadrature with n points is exact for a path that tests up to 2n
-different columns. So each tree takes two passes, for four points side by side:
+different columns. So each tree takes two passes for each row and point:
 
 1. Down: the probability of reaching each split, and of going left there.
 2. Up: the expected value of each subtree, and from the difference between a split's two sides, its column's credit.
 
-`shap_layout` describes the splits that the passes read.
+Each pair of a row and a point has a lane of a SIMD register, so a few rows take no longer than one. `layout` describes
+the splits that the passes read.
 """
 
 import math
@@ -19,14 +20,13 @@ from typing import Any
 
 import numpy as np
 
-from pricetree_models.arrays import Array
-from pricetree_models.estimators.tree_packing import cell_count, write_cells
+from pricetree_models.arrays import Array, aligned_zeros
 from pricetree_models.estimators.trees import LEAF, Trees
 from pricetree_models.explain.shap.lanes import WIDTH, load, store
 from pricetree_models.explain.shap.layout import NO_BRANCH, lay_out
 from pricetree_models.kernels import inline, kernel
 
-_BRANCH_TABLES = 3  # Those that `_add_credits` works in.
+_BRANCH_TABLES = 4  # Those that `_add_credits` works in.
 
 
 class TreeShap:
@@ -52,8 +52,7 @@ class TreeShap:
 
     def values(self, rows: Array, fold: int | None = None) -> Array:
         """(rows, columns). With `expected`, each row adds up to the model's raw output."""
-        values = np.zeros(rows.shape)
-        columns = rows.shape[1]
+        values = np.empty(rows.shape)
         _write_values(
             rows,
             self._bundles_by_fold[self._own(fold)],
@@ -61,10 +60,7 @@ class TreeShap:
             self._points,
             self._point_weights,
             self._additive_weights,
-            np.empty(cell_count(columns), np.uint32),
-            np.empty((columns, WIDTH), np.float32),
-            np.empty((_BRANCH_TABLES, self._branches, WIDTH), np.float32),
-            np.empty(self._branches, np.float32),
+            aligned_zeros(1 + 3 * rows.shape[1] + _BRANCH_TABLES * self._branches, WIDTH),
             values,
         )
         return values
@@ -75,12 +71,9 @@ class TreeShap:
 
 
 def _quadrature(most_columns: int) -> tuple[Array, Array]:
-    """Gauss-Legendre points and weights from 0 to 1, each (rounds, WIDTH), for paths that test so many columns."""
-    rounds = max(1, math.ceil(most_columns / (2 * WIDTH)))
-    points, weights = np.polynomial.legendre.leggauss(rounds * WIDTH)  # From -1 to 1.
-    points = (points + 1) / 2
-    weights = weights / 2
-    return points.reshape(rounds, WIDTH).astype(np.float32), weights.reshape(rounds, WIDTH).astype(np.float32)
+    """Gauss-Legendre points and weights from 0 to 1, for paths that test so many columns."""
+    points, weights = np.polynomial.legendre.leggauss(max(1, math.ceil(most_columns / 2)))  # From -1 to 1.
+    return (points + 1) / 2, weights / 2
 
 
 @kernel
@@ -91,42 +84,57 @@ def _write_values(
     points: Array,
     point_weights: Array,
     additive_weights: Array,
-    cells: Array,
-    credits: Array,
-    tables: Array,
-    follows: Array,
+    space: Array,
     values: Array,
 ) -> None:
-    """Adds to `values`. The four arguments before it are working space."""
-    for row in range(len(rows)):
-        write_cells(rows[row], cells)
-        for round_ in range(len(points)):
-            for column in range(len(credits)):
-                store(credits, column, 0)
-            _add_credits(bundles, splits, cells, load(points, round_), tables, follows, credits)
-            for column in range(len(credits)):
-                for point in range(WIDTH):
-                    values[row, column] += point_weights[round_, point] * credits[column, point]
-        for column in range(len(credits)):
+    """Fills `values`. `space` is zeros to work in, with a value for each lane in each of its rows."""
+    count, columns = rows.shape
+    t = space[:1]
+    cells = space[1 : 1 + 2 * columns]
+    credits = space[1 + 2 * columns : 1 + 3 * columns]
+    tables = space[1 + 3 * columns :]
+    for row in range(count):
+        for column in range(columns):
             # An unknown column adds nothing to the additive part, so a known one is credited with its whole term.
-            if not np.isnan(rows[row, column]):
-                values[row, column] += additive_weights[column] * rows[row, column]
+            value = rows[row, column]
+            values[row, column] = 0.0 if np.isnan(value) else additive_weights[column] * value
+
+    pairs = count * len(points)
+    for first in range(0, pairs, WIDTH):
+        lanes = min(WIDTH, pairs - first)
+        for lane in range(lanes):
+            row, point = divmod(first + lane, len(points))
+            t[0, lane] = points[point]
+            _write_cells(rows[row], cells, lane)
+        for column in range(columns):
+            store(credits, column, 0)
+        _add_credits(bundles, splits, cells, load(t, 0), tables, credits)
+        for lane in range(lanes):
+            row, point = divmod(first + lane, len(points))
+            for column in range(columns):
+                values[row, column] += point_weights[point] * credits[column, lane]
 
 
 @inline
-def _add_credits(
-    bundles: Array, splits: Array, cells: Array, t: Any, tables: Array, follows: Array, credits: Array
-) -> None:
-    """Adds what knowing each column is worth at WIDTH values of t to `credits`, which is (columns, WIDTH).
+def _write_cells(row: Array, cells: Array, lane: int) -> None:
+    """As in `tree_packing`, a missing value is below every threshold in its first cell, and above in its second."""
+    for column in range(len(row)):
+        value = row[column]
+        cells[2 * column, lane] = -np.inf if np.isnan(value) else value
+        cells[2 * column + 1, lane] = np.inf if np.isnan(value) else value
 
-    `follows` is by branch: 1 if the row passes every test of the branch's column down to there, and otherwise 0.
-    """
-    # By branch and quadrature point.
-    reach = tables[0]  # The probability of taking the branch.
-    worth = tables[1]  # The expected value of what it leads to.
-    kept = tables[2]  # For the pass up: a split's two results from `_weigh`, at its two branches.
+
+@inline
+def _add_credits(bundles: Array, splits: Array, cells: Array, t: Any, tables: Array, credits: Array) -> None:
+    """Adds what knowing each column is worth, for each lane's row and t, to `credits`, which is (columns, WIDTH)."""
+    # By branch and lane.
+    branches = len(tables) // _BRANCH_TABLES
+    reach = tables[:branches]  # The probability of taking the branch.
+    worth = tables[branches:]  # The expected value of what it leads to.
+    kept = tables[2 * branches :]  # For the pass up: a split's two results from `_weigh`, at its two branches.
+    follows = tables[3 * branches :]  # 1 if the row passes every test of the branch's column down to there, or 0.
     store(reach, NO_BRANCH, 1)
-    follows[NO_BRANCH] = 1
+    store(follows, NO_BRANCH, 1)
 
     for bundle in range(len(bundles)):
         forks = splits[bundles[bundle, 0] : bundles[bundle, 1]]
@@ -140,8 +148,8 @@ def _add_credits(
             on_path, goes_right = _test(split, cells, follows)
             reached = load(reach, split["branch"])
             left_probability, leverage = _weigh(split, on_path, goes_right, reached, t)
-            follows[left] = on_path - on_path * goes_right
-            follows[right] = on_path * goes_right
+            store(follows, left, on_path - on_path * goes_right)
+            store(follows, right, on_path * goes_right)
             store(reach, left, reached * left_probability)
             store(reach, right, reached - reached * left_probability)
             store(kept, left, left_probability)
@@ -175,7 +183,7 @@ def _test(split: Any, cells: Array, follows: Array) -> tuple[Any, Any]:
 
     Both are 0 or 1 and are multiplied in, so that there is no branch to mispredict.
     """
-    return follows[split["earlier_branch"]], np.float32(cells[split["cell"]] > split["threshold"])
+    return load(follows, split["earlier_branch"]), load(cells, split["cell"]) > split["threshold"]
 
 
 @inline

@@ -106,7 +106,7 @@ def _shap_sample(model: Model, training: TrainingData, background: Array) -> Sha
     row_count = 2 * (_EXPLAINED_ROWS[attributor.method] // (model.outputs + 1))
     rows = training.sample(row_count).rows
     likeliest = outputs(model, rows).argmax(axis=1)
-    by_column = [attributor.attribute(row[None], int(output))[1] for row, output in zip(rows, likeliest, strict=True)]
+    by_column = [one.parts for one in attributor.attribute(rows, likeliest.tolist(), [None] * len(rows))]
     column_in_group = np.eye(len(training.masker.groups))[training.masker.owner]  # (columns, groups)
     return ShapSample(rows, np.array(by_column) @ column_in_group)
 
