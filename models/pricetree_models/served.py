@@ -23,6 +23,7 @@ from pricetree_models.score.predictions import Priced
 from pricetree_models.score.pricer import Pricer
 from pricetree_models.stays.stay_answers import PricedStay
 from pricetree_models.stays.stay_pricer import StayPlan, StayPricer, stay_answer
+from pricetree_models.store.insights import Importance, Method
 from pricetree_models.store.version import Version
 
 
@@ -60,6 +61,18 @@ class Scenarios(Prediction):
     """One for each change, in order."""
 
 
+@answer
+class RankedFields(TypedDict):
+    target: Task
+    """The model that they are of."""
+    method: Method
+    """How they were measured."""
+    summary: bool
+    """True for the gain of a model that has no trees: it is that of the summary tree."""
+    importances: list[Importance]
+    """Largest first."""
+
+
 class ServedModel(Pricer):
     """A pricer that answers further questions about a listing that it has priced."""
 
@@ -89,6 +102,12 @@ class ServedModel(Pricer):
     def outline(self, task: Task | None = None) -> TreeRules:
         """The surrogate tree, or the model itself where that is a single tree."""
         return self._tree_rules(self.task(task))
+
+    def importances(self, target: Task | None = None, method: Method = "shap") -> RankedFields:
+        task = self.task(target)
+        has_trees = self.version.predictor.behind(task).form == "trees"
+        ranked = self.version.insights.importances[task][method]
+        return {"target": task, "method": method, "summary": method == "gain" and not has_trees, "importances": ranked}
 
     def price_one(
         self, raw: Any, ignore_unknown: bool = False, coverage: float = COVERAGE, percentiles: bool = False

@@ -1,6 +1,6 @@
 """What a short-term rental should cost per night, how sure that is, and why.
 
-    model = pricetree.train(listings, name="paris", currency="EUR")  # Stores a version.
+    model = pricetree.train(listings, name="paris", currency="EUR")  # Stores a version. Without a name, nothing.
     model = pricetree.load("paris")                                  # A ref, or an archive's path.
     model.predict(listings)                                          # The same kind of frame comes back.
     model.explain({"bedrooms": 2})
@@ -11,7 +11,16 @@ The registry is the command's own, which PRICETREE_DATABASE_URL names. Every err
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from pricetree_models.errors import BadArchive, BadFile, BadListing, BadOption, CannotTrain, NoCalendar, PricetreeError
+from pricetree_models.errors import (
+    BadArchive,
+    BadFile,
+    BadListing,
+    BadOption,
+    CannotTrain,
+    NoCalendar,
+    PricetreeError,
+    Private,
+)
 from pricetree_service.errors import Conflict, NotFound, Unavailable
 
 __all__ = [
@@ -21,10 +30,13 @@ __all__ = [
     "BadOption",
     "CannotTrain",
     "Conflict",
+    "Markets",
     "Model",
     "NoCalendar",
     "NotFound",
+    "PriceRegressor",
     "PricetreeError",
+    "Private",
     "Unavailable",
     "load",
     "train",
@@ -32,11 +44,19 @@ __all__ = [
 
 if TYPE_CHECKING:
     from pricetree._load import load
+    from pricetree._markets import Markets
     from pricetree._model import Model
+    from pricetree._regressor import PriceRegressor
     from pricetree._train import train
 else:
-    # These bring in Numba and Polars, so they are imported when first used.
-    _MODULES = {"load": "pricetree._load", "Model": "pricetree._model", "train": "pricetree._train"}
+    # These bring in Numba, Polars or scikit-learn, so they are imported when first used.
+    _MODULES = {
+        "load": "pricetree._load",
+        "Markets": "pricetree._markets",
+        "Model": "pricetree._model",
+        "PriceRegressor": "pricetree._regressor",
+        "train": "pricetree._train",
+    }
 
     def __getattr__(name: str) -> object:
         if name not in _MODULES:

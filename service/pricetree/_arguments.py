@@ -2,14 +2,18 @@
 
 from collections.abc import Iterable, Mapping
 from numbers import Real
-from typing import Literal
+from typing import Literal, TypeVar
+
+from pydantic import BaseModel, ValidationError
 
 from pricetree_models.errors import BadOption, shown
 from pricetree_models.read.options import ReadOptions
 from pricetree_models.read.values.numbers import DECIMAL_MARKS
+from pricetree_service.option_values import MAX_COVERAGE, MIN_COVERAGE
 from pricetree_service.settings import load_settings
 
 DecimalMark = Literal[".", ","]
+Params = TypeVar("Params", bound=BaseModel)
 
 
 def read_options(
@@ -42,3 +46,18 @@ def require_choice(argument: str, value: object, choices: tuple[str, ...]) -> No
 def require_between(argument: str, value: object, least: float, most: float) -> None:
     if not isinstance(value, Real) or not least <= float(value) <= most:
         raise BadOption(f"{argument} must be a number from {least} to {most}, not {shown(value)}.")
+
+
+def checked_coverage(coverage: float) -> float:
+    require_between("coverage", coverage, MIN_COVERAGE, MAX_COVERAGE)
+    return float(coverage)
+
+
+def checked(params: type[Params], **arguments: object) -> Params:
+    """By the rules of a route's query."""
+    try:
+        return params.model_validate(arguments)
+    except ValidationError as error:
+        first = error.errors()[0]
+        rule = first["msg"].removeprefix("Input ")
+        raise BadOption(f"{first['loc'][0]} {rule}, not {shown(first['input'])}.") from None

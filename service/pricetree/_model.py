@@ -1,81 +1,54 @@
-"""One loaded version."""
+"""One version."""
 
 import html
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import date
-from typing import Any, Required, TypedDict, TypeVar, Unpack, get_args, overload
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Literal
 
 import orjson
-import polars as pl
+from pydantic_core import to_jsonable_python
 
-from pricetree._arguments import DecimalMark, read_options, require_between, require_choice
-from pricetree._listings import as_listing, is_listing, take_price, take_terms
-from pricetree._messages import note, python_errors
-from pricetree._tables import FilePath, as_table
-from pricetree_models.errors import BadOption
+from pricetree._arguments import DecimalMark, checked, read_options
+from pricetree._listings import Request, as_listing, is_listing
+from pricetree._messages import python_errors
+from pricetree._questions import Answer, QuestionFor, Questions
+from pricetree._storing import store_all
+from pricetree._tables import as_table
+from pricetree_models.errors import BadOption, shown
 from pricetree_models.estimators.ranges import COVERAGE
 from pricetree_models.evaluate.monitor import Thresholds, evaluate_on_file
 from pricetree_models.read.options import ReadOptions
-from pricetree_models.read.reader import open_reader
+from pricetree_models.read.sources.locations import Location
+from pricetree_models.read.sources.python_values import plain_value
 from pricetree_models.schema.fields import Task
-from pricetree_models.schema.stay import read_stay, with_own_terms
 from pricetree_models.served import ServedModel
 from pricetree_models.store.archive import unpack
-from pricetree_models.tables.calendar import Calendar
-from pricetree_models.tables.explain import Explain
-from pricetree_models.tables.job import Question, TableJob
-from pricetree_models.tables.predict import Predict
-from pricetree_models.tables.review import ReviewPrices
-from pricetree_models.tables.writer import as_frame
-from pricetree_service.option_values import MAX_COVERAGE, MIN_COVERAGE
+from pricetree_models.store.insights import Method
+from pricetree_models.tables.job import TableJob, open_job
+from pricetree_service.api.routes.schemas import ComparablesParams, ImportanceParams, PathParams, WhatIfParams
+from pricetree_service.refs import require_name
 
-Frame = TypeVar("Frame")
-Answer = dict[str, Any]
+if TYPE_CHECKING:
+    from pricetree_models.fit.job import Trained
+    from pricetree_service.training import Stored
 
 _REPORT_STYLE = "width: 100%; height: 720px; border: 0; resize: vertical"
 
 
-class PredictOptions(TypedDict, total=False):
-    coverage: float
-    ignore_unknown: bool
-    query: str | None
-    columns: Mapping[str, str] | None
-    ignore: Iterable[str]
-    encoding: str
-    decimal: DecimalMark | None
+class Model(Questions):
+    """A version, as `train` and `load` return it. `Questions` says what a listing and a table are."""
 
-
-class ExplainOptions(PredictOptions, total=False):
-    target: Task | None
-    percentiles: bool
-
-
-class StayOptions(PredictOptions, total=False):
-    start: Required[str | date]
-    nights: Required[int]
-    base_price: float | None
-    rules: dict[str, Any] | None
-
-
-class Model:
-    """A version, as `pricetree.train` and `pricetree.load` return it.
-
-    One listing is a dict of fields or a pandas row, and gets the keys of the HTTP route. A table is a frame, an Arrow
-    table, a dict of columns, a list of dicts, a path or a URL, and gets the columns of the command, in order and as the
-    same kind of table. A path or a URL gets a Polars frame. A bad listing raises `BadListing`, while a table's bad row
-    has its reason in `error`.
-
-    `query`, `columns`, `ignore`, `encoding` and `decimal` say how a table is read, as the commands' options do.
-    `ignore_unknown` lets a dict have names that are not fields. A table or its row always may.
-    """
-
-    def __init__(self, archive: bytes, name: str | None = None, version: int | None = None) -> None:
+    def __init__(
+        self, archive: bytes, name: str | None = None, version: int | None = None, unstored: "Trained | None" = None
+    ) -> None:
         self._archive = archive
+        self._unstored = unstored
         self._served = ServedModel(unpack(archive))
         self._card = self._served.version.card
         self.name: str = name or self._card.name
         self.version: int | None = version
-        """Its number in the registry. One that was loaded from a file has none."""
+        """Its number in the registry. One that was loaded from a file, or is not stored, has none."""
 
     @property
     def card(self) -> Answer:
@@ -83,145 +56,54 @@ class Model:
         card: Answer = orjson.loads(self._card.published_json())
         return card
 
-    @overload
-    def predict(self, data: FilePath, **options: Unpack[PredictOptions]) -> pl.DataFrame: ...
-    @overload
-    def predict(self, data: Mapping[str, Any], **options: Unpack[PredictOptions]) -> Answer: ...
-    @overload
-    def predict(self, data: Sequence[Mapping[str, Any]], **options: Unpack[PredictOptions]) -> list[Answer]: ...
-    @overload
-    def predict(self, data: Frame, **options: Unpack[PredictOptions]) -> Frame: ...
     @python_errors()
-    def predict(
-        self,
-        data: Any,
-        *,
-        coverage: float = COVERAGE,
-        ignore_unknown: bool = False,
-        query: str | None = None,
-        columns: Mapping[str, str] | None = None,
-        ignore: Iterable[str] = (),
-        encoding: str = "utf-8",
-        decimal: DecimalMark | None = None,
-    ) -> Any:
-        """The nightly price, the range that holds the share `coverage` of such listings, and the category."""
-        coverage = _checked_coverage(coverage)
-        if is_listing(data, self._card.fields):
-            listing = as_listing(data, ignore_unknown, columns, ignore)
-            return self._named(self._served.predict(listing.values, listing.ignore_unknown, coverage))
-        options = read_options(columns, ignore, encoding, decimal)
-        return self._ask(Predict(self._served, coverage), data, query, options)
+    def importances(self, *, method: Method = "shap", target: Task | None = None) -> Answer:
+        """How much each field matters: by `shap`, by the splits' `gain`, or by `permutation` of held-out rows."""
+        params = checked(ImportanceParams, method=method, target=target)
+        return self._as_json(self._served.importances(params.target, params.method))
 
-    @overload
-    def explain(self, data: FilePath, **options: Unpack[ExplainOptions]) -> pl.DataFrame: ...
-    @overload
-    def explain(self, data: Mapping[str, Any], **options: Unpack[ExplainOptions]) -> Answer: ...
-    @overload
-    def explain(self, data: Sequence[Mapping[str, Any]], **options: Unpack[ExplainOptions]) -> list[Answer]: ...
-    @overload
-    def explain(self, data: Frame, **options: Unpack[ExplainOptions]) -> Frame: ...
     @python_errors()
-    def explain(
+    def decision_path(
         self,
-        data: Any,
+        listing: Any,
+        *,
+        target: Task | None = None,
+        source: Literal["summary", "model"] = "summary",
+        offset: int = 0,
+        limit: int = 10,
+        ignore_unknown: bool = False,
+    ) -> Answer:
+        """One listing's way through the summary tree, or through `limit` of the model's own trees from `offset` on."""
+        params = checked(PathParams, target=target, source=source, offset=offset, limit=limit)
+        priced = self._served.price_one(*self._one(listing, ignore_unknown))
+        paths = self._served.decision_path(priced, params.target, params.source, params.offset, params.limit)
+        return self._as_json(paths)
+
+    @python_errors()
+    def comparables(self, listing: Any, *, count: int = 5, ignore_unknown: bool = False) -> Answer:
+        """The most similar training listings nearby. With `id` or `host_id`, the host's own are left out."""
+        params = checked(ComparablesParams, count=count)
+        return self._as_json(self._served.comparables(*self._one(listing, ignore_unknown), params.count))
+
+    @python_errors()
+    def what_if(
+        self,
+        listing: Any,
+        changes: Sequence[Mapping[str, Any]],
         *,
         target: Task | None = None,
         coverage: float = COVERAGE,
-        percentiles: bool = False,
         ignore_unknown: bool = False,
-        query: str | None = None,
-        columns: Mapping[str, str] | None = None,
-        ignore: Iterable[str] = (),
-        encoding: str = "utf-8",
-        decimal: DecimalMark | None = None,
-    ) -> Any:
-        """The prediction, with each field's part in it and a `sentence` for the host.
+    ) -> Answer:
+        """The estimate after each change on its own, such as `{"bedrooms": 3}` or `{"add_amenities": ["Pool"]}`.
 
-        One listing has the parts in `contributions` and in `groups`. A table has them in columns such as
-        `amount_bedrooms` and `group_size`. Either kind adds up from `baseline` to the estimate.
+        These are associations in the market, not causes.
         """
-        require_choice("target", target, get_args(Task))
-        coverage = _checked_coverage(coverage)
-        if is_listing(data, self._card.fields):
-            listing = as_listing(data, ignore_unknown, columns, ignore)
-            priced = self._served.price_one(listing.values, listing.ignore_unknown, coverage, percentiles)
-            return self._named(self._served.explain(priced, target))
-        if percentiles:
-            raise BadOption("Only one listing gets percentiles. For a table, coverage=0.5 gives the 25th and the 75th.")
-        options = read_options(columns, ignore, encoding, decimal)
-        return self._ask(Explain(self._served, coverage, target), data, query, options)
-
-    @overload
-    def review(self, data: FilePath, **options: Unpack[PredictOptions]) -> pl.DataFrame: ...
-    @overload
-    def review(self, data: Mapping[str, Any], **options: Unpack[PredictOptions]) -> Answer: ...
-    @overload
-    def review(self, data: Sequence[Mapping[str, Any]], **options: Unpack[PredictOptions]) -> list[Answer]: ...
-    @overload
-    def review(self, data: Frame, **options: Unpack[PredictOptions]) -> Frame: ...
-    @python_errors()
-    def review(
-        self,
-        data: Any,
-        *,
-        coverage: float = COVERAGE,
-        ignore_unknown: bool = False,
-        query: str | None = None,
-        columns: Mapping[str, str] | None = None,
-        ignore: Iterable[str] = (),
-        encoding: str = "utf-8",
-        decimal: DecimalMark | None = None,
-    ) -> Any:
-        """Whether each listing's own `price` is `under`, `fair` or `over` its range, and why."""
-        coverage = _checked_coverage(coverage)
-        if is_listing(data, self._card.fields):
-            listing = as_listing(data, ignore_unknown, columns, ignore)
-            asking_price = self._served.reviewer.read_price(take_price(listing.values, self._card))
-            priced = self._served.price_one(listing.values, listing.ignore_unknown, coverage)
-            return self._named(self._served.review(priced, asking_price))
-        options = read_options(columns, ignore, encoding, decimal)
-        return self._ask(ReviewPrices(self._served, coverage), data, query, options)
-
-    @overload
-    def calendar(self, data: FilePath, **options: Unpack[StayOptions]) -> pl.DataFrame: ...
-    @overload
-    def calendar(self, data: Mapping[str, Any], **options: Unpack[StayOptions]) -> Answer: ...
-    @overload
-    def calendar(self, data: Sequence[Mapping[str, Any]], **options: Unpack[StayOptions]) -> list[Answer]: ...
-    @overload
-    def calendar(self, data: Frame, **options: Unpack[StayOptions]) -> Frame: ...
-    @python_errors()
-    def calendar(
-        self,
-        data: Any,
-        *,
-        start: str | date,
-        nights: int,
-        base_price: float | None = None,
-        rules: dict[str, Any] | None = None,
-        coverage: float = COVERAGE,
-        ignore_unknown: bool = False,
-        query: str | None = None,
-        columns: Mapping[str, str] | None = None,
-        ignore: Iterable[str] = (),
-        encoding: str = "utf-8",
-        decimal: DecimalMark | None = None,
-    ) -> Any:
-        """The price of each night of a stay, from a version that was trained with a `calendar`.
-
-        A table gets a row for each night of each listing, and a pandas index repeats to match. `base_price` stands in
-        for the estimate of a typical night, and `rules` are the host's own, such as `{"min_price": 80}`. A table's
-        columns such as `base_price` and `min_price` give each listing its own.
-        """
-        stay = read_stay(start, nights, base_price, rules)
-        coverage = _checked_coverage(coverage)
-        if is_listing(data, self._card.fields):
-            listing = as_listing(data, ignore_unknown, columns, ignore)
-            plan = self._served.stay_pricer.plan(with_own_terms(stay, take_terms(listing.values, self._card)))
-            priced = self._served.price_one(listing.values, listing.ignore_unknown, coverage)
-            return self._named(self._served.calendar(priced, plan))
-        options = read_options(columns, ignore, encoding, decimal)
-        return self._ask(Calendar(self._served, coverage, stay), data, query, options)
+        params = checked(WhatIfParams, target=target, coverage=coverage)
+        if not isinstance(changes, list | tuple):
+            raise BadOption(f"changes must be a list such as [{{'bedrooms': 3}}], not {shown(changes)}.")
+        priced = self._served.price_one(*self._one(listing, ignore_unknown), params.coverage)
+        return self._as_json(self._served.what_if(priced, list(map(plain_value, changes)), params.target))
 
     @python_errors()
     def evaluate(
@@ -245,9 +127,14 @@ class Model:
         report = evaluate_on_file(self._served.version, location, options, thresholds=Thresholds(max_error, max_drift))
         return self._named(report.model_dump(mode="json"))
 
+    @python_errors()
+    def store(self, name: str, *, promote: bool = False, force: bool = False) -> "Model":
+        """Stores a model that was trained without a name, just as `train` would have, and returns that version."""
+        [stored] = store_all([self._to_store(name)], promote, force)
+        return Model._of(stored)
+
     def __repr__(self) -> str:
-        ref = self.name if self.version is None else f"{self.name}:{self.version}"
-        return f"<pricetree.Model {ref}, from {self._card.data.rows_used:,} rows>"
+        return f"<pricetree.Model {self._ref}, from {self._card.data.rows_used:,} rows>"
 
     def _repr_html_(self) -> str:
         """The report. A sandboxed frame keeps its styles from the notebook, and can run no script."""
@@ -258,32 +145,47 @@ class Model:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """So that it can be sent to other processes, as Dask and Spark do."""
-        return Model, (self._archive, self.name, self.version)
+        unstored = self._unstored
+        if unstored and not self._card.comparables:  # The gate's rows hold single listings' prices.
+            unstored = replace(unstored, held_out=None)
+        return Model, (self._archive, self.name, self.version, unstored)
 
-    def _ask(self, question: Question, data: Any, query: str | None, options: ReadOptions) -> Any:
-        """The command's rows, as the kind of table that `data` is."""
-        table = as_table(data, query, self.name)
-        if table.is_empty_list:
-            return []
-        types = question.column_types()
-        needs_fields = not self._card.dates_only
-        with open_reader(table.location, question.schema, options, question.reads_target, needs_fields) as reader:
-            job = TableJob(question, reader)
-            for message in job.opening_notes():
-                note(message)
-            frames = list(job.run(lambda answer: as_frame(answer.table, types)))
-        job.require_an_answer()
-        for message in reader.file.totals_notes():
-            note(message)
-        for finding in question.findings(job.totals.counts):
-            note(finding)
-        whole = pl.concat([pl.DataFrame(schema=types), *frames], rechunk=True)
-        return table.give_back(whole, question.rows_each)
+    @property
+    def _ref(self) -> str:
+        return self.name if self.version is None else f"{self.name}:{self.version}"
+
+    @staticmethod
+    def _of(stored: "Stored") -> "Model":
+        return Model(stored.trained.archive, stored.trained.name, stored.added.version)
+
+    def _to_store(self, name: str) -> "Trained":
+        if self._unstored is None:
+            raise BadOption("Only a model that was trained without a name can be stored.")
+        return self._unstored.named(require_name(name))
+
+    def _is_listing(self, data: Any) -> bool:
+        return is_listing(data, self._card.fields)
+
+    def _model_for(self, listing: Request) -> "Model":
+        return self
+
+    def _open_job(
+        self, question_for: QuestionFor, location: Location, options: ReadOptions
+    ) -> AbstractContextManager[TableJob]:
+        return open_job(question_for(self._served), location, options)
+
+    @property
+    def _logged_name(self) -> str:
+        return self.name
+
+    def _one(self, listing: Any, ignore_unknown: bool) -> Request:
+        if not self._is_listing(listing):
+            raise BadOption("This question takes one listing, as a dict of fields or a pandas row, and no table.")
+        return as_listing(listing, ignore_unknown)
 
     def _named(self, answer: Mapping[str, Any]) -> Answer:
         return {"model": self.name, "version": self.version, **answer}
 
-
-def _checked_coverage(coverage: float) -> float:
-    require_between("coverage", coverage, MIN_COVERAGE, MAX_COVERAGE)
-    return float(coverage)
+    def _as_json(self, answer: Mapping[str, Any]) -> Answer:
+        """For an answer that holds the version's own records, which become plain copies."""
+        return self._named(to_jsonable_python(answer))

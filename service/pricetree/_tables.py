@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
 import polars as pl
-from narwhals.dependencies import is_pandas_dataframe
+from narwhals.dependencies import get_pyarrow, is_pandas_dataframe
 from narwhals.exceptions import DuplicateError
 
 from pricetree._frames import from_columns, from_pandas, spooled, to_pandas
@@ -37,25 +37,40 @@ class Table(NamedTuple):
         return result
 
 
+class InMemory(NamedTuple):
+    frame: pl.DataFrame | pl.LazyFrame
+    like_input: Callable[[pl.DataFrame], Any]
+
+
 def as_table(data: Any, query: str | None = None, model: str | None = None) -> Table:
     """`model` is the name whose traffic a prediction log gives."""
     if isinstance(data, str | os.PathLike):
         return Table(locate(os.fspath(data), query, model=model), _unchanged)
     _refuse_query(query, "query")
+    frame, like_input = in_memory(data)
+    index = data.index if is_pandas_dataframe(data) else None
+    return Table(spooled(frame), like_input, index, is_empty_list=isinstance(data, list | tuple) and not data)
+
+
+def in_memory(data: Any) -> InMemory:
     if isinstance(data, Mapping):
-        return Table(spooled(_from_mapping(data)), lambda answer: answer.to_dict(as_series=False))
+        return InMemory(_from_mapping(data), lambda answer: answer.to_dict(as_series=False))
     if isinstance(data, list | tuple):
-        return Table(spooled(_from_records(data)), pl.DataFrame.to_dicts, is_empty_list=not data)
+        return InMemory(_from_records(data), pl.DataFrame.to_dicts)
     if isinstance(data, pl.LazyFrame):
-        return Table(spooled(data), pl.DataFrame.lazy)
+        return InMemory(data, pl.DataFrame.lazy)
     if is_pandas_dataframe(data):
-        return Table(spooled(from_pandas(data)), to_pandas, data.index)
+        return InMemory(from_pandas(data), to_pandas)
     if isinstance(data, pl.DataFrame):
-        return Table(spooled(data), _unchanged)
+        return InMemory(data, _unchanged)
+    pyarrow = get_pyarrow()  # None unless the caller has imported it.
+    if pyarrow and isinstance(data, pyarrow.RecordBatch):
+        return InMemory(_from_arrow(data), _to_record_batch)
+    if pyarrow and isinstance(data, pyarrow.RecordBatchReader):
+        return InMemory(_from_arrow(data.read_all()), lambda answer: answer.to_arrow().to_reader())
     frame = _collected(data)
-    arrow = frame.to_arrow()
-    spool = spooled(from_columns(arrow.column_names, arrow.columns))
-    return Table(spool, lambda answer: nw.from_arrow(answer, backend=frame.implementation).to_native())
+    backend = frame.implementation
+    return InMemory(_from_arrow(frame.to_arrow()), lambda answer: nw.from_arrow(answer, backend=backend).to_native())
 
 
 def as_locations(data: Any, query: str | None, query_option: str = "query") -> list[Location]:
@@ -79,6 +94,15 @@ def _refuse_query(query: str | None, option: str) -> None:
 
 def _unchanged(answer: pl.DataFrame) -> pl.DataFrame:
     return answer
+
+
+def _from_arrow(table: Any) -> pl.DataFrame:
+    return from_columns(table.column_names, table.columns)
+
+
+def _to_record_batch(answer: pl.DataFrame) -> Any:
+    table = answer.to_arrow()
+    return get_pyarrow().record_batch([column.combine_chunks() for column in table.columns], schema=table.schema)
 
 
 def _collected(data: Any) -> nw.DataFrame[Any]:

@@ -3,23 +3,24 @@
 import os
 import warnings
 from collections.abc import Iterable, Mapping
-from contextlib import closing
 from typing import Any, TypedDict, Unpack, get_args, overload
 
 from pricetree._arguments import DecimalMark, as_names, as_texts, read_options, require_between, require_choice
+from pricetree._markets import Markets
 from pricetree._messages import note, python_errors
 from pricetree._model import Model
+from pricetree._storing import Notes, open_trainer
 from pricetree._tables import FilePath, as_locations
-from pricetree_models.errors import BadOption, CannotTrain, Message, PricetreeError, listed
+from pricetree_models.errors import BadOption
+from pricetree_models.evaluate.gate.card_rules import baseline_finding
 from pricetree_models.read.calendars.stays import PricePer
 from pricetree_models.read.training_set import DatasetSpec
 from pricetree_models.read.values.dates import DateOrder
-from pricetree_service.errors import Conflict
 from pricetree_service.option_values import MAX_SEED, parse_currency
-from pricetree_service.registry_access import current_user, open_registry
-from pricetree_service.training import Stored, Trainer, TrainingRequest, Watcher
+from pricetree_service.training import TrainingRequest, fit_versions, promotion_for
 
-_CALLERS_FRAME = 4  # A warning points past `_as_models`, `train` and its decorator.
+_CALLERS_FRAME = 4  # A warning points past `_tell_of`, `train` and its decorator.
+_UNNAMED = "unnamed"
 
 
 class TrainOptions(TypedDict, total=False):
@@ -53,14 +54,14 @@ class TrainOptions(TypedDict, total=False):
 
 
 @overload
-def train(data: Any = None, *, name: str, per: None = None, **options: Unpack[TrainOptions]) -> Model: ...
+def train(data: Any = None, *, name: str | None = None, per: None = None, **options: Unpack[TrainOptions]) -> Model: ...
 @overload
-def train(data: Any = None, *, name: str, per: str, **options: Unpack[TrainOptions]) -> dict[str, Model]: ...
+def train(data: Any = None, *, name: str | None = None, per: str, **options: Unpack[TrainOptions]) -> Markets: ...
 @python_errors()
 def train(
     data: Any = None,
     *,
-    name: str,
+    name: str | None = None,
     currency: str | None = None,
     promote: bool = False,
     force: bool = False,
@@ -89,8 +90,10 @@ def train(
     columns: Mapping[str, str] | None = None,
     encoding: str = "utf-8",
     decimal: DecimalMark | None = None,
-) -> Model | dict[str, Model]:
-    """Fits a price and a category model, stores them as a new version of `name`, and returns that version.
+) -> Model | Markets:
+    """Fits a price and a category model, and stores them as a new version of `name`.
+
+    Without a name nothing is stored, and no registry is opened. The model's `store` can do that later.
 
     `data` is a frame, an Arrow table, a dict of columns, a list of dicts, a path, a URL, or a list of frames or paths.
     So is `calendar`, which has stays or prices by listing and date, and lets the model answer `calendar`.
@@ -105,12 +108,15 @@ def train(
     require_between("seed", seed, 0, MAX_SEED)
     require_choice("date_order", date_order, get_args(DateOrder))
     require_choice("price_per", price_per, get_args(PricePer))
+    promotion = promotion_for(promote, force)
+    if promote and name is None:
+        raise BadOption("promote=True needs a name to store the version under.")
     currency = parse_currency(currency)
     calendars = [] if calendar is None else as_locations(calendar, calendar_query, "calendar_query")
     if calendar_query is not None and not calendars:
         raise BadOption("calendar_query needs a database's URL in `calendar`.")
     request = TrainingRequest(
-        name=name,
+        name=_UNNAMED if name is None else name,
         files=[] if data is None else as_locations(data, query),
         reading=read_options(columns, ignore, encoding, decimal),
         spec=DatasetSpec(
@@ -135,47 +141,27 @@ def train(
         params=as_texts("params", params),
         comparables=comparables,
         prior=None if prior is None else os.fspath(prior),
-        promote=promote,
-        force=force,
         scheduler=scheduler,
     )
-    watcher = _Notes()
-    registry = open_registry()
-    with closing(registry.database):
-        versions = Trainer(registry, current_user(), watcher).run(request)
-    models = _as_models(versions, watcher.failures)
-    return models if per else models[name]
+    if name is None:
+        models = _fit_only(request)
+    else:
+        with open_trainer() as trainer:
+            models = list(map(Model._of, trainer.run(request, promotion)))
+    for model in models:
+        _tell_of(model)
+    return Markets(models, request.name, per) if per else models[0]
 
 
-class _Notes(Watcher):
-    def __init__(self) -> None:
-        self.failures: list[str] = []
-
-    def announce(self, message: str) -> None:
-        note(message)
-
-    def stored(self, stored: Stored) -> None:
-        report = stored.trained.card.data
-        note(f"Stored {stored.ref}, from {report.rows_used:,} of {report.rows_read:,} rows.")
-        for column in report.helpful_columns:
-            note(column.advice())
-
-    def failed(self, name: str, error: PricetreeError) -> None:
-        self.failures.append(Message(f"{name} failed. ", error.message))
-
-
-def _as_models(versions: list[Stored], failures: list[str]) -> dict[str, Model]:
-    """Raises wherever the command would exit with an error."""
-    versions = sorted(versions, key=lambda stored: stored.ref)
-    refusals = [stored.refusal for stored in versions if stored.refusal]
-    if failures:
-        stored_refs = listed(stored.ref for stored in versions) or "none"
-        raise CannotTrain(Message.joining(" ", [*sorted(failures), *refusals, f"Stored: {stored_refs}."]))
-    if refusals:
-        raise Conflict(Message.joining(" ", refusals))
-    models = {}
-    for stored in versions:
-        for warning in stored.warnings:
-            warnings.warn(f"{stored.ref}: {warning}", stacklevel=_CALLERS_FRAME)
-        models[stored.trained.name] = Model(stored.trained.archive, stored.trained.name, stored.added.version)
+def _fit_only(request: TrainingRequest) -> list[Model]:
+    notes = Notes()
+    models = fit_versions(request, notes, keep=lambda trained: Model(trained.archive, unstored=trained))
+    notes.raise_if_unsuccessful()
     return models
+
+
+def _tell_of(model: Model) -> None:
+    for column in model._card.data.helpful_columns:
+        note(column.advice())
+    if finding := baseline_finding(model._card):
+        warnings.warn(f"{model._ref}: {finding}", stacklevel=_CALLERS_FRAME)

@@ -1,10 +1,11 @@
 """From files to stored versions: all that `pricetree train` and `pricetree.train` do, but for parsing and printing."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from pricetree_models.errors import BadOption, CannotTrain, Message, Option, PricetreeError
 from pricetree_models.progress import Progress, no_progress
@@ -23,10 +24,12 @@ if TYPE_CHECKING:
     from pricetree_service.registry import Registry
     from pricetree_service.registry.versions import AddResult
 
+Kept = TypeVar("Kept")
+
 
 @dataclass(frozen=True, kw_only=True)
 class TrainingRequest:
-    """The options of `train`."""
+    """The options of `train`, but for those of promotion."""
 
     name: str
     files: "Sequence[Location]"
@@ -42,8 +45,6 @@ class TrainingRequest:
     comparables: bool
     prior: str | None
     """A path, `none`, or None for the shipped one."""
-    promote: bool
-    force: bool
     scheduler: str | None
 
 
@@ -110,67 +111,12 @@ class Trainer:
     """Who the history says promoted a version."""
     watcher: Watcher
 
-    def run(self, request: TrainingRequest) -> list[Stored]:
+    def run(self, request: TrainingRequest, promotion: "Promotion") -> list[Stored]:
         """Stores one version, or one for each market that can be trained."""
-        from pricetree_models.fit.precompile import precompiling
+        store = partial(self.store, promotion=promotion)
+        return fit_versions(request, self.watcher, store, self.registry.versions.check_name)
 
-        with precompiling():
-            return self._run(request)
-
-    def _run(self, request: TrainingRequest) -> list[Stored]:
-        from pricetree_models.read.training_set import read_dataset
-
-        if not (request.files or request.spec.calendars):
-            raise BadOption("Give a file of listings or stays to train on, or ", Option("calendar"), ".")
-        require_name(request.name)
-        promotion = _promotion(request.promote, request.force)
-        per = request.spec.per
-        if not per:
-            self.registry.versions.check_name(request.name)
-        with self.watcher.progress() as advance:
-            dataset = read_dataset(request.files, request.spec, request.reading, advance)
-
-        # Imported only now, so that a bad file fails without the wait.
-        from pricetree_models.fit.cluster import on_cluster
-
-        options = _fit_options(request, dataset)
-        with on_cluster(request.scheduler, self.watcher.announce):
-            if per:
-                return self._train_markets(dataset, request.name, per, options, promotion)
-            return [self.train_one(dataset, request.name, options, promotion)]
-
-    def train_one(self, dataset: "Dataset", name: str, options: "Options", promotion: "Promotion") -> Stored:
-        from pricetree_models.fit.job import train_and_pack
-
-        with self.watcher.progress() as advance:
-            trained = train_and_pack(dataset, name, options, advance)
-        return self._store(trained, promotion)
-
-    def _train_markets(
-        self, dataset: "Dataset", name: str, per: str, options: "Options", promotion: "Promotion"
-    ) -> list[Stored]:
-        """One version for each value of the column `per`, in the order in which they finish."""
-        from pricetree_models.fit.per_market import Failed, split_markets, train_markets
-
-        markets, rows_without_market = split_markets(dataset, name, per)
-        for market_name in markets:
-            self.registry.versions.check_name(market_name)
-        self.watcher.split(dataset.report, rows_without_market)
-        if rows_without_market:
-            self.watcher.announce(f"{rows_without_market:,} rows have no {per}, and are in no market.")
-
-        versions = []
-        with self.watcher.progress() as advance:
-            for result in train_markets(markets, options, advance):
-                try:
-                    if isinstance(result, Failed):
-                        raise CannotTrain(result.error)
-                    versions.append(self._store(result, promotion))
-                except PricetreeError as error:
-                    self.watcher.failed(result.name, error)
-        return versions
-
-    def _store(self, trained: "Trained", promotion: "Promotion") -> Stored:
+    def store(self, trained: "Trained", promotion: "Promotion") -> Stored:
         from pricetree_service.promotion import add_version
 
         with self.watcher.committing(self.registry):
@@ -179,7 +125,37 @@ class Trainer:
         return stored
 
 
-def _promotion(promote: bool, force: bool) -> "Promotion":
+def fit_versions(
+    request: TrainingRequest,
+    watcher: Watcher,
+    keep: "Callable[[Trained], Kept]",
+    check_name: Callable[[str], object] = require_name,
+) -> list[Kept]:
+    """Hands each version to `keep` as soon as it is fitted. `check_name` can refuse its name before that."""
+    from pricetree_models.fit.precompile import precompiling
+
+    with precompiling():
+        dataset = _read(request, watcher, check_name)
+
+        # Imported only now, so that a bad file fails without the wait.
+        from pricetree_models.fit.cluster import on_cluster
+
+        options = _fit_options(request, dataset)
+        with on_cluster(request.scheduler, watcher.announce):
+            if not request.spec.per:
+                return [keep(fit_one(dataset, request.name, options, watcher))]
+            markets = _split(dataset, request.name, request.spec.per, watcher, check_name)
+            return _fit_markets(markets, options, watcher, keep)
+
+
+def fit_one(dataset: "Dataset", name: str, options: "Options", watcher: Watcher) -> "Trained":
+    from pricetree_models.fit.job import train_and_pack
+
+    with watcher.progress() as advance:
+        return train_and_pack(dataset, name, options, advance)
+
+
+def promotion_for(promote: bool, force: bool) -> "Promotion":
     if force and not promote:
         raise BadOption(
             Option("force", True), " only overrides the checks of ", Option("promote", True), ". Give both, or neither."
@@ -187,6 +163,50 @@ def _promotion(promote: bool, force: bool) -> "Promotion":
     if not promote:
         return "if first"
     return "forced" if force else "gated"
+
+
+def _read(request: TrainingRequest, watcher: Watcher, check_name: Callable[[str], object]) -> "Dataset":
+    from pricetree_models.read.training_set import read_dataset
+
+    if not (request.files or request.spec.calendars):
+        raise BadOption("Give a file of listings or stays to train on, or ", Option("calendar"), ".")
+    require_name(request.name)
+    if not request.spec.per:
+        check_name(request.name)
+    with watcher.progress() as advance:
+        return read_dataset(request.files, request.spec, request.reading, advance)
+
+
+def _split(
+    dataset: "Dataset", name: str, per: str, watcher: Watcher, check_name: Callable[[str], object]
+) -> "dict[str, Dataset]":
+    from pricetree_models.fit.per_market import split_markets
+
+    markets, rows_without_market = split_markets(dataset, name, per)
+    for market_name in markets:
+        check_name(market_name)
+    watcher.split(dataset.report, rows_without_market)
+    if rows_without_market:
+        watcher.announce(f"{rows_without_market:,} rows have no {per}, and are in no market.")
+    return markets
+
+
+def _fit_markets(
+    markets: "dict[str, Dataset]", options: "Options", watcher: Watcher, keep: "Callable[[Trained], Kept]"
+) -> list[Kept]:
+    """In the order in which they finish."""
+    from pricetree_models.fit.per_market import Failed, train_markets
+
+    kept = []
+    with watcher.progress() as advance:
+        for result in train_markets(markets, options, advance):
+            try:
+                if isinstance(result, Failed):
+                    raise CannotTrain(result.error)
+                kept.append(keep(result))
+            except PricetreeError as error:
+                watcher.failed(result.name, error)
+    return kept
 
 
 def _fit_options(request: TrainingRequest, dataset: "Dataset") -> "Options":

@@ -7,6 +7,7 @@ import re
 import subprocess
 import sys
 from datetime import date
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,7 @@ import pricetree
 from pricetree._messages import for_python
 from pricetree_models.errors import Message, Option
 from pricetree_models.estimators.predictor import Predictor
+from pricetree_models.evaluate.gate.held_out import HeldOut
 from pricetree_models.sample import sample_market, write_sample
 from pricetree_models.sample_calendar import write_calendar
 from support import FULL, ROOT, SHORT, trained
@@ -66,6 +68,7 @@ TABLES = {
     "polars": lambda rows, file: pl.DataFrame(rows).cast({"room_type": pl.Categorical}),
     "polars lazy": lambda rows, file: pl.scan_csv(file),
     "arrow": lambda rows, file: pa.Table.from_pylist(rows),
+    "arrow batch": lambda rows, file: pa.RecordBatch.from_pylist(rows),
     "dicts": lambda rows, file: rows,
     "columns": lambda rows, file: pl.DataFrame(rows).to_dict(as_series=False),
     "arrays": lambda rows, file: {name: column.to_numpy() for name, column in pd.read_csv(file).items()},
@@ -189,6 +192,45 @@ def test_one_listing_gets_the_routes_answer(model, client):
     assert len(model.predict({"bedrooms": [1, 2]})["estimate"]) == 2
 
 
+def test_the_further_questions_get_the_routes_answers(model, client):
+    def route(path, body):
+        return client.post(f"/v1/models/demo/{path}", json=body).json()
+
+    assert model.importances() == client.get("/v1/models/demo/importances").json()
+    gain = client.get("/v1/models/demo/importances?method=gain&target=category").json()
+    assert model.importances(method="gain", target="category") == gain
+    assert model.predict(SHORT, percentiles=True) == route("predict?percentiles=true", SHORT)
+    assert model.decision_path(pd.Series(SHORT | {"url": "x"})) == route("decision-path", SHORT)
+    trees = route("decision-path?source=model&offset=3&limit=2", FULL)
+    assert model.decision_path(FULL, source="model", offset=3, limit=2) == trees
+    assert model.comparables(FULL, count=np.int64(3)) == route("comparables?count=3", FULL)
+    changes = [{"bedrooms": 3}, {"add_amenities": ["Gym"]}, {"name": None}]
+    scenarios = route("what-if?coverage=0.5", {"listing": FULL, "changes": changes})
+    assert model.what_if(FULL, [{"bedrooms": np.int64(3)}, *changes[1:]], coverage=0.5) == scenarios
+
+
+def test_a_table_gets_each_listings_percentiles(cli, model, tmp_path):
+    listings = [SHORT, {"bedrooms": -1}, FULL]
+    answer = model.predict(listings, percentiles=True)
+    for listing, row in zip(listings[::2], answer[::2], strict=True):
+        alone = model.predict(listing, percentiles=True)["price"]["percentiles"]
+        assert {key: row[f"percentile_{key}"] for key in ("25", "50", "75", "90")} == alone
+    assert answer[1]["percentile_90"] is None
+    assert model.explain(listings, percentiles=True)[2].items() >= answer[2].items()
+    pl.DataFrame([SHORT]).write_csv(tmp_path / "one.csv")
+    assert (
+        pl.read_csv(cli("predict", "demo", tmp_path / "one.csv", "--percentiles").out.encode()).to_dicts() == answer[:1]
+    )
+
+
+def test_a_reader_of_record_batches_comes_back_as_one(model, rows):
+    table = pa.Table.from_pylist(rows)
+    answer = model.predict(table.to_reader(max_chunksize=7))
+    assert isinstance(answer, pa.RecordBatchReader)
+    assert answer.read_all().to_pylist() == model.predict(rows)
+    assert model.predict(table.to_batches()[0][:0]).num_rows == 0
+
+
 @pytest.mark.parametrize("target", ["price", "category"])
 def test_a_table_is_explained_as_its_rows_are(model, target):
     listings = [FULL, {"bedrooms": -1}, SHORT, {"bathrooms_text": "2 baths"}]
@@ -257,11 +299,27 @@ def test_calendars_go_in_and_come_out_as_the_commands_do(cli, client, tmp_path):
     )
 
 
-def test_a_version_that_the_gate_stops_is_stored_and_raises(market_file):
-    pricetree.train(market_file, name="town", **QUICK)
+def test_without_a_name_nothing_is_stored_until_the_model_goes_through_the_gate(cli, market_file, tmp_path):
+    unstored = pricetree.train(market_file, **QUICK)
+    assert unstored.version is None
+    assert list(tmp_path.iterdir()) == [market_file]
+
+    stored = pickle.loads(pickle.dumps(unstored)).store("town")
+    assert (stored.name, stored.version, stored.card["name"]) == ("town", 1, "town")
+    assert pricetree.load("town").predict(SHORT)["price"] == unstored.predict(SHORT)["price"]
+    with pytest.raises(pricetree.BadOption, match="only in case"):
+        unstored.store("Town")
+    with mock.patch.object(HeldOut, "against", return_value=None) as on_the_same_rows:
+        assert unstored.store("other", promote=True).version == 1
+        unstored.store("other", promote=True)
+    on_the_same_rows.assert_called_once()
     with pytest.raises(pricetree.Conflict, match="town:2 was stored, but not promoted"):
         pricetree.train(market_file, name="town", algorithm="ridge", currency="USD", promote=True)
     assert pricetree.load("town:2").card["currency"] == "USD"
+    cli("promote", "town:2")
+    with pytest.raises(pricetree.Conflict, match="town:3 was stored, but not promoted"):
+        unstored.store("town", promote=True)
+    assert unstored.store("town", promote=True, force=True).version == pricetree.load("town").version == 4
 
 
 def test_one_markets_failure_leaves_the_others_stored(market_file):
@@ -269,7 +327,9 @@ def test_one_markets_failure_leaves_the_others_stored(market_file):
 
     frame = pd.read_csv(market_file).assign(city="Port")
     with parallel_config(backend="sequential"):
-        assert list(pricetree.train(frame, name="town", per="city", **QUICK)) == ["town-port"]
+        markets = pricetree.train(frame, per="city", **QUICK).store("town")
+        assert list(markets) == ["town-port"]
+        assert markets.predict(frame[:1])["model"][0] == "town-port:1"
         frame.loc[0, "city"] = "Hamlet"
         with pytest.raises(pricetree.CannotTrain, match=r"town-hamlet failed.*Stored: town-port:2"):
             pricetree.train(frame, name="town", per="city", **QUICK)
@@ -309,7 +369,13 @@ def test_the_report_is_shut_in_a_sandbox(cli, model, tmp_path):
         (lambda model: model.calendar([SHORT], start="2027-07-09", nights=1), pricetree.NoCalendar, "calendar='FILE'"),
         (lambda model: model.evaluate([SHORT], max_error="0.3"), pricetree.BadOption, "must be a number"),
         (lambda model: pricetree.load(None), pricetree.BadOption, "must be a text"),
-        (lambda model: model.explain([SHORT], percentiles=True), pricetree.BadOption, "one listing"),
+        (lambda model: model.comparables([SHORT]), pricetree.BadOption, "takes one listing"),
+        (lambda model: model.comparables(SHORT, count=0), pricetree.BadOption, "count should be greater"),
+        (lambda model: model.importances(method="gini"), pricetree.BadOption, "'permutation', not 'gini'"),
+        (lambda model: model.what_if(SHORT, {"beds": 2}), pricetree.BadOption, "changes must be a list"),
+        (lambda model: model.what_if(SHORT, [{}, {"beds": -1}]), pricetree.BadListing, "changes[1]: beds"),
+        (lambda model: model.store("other"), pricetree.BadOption, "trained without a name"),
+        (lambda model: pricetree.train([SHORT], promote=True), pricetree.BadOption, "needs a name"),
         (lambda model: pricetree.train([SHORT], name="a", force=True), pricetree.BadOption, "force=True only"),
     ],
 )
@@ -397,6 +463,10 @@ def test_editing_an_answer_changes_no_later_one():
         lambda: model.calendar(listing, start="2040-01-01", nights=2),
         lambda: model.evaluate([listing]),
         lambda: model.card,
+        lambda: model.importances(),
+        lambda: model.decision_path(listing),
+        lambda: model.comparables(listing),
+        lambda: model.what_if(listing, [{"beds": 2}]),
     ]
     expected = [repr(question()) for question in questions]
     for question in questions:

@@ -116,6 +116,12 @@ class Trained:
     archive: bytes
     held_out: HeldOut | None
 
+    def named(self, name: str) -> "Trained":
+        """As if it had been trained under that name, which its archive holds too."""
+        version = unpack(self.archive)
+        card = version.card.model_copy(update={"name": name})
+        return Trained(name, card, pack(replace(version, card=card)), self.held_out)
+
 
 def train_and_pack(
     dataset: Dataset, name: str, options: Options, progress: Progress = no_progress, jobs: int = -1

@@ -1,7 +1,5 @@
 """One version for each market in a dataset, side by side here or on a Dask cluster."""
 
-import re
-import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,8 +14,8 @@ from pricetree_models.fit.train_options import Options
 from pricetree_models.progress import Progress
 from pricetree_models.read.dataset import Dataset
 from pricetree_models.read.read_report import Tally
+from pricetree_models.tables.markets import market_name
 
-_MAX_SLUG_LENGTH = 60  # Leaves room for the rest of a model's name.
 _LOST = "Its worker was lost, perhaps for want of memory, or its Dask scheduler was"
 
 
@@ -34,7 +32,7 @@ def split_markets(dataset: Dataset, name: str, per: str) -> tuple[dict[str, Data
     field = found[0]
     codes_of_market: dict[str, list[float]] = {}
     for code, label in dataset.labels(field).items():
-        market = f"{name}-{slug(label)}"  # São Paulo and Sao Paulo are one market.
+        market = market_name(name, label)  # São Paulo and Sao Paulo are one market.
         codes_of_market.setdefault(market, []).append(code)
     if not codes_of_market:
         raise CannotTrain(
@@ -50,14 +48,6 @@ def _rows_with(dataset: Dataset, field_name: str, codes: list[float]) -> Dataset
     rows = np.flatnonzero(np.isin(dataset.values(field_name), codes))
     others = Tally(reason=f"of another {field_name}, or of none", count=len(dataset) - len(rows))
     return dataset.keeping(rows, others)
-
-
-def slug(label: str) -> str:
-    """The label as part of a model's name: its words in lower case, without accents, joined by hyphens."""
-    decomposed = unicodedata.normalize("NFKD", label.casefold())
-    unaccented = "".join(char for char in decomposed if not unicodedata.combining(char))
-    words = re.findall(r"\w+", unicodedata.normalize("NFC", unaccented))
-    return "-".join(words)[:_MAX_SLUG_LENGTH] or "unnamed"
 
 
 def train_markets(

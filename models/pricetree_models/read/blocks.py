@@ -34,10 +34,12 @@ class Block:
     def parts(self, rows: int) -> Iterator["Block"]:
         """Smaller blocks, of at most so many rows each."""
         for start in range(0, len(self.numbers), rows):
-            places = np.arange(start, min(start + rows, len(self.numbers)))
-            columns = {name: take(cells, places) for name, cells in self.columns.items()}
-            broken = {place - start: why for place, why in self.broken.items() if start <= place < start + rows}
-            yield Block(self.numbers[places], columns, broken)
+            yield self.take(np.arange(start, min(start + rows, len(self.numbers))))
+
+    def take(self, places: Array) -> "Block":
+        columns = {name: take(cells, places) for name, cells in self.columns.items()}
+        broken_places = np.flatnonzero(np.isin(places, list(self.broken))).tolist()
+        return Block(self.numbers[places], columns, {place: self.broken[places[place]] for place in broken_places})
 
     def sound_cells(self, column: str, rows: int | None = None) -> list[Any]:
         """The column, or its first rows, without the broken ones."""

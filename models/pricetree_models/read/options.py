@@ -19,3 +19,5 @@ class ReadOptions:
     max_download_seconds: float = 600
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     """For a table's dates, where they do not show it themselves."""
+    mixes_currencies: bool = False
+    """For a file of several markets, whose rows are each held against their own."""

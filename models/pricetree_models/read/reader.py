@@ -76,7 +76,9 @@ class Reader:
         if file.origin is Origin.REQUESTS:
             return Conventions({column: RequestParser(field) for column, field in self.fields.items()}, set(), [])
         sample = file.survey([column for column, field in self.fields.items() if field.kind == "number"])
-        return learn_conventions(schema, self.fields, sample, file.options.decimal, file.table.delimiter)
+        return learn_conventions(
+            schema, self.fields, sample, file.options.decimal, file.table.delimiter, file.options.mixes_currencies
+        )
 
     def _require_usable_columns(self, schema: Schema, with_target: bool, needs_features: bool) -> None:
         header = self.file.table.header

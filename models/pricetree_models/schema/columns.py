@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import compress
+from itertools import chain, compress
 from types import NoneType
 from typing import Any, TypeGuard
 
@@ -155,6 +155,22 @@ def take(cells: Cells, rows: Array) -> Any:
     if isinstance(cells, np.ndarray):
         return cells[rows]
     return list(map(cells.__getitem__, rows.tolist()))
+
+
+def concatenate(parts: Sequence[Cells]) -> Cells:
+    """One after another, in their own form if they share it."""
+    arrays = [part for part in parts if isinstance(part, np.ndarray)]
+    if len(arrays) == len(parts) and len({array.dtype for array in arrays}) == 1:
+        return np.concatenate(arrays)
+    if not any(isinstance(part, Coded) for part in parts):
+        return list(chain.from_iterable(map(as_list, parts)))
+    codes = []
+    values: list[Any] = []
+    for part in parts:
+        coded = as_coded(part, repeats=False)
+        codes.append(np.where(is_given(coded), coded.codes.astype(np.intp) + len(values), MISSING_CODE))
+        values += list(coded.values)
+    return Coded(np.concatenate(codes), values)
 
 
 def count_rows(columns: Columns) -> int:

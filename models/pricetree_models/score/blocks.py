@@ -16,12 +16,14 @@ from pricetree_models.store.card import Card
 BROKEN_ROW = "broken_row"
 
 
-def price_block(pricer: Pricer, parsed: ParsedBlock, coverage: float = COVERAGE) -> Predictions:
+def price_block(
+    pricer: Pricer, parsed: ParsedBlock, coverage: float = COVERAGE, percentiles: bool = False
+) -> Predictions:
     """Passes over all but the version's fields. A row that could not be split into cells is refused."""
     fields = pricer.version.card.fields.by_name
     columns = {name: cells for name, cells in parsed.columns.items() if name in fields}
     broken = {place: BadListing(Fault(None, BROKEN_ROW, reason)) for place, reason in parsed.broken.items()}
-    return pricer.price(columns, coverage=coverage).refusing(broken)
+    return pricer.price(columns, coverage=coverage, percentiles=percentiles).refusing(broken)
 
 
 def currency_errors(card: Card, block: Block, conventions: Conventions) -> dict[int, BadListing]:

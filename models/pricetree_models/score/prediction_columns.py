@@ -5,9 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from pricetree_models.errors import BadListing
-from pricetree_models.estimators.scored import ESTIMATE, FIRST_PERCENTILE, HIGH, LOW, Scored
+from pricetree_models.estimators.ranges import PERCENTILES
+from pricetree_models.estimators.scored import FIRST_PERCENTILE, Scored
 from pricetree_models.schema.columns import MISSING_CODE, Cells, Coded, Column
 from pricetree_models.score.answers import AnswerWarning
+
+PERCENTILE_COLUMNS = [f"percentile_{percentile}" for percentile in PERCENTILES]
 
 
 @dataclass(frozen=True)
@@ -33,8 +36,8 @@ class PredictionColumns:
         return len(self.scored.labels)
 
 
-def prediction_types(bands: list[str]) -> dict[str, type]:
-    prices = dict.fromkeys(["estimate", "low", "high"], float)
+def prediction_types(bands: list[str], percentiles: bool = False) -> dict[str, type]:
+    prices = dict.fromkeys(["estimate", "low", "high", *(PERCENTILE_COLUMNS if percentiles else [])], float)
     probabilities = {f"probability_{band}": float for band in bands}
     return {"id": str, **prices, "category": str, **probabilities, "currency": str, "warnings": str, "error": str}
 
@@ -51,16 +54,15 @@ def prediction_table(predictions: PredictionColumns) -> dict[str, Cells]:
         error_codes[list(predictions.errors)] = np.arange(len(predictions.errors))
     cells: list[Cells] = [
         predictions.ids.map(str),
-        prices[:, ESTIMATE],
-        prices[:, LOW],
-        prices[:, HIGH],
+        *prices.T,
         Coded(scored.labels, predictions.bands),
         *scored.probabilities.T,
         Coded(currency_codes, [predictions.currency or ""]),
         predictions.warnings.map(warning_codes),
         Coded(error_codes, list(map(str, predictions.errors.values()))),
     ]
-    return dict(zip(prediction_types(predictions.bands), cells, strict=True))
+    has_percentiles = prices.shape[1] > FIRST_PERCENTILE
+    return dict(zip(prediction_types(predictions.bands, has_percentiles), cells, strict=True))
 
 
 def warning_codes(warnings: list[AnswerWarning]) -> str:

@@ -20,8 +20,8 @@ class Explain(Question):
     done = "explained"
     max_block_rows = 2_000  # Bounds the memory of the listings as objects.
 
-    def __init__(self, model: ServedModel, coverage: float, target: Task | None) -> None:
-        super().__init__(model, coverage)
+    def __init__(self, model: ServedModel, coverage: float, target: Task | None, percentiles: bool = False) -> None:
+        super().__init__(model, coverage, percentiles)
         self._task = model.task(target)
         self._fields = _explained_fields(model.version)
         schema = model.version.card.fields
@@ -30,13 +30,14 @@ class Explain(Question):
 
     def column_types(self) -> dict[str, type]:
         amounts = dict.fromkeys(self._amount_columns(), float)
-        return {**prediction_types(self.model.version.card.bands), "baseline": float, **amounts, "sentence": str}
+        prediction = prediction_types(self.model.version.card.bands, self.percentiles)
+        return {**prediction, "baseline": float, **amounts, "sentence": str}
 
     def _amount_columns(self) -> list[str]:
         return [*(f"amount_{field}" for field in self._fields), *(f"group_{group}" for group in self._groups)]
 
     def answer(self, block: Block, conventions: Conventions) -> Answer:
-        predictions = price_block(self.model, block.parse(conventions), self.coverage)
+        predictions = price_block(self.model, block.parse(conventions), self.coverage, self.percentiles)
         baselines = np.full(len(predictions), np.nan)
         blank_amounts = np.zeros(len(predictions))
         blank_amounts[list(predictions.errors)] = np.nan

@@ -13,10 +13,10 @@ from pricetree_models.tables.job import Answer, Question
 
 class Predict(Question):
     def column_types(self) -> dict[str, type]:
-        return prediction_types(self.model.version.card.bands)
+        return prediction_types(self.model.version.card.bands, self.percentiles)
 
     def answer(self, block: Block, conventions: Conventions) -> Answer:
-        predictions = price_block(self.model, block.parse(conventions), self.coverage)
+        predictions = price_block(self.model, block.parse(conventions), self.coverage, self.percentiles)
         return Answer(prediction_table(predictions.columns()), predictions.errors, records=_records(predictions))
 
 

@@ -36,6 +36,7 @@ def learn_conventions(
     sample: dict[str, Sequence[Any]],
     given_decimal_mark: str | None,
     delimiter: str | None,
+    mixes_currencies: bool = False,
 ) -> Conventions:
     """`fields` and `sample` are by column name, and `sample` holds the columns of numbers."""
     policy = schema.policy
@@ -65,7 +66,7 @@ def learn_conventions(
             zero_is_missing=policy.zero_is_missing.get(field.name) in fields,
             date_order=_date_order(field, dates[name]) if name in dates else None,
         )
-    currencies = {currency for column in prices for currency in _currencies(column)}
+    currencies = {currency for column in prices if not mixes_currencies for currency in _currencies(column)}
     return Conventions(parsers, currencies, conversion_notes(scores, scales))
 
 

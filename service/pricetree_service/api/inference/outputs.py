@@ -7,10 +7,9 @@ import numpy as np
 import orjson
 
 from pricetree_models.errors import BadListing, BadOption, listed, shown
-from pricetree_models.estimators.ranges import PERCENTILES
-from pricetree_models.estimators.scored import FIRST_PERCENTILE
 from pricetree_models.schema.columns import MISSING_CODE, Cells, Coded
 from pricetree_models.score.prediction_columns import (
+    PERCENTILE_COLUMNS,
     PredictionColumns,
     prediction_table,
     prediction_types,
@@ -29,7 +28,6 @@ from pricetree_service.api.model_cache import LoadedModel
 from pricetree_service.api.routes.answer_budget import SEND_IT_ALONE, SHARED_BYTES, first_of_each_code
 
 _PRICES = ("estimate", "low", "high")
-_PERCENTILES = [f"percentile_{percentile}" for percentile in PERCENTILES]
 
 
 def output_metadata(served: ServedModel, percentiles: bool = False) -> list[TensorMetadata]:
@@ -40,7 +38,7 @@ def output_metadata(served: ServedModel, percentiles: bool = False) -> list[Tens
         for name in _PRICES:
             del columns[name]
     elif percentiles:
-        columns |= dict.fromkeys(_PERCENTILES, float)
+        columns |= dict.fromkeys(PERCENTILE_COLUMNS, float)
     return [
         {"name": name, "datatype": "FP64" if column_type is float else "BYTES", "shape": [-1]}
         for name, column_type in columns.items()
@@ -56,7 +54,7 @@ def choose_outputs(served: ServedModel, request: InferenceRequest, percentiles: 
     chosen = {}
     for output in request.outputs:
         if output.name not in offered:
-            hint = " Percentiles need the parameter percentiles." if output.name in _PERCENTILES else ""
+            hint = " Percentiles need the parameter percentiles." if output.name in PERCENTILE_COLUMNS else ""
             raise BadOption(f"{shown(output.name)} is not an output of this model. Ask for {listed(offered)}.{hint}")
         is_binary = output.parameters.binary_data if output.parameters else None
         chosen[output.name] = binary_by_default if is_binary is None else is_binary
@@ -111,7 +109,6 @@ def _table(predictions: PredictionColumns) -> dict[str, Cells]:
     table = prediction_table(replace(predictions, errors={}, warnings=_bounded_warnings(predictions.warnings)))
     if predictions.errors:
         table["error"] = _bounded_errors(predictions.errors, len(predictions))
-    table.update(zip(_PERCENTILES, predictions.scored.prices[:, FIRST_PERCENTILE:].T, strict=False))
     return table
 
 

@@ -6,9 +6,9 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import HTMLResponse
 
 from pricetree_models.explain.rules.tree_rules import Node, Rule, Source
-from pricetree_models.schema.fields import Task
 from pricetree_models.score.answers import answer
-from pricetree_models.store.insights import Cell, Importance, Method, Place
+from pricetree_models.served import RankedFields
+from pricetree_models.store.insights import Cell, Place
 from pricetree_service.api.bodies import dump_json
 from pricetree_service.api.problems import documented
 from pricetree_service.api.routes.dependencies import ModelDep
@@ -22,16 +22,8 @@ SVG = "image/svg+xml"
 _NO_SCRIPTS = {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:"}
 
 
-@answer
-class Importances(FromVersion):
-    target: Task
-    """The model that they are of."""
-    method: Method
-    """How they were measured."""
-    summary: bool
-    """True for the gain of a model that has no trees: it is that of the summary tree."""
-    importances: list[Importance]
-    """Largest first."""
+class Importances(FromVersion, RankedFields):
+    pass
 
 
 @answer
@@ -59,16 +51,7 @@ class Market(FromVersion):
 @router.get("/importances")
 def importances(model: ModelDep, params: Annotated[ImportanceParams, Query()]) -> Importances:
     """How much each field of the request matters, worked out at training time."""
-    version = model.served.version
-    task = model.served.task(params.target)
-    has_trees = version.predictor.behind(task).form == "trees"
-    return {
-        **name_and_version(model),
-        "target": task,
-        "method": params.method,
-        "summary": params.method == "gain" and not has_trees,
-        "importances": version.insights.importances[task][params.method],
-    }
+    return {**name_and_version(model), **model.served.importances(params.target, params.method)}
 
 
 @router.get("/tree", response_model=Tree, responses={200: {"content": {SVG: {"schema": {"type": "string"}}}}})

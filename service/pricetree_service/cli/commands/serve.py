@@ -11,7 +11,7 @@ from pricetree_service.cli.output.files import atomic_write
 from pricetree_service.cli.output.terminal import show
 from pricetree_service.cli.output.training import VersionDisplay
 from pricetree_service.registry_access import current_user, open_registry
-from pricetree_service.training import Trainer
+from pricetree_service.training import Trainer, fit_one
 
 if TYPE_CHECKING:
     from pricetree_service.registry import Registry
@@ -53,7 +53,8 @@ def _train_demo(registry: "Registry") -> None:
         file = write_sample(Path(folder, "made-up-market.csv"), listings)
         calendar = write_calendar(Path(folder, "made-up-calendar.csv"), listings)
         dataset = read_dataset([str(file)], DatasetSpec(calendars=[str(calendar)]), ReadOptions())
-        trainer.train_one(dataset.noting(NOTE), DEMO, Options(currency="EUR"), promotion="if first")
+        trained = fit_one(dataset.noting(NOTE), DEMO, Options(currency="EUR"), trainer.watcher)
+        trainer.store(trained, promotion="if first")
 
 
 @app.command()

@@ -24,7 +24,7 @@ from pricetree_service.cli.output.tables import JsonLines, Output, open_output, 
 from pricetree_service.cli.output.terminal import say
 from pricetree_service.file_arguments import locate
 from pricetree_service.option_values import MAX_COVERAGE, MIN_COVERAGE
-from pricetree_service.registry_access import open_version
+from pricetree_service.registry_access import open_markets, open_version
 
 if TYPE_CHECKING:
     from pricetree_models.read.options import ReadOptions
@@ -36,6 +36,9 @@ app = typer.Typer()
 Coverage = Annotated[
     float, typer.Option(min=MIN_COVERAGE, max=MAX_COVERAGE, help="The share of such listings that the range holds.")
 ]
+Per = Annotated[
+    str | None, typer.Option(metavar="COLUMN", help="Each row goes to the model that `train --per` made for its value.")
+]
 _EXAMPLE_RULES = '{"min_price": 80, "stay_fee": 40}'
 
 
@@ -44,7 +47,9 @@ def predict(
     ref: RefArgument,
     file: FileArgument,
     output: Output = None,
+    per: Per = None,
     coverage: Coverage = 0.8,
+    percentiles: Annotated[bool, typer.Option("--percentiles", help="Add the 25th, 50th, 75th and 90th.")] = False,
     query: Query = None,
     ignore: Ignore = None,
     column: Columns = None,
@@ -56,7 +61,9 @@ def predict(
     from pricetree_models.tables.predict import Predict
 
     reading = read_options(encoding, decimal, column, ignore)
-    _answer_file(partial(Predict, coverage=coverage), ref, file, query, reading, output, as_json)
+    _answer_file(
+        partial(Predict, coverage=coverage, percentiles=percentiles), ref, per, file, query, reading, output, as_json
+    )
 
 
 @app.command()
@@ -64,6 +71,7 @@ def review(
     ref: RefArgument,
     file: FileArgument,
     output: Output = None,
+    per: Per = None,
     coverage: Coverage = 0.8,
     query: Query = None,
     ignore: Ignore = None,
@@ -76,7 +84,7 @@ def review(
     from pricetree_models.tables.review import ReviewPrices
 
     reading = read_options(encoding, decimal, column, ignore)
-    _answer_file(partial(ReviewPrices, coverage=coverage), ref, file, query, reading, output, as_json)
+    _answer_file(partial(ReviewPrices, coverage=coverage), ref, per, file, query, reading, output, as_json)
 
 
 @app.command()
@@ -92,6 +100,7 @@ def calendar(
         str | None, typer.Option(metavar="JSON", help=f"The host's rules, as the API takes them: {_EXAMPLE_RULES}")
     ] = None,
     output: Output = None,
+    per: Per = None,
     coverage: Coverage = 0.8,
     query: Query = None,
     ignore: Ignore = None,
@@ -110,48 +119,49 @@ def calendar(
 
     stay = read_stay(start, nights, base_price, _parse_rules(rules))
     reading = read_options(encoding, decimal, column, ignore)
-    _answer_file(partial(Calendar, coverage=coverage, stay=stay), ref, file, query, reading, output, as_json)
+    _answer_file(partial(Calendar, coverage=coverage, stay=stay), ref, per, file, query, reading, output, as_json)
 
 
 def _answer_file(
     question_for: "Callable[[ServedModel], Question]",
     ref: str,
+    per: str | None,
     file: str,
     query: str | None,
     reading: "ReadOptions",
     output: Path | None,
     as_json: bool,
 ) -> None:
-    from pricetree_models.read.reader import open_reader
-    from pricetree_models.tables.job import TableJob
+    from pricetree_models.tables.job import open_job
+    from pricetree_models.tables.per_market import open_markets_job
     from pricetree_models.tables.writer import TableWriter
 
     refuse_to_overwrite_input(file, output)
     file_format = output_format(output, as_json)
-    name, version, model = open_version(ref)
-    question = question_for(model)
-    writer = TableWriter(question.column_types(), file_format)
+    if per is None:
+        name, version, model = open_version(ref)
+        answering = f"{name}:{version}"
+        opening = open_job(question_for(model), locate(file, query, model=name), reading)
+    else:
+        answering = f"the markets of {ref}"
+        opening = open_markets_job(question_for, *open_markets(ref, per), locate(file, query), reading)
 
-    location = locate(file, query, model=name)
-    card = model.version.card
-    with open_reader(location, question.schema, reading, question.reads_target, not card.dates_only) as reader:
-        job = TableJob(question, reader)
+    with opening as job:
         for note in job.opening_notes():
             say(note)
+        writer = TableWriter(job.question.column_types(), file_format)
         with progress() as advance, open_output(output, writer) as write:
             for rendered in job.run(writer.render_answer, advance, parallel=True):
                 write(rendered)
-        for note in reader.file.totals_notes():
-            say(note)
 
     totals = job.totals
     answered = totals.rows - totals.failed
-    say(f"{question.done.capitalize()} {answered:,} of {totals.rows:,} listings with {name}:{version}.")
+    say(f"{job.question.done.capitalize()} {answered:,} of {totals.rows:,} listings with {answering}.")
     job.require_an_answer()
     if totals.first_error:
         say(f"The others have their reason in the error column. The first: {totals.first_error}")
-    for finding in question.findings(totals.counts):
-        say(finding)
+    for note in job.closing_notes():
+        say(note)
 
 
 def _parse_rules(text: str | None) -> Any:

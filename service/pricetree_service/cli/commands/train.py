@@ -1,7 +1,7 @@
 """The train command."""
 
 from dataclasses import replace
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -27,7 +27,10 @@ from pricetree_service.cli.output.training import MarketsDisplay, VersionDisplay
 from pricetree_service.file_arguments import locate_all, require_one_standard_input
 from pricetree_service.option_values import parse_currency
 from pricetree_service.registry_access import current_user, open_registry
-from pricetree_service.training import Trainer, TrainingRequest
+from pricetree_service.training import Trainer, TrainingRequest, promotion_for
+
+if TYPE_CHECKING:
+    from pricetree_service.promotion import Promotion
 
 app = typer.Typer()
 
@@ -118,25 +121,24 @@ def train(
         params=parse_pairs("--param", param, "max_depth=3"),
         comparables=comparables,
         prior=prior,
-        promote=promote,
-        force=force,
         scheduler=scheduler,
     )
-    succeeded = _train_markets(request, as_json) if per else _train_one(request, as_json)
+    promotion = promotion_for(promote, force)
+    succeeded = _train_markets(request, promotion, as_json) if per else _train_one(request, promotion, as_json)
     if not succeeded:
         raise typer.Exit(1)
 
 
-def _train_one(request: TrainingRequest, as_json: bool) -> bool:
+def _train_one(request: TrainingRequest, promotion: "Promotion", as_json: bool) -> bool:
     display = VersionDisplay(as_json)
-    Trainer(open_registry(), current_user(), display).run(request)
+    Trainer(open_registry(), current_user(), display).run(request, promotion)
     return display.succeeded
 
 
-def _train_markets(request: TrainingRequest, as_json: bool) -> bool:
+def _train_markets(request: TrainingRequest, promotion: "Promotion", as_json: bool) -> bool:
     display = MarketsDisplay(as_json)
     try:
-        Trainer(open_registry(), current_user(), display).run(request)
+        Trainer(open_registry(), current_user(), display).run(request, promotion)
     except (KeyboardInterrupt, SystemExit):
         display.say_stored()
         raise
