@@ -1,4 +1,4 @@
-"""How long the registry waits for its database. docs/operations.md gives the same figures."""
+"""How long the registry waits for its database. docs/operations.md gives the main figures."""
 
 from dataclasses import dataclass
 

@@ -22,7 +22,7 @@ Alias = Annotated[str, typer.Option(metavar="A", help="The alias to move. A bare
 
 @app.command()
 def promote(ref: RefArgument, alias: Alias = LIVE, as_json: Json = False) -> None:
-    """Point an alias at a version. Running servers follow within two seconds."""
+    """Point an alias at a version that loads, without asking the gate. Running servers follow within two seconds."""
     registry = open_registry()
     if ":" not in ref and alias == LIVE:
         newest = registry.versions.summaries(ref)[-1].version
@@ -34,7 +34,7 @@ def promote(ref: RefArgument, alias: Alias = LIVE, as_json: Json = False) -> Non
 
 @app.command()
 def rollback(name: NameArgument, alias: Alias = LIVE, as_json: Json = False) -> None:
-    """Go back to the version that was live before. Again goes further back."""
+    """Go back to the version that was live before, passing over any that does not load. Again goes further back."""
     registry = open_registry()
     with finishing_commit(registry):
         move = registry.aliases.rollback(name, alias, current_user())

@@ -36,7 +36,12 @@ def evaluate(
     ref: RefArgument,
     file: FileArgument,
     max_error: Annotated[
-        float | None, typer.Option(metavar="X", help="Exit with 3 if the log error, without placeholders, is higher.")
+        float | None,
+        typer.Option(
+            metavar="X",
+            help="Exit with 3 if the log error, without placeholders, is higher. For a target that can be 0 or less "
+            "it bounds the MAE, and for a label the share of misses.",
+        ),
     ] = None,
     max_drift: Annotated[
         float | None, typer.Option(metavar="PSI", help="Exit with 3 if a field drifted more. 0.25 is large.")
