@@ -122,6 +122,8 @@ class PriceRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def _as_frame(self, X: Any, fitting: bool) -> pl.DataFrame:
         """Counts are rounded, since an imputer or a grid of `partial_dependence` gives homes 1.4 bedrooms."""
+        if isinstance(X, pl.LazyFrame):
+            X = X.collect()
         if _has_named_columns(X):
             if fitting:
                 validate_data(self, X, skip_check_array=True)

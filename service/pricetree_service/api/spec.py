@@ -45,14 +45,16 @@ _NEEDS: dict[str, Callable[[Card], object]] = {
 
 
 @router.api_route("/openapi.json", methods=["GET", "HEAD"])
-async def openapi(request: Request, service: ServiceDep) -> JSONResponse:
+async def openapi(request: Request, service: ServiceDep, model: str | None = None) -> JSONResponse:
+    """The examples are for `model`, wherever that can answer the route."""
     spec = request.app.openapi()
     # A refused caller gets the plain spec, and so does everyone while the registry is away or a stored card is damaged.
     with suppress(PricetreeError, ValueError):
         state = state_of(request)
         state.key_name = service.auth.authorize(state)
         service.database_health.require_up()
-        spec = await run_in_threadpool(_with_live_examples, spec, service.registry, service.model_cache.unloadable)
+        unloadable = service.model_cache.unloadable
+        spec = await run_in_threadpool(_with_live_examples, spec, service.registry, unloadable, model)
     if root_path := request.scope.get("root_path"):
         spec = spec | {"servers": [{"url": root_path}]}
     return JSONResponse(spec, headers={"Cache-Control": "no-store"})  # A cache must not hand it to another caller.
@@ -103,10 +105,10 @@ def _document_api_keys(spec: Spec) -> None:
                 operation["security"].append({})  # Reading needs no key until the first one is created.
 
 
-def _with_live_examples(spec: Spec, registry: Registry, unloadable: set[Ref]) -> Spec:
+def _with_live_examples(spec: Spec, registry: Registry, unloadable: set[Ref], chosen: str | None) -> Spec:
     """A copy. It shows models' names and data, so it is only for callers who may read them."""
     models = [model for model in registry.versions.models() if Ref(model.name, LIVE) not in unloadable]
-    models.sort(key=lambda model: model.live is None)
+    models.sort(key=lambda model: (model.name != chosen, model.live is None))
     refs = [_default_ref(model) for model in models[:_MAX_SEARCHED_MODELS]]
     if not refs:
         return spec

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import date, timedelta
+from typing import NamedTuple
 
 import numpy as np
 from markupsafe import Markup
@@ -28,7 +29,9 @@ _LARGE_UNITS = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
 
 # The picture of the year.
 _MARGIN = 0.02  # Above and below the curve, as a factor.
-_DAYS_PER_LABEL_STEP = 400  # A year has a label for every month, two years for every second, and so on.
+_MAX_MONTH_LABELS = 14
+_YEAR_MONTHS = 12
+_MONTH_STEPS = (1, 2, 3, 6)  # Twice each of these divides a year, so that a narrow screen keeps January.
 _LAST_LABEL_AT = 94  # In percent of the width, so that it is not cut.
 
 
@@ -106,7 +109,22 @@ def margins(histogram: Curve) -> Markup:
     return plot(x_axis, y_axis, rectangles=bars)
 
 
-def year_chart(seasons: Seasons, card: CalendarCard) -> Markup:
+class Year(NamedTuple):
+    chart: Markup
+    peaks: list[float]
+    """For each event, the height of its dot: its dearest night over the typical one."""
+
+
+class _Month(NamedTuple):
+    place: float
+    name: str
+    year: int | None
+    """Where it is written under the name."""
+    is_minor: bool
+    """A narrow screen leaves it out."""
+
+
+def year_chart(seasons: Seasons, card: CalendarCard) -> Year:
     """The market's mean curve, night by night.
 
     Places are in percent, so that the curve stretches with the page while the labels keep their size.
@@ -129,21 +147,35 @@ def year_chart(seasons: Seasons, card: CalendarCard) -> Markup:
         return " ".join(f"{across(day)},{down(factor)}" for day, factor in enumerate(factors.tolist()))
 
     dates = [card.first_date + timedelta(day) for day in range(day_count)]
-    months = [(across(day), one) for day, one in enumerate(dates) if one.day == 1 and across(day) < _LAST_LABEL_AT]
-    label_step = 1 + day_count // _DAYS_PER_LABEL_STEP
-    peaks = []
+    firsts = {one: across(day) for day, one in enumerate(dates) if one.day == 1 and across(day) < _LAST_LABEL_AT}
+    peak_days = []
     for event in card.events:
         days = range((event.first_date - card.first_date).days, (event.last_date - card.first_date).days + 1)
-        peak = max(days, key=lambda day: nights[day])
-        peaks.append((across(peak), down(nights[peak])))
-    return render(
+        peak_days.append(max(days, key=lambda day: nights[day]))
+    chart = render(
         "year.svg",
         ticks=[(down(tick), change(tick)) for tick in axis.ticks],
         typical=down(1),
-        months=[(place, f"{one:%b}", one.year) for place, one in months[::label_step]],
+        months=_month_labels(firsts),
         nights=points(nights) if card.nightly else None,
         season=points(season),
-        peaks=peaks,
+        peaks=[(across(day), down(nights[day]), change(nights[day])) for day in peak_days],
         line_colour=TEAL,
         event_colour=ORANGE,
     )
+    return Year(chart, nights[peak_days].tolist())
+
+
+def _month_labels(places: dict[date, float]) -> list[_Month]:
+    """`places` are by each month's first day. A year stands under its January, and the first that always shows."""
+    least_step = len(places) / _MAX_MONTH_LABELS
+    whole_years = _YEAR_MONTHS * math.ceil(least_step / _YEAR_MONTHS)
+    step = next((step for step in _MONTH_STEPS if step >= least_step), whole_years)
+    labels: list[_Month] = []
+    for day, place in places.items():
+        months = _YEAR_MONTHS * day.year + day.month - 1
+        if months % step == 0:
+            is_minor = months % (2 * step) != 0
+            is_first_major = not is_minor and all(label.is_minor for label in labels)
+            labels.append(_Month(place, f"{day:%b}", day.year if day.month == 1 or is_first_major else None, is_minor))
+    return labels

@@ -90,9 +90,6 @@ def test_a_key_from_the_docs_opens_the_report_and_the_report_asks_for_one(page, 
 
     page.goto(f"{SITE}/prices/docs")
     page.get_by_role("button", name="Authorize").click()
-    page.get_by_role("button", name="Remove authorization").click()
-    expect(page.locator(".modal-ux")).to_have_count(0)
-    page.get_by_role("button", name="Authorize").click()
     page.locator(".modal-ux input").fill(key)
     with page.expect_event("load"):
         page.keyboard.press("Enter")

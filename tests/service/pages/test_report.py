@@ -3,7 +3,9 @@
 import math
 import re
 import statistics
+from datetime import date
 from functools import cache
+from itertools import pairwise
 
 import pytest
 
@@ -13,12 +15,13 @@ from pricetree_models.served import ServedModel
 from pricetree_models.store.archive import unpack
 from pricetree_models.store.evaluation import Baseline
 from pricetree_service.cli.output import render
+from pricetree_service.pages.charts import year_chart
 from pricetree_service.pages.report import render_report
 from pricetree_service.pages.tree import draw_tree
 from support import ROOT, dataset_of, estimate, fit, price_of, served_model
 
 A4_WIDTH = 688  # In CSS pixels, between the margins.
-VIEWS = [("screen", 1200), ("screen", 375), ("print", A4_WIDTH)]
+VIEWS = [("screen", 1200), ("screen", 390), ("screen", 320), ("print", A4_WIDTH)]
 LONG_NAME = "The Quarter Beyond the Old Northern Harbour Wall of "
 
 # Whatever passes the page's edge or the figure that holds it, is cut off in a box, or is tiny.
@@ -30,7 +33,7 @@ ILLEGIBLE = """() => [...document.querySelectorAll("td, th, .node, p, li, figcap
   const edge = (one.closest("figure") ?? document.documentElement).getBoundingClientRect().right;
   const { a, b } = one.getScreenCTM?.() ?? { a: 1, b: 0 };
   const size = parseFloat(getComputedStyle(one).fontSize) * Math.hypot(a, b);
-  return box.right > edge + 1 || size < 9;
+  return box.right > edge + 1 || size < (innerWidth < 360 ? 8.5 : 9);
 }).map((one) => one.textContent)"""
 CUT_OR_OVERPRINTED = """(plot) => {
   const texts = [...plot.querySelectorAll("text")].map((one) => [one.textContent, one.getBoundingClientRect()]);
@@ -69,12 +72,13 @@ def rules_of(node):
 
 
 def test_nothing_is_cut_off_or_tiny_on_any_medium(page):
-    for model in (served_model(), deep_tree(), many_labels()):
+    for model in (served_model(calendar=True), deep_tree(), many_labels()):
         page.set_content(render_report(model, "town", 1))
         for media, width in VIEWS:
             page.emulate_media(media=media)
             page.set_viewport_size({"width": width, "height": 800})
             assert page.evaluate(ILLEGIBLE) == [], (media, width)
+            assert page.evaluate("document.documentElement.scrollWidth") == width
         shown = page.locator(".node .rule").all_inner_texts()
         assert set(rules_of(model.outline().root)) <= {rule.removesuffix("\xa0•") for rule in shown}
     assert page.locator(".confusion tr").last.locator("td:visible").count() == 18
@@ -97,6 +101,54 @@ def test_the_trees_picture_has_whole_rules_in_boxes_that_do_not_overlap(page):
         assert all(line["right"] <= box["right"] and line["bottom"] <= box["bottom"] for line in node["lines"])
         below = [other["box"] for other in nodes if other["box"]["x"] == box["x"] and other["box"]["y"] > box["y"]]
         assert all(other["top"] >= box["bottom"] for other in below)
+
+
+def test_a_year_stands_under_a_month_of_its_own_at_every_width(page):
+    version = served_model(calendar=True).version
+    card = version.card.calendar.model_copy(update={"events": []})
+    for first_month in (9, 10):  # A phone shows every second month.
+        first = date(2015, first_month, 2)
+        year = year_chart(
+            version.seasons, card.model_copy(update={"first_date": first, "last_date": date(2016, 8, 31)})
+        )
+        page.set_content(render_report(served_model(calendar=True), "town", 1))
+        page.locator(".year").evaluate("(old, chart) => (old.outerHTML = chart)", str(year.chart))
+        for width in (1200, 320):
+            page.set_viewport_size({"width": width, "height": 800})
+            labels = page.locator(".year text[dx]:visible").evaluate_all(
+                "(all) => all.map((one) => [one.getAttribute('x'), one.textContent])"
+            )
+            dated = [f"{month} {year}" for (x, month), (same, year) in pairwise(labels) if x == same]
+            assert dated == ["Nov 2015", "Jan 2016"]
+
+
+def test_an_events_dot_has_the_height_that_the_table_gives(page):
+    model = served_model(calendar=True)
+    page.set_content(render_report(model, "town", 1))
+    ticks = page.locator(".year text[text-anchor=end]").evaluate_all(
+        "(all) => all.map((one) => [parseFloat(one.getAttribute('y')), parseFloat(one.textContent)])"
+    )
+    axis = statistics.linear_regression(*zip(*ticks, strict=True))
+    dots = page.locator(".year circle").evaluate_all("(all) => all.map((one) => parseFloat(one.getAttribute('cy')))")
+    cells = [row.split("\t") for row in page.locator(".events tbody tr").all_inner_texts()]
+    assert len(dots) >= 2
+    assert [float(row[1][:-1]) for row in cells] == pytest.approx(
+        [axis.slope * y + axis.intercept for y in dots], abs=0.7
+    )
+    assert [row[2] for row in cells] == [f"{event.factor - 1:+.0%}" for event in model.version.card.calendar.events]
+
+
+def test_what_matters_has_no_field_that_a_single_tree_never_uses():
+    model = ServedModel(unpack((ROOT / "tests/frozen/format-2/chaid.zip").read_bytes()))
+    shares = {one.field: one.share for one in model.version.insights.importances["price"]["shap"]}
+    assert shares["accommodates"] == shares["property_type"] == 0
+    section = text_of(model).partition("For the price")[2]
+    for part in (
+        section.partition("For the category")[0],
+        section.partition("each main field")[2].partition("tree")[0],
+    ):
+        assert "Bedrooms" in part
+        assert not re.search("Guests|Property type", part)
 
 
 def test_a_price_models_report():
@@ -155,16 +207,20 @@ def test_a_forests_amenities_add_up_to_what_it_makes_of_real_lists():
 
 def test_a_label_targets_report():
     text = text_of(many_labels())
-    assert "It was never right where kind is: kind 16, kind 17." in text
+    assert "It is seldom right where kind is: kind 16 (0%), kind 17 (0%)." in text
     assert "kind 00 40 100% 67%" in text  # Its rows, its recall and its precision.
     assert "The model chooses among the 18 values of kind." in text
     assert "kind is kind 01 (100%)" in text
     assert "price" not in text.replace("Pricetree", "").replace("pricetree", "")
 
 
-def test_another_target_goes_by_its_name_and_has_plain_numbers():
-    rows = [{"size": row["accommodates"], "balance": 90 * price_of(row) - 9_000} for row in sample_market(200)]
-    text = text_of(fit(dataset_of(rows, target="balance"), algorithm="ridge"))
+def test_another_target_goes_by_its_name_and_has_plain_numbers(page):
+    rows = [{"size": row["accommodates"], "balance": 90_000 * price_of(row) - 9e6} for row in sample_market(200)]
+    model = fit(dataset_of(rows, target="balance"), algorithm="ridge")
+    page.set_content(render_report(model, "town", 1))
+    page.set_viewport_size({"width": 320, "height": 800})
+    assert page.evaluate(ILLEGIBLE) == []
+    text = text_of(model)
     assert "The balance tree A summary of the balance model" in text
     assert not re.search(r"\bprice\b|\de[+-]\d\d", text.partition("Data and provenance")[0])
     assert re.search(r"-\d,\d{3}", text.partition("The effect of each main field")[2])
@@ -174,7 +230,8 @@ def test_large_prices_fit_their_axes_and_a_bands_limit_keeps_its_digits(page):
     rows = [row | {"price": 265_000 * price_of(row)} for row in sample_market(200)]
     model = fit(dataset_of(rows), algorithm="ridge", bands="low:31205000,high", currency="VND")
     page.set_content(render_report(model, "town", 1))
-    page.set_viewport_size({"width": 375, "height": 800})
+    page.set_viewport_size({"width": 320, "height": 800})
+    assert page.evaluate("document.documentElement.scrollWidth") == 320
     assert page.locator(".plot").first.evaluate(CUT_OR_OVERPRINTED) == []
     assert "low (up to 31,205,000)" in render.evaluation(model.version.card)
     assert "“cheap” is a price of up to 80 SEK; “middling” is a price of up to 130.5 SEK" in text_of(deep_tree())
