@@ -34,11 +34,16 @@ class Zones:
         """Where a summary tree reads the zone, in place of what the encoder wrote there."""
         return self.sources[0]
 
-    def zoned(self, row: Array) -> Array:
-        """A copy of one encoded row, (1, columns), with its zone in `column`, by the finest source that it has."""
-        zoned = row.copy()
+    def zoned(self, rows: Array) -> Array:
+        """A copy of encoded rows, each with its zone in `column`, by the finest source that it has."""
+        zoned = rows.copy()
+        unzoned = list(range(len(rows)))  # Not an array, which would take several times as long over a lone row.
         for source, tree in zip(self.sources, self.trees, strict=True):
-            if not isnan(row.item(0, source)):
-                zoned[0, self.column] = tree.value.item(tree.leaves(row).item(), 0)
+            if not unzoned:
                 break
+            leaves = tree.leaves(rows)
+            for row in unzoned:
+                if not isnan(rows.item(row, source)):
+                    zoned[row, self.column] = tree.value.item(leaves.item(row), 0)
+            unzoned = [row for row in unzoned if isnan(rows.item(row, source))]
         return zoned

@@ -77,7 +77,7 @@ class Explainer:
         for field in self._itemisers:
             if field in lines and (all_items or any(field in group["fields"] for group in main)):
                 lines[field]["items"] = self._items(lines[field], explained, per_part)
-        reasons = self._writer.reasons(main, lines, listing.given, row)
+        reasons = self._writer.reasons(main, lines, listing)
         contributions: Contributions = {
             "target": self._task,
             "method": self._decomposer.method,

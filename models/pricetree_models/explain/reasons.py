@@ -5,14 +5,16 @@ import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
-from pricetree_models.arrays import Array
 from pricetree_models.encode.batch import cached_key
+from pricetree_models.encode.encoder import Encoded
+from pricetree_models.estimators.scored import Scored
 from pricetree_models.explain.lines import Contribution, Group, Item
 from pricetree_models.schema.amenities import AMENITIES, Amenities
 from pricetree_models.schema.fields import LOCATION, NOT_GIVEN, Field, Listing, Task
 from pricetree_models.schema.phrasing import Quantity, YesOrNo
 from pricetree_models.schema.units import day_of
 from pricetree_models.score.answers import Prediction
+from pricetree_models.score.predictions import Priced
 from pricetree_models.store.legacy.encoder import truly_lacking
 from pricetree_models.store.version import Version
 from pricetree_models.wording import amount, in_full, joined, percent
@@ -80,21 +82,21 @@ class ReasonWriter:
         comparison = f"{opening}, against a typical {typical}"
         return f"{comparison}: it is {reasons}." if reasons else f"{comparison}."
 
-    def reasons(self, groups: Sequence[Group], lines: Mapping[str, Contribution], given: Listing, row: Array) -> str:
+    def reasons(self, groups: Sequence[Group], lines: Mapping[str, Contribution], listing: Priced) -> str:
         """As "raised by a and b, and lowered by c", or empty. `groups` are the `main_groups`."""
         by_verb: dict[str, list[str]] = {}
         for group in groups:
             verb = "raised" if group["amount"] > 0 else "lowered"
-            by_verb.setdefault(verb, []).append(self._reason(group, lines, given, row))
+            by_verb.setdefault(verb, []).append(self._reason(group, lines, listing))
         return ", and ".join([f"{verb} by {joined(reasons)}" for verb, reasons in by_verb.items()])
 
-    def _reason(self, group: Group, lines: Mapping[str, Contribution], given: Listing, row: Array) -> str:
+    def _reason(self, group: Group, lines: Mapping[str, Contribution], listing: Priced) -> str:
         """With the detail of its largest line that counts and has one."""
         topic = self._policy.topics.get(group["group"])
         if topic and group["group"] == self._policy.groups.get(LOCATION):
-            return f"{topic} ({self._place(given, row, group['amount'] > 0)})"
+            return f"{topic} ({self._place(listing, group['amount'] > 0)})"
         for name in group["fields"]:
-            if self._counts(lines[name], group) and (detail := self._detail(lines[name], group, given)):
+            if self._counts(lines[name], group) and (detail := self._detail(lines[name], group, listing.given)):
                 return f"{topic or self._phrase(name)} ({detail})"
         return topic or self._phrase(max(group["fields"], key=lambda name: lines[name]["amount"] / group["amount"]))
 
@@ -107,18 +109,24 @@ class ReasonWriter:
     def _phrase(self, name: str) -> str:
         return self._policy.phrase(name).replace("_", " ")
 
-    def _place(self, given: Listing, row: Array, raises: bool) -> str:
+    def _place(self, listing: Priced, raises: bool) -> str:
         """The finest area that was sent. A position has its zone, unless that would seem to point the other way."""
+        given = listing.given
         areas = self._policy.places[:1] if "latitude" in given else self._policy.places
         for name in areas:
             if name in given:
                 return str(given[name]).partition(" (")[0]  # It already stands in brackets.
         zones = self._zones
-        if zones and not math.isnan(zone := zones.zoned(row).item(0, zones.column)):
+        if zones and not math.isnan(zone := listing.own_part(self._zone_of_each)):
             is_upper_half = zone >= zones.count / 2
             if is_upper_half == raises or not self._is_of_price:
                 return f"price zone {zone + 1:.0f}, where 1 is the lowest and {zones.count} the highest"
         return "against the average spot in this market"
+
+    def _zone_of_each(self, encoded: Encoded, _scored: Scored) -> list[float]:
+        assert self._zones is not None
+        zones: list[float] = self._zones.zoned(encoded.rows)[:, self._zones.column].tolist()
+        return zones
 
     def _detail(self, line: Contribution, group: Group, given: Listing) -> str:
         """Empty for a credit for lacking something, or a charge for having it. A market can show either."""

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from hashlib import blake2b
 from typing import Literal
 
-import orjson
+from pydantic_core import from_json
 
 from pricetree_models.schema.lexicon import UNAVAILABLE
 
@@ -100,6 +100,8 @@ def plain(text: str) -> str:
 def without_html(text: str) -> str:
     """What a browser would show. A tag such as `<b>` may stand inside a word, and one such as `<br>` parts two."""
     for _ in range(_MAX_ESCAPINGS):
+        if "&" not in text:
+            break
         text = html.unescape(_ENDLESS_ENTITY.sub(" ", text))
     if "<" not in text:
         return text
@@ -137,8 +139,8 @@ def split_tags(text: str) -> list[str] | dict[str, bool] | None:
     is_prose = not text.startswith(("[", "{", "(", '"', "'", "c(", "list(", "array("))
     if text.startswith(("[", "{")):
         try:
-            parsed = orjson.loads(text)
-        except orjson.JSONDecodeError:
+            parsed = from_json(text, allow_inf_nan=False)  # It makes one object of a tag that many listings have.
+        except (ValueError, TypeError):  # The second is for half of a surrogate pair.
             if not text.endswith(("]", "}")):
                 return None
         else:

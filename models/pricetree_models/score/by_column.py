@@ -7,7 +7,7 @@ of each group is checked as a single listing.
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -138,7 +138,7 @@ def _from_records(validator: Validator, raws: Sequence[Any], ignore_unknown: boo
     if fields is None:
         records, has_odd_names = _rename_each(validator, raws, ignore_unknown)
         fields = {name: name for name in set().union(*records)}
-    columns = {field: [record.get(name) for record in records] for name, field in fields.items()}
+    columns = {field: list(map(dict.get, records, repeat(name))) for name, field in fields.items()}
     return _Sent(columns, has_odd_names, partial(take, raws))
 
 

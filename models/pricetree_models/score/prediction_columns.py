@@ -38,8 +38,12 @@ class PredictionColumns:
 
 def prediction_types(bands: list[str], percentiles: bool = False) -> dict[str, type]:
     prices = dict.fromkeys(["estimate", "low", "high", *(PERCENTILE_COLUMNS if percentiles else [])], float)
-    probabilities = {f"probability_{band}": float for band in bands}
+    probabilities = dict.fromkeys(map(probability_column, bands), float)
     return {"id": str, **prices, "category": str, **probabilities, "currency": str, "warnings": str, "error": str}
+
+
+def probability_column(band: str) -> str:
+    return f"probability_{band}"
 
 
 def prediction_table(predictions: PredictionColumns) -> dict[str, Cells]:

@@ -11,10 +11,10 @@ from pricetree_models.encode.batch import Batch, Tabulator
 from pricetree_models.encode.encoder import Encoded
 from pricetree_models.errors import BadListing
 from pricetree_models.estimators.ranges import PERCENTILES
-from pricetree_models.estimators.scored import ESTIMATE, FIRST_PERCENTILE, HIGH, LOW, Scored
+from pricetree_models.estimators.scored import FIRST_PERCENTILE, Scored
 from pricetree_models.schema.columns import MISSING_CODE, Coded, Column, as_coded, only_where
 from pricetree_models.schema.fields import Listing
-from pricetree_models.score.answers import Category, Prediction, Price
+from pricetree_models.score.answers import Prediction, Price
 from pricetree_models.score.prediction_columns import PredictionColumns
 from pricetree_models.store.card import Card
 
@@ -169,26 +169,34 @@ class Predictions:
 
 
 def _as_answers(scored: Scored, bands: list[str], coverage: float, currency: str | None) -> list[Prediction]:
-    """As yet without warnings or ids. The loop calls no helper, since a batch runs it thousands of times."""
-    predictions: list[Prediction] = []
-    for prices, label, probabilities in zip(
-        scored.prices.tolist(), scored.labels.tolist(), scored.probabilities.tolist(), strict=True
-    ):
-        price: Price | None = None
-        if prices:
-            price = {
-                "estimate": prices[ESTIMATE],
-                "low": prices[LOW],
-                "high": prices[HIGH],
-                "coverage": coverage,
-                "currency": currency,
-            }
-            if len(prices) > FIRST_PERCENTILE:
-                price["percentiles"] = dict(zip(_PERCENTILE_KEYS, prices[FIRST_PERCENTILE:], strict=True))
-        by_band = dict(zip(bands, probabilities))  # noqa: B905  # A keyword would double the cost of `zip`.
-        category: Category = {"label": bands[label], "probabilities": by_band}
-        predictions.append({"price": price, "category": category, "warnings": []})
-    return predictions
+    """As yet without warnings or ids. They are filled a column at a time, which makes no list for each row."""
+    labels = scored.labels.tolist()
+    prices: Sequence[Price | None] = _as_prices(scored.prices.T.tolist(), coverage, currency) or [None] * len(labels)
+    by_band = _as_objects(bands, scored.probabilities.T.tolist())
+    return [
+        {"price": price, "category": {"label": bands[label], "probabilities": probabilities}, "warnings": []}
+        for price, label, probabilities in zip(prices, labels, by_band, strict=True)
+    ]
+
+
+def _as_prices(columns: list[list[float]], coverage: float, currency: str | None) -> list[Price]:
+    """From the columns of `Scored.prices`."""
+    prices: list[Price] = [
+        {"estimate": estimate, "low": low, "high": high, "coverage": coverage, "currency": currency}
+        for estimate, low, high in zip(*columns[:FIRST_PERCENTILE], strict=True)
+    ]
+    if len(columns) > FIRST_PERCENTILE:
+        for price, percentiles in zip(prices, _as_objects(_PERCENTILE_KEYS, columns[FIRST_PERCENTILE:]), strict=True):
+            price["percentiles"] = percentiles
+    return prices
+
+
+def _as_objects(keys: Sequence[str], columns: list[list[float]]) -> list[dict[str, float]]:
+    objects: list[dict[str, float]] = [{} for _ in columns[0]]
+    for key, column in zip(keys, columns, strict=True):
+        for row, value in enumerate(column):
+            objects[row][key] = value
+    return objects
 
 
 def _with_gaps(scored: Scored, is_priced: Array) -> Scored:

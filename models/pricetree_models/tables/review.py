@@ -91,7 +91,8 @@ class ReviewPrices(Question):
 
 
 def _cells(review: Review) -> dict[str, Any]:
-    """By column, among other keys."""
+    """By column. A block's whole reviews are not kept, as the garbage collector would go over them again and again."""
     assert review["price"] is not None
     warnings = warning_codes(review["warnings"]) or None
-    return {**review, **review["price"], "price": review["asking_price"], "warnings": warnings}
+    values = {**review, **review["price"], "price": review["asking_price"], "warnings": warnings}
+    return {name: values.get(name) for name in _COLUMN_TYPES}

@@ -2,8 +2,8 @@
 
 import math
 import re
+from dataclasses import replace
 
-import numpy as np
 import pytest
 
 import ask
@@ -119,8 +119,8 @@ def words_for(*lines, **others):
         group |= {"amount": group["amount"] + line["amount"], "fields": [*group["fields"], name]}
     ordered = sorted(({"group": name} | group for name, group in groups.items()), key=lambda one: -abs(one["amount"]))
     given = others | {name: line["value"] for name, line in by_field.items()}
-    row = np.full((1, len(version.encoder.columns)), np.nan)
-    return ReasonWriter(version, "price").reasons(main_groups(ordered, by_field), by_field, given, row)
+    listing = replace(served_model("ridge").price_one({"bedrooms": 1}), given=given)  # Which has no price zone.
+    return ReasonWriter(version, "price").reasons(main_groups(ordered, by_field), by_field, listing)
 
 
 def items(**amounts):

@@ -11,12 +11,13 @@ from pricetree_models.arrays import Array
 from pricetree_models.encode.column import Column, effect_columns
 from pricetree_models.encode.encoder import Encoded
 from pricetree_models.errors import MAX_ECHOED
+from pricetree_models.estimators.scored import Scored
 from pricetree_models.estimators.trees import Trees
 from pricetree_models.explain.rules.conditions import Branch, Condition, path_to
 from pricetree_models.explain.rules.tree_rules import FieldRule, Outcome, Source, TreeRules, rows_in
 from pricetree_models.explain.rules.wording import RuleWording, Worded
 from pricetree_models.schema.fields import LOCATION, Listing, Task
-from pricetree_models.score.answers import Prediction, answer
+from pricetree_models.score.answers import answer
 from pricetree_models.score.predictions import Priced
 from pricetree_models.store.version import Version
 
@@ -138,12 +139,11 @@ class PathFinder:
         `listing` also has the fields that those of `priced` imply.
         """
         trees = self._trees
-        encoded = priced.encoded
         model_is_one_tree = not self._surrogate.source["summary"]
         if trees and (own_trees or model_is_one_tree):
-            paths = self._through_model(trees, listing, encoded, offset, limit)
+            paths = self._through_model(trees, listing, priced.encoded, offset, limit)
         else:
-            path = self._through_summary(listing, encoded, priced.prediction)
+            path = self._through_summary(listing, priced)
             source = self._surrogate.source
             paths = {
                 "target": source["target"],
@@ -154,13 +154,19 @@ class PathFinder:
                 "paths": [path][offset:],
             }
         if trees and trees.kind == "forest":
-            paths["vote"] = self._vote(trees, encoded.rows)
+            paths["vote"] = self._vote(trees, priced.encoded.rows)
         return paths
 
-    def _through_summary(self, listing: Listing, encoded: Encoded, prediction: Prediction) -> Path:
+    def _summary_leaves(self, encoded: Encoded, _scored: Scored) -> list[tuple[int, Array]]:
+        """Each row's leaf, and the row as the summary reads it, (1, columns)."""
         zones = self._stored.zones
-        row = zones.zoned(encoded.rows) if zones else encoded.rows
-        path = self._surrogate_path(self._stored.tree.leaves(row).item(), listing, row)
+        rows = zones.zoned(encoded.rows) if zones else encoded.rows
+        return list(zip(self._stored.tree.leaves(rows)[:, 0].tolist(), rows[:, None], strict=True))
+
+    def _through_summary(self, listing: Listing, priced: Priced) -> Path:
+        prediction = priced.prediction
+        node, row = priced.own_part(self._summary_leaves)
+        path = self._surrogate_path(node, listing, row)
         leaf = path["leaf"]
         if "estimate" not in leaf or not prediction["price"]:
             leaf["listing_label"] = prediction["category"]["label"]
@@ -169,7 +175,7 @@ class PathFinder:
         own = leaf["listing_estimate"] = prediction["price"]["estimate"]
         if abs(own - group) > _MIN_GAP * abs(group) and len(self._stored.effects):
             gap = log(own / group) if self._target.log else own - group
-            leaf["differences"] = self._differences(path, gap, listing, encoded.rows)
+            leaf["differences"] = self._differences(path, gap, listing, priced.encoded.rows)
         return path
 
     def _differences(self, path: Path, gap: float, listing: Listing, row: Array) -> list[FieldRule]:

@@ -175,7 +175,7 @@ def fit_surrogates(predictor: Predictor, data: FoldData, schema: Schema) -> Surr
 
 
 def _zoned(rows: Array, zones: Zones | None) -> Array:
-    return np.vstack([zones.zoned(row) for row in rows[:, None]]) if zones else rows
+    return zones.zoned(rows) if zones else rows
 
 
 def _fidelity(grower: _Grower) -> Fidelity:

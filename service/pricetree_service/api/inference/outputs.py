@@ -1,24 +1,30 @@
 """Predictions as output tensors. They are the columns that `pricetree predict` writes."""
 
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
 
 from pricetree_models.errors import BadListing, BadOption, listed, shown
 from pricetree_models.schema.columns import MISSING_CODE, Cells, Coded
+from pricetree_models.schema.target import Target
+from pricetree_models.score.answers import Prediction
 from pricetree_models.score.prediction_columns import (
     PERCENTILE_COLUMNS,
     PredictionColumns,
     prediction_table,
     prediction_types,
+    probability_column,
     warning_codes,
 )
 from pricetree_models.served import ServedModel
 from pricetree_service.api.bodies import RawResponse
 from pricetree_service.api.inference.messages import (
     JSON_LENGTH_HEADER,
+    Datatype,
     InferenceRequest,
     ResponseParameters,
     TensorMetadata,
@@ -27,61 +33,79 @@ from pricetree_service.api.inference.tensors import binary_data, json_data
 from pricetree_service.api.model_cache import LoadedModel
 from pricetree_service.api.routes.answer_budget import SEND_IT_ALONE, SHARED_BYTES, first_of_each_code
 
+_CACHED_TARGETS = 1024
 _PRICES = ("estimate", "low", "high")
 
 
-def output_metadata(served: ServedModel, percentiles: bool = False) -> list[TensorMetadata]:
-    columns = prediction_types(served.version.card.bands)
+class Output(NamedTuple):
+    """A tensor to send."""
+
+    name: str
+    datatype: Datatype
+    is_binary: bool
+
+
+class Table(NamedTuple):
+    """What a response is written from."""
+
+    rows: int
+    cells: Mapping[str, Cells]
+    """By output."""
+    parameters: ResponseParameters
+
+
+def output_metadata(served: ServedModel) -> list[TensorMetadata]:
+    outputs = _offered(served.version.predictor.target, percentiles=False, is_binary=False)
+    return [{"name": output.name, "datatype": output.datatype, "shape": [-1]} for output in outputs.values()]
+
+
+@lru_cache(_CACHED_TARGETS)
+def _offered(target: Target, percentiles: bool, is_binary: bool) -> dict[str, Output]:
+    columns = prediction_types(list(target.labels))
     del columns["currency"]  # It is the same in every row, and is among the parameters.
     columns["id"] = columns.pop("id")  # Last, since some tools read only the first output.
-    if not served.version.predictor.target.numeric:
+    if not target.numeric:
         for name in _PRICES:
             del columns[name]
     elif percentiles:
         columns |= dict.fromkeys(PERCENTILE_COLUMNS, float)
-    return [
-        {"name": name, "datatype": "FP64" if column_type is float else "BYTES", "shape": [-1]}
-        for name, column_type in columns.items()
-    ]
+    return {name: Output(name, "FP64" if kind is float else "BYTES", is_binary) for name, kind in columns.items()}
 
 
-def choose_outputs(served: ServedModel, request: InferenceRequest, percentiles: bool) -> dict[str, bool]:
-    """The outputs to send, in order, and whether each goes as binary data."""
-    offered = [tensor["name"] for tensor in output_metadata(served, percentiles)]
+def choose_outputs(served: ServedModel, request: InferenceRequest, percentiles: bool) -> list[Output]:
+    """In the order in which to send them."""
     binary_by_default = bool(request.parameters and request.parameters.binary_data_output)
+    offered = _offered(served.version.predictor.target, percentiles, binary_by_default)
     if not request.outputs:
-        return dict.fromkeys(offered, binary_by_default)
+        return list(offered.values())
     chosen = {}
     for output in request.outputs:
         if output.name not in offered:
             hint = " Percentiles need the parameter percentiles." if output.name in PERCENTILE_COLUMNS else ""
             raise BadOption(f"{shown(output.name)} is not an output of this model. Ask for {listed(offered)}.{hint}")
         is_binary = output.parameters.binary_data if output.parameters else None
-        chosen[output.name] = binary_by_default if is_binary is None else is_binary
-    return chosen
+        usual = offered[output.name]
+        chosen[output.name] = usual if is_binary is None else usual._replace(is_binary=is_binary)
+    return list(chosen.values())
 
 
-def write_response(
-    model: LoadedModel, request: InferenceRequest, predictions: PredictionColumns, outputs: dict[str, bool]
-) -> RawResponse:
-    table = _table(predictions)
-    tensors = []
+def write_response(model: LoadedModel, request: InferenceRequest, table: Table, outputs: list[Output]) -> RawResponse:
+    shape = [table.rows]
+    tensors: list[dict[str, Any]] = []
     parts = []
-    for name, is_binary in outputs.items():
-        cells = table[name]
-        datatype = "FP64" if isinstance(cells, np.ndarray) else "BYTES"
-        tensor: dict[str, Any] = {"name": name, "datatype": datatype, "shape": [len(predictions)]}
+    for name, datatype, is_binary in outputs:
+        cells = table.cells[name]
         if is_binary:
-            parts.append(binary_data(cells))
-            tensor["parameters"] = {"binary_data_size": len(parts[-1])}
+            parts.append(binary_data(cells, datatype))
+            size = {"binary_data_size": len(parts[-1])}
+            tensors.append({"name": name, "datatype": datatype, "shape": shape, "parameters": size})
         else:
-            tensor["data"] = json_data(cells)
-        tensors.append(tensor)
+            tensors.append({"name": name, "datatype": datatype, "shape": shape, "data": json_data(cells)})
 
     response: dict[str, Any] = {"model_name": model.name, "model_version": str(model.version)}
     if request.id is not None:
         response["id"] = request.id
-    response["parameters"] = _parameters(predictions)
+    response["parameters"] = table.parameters
     response["outputs"] = tensors
     text = orjson.dumps(response, option=orjson.OPT_SERIALIZE_NUMPY)
     if not parts:
@@ -91,25 +115,44 @@ def write_response(
     return with_binary
 
 
-def _parameters(predictions: PredictionColumns) -> ResponseParameters:
-    """A caller who asks only for `estimate` learns here why one is missing."""
-    parameters: ResponseParameters = {"refused_listings": len(predictions.errors)}
-    if predictions.errors:
-        row = min(predictions.errors)
-        parameters["first_error"] = f"Row {row}: {predictions.errors[row]}"
-    if predictions.scored.prices.shape[1]:
-        parameters["coverage"] = predictions.coverage
-    if predictions.currency:
-        parameters["currency"] = predictions.currency
-    return parameters
+def table_of_one(prediction: Prediction, currency: str | None) -> Table:
+    category = prediction["category"]
+    cells: dict[str, Cells] = {
+        "category": [category["label"]],
+        "warnings": [warning_codes(prediction["warnings"])],
+        "error": [""],
+        "id": [str(prediction.get("id", ""))],
+    }
+    for band, probability in category["probabilities"].items():
+        cells[probability_column(band)] = [probability]
+    price = prediction["price"]
+    if price:
+        cells |= {"estimate": [price["estimate"]], "low": [price["low"]], "high": [price["high"]]}
+        for name, value in zip(PERCENTILE_COLUMNS, price.get("percentiles", {}).values(), strict=False):
+            cells[name] = [value]
+    return Table(1, cells, _parameters({}, price["coverage"] if price else None, currency))
 
 
-def _table(predictions: PredictionColumns) -> dict[str, Cells]:
+def table_of_many(predictions: PredictionColumns) -> Table:
     """A row can take a single byte of a request, so its errors and warnings are bounded as a batch's are."""
-    table = prediction_table(replace(predictions, errors={}, warnings=_bounded_warnings(predictions.warnings)))
+    cells = prediction_table(replace(predictions, errors={}, warnings=_bounded_warnings(predictions.warnings)))
     if predictions.errors:
-        table["error"] = _bounded_errors(predictions.errors, len(predictions))
-    return table
+        cells["error"] = _bounded_errors(predictions.errors, len(predictions))
+    coverage = predictions.coverage if predictions.scored.prices.shape[1] else None
+    return Table(len(predictions), cells, _parameters(predictions.errors, coverage, predictions.currency))
+
+
+def _parameters(errors: dict[int, BadListing], coverage: float | None, currency: str | None) -> ResponseParameters:
+    """A caller who asks only for `estimate` learns here why one is missing."""
+    parameters: ResponseParameters = {"refused_listings": len(errors)}
+    if errors:
+        row = min(errors)
+        parameters["first_error"] = f"Row {row}: {errors[row]}"
+    if coverage:
+        parameters["coverage"] = coverage
+    if currency:
+        parameters["currency"] = currency
+    return parameters
 
 
 def _bounded_warnings(warnings: Coded) -> Coded:

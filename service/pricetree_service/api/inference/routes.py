@@ -2,12 +2,17 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from importlib.metadata import version as package_version
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from fastapi import APIRouter, Body, Depends, Path, Request
 from starlette.concurrency import run_in_threadpool
 
+from pricetree_models.errors import PricetreeError
+from pricetree_models.schema.columns import Cells, records_of
+from pricetree_models.schema.fields import Listing
+from pricetree_models.score.predictions import Priced
 from pricetree_service.api.bodies import RawResponse
 from pricetree_service.api.inference.inputs import example_tensors, input_metadata, parse_request, read_columns
 from pricetree_service.api.inference.messages import (
@@ -19,14 +24,22 @@ from pricetree_service.api.inference.messages import (
     ServerMetadata,
     ServerReady,
 )
-from pricetree_service.api.inference.outputs import choose_outputs, output_metadata, write_response
+from pricetree_service.api.inference.outputs import (
+    Output,
+    choose_outputs,
+    output_metadata,
+    table_of_many,
+    table_of_one,
+    write_response,
+)
 from pricetree_service.api.model_cache import LoadedModel
 from pricetree_service.api.problems import documented_for_v2
-from pricetree_service.api.request_state import Headers
+from pricetree_service.api.request_state import Headers, RequestState
 from pricetree_service.api.routes.dependencies import ModelDep, NamePath, ServiceDep, get_model
 from pricetree_service.api.routes.schemas import SHORT_EXAMPLE, PredictParams
 from pricetree_service.api.routes.scoring_base import Call, ScoringRoute
 from pricetree_service.errors import NotReady, Unavailable
+from pricetree_service.prediction_log.lines import prediction_row
 
 _TAGS: list[Any] = ["open inference protocol"]
 _MODEL = "/v2/models/{ref}"
@@ -112,6 +125,14 @@ async def version_ready(model: VersionDep) -> ModelReady:
     return await model_ready(model)
 
 
+class _Options(NamedTuple):
+    """In the order in which `Pricer.price` takes them."""
+
+    ignore_unknown: bool
+    coverage: float
+    percentiles: bool
+
+
 def infer(call: Call[InferenceBody, PredictParams]) -> RawResponse:
     """Prices listings that come as a tensor for each field. A bad one has its reason in `error`, and fails no other.
 
@@ -119,15 +140,29 @@ def infer(call: Call[InferenceBody, PredictParams]) -> RawResponse:
     The body may be in gzip or deflate, with `Content-Encoding`.
     """
     model = call.model
-    options = dict(vars(call.params))
-    if given := call.body.parameters:
-        options |= {name: getattr(given, name) for name in given.model_fields_set.intersection(options)}
-    outputs = choose_outputs(model.served, call.body, options["percentiles"])
-    columns = read_columns(model.served, call.body, options["ignore_unknown"])
-    predictions = model.served.price(columns, **options).columns()
-    response = write_response(model, call.body, predictions, outputs)
+    options, outputs, columns = _read(call)
+    predictions = model.served.price(columns, *options).columns()
+    response = write_response(model, call.body, table_of_many(predictions), outputs)
     call.service.metrics.count_columns(model.name, call.request.route, model.card.median, predictions)
     call.log_columns(predictions, inference_id=call.body.id)
+    return response
+
+
+def _read(call: Call[InferenceBody, PredictParams]) -> tuple[_Options, list[Output], dict[str, Cells]]:
+    options = _Options(**vars(call.params))
+    if given := call.body.parameters:
+        overridden = given.model_fields_set.intersection(options._fields)
+        options = options._replace(**{name: getattr(given, name) for name in overridden})
+    outputs = choose_outputs(call.model.served, call.body, options.percentiles)
+    return options, outputs, read_columns(call.model.served, call.body, options.ignore_unknown)
+
+
+def _infer_priced(call: Call[InferenceBody, PredictParams], outputs: list[Output], listing: Priced) -> RawResponse:
+    """What `infer` gives for one listing."""
+    model = call.model
+    response = write_response(model, call.body, table_of_one(listing.prediction, model.card.currency), outputs)
+    call.service.metrics.count_answers(model.name, call.request.route, model.card.median, [listing.prediction])
+    call.log_listing(listing, listing.prediction, prediction_row, inference_id=call.body.id)
     return response
 
 
@@ -156,6 +191,23 @@ class InferRoute(ScoringRoute):
     def answer(self, call: Call[Any, Any]) -> RawResponse:
         response: RawResponse = self._function(call)
         return response
+
+    def prepare(self, calls: list[Call[Any, Any]]) -> dict[RequestState, Callable[[], RawResponse]]:
+        """Prices in one pass those of a single listing, as `predict` does."""
+        unfinished = super().prepare(calls)
+        alike: dict[_Options, list[tuple[Call[Any, Any], list[Output], Listing]]] = {}
+        for call in calls:
+            if call.body.inputs[0].shape[:1] == [1]:
+                with suppress(PricetreeError):  # `answer` will raise it again.
+                    options, outputs, columns = _read(call)
+                    alike.setdefault(options, []).append((call, outputs, records_of(columns)[0]))
+        for options, group in alike.items():
+            with suppress(PricetreeError):
+                predictions = calls[0].model.served.price([raw for _call, _outputs, raw in group], *options)
+                for (call, outputs, _raw), listing in zip(group, predictions.each(), strict=True):
+                    if isinstance(listing, Priced):
+                        unfinished[call.request] = partial(_infer_priced, call, outputs, listing)
+        return unfinished
 
 
 ROUTES = [InferRoute(_MODEL, infer, get_model), InferRoute(_VERSION, infer_version, _get_version)]

@@ -16,7 +16,7 @@ from pricetree_models.arrays import Array
 from pricetree_models.errors import INT64_LIMIT, BadListing, Fault, shown
 from pricetree_models.schema.columns import MISSING_CODE, Cells, Coded, as_list
 from pricetree_models.schema.fields import Kind
-from pricetree_service.api.inference.messages import InputTensor
+from pricetree_service.api.inference.messages import Datatype, InputTensor
 
 _DTYPES = {
     "BOOL": "u1",
@@ -76,7 +76,8 @@ def _from_json(tensor: InputTensor, kind: Kind | None) -> Cells:
         types = set(map(type, data))
 
     fits_floats = {float, int, NoneType} if kind == "number" else {float, NoneType}  # An id must keep all its digits.
-    if types <= fits_floats:
+    needs_array = len(data) > 1 or tensor.datatype in _SIGNIFICANT_BITS
+    if needs_array and types <= fits_floats:
         with suppress(OverflowError):
             return np.array(data, np.float64)
     if float in types:
@@ -166,17 +167,16 @@ def shortest_decimals(numbers: Array, bits: int) -> Array:
     return shortest
 
 
-def json_data(cells: Cells) -> Array | list[Any]:
+def json_data(cells: Cells) -> Array | Sequence[Any]:
     """Numbers stay an array, whose NaN is written as null. A missing text is an empty one."""
-    if isinstance(cells, np.ndarray):
-        return np.ascontiguousarray(cells)
-    return [text or "" for text in as_list(cells)]
+    if isinstance(cells, Coded):
+        return [text or "" for text in cells.tolist()]
+    return np.ascontiguousarray(cells) if isinstance(cells, np.ndarray) else cells
 
 
-def binary_data(cells: Cells) -> bytes:
-    """FP64 for an array, and otherwise BYTES."""
-    if isinstance(cells, np.ndarray):
-        return cells.astype(_DTYPES["FP64"], copy=False).tobytes()
+def binary_data(cells: Cells, datatype: Datatype) -> bytes:
+    if datatype != "BYTES":
+        return np.asarray(cells, _DTYPES[datatype]).tobytes()
     if not isinstance(cells, Coded):
         return b"".join(map(_with_length, cells)) if any(cells) else _EMPTY_TEXT * len(cells)
     if (cells.codes == MISSING_CODE).all():

@@ -77,16 +77,15 @@ class Metrics:
     ) -> None:
         """Each is the JSON object for one listing."""
         estimate_ratio = self._estimate_ratio(model)
-        stride = len(answers) // _MAX_SAMPLED_ESTIMATES + 1
-        for index, answer in enumerate(answers):
+        for answer in answers[:: len(answers) // _MAX_SAMPLED_ESTIMATES + 1]:
+            if training_median and (price := answer.get("price")):
+                estimate_ratio.observe(price["estimate"] / training_median)
+        for answer in answers:
             if "error" in answer:
                 self._refused_listings(model).inc()
-                continue
-            price = answer.get("price")
-            if price and training_median and index % stride == 0:
-                estimate_ratio.observe(price["estimate"] / training_median)
-            for warning in answer["warnings"]:
-                self._warnings(model, route, warning["code"]).inc()
+            elif answer["warnings"]:
+                for warning in answer["warnings"]:
+                    self._warnings(model, route, warning["code"]).inc()
 
     def count_columns(
         self, model: str, route: str, training_median: float | None, predictions: PredictionColumns

@@ -3,7 +3,7 @@
 from itertools import islice
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PlainValidator, model_validator, with_config
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, model_validator, with_config
 from typing_extensions import TypedDict
 
 from pricetree_models.estimators.ranges import COVERAGE
@@ -70,6 +70,9 @@ def _described_as(spec_type: Any) -> PlainValidator:
 
 ListingBody = Annotated[Any, _described_as(_Listing)]
 ChangeBody = Annotated[Any, _described_as(_Change)]
+_Listings = Annotated[list[ListingBody], Field(max_length=MAX_BATCH)]
+# As `_described_as`, but with one call for a whole batch, and the list itself is validated.
+_ALL_DESCRIBED_AT_ONCE = BeforeValidator(lambda value: value, json_schema_input_type=_Listings)
 
 
 class StrictModel(BaseModel):
@@ -91,7 +94,7 @@ class StrictModel(BaseModel):
 
 
 class Batch(StrictModel):
-    listings: list[ListingBody] = Field(max_length=MAX_BATCH)
+    listings: Annotated[list[Any], Field(max_length=MAX_BATCH), _ALL_DESCRIBED_AT_ONCE]
     """Each as `predict` takes it."""
 
     @property

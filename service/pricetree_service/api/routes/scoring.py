@@ -134,13 +134,17 @@ def predict_batch(call: Call[BatchBody, PredictParams]) -> BatchAnswer:
 
 def _values_of_tag_fields(validator: Validator, listings: list[Any]) -> Iterator[object]:
     """Under whichever of its names a listing gives such a field."""
-    other_fields = {field.name for field in validator.schema.fields if field.kind != "tags"}
-    for listing in listings:
-        if isinstance(listing, dict):
-            for name in listing.keys() - other_fields:
-                match = validator.find(name[:MAX_LABEL])
-                if match and match.field.kind == "tags":
-                    yield listing[name]
+    objects = [listing for listing in listings if isinstance(listing, dict)]
+    names = {name for name in set().union(*objects) if _is_of_tags(validator, name)}
+    if names:
+        for listing in objects:
+            for name in names.intersection(listing):
+                yield listing[name]
+
+
+def _is_of_tags(validator: Validator, name: str) -> bool:
+    match = validator.find(name[:MAX_LABEL])
+    return match is not None and match.field.kind == "tags"
 
 
 def explain(call: Call[FullListingBody, ExplainParams], listing: Priced) -> ExplainAnswer:

@@ -44,10 +44,18 @@ class Call(Generic[Body, Params]):
     request: RequestState
     service: Service
 
-    def log_listing(self, listing: Priced, answer: Answer, logged_part: Callable[[Answer], lines.Row]) -> None:
+    def log_listing(
+        self,
+        listing: Priced,
+        answer: Answer,
+        logged_part: Callable[[Answer], lines.Row],
+        inference_id: str | None = None,
+    ) -> None:
         """Adds to the prediction log, if there is one."""
         if log := self.service.prediction_log:
-            log.add(self.model.name, 1, lambda: lines.of_listing(self._source(), listing, logged_part(answer)))
+            log.add(
+                self.model.name, 1, lambda: lines.of_listing(self._source(inference_id), listing, logged_part(answer))
+            )
 
     def log_columns(self, predictions: PredictionColumns, first_row: int = 0, inference_id: str | None = None) -> None:
         """The same for many listings. `first_row` is the place in the request at which they start."""
@@ -57,7 +65,7 @@ class Call(Generic[Body, Params]):
                 self.model.name, priced, lambda: lines.of_columns(self._source(inference_id), predictions, first_row)
             )
 
-    def _source(self, inference_id: str | None = None) -> lines.Source:
+    def _source(self, inference_id: str | None) -> lines.Source:
         model = self.model
         route = self.request.route.rpartition("}/")[2]  # Such as predict/batch.
         return lines.Source(self.request.id, inference_id, route, model.name, model.version, model.card)

@@ -11,6 +11,7 @@ from raw_http import LARGE_BATCH, LISTING, LIVE, answer, is_closed, post
 
 from pricetree_models.estimators.predictor import Predictor
 from pricetree_models.served import ServedModel
+from pricetree_service.api.inference.inputs import example_tensors
 from pricetree_service.api.routes import scoring_base
 from pricetree_service.api.transport import connection as connections
 from pricetree_service.registry import Registry
@@ -152,6 +153,39 @@ def test_requests_that_arrive_together_are_scored_together_and_get_their_own_ans
     monkeypatch.setattr(Predictor, "score", lambda *given: sizes.append(len(given[1])) or score(*given))
     assert arriving_together(server, requests) == expected
     assert sizes == [6, 6]
+
+
+def infer(listing, **keys):
+    body = json.dumps(example_tensors(listing) | keys).encode()
+    return post(body, b"infer", b"X-Request-ID: abc\r\n").replace(b"/v1/", b"/v2/")
+
+
+def test_tensors_of_one_listing_are_scored_together_and_answered_as_by_column(server, monkeypatch):
+    with_percentiles = {"percentiles": True, "coverage": 0.5}
+    requests = [
+        infer(SHORT),
+        infer(SHORT | {"id": "a7", "accommodates": 40}, id="mine"),
+        infer(SHORT | {"bedrooms": None}, parameters={"binary_data_output": True}),
+        infer(SHORT, outputs=[{"name": "low", "parameters": {"binary_data": True}}, {"name": "category"}]),
+        infer(SHORT, parameters=with_percentiles),
+        infer({"bedrooms": 1}, parameters=with_percentiles | {"binary_data_output": True}),
+    ]
+    through_asgi = [request.replace(b"Host:", b"Content-Encoding: identity\r\nHost:") for request in requests]
+    expected = [head_and_body(server.send(request)) for request in through_asgi]
+    assert {status for status, _headers, _body in expected} == {200}
+
+    sizes = []
+    score = Predictor.score
+    monkeypatch.setattr(Predictor, "score", lambda *given: sizes.append(len(given[1])) or score(*given))
+    assert arriving_together(server, requests, head_and_body) == expected
+    assert sorted(sizes) == [2, 4]
+
+
+def test_bad_tensors_among_others_fail_alone(server):
+    requests = [infer(SHORT), infer({"bedrooms": -1}), infer({"rooms": 1}), infer(SHORT, parameters={"coverage": 2})]
+    (_, good), (_, refused), *others = arriving_together(server, requests)
+    assert (good["parameters"]["refused_listings"], refused["parameters"]["refused_listings"]) == (0, 1)
+    assert [status for status, _ in others] == [422, 422]
 
 
 def test_a_bad_request_among_others_fails_alone(server):
