@@ -34,6 +34,11 @@ class _KernelFiles(caching.CompileResultCacheImpl):
 class _KernelCache(caching.FunctionCache):
     _impl_class = _KernelFiles
 
+    def load_overload(self, signature: Any, target_context: Any) -> Any:
+        """Numba would first import all that it can compile, SciPy's linear algebra included: a fifth of a start."""
+        with suppress(OSError):
+            return self._load_overload(signature, target_context)
+
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(OSError):  # The folder is read-only or full. The kernel still runs.
             super().save_overload(signature, compiled)

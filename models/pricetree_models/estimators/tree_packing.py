@@ -55,18 +55,10 @@ def cell_count(columns: int) -> int:
 
 
 def pack_nodes(trees: "Trees", is_leaf: Array) -> Array:
-    leaf_cell = cell_count(trees.columns) - 1
-    split_cells = np.where(trees.missing_left, 2 * trees.column, 2 * trees.column + 1)
-    value_bits = trees.value[:, 0].view(np.uint32)
-    to_left = trees.left - np.arange(len(is_leaf))
-    keys = np.empty(len(is_leaf), np.uint32)
-    _write_sort_keys(trees.threshold, keys)
-
     nodes = np.zeros(len(is_leaf) + 1, _NODE)
-    nodes["threshold"][:-1] = np.where(is_leaf, value_bits, keys)
-    nodes["cell"][:-1] = np.where(is_leaf, leaf_cell, split_cells)
-    nodes["to_left"][:-1] = np.where(is_leaf, 0, to_left)
-    nodes["cell"][-1] = leaf_cell
+    nodes["cell"] = cell_count(trees.columns) - 1
+    value_bits = np.ascontiguousarray(trees.value[:, 0]).view(np.uint32)
+    _write_nodes(is_leaf, trees.column, trees.threshold, trees.missing_left, trees.left, value_bits, nodes)
     return nodes
 
 
@@ -115,6 +107,15 @@ def _sort_key(value: Any) -> Any:
 
 
 @kernel
-def _write_sort_keys(values: Array, keys: Array) -> None:
-    for index in range(len(values)):
-        keys[index] = _sort_key(values[index])
+def _write_nodes(
+    is_leaf: Array, column: Array, threshold: Array, missing_left: Array, left: Array, value_bits: Array, nodes: Array
+) -> None:
+    """Into nodes that are all leaves so far."""
+    for index in range(len(is_leaf)):
+        node = nodes[index]
+        if is_leaf[index]:
+            node["threshold"] = value_bits[index]
+        else:
+            node["threshold"] = _sort_key(threshold[index])
+            node["cell"] = 2 * column[index] + (0 if missing_left[index] else 1)
+            node["to_left"] = left[index] - index

@@ -28,6 +28,7 @@ from pricetree_models.estimators.tree_packing import (
 )
 from pricetree_models.estimators.tree_scoring import find_leaves, walk_rows
 from pricetree_models.estimators.tree_sweeping import MIN_SWEPT_ROWS, sweep_rows
+from pricetree_models.kernels import kernel
 
 Link = Literal["identity", "softmax"]
 """What turns a model's raw outputs into its answer."""
@@ -103,10 +104,13 @@ class Trees:
         splits = np.flatnonzero(self.column != LEAF)
         lefts = self.left[splits].astype(np.int64)
         rights = lefts + 1
-        tree_ends = self.ends[np.searchsorted(self.roots, splits, "right")]
+        tree_ends = self.ends[1:].repeat(np.diff(self.ends))[splits]
         require(((lefts > splits) & (rights < tree_ends)).all(), "a child lies outside its tree")
-        times_reached = np.bincount(np.concatenate([self.roots, lefts, rights]), minlength=len(self.column))
-        require((times_reached == 1).all(), "the nodes do not form trees")
+        is_reached = np.zeros(len(self.column), bool)
+        for nodes in (self.roots, lefts, rights):
+            is_reached[nodes] = True
+        reached_once = is_reached.all() and len(self.roots) + 2 * len(splits) == len(self.column)
+        require(reached_once, "the nodes do not form trees")
 
     @property
     def columns(self) -> int:
@@ -149,12 +153,7 @@ class Trees:
     def depth(self) -> Array:
         """(nodes,), with 0 at each root."""
         depth = np.zeros(len(self.column), np.int32)
-        level = self.roots
-        while len(level):
-            splits = level[self.column[level] != LEAF]
-            lefts = self.left[splits]
-            level = np.concatenate([lefts, lefts + 1])
-            depth[level] = depth[self.parent[level]] + 1
+        _write_depths(self.column, self.left, depth)
         return depth
 
     @cached_property
@@ -188,3 +187,12 @@ class Trees:
     def leaves(self, rows: Array, fold: int | None = None) -> Array:
         """(rows, trees of the fold): the node at which each row ends in each."""
         return find_leaves(rows, self.nodes, self.roots[self.of_fold(fold)] if len(self.folds) else self.roots)
+
+
+@kernel
+def _write_depths(column: Array, left: Array, depth: Array) -> None:
+    """One pass will do, since parents come first."""
+    for node in range(len(column)):
+        if column[node] != LEAF:
+            depth[left[node]] = depth[node] + 1
+            depth[left[node] + 1] = depth[node] + 1

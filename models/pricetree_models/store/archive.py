@@ -31,10 +31,8 @@ def unpack(data: bytes) -> Version:
     if not container.is_sealed(data):
         raise BadArchive("The archive is damaged: its checksum does not match. Export it again.")
     with container.reporting_damage(_damaged):
-        stored_format = container.format_of(data)
-        _require_known(stored_format)
-        contents = container.read(data, _DOCUMENT)
-        for earlier_format in range(stored_format, FORMAT):
+        contents = container.read(data, _DOCUMENT, _require_known)
+        for earlier_format in range(contents.format, FORMAT):
             UPGRADES[earlier_format](contents.document, contents.arrays)
         version: Version = contents.build(Version)
     return version

@@ -2,7 +2,6 @@
 
 import hashlib
 import io
-import math
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -20,10 +19,13 @@ from pricetree_models.store.stored_names import use_stored_keys
 MAX_UNPACKED_BYTES = 2 * 2**30
 _CHECKSUM_DIGITS = 64  # The zip's comment is the SHA-256, in hexadecimal, of all the bytes before it.
 _FORMAT_MEMBER = "format"
+_SAMPLED_BYTES = 2**20
+_MAX_PACKED_SHARE = 0.4
 _DAMAGE = (ValueError, TypeError, LookupError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
 
 class Contents(NamedTuple):
+    format: int
     document: dict[str, Any]
     """The parsed JSON, in which an array is its index in `arrays`."""
     arrays: list[Array]
@@ -56,9 +58,16 @@ def seal(members: dict[str, bytes]) -> bytes:
     with zipfile.ZipFile(file, "w") as archive:
         archive.comment = bytes(_CHECKSUM_DIGITS)
         for name, content in members.items():
-            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, compresslevel=1)
+            archive.writestr(zipfile.ZipInfo(name), content, _method_for(content), compresslevel=1)
     body = file.getvalue()[:-_CHECKSUM_DIGITS]
     return body + _checksum(body)
+
+
+def _method_for(content: bytes) -> int:
+    """What does not shrink well, as learnt weights do not, is also the slowest to unpack. A server loads dozens."""
+    sample = content[:_SAMPLED_BYTES]
+    shrinks = len(zlib.compress(sample, 1)) < _MAX_PACKED_SHARE * len(sample)
+    return zipfile.ZIP_DEFLATED if shrinks else zipfile.ZIP_STORED
 
 
 def is_sealed(data: bytes) -> bool:
@@ -66,22 +75,24 @@ def is_sealed(data: bytes) -> bool:
 
 
 def unpacked_size(data: bytes) -> int:
-    return sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(data)).infolist())
+    return _size_of(zipfile.ZipFile(io.BytesIO(data)))
 
 
-def format_of(data: bytes) -> int:
-    if unpacked_size(data) > MAX_UNPACKED_BYTES:
-        raise ValueError(f"it unpacks to over {MAX_UNPACKED_BYTES:,} bytes")
-    return int(zipfile.ZipFile(io.BytesIO(data)).read(_FORMAT_MEMBER))
+def _size_of(archive: zipfile.ZipFile) -> int:
+    return sum(member.file_size for member in archive.infolist())
 
 
-def read(data: bytes, document_name: str) -> Contents:
-    """Call `format_of` first, which checks the size."""
+def read(data: bytes, document_name: str, require_known: Callable[[int], None]) -> Contents:
+    """`require_known` is given the format's number before anything else is read."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if _size_of(archive) > MAX_UNPACKED_BYTES:
+            raise ValueError(f"it unpacks to over {MAX_UNPACKED_BYTES:,} bytes")
+        format_number = int(archive.read(_FORMAT_MEMBER))
+        require_known(format_number)
         document = orjson.loads(archive.read(document_name))
         array_count = sum(name.endswith(".npy") for name in archive.namelist())
         arrays = [_array(archive.read(f"{index}.npy")) for index in range(array_count)]
-    return Contents(document, arrays)
+    return Contents(format_number, document, arrays)
 
 
 @contextmanager
@@ -102,10 +113,9 @@ def _checksum(body: bytes) -> bytes:
 
 
 def _array(content: bytes) -> Array:
-    # NumPy allocates what the header claims before it reads, so the claim is checked first.
+    """Not by `np.load`, which allocates whatever the header claims before it reads."""
     file = io.BytesIO(content)
     np.lib.format.read_magic(file)
-    shape, _, dtype = np.lib.format.read_array_header_1_0(file)
-    if math.prod(shape) * dtype.itemsize > len(content):
-        raise ValueError("an array is cut off")
-    return np.asarray(np.load(io.BytesIO(content), allow_pickle=False))
+    shape, is_fortran, dtype = np.lib.format.read_array_header_1_0(file)
+    values = np.frombuffer(content, dtype, offset=file.tell())  # It refuses objects.
+    return values.reshape(shape, order="F" if is_fortran else "C").copy()

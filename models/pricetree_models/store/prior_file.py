@@ -20,14 +20,16 @@ def unpack_prior(data: bytes) -> Prior:
     if not container.is_sealed(data):
         raise _no_prior("its checksum does not match")
     with container.reporting_damage(_no_prior):
-        stored_format = container.format_of(data)
-        contents = container.read(data, _DOCUMENT)
-        if stored_format == 1:
+        contents = container.read(data, _DOCUMENT, _require_known)
+        if contents.format == 1:
             upgrade_prior_format_1(contents.document)
-        elif stored_format != FORMAT:
-            raise ValueError(f"it has format {stored_format}, and this Pricetree reads formats up to {FORMAT}")
         prior: Prior = contents.build(Prior)
     return prior
+
+
+def _require_known(stored_format: int) -> None:
+    if not 1 <= stored_format <= FORMAT:
+        raise ValueError(f"it has format {stored_format}, and this Pricetree reads formats up to {FORMAT}")
 
 
 @cache
