@@ -9,7 +9,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import FileResponse, HTMLResponse
 from starlette.exceptions import HTTPException
 
-from pricetree_models.schema import amenities
+from pricetree_models.schema import amenities, phrasing
 from pricetree_service.api.request_state import RequestState
 from pricetree_service.api.routes.dependencies import ServiceDep
 
@@ -56,6 +56,7 @@ def page_settings(service: ServiceDep) -> Response:
         "MAP_TILES": settings.map_tiles,
         "MAP_CREDIT": settings.map_tiles_credit,
         "AMENITY_SYNONYMS": amenities.VARIANTS | amenities.RENAMES,
+        "FIELD_GROUPS": phrasing.GROUPS,
     }
     module = "".join(f"export const {name} = {json.dumps(value)};\n" for name, value in constants.items())
     return Response(module, headers=_headers(), media_type=_JAVASCRIPT)

@@ -7,6 +7,7 @@ export const WEEK_DAYS = 7;
 
 const isoText = (date) => date.toISOString().slice(0, 10);
 
+export const isDate = (text) => /^\d{4}-\d\d-\d\d$/.test(text) && !Number.isNaN(Date.parse(text));
 export const monthOf = (date) => date.slice(0, 7);
 export const addDays = (date, days) => isoText(new Date(Date.parse(date) + days * DAY_MS));
 export const daysBetween = (first, last) => (Date.parse(last) - Date.parse(first)) / DAY_MS;
@@ -18,12 +19,15 @@ export function addMonths(month, months) {
   return monthOf(isoText(date));
 }
 
-// The first of the twelve months on show: the one that was chosen, or else the stay's, or else the user's own today's.
-export function firstMonth(inputs) {
+// The user's own.
+export function today() {
   const now = new Date();
-  const today = isoText(new Date(Date.UTC(now.getFullYear(), now.getMonth())));
-  return [inputs.from, monthOf(inputs.start)].find((month) => MONTH.test(month)) ?? monthOf(today);
+  return isoText(new Date(Date.UTC(now.getFullYear(), now.getMonth(), now.getDate())));
 }
+
+// The first of the twelve months on show: the one that was chosen, or else the stay's, or else this one.
+export const firstMonth = (inputs) =>
+  [inputs.from, monthOf(inputs.start)].find((month) => MONTH.test(month)) ?? monthOf(today());
 
 function wording(parts) {
   const format = new Intl.DateTimeFormat("en-GB", { timeZone: "UTC", ...parts });
@@ -32,4 +36,5 @@ function wording(parts) {
 
 export const monthText = wording({ month: "long", year: "numeric" });
 export const dateText = wording({ day: "numeric", month: "short", year: "numeric" });
+export const shortDayText = wording({ weekday: "short", day: "numeric", month: "short" });
 export const dayText = wording({ weekday: "short", day: "numeric", month: "short", year: "numeric" });

@@ -20,7 +20,7 @@ export const svg = (tag, attributes = {}, ...children) =>
   build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
 export const linkButton = (text, onclick, attributes = {}) =>
-  html("button", { type: "button", class: "link", onclick, ...attributes }, text);
+  html("button", { type: "button", class: "link", "data-key": text, onclick, ...attributes }, text);
 
 // Replaces the content, unless it is the same. An element with a `data-key` keeps its focus, and stays open.
 // A handler may thus outlive the drawing that made it, and must read the state when it runs.
@@ -36,15 +36,29 @@ export function fill(parent, ...children) {
   if (focusedKey) keyed(parent, focusedKey)?.focus({ preventScroll: true });
 }
 
+// A control that a drawing removes, hides or disables leaves its focus to the nearest part around it that is left.
+export function keepingFocus(draw) {
+  const focused = document.activeElement;
+  const around = [];
+  for (let part = focused; part && part !== document.body; part = part.parentElement) around.push(part);
+  draw();
+  const isLeft = (part) => part.isConnected && !part.disabled && part.getBoundingClientRect().height > 0;
+  const hasMoved = ![focused, document.body].includes(document.activeElement);
+  if (!around.length || hasMoved || isLeft(focused)) return;
+  const heir = around.find(isLeft) ?? document.querySelector("main");
+  if (heir.tabIndex < 0) heir.tabIndex = -1;
+  heir.focus({ preventScroll: true });
+}
+
 // Assigning even the same value would move the caret.
 export function setValue(control, value) {
   if (control.value !== value) control.value = value;
 }
 
 // `options` are pairs of a value and its text. A value that is not among them is shown too, since it is what counts.
-export function setOptions(select, options, value) {
+export function setOptions(select, options, value, text = value) {
   const isListed = options.some(([listed]) => listed === value);
-  const shown = isListed ? options : [...options, [value, value]];
+  const shown = isListed ? options : [...options, [value, text]];
   fill(
     select,
     shown.map(([listed, text]) => html("option", { value: listed }, text)),

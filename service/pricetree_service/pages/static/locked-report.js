@@ -2,7 +2,7 @@
 
 import { ask } from "./state/api.js";
 import { $, fill } from "./dom.js";
-import { onKeyEntered, whyKeyIsNeeded } from "./state/key.js";
+import { onKeyEntered } from "./state/key.js";
 
 async function openReport() {
   try {
@@ -10,7 +10,7 @@ async function openReport() {
     document.documentElement.replaceWith(report.documentElement);
   } catch (problem) {
     $("key-form").hidden = false;
-    fill($("key-reason"), problem.status === 401 ? whyKeyIsNeeded() : problem.detail);
+    fill($("key-reason"), problem.detail);
     $("key").focus();
   }
 }

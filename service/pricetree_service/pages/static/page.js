@@ -4,14 +4,16 @@ import { withAnswers } from "./state/answers.js";
 import { drawCalendar } from "./results/calendar.js";
 import { drawComparables } from "./results/comparables.js";
 import { drawCurl } from "./results/curl.js";
-import { drawDatePrices } from "./inputs/date-prices.js";
 import { drawDecisionPath } from "./results/decision-path.js";
-import { $ } from "./dom.js";
+import { $, keepingFocus } from "./dom.js";
 import { drawEstimate } from "./results/estimate.js";
 import { drawForm } from "./inputs/form.js";
 import { drawHeader } from "./inputs/header.js";
+import { ownSpellings } from "./state/labels.js";
 import { drawMap } from "./inputs/map.js";
+import { drawNight } from "./results/night.js";
 import { gatherView } from "./state/questions.js";
+import { drawRules } from "./inputs/rules.js";
 import { assume, start, state } from "./state/state.js";
 import { drawStatus } from "./results/status.js";
 import { drawStay } from "./results/stay.js";
@@ -24,8 +26,9 @@ const PARTS = [drawHeader, drawForm, drawMap, drawEstimate, drawVerdict, drawSta
 const DETAILS = [
   drawWaterfall,
   drawCalendar,
+  drawNight,
+  drawRules,
   drawStay,
-  drawDatePrices,
   drawWhatIf,
   drawComparables,
   drawDecisionPath,
@@ -34,15 +37,24 @@ const DETAILS = [
 
 const currentView = () => withAnswers((answerTo) => gatherView(state, answerTo));
 
-start(() => {
+// What the page settles by itself: the model to begin with, and then that model's spellings.
+function assumption({ inputs, models, card }) {
+  if (card) return ownSpellings(card, inputs);
+  const listed = models.value?.models ?? [];
+  return !inputs.model && listed.length > 0 && { model: (listed.find(({ live }) => live) ?? listed[0]).name };
+}
+
+function drawPage() {
   let view = currentView();
-  const models = view.models.value?.models ?? [];
-  if (!state.inputs.model && models.length) {
-    assume({ model: (models.find(({ live }) => live) ?? models[0]).name });
+  const assumed = assumption(view);
+  if (assumed) {
+    assume(assumed);
     view = currentView();
   }
   for (const draw of PARTS) draw(view);
   const hasEstimate = Boolean(view.explanation?.value);
   $("details").hidden = !hasEstimate;
   if (hasEstimate) DETAILS.forEach((draw) => draw(view));
-});
+}
+
+start(() => keepingFocus(drawPage));

@@ -6,7 +6,30 @@ export const CENT_DECIMALS = 2;
 const WHOLE_FROM = 100; // Cents of more than this are noise.
 const MIN_DIGITS = 3;
 const MAX_DECIMALS = 12;
-const UP_TO_BILLIONS = /from (\d+) to \d+(?:,\d{3}){3,}/; // A limit that only guards the service.
+const FACTOR_DECIMALS = 2;
+
+// As the service's sentences call them. In any other table than listings, each column is a group.
+export const GROUP_TITLES = {
+  place: "Location",
+  size: "Size",
+  kind: "Type",
+  amenities: "Amenities",
+  description: "Wording",
+  ratings: "Ratings",
+  terms: "Booking terms",
+  other: "Other details",
+};
+export const RULE_TITLES = {
+  adjustments: "Dates that you raise or lower",
+  last_minute: "Last-minute discount",
+  min_price: "Your lowest price",
+  max_price: "Your highest price",
+  round_to: "Rounding",
+  date_prices: "Your own price",
+  weekly_discount: "Weekly discount",
+  monthly_discount: "Monthly discount",
+  stay_fee: "Fee for the stay",
+};
 
 // As many decimals as suit a whole. Its parts get the same, so that a column lines up.
 export function decimalsFor(whole) {
@@ -22,8 +45,22 @@ export function amount(value, decimals = decimalsFor(value)) {
 }
 
 export const money = (value, currency, decimals) => [amount(value, decimals), currency].filter(Boolean).join(" ");
+export const exactMoney = (value, currency) => money(value, currency, Number.isInteger(value) ? 0 : CENT_DECIMALS);
+export const factorsOf = (card) => (card.calendar.nightly ? ["season", "weekday", "event"] : ["season"]);
+export const factorText = (factor) => `×\u00a0${amount(factor, FACTOR_DECIMALS)}`;
 export const unitOf = (card) => [card.currency, card.schema.listings && "a night"].filter(Boolean).join(" ");
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+
+// Whether rounding moves a figure across a mark, or onto it.
+export const roundsPast = (value, decimals, mark) =>
+  Math.sign(rounded(value, decimals) - mark) !== Math.sign(value - mark);
+
+// The ends of a range. They get their cents where 222 would be called under a range "from 222".
+export function rangeEnds({ estimate, low, high }, asked) {
+  const decimals = decimalsFor(estimate);
+  const misleads = asked !== undefined && [low, high].some((end) => roundsPast(end, decimals, asked));
+  return [low, high].map((end) => amount(end, misleads ? Math.max(decimals, CENT_DECIMALS) : decimals));
+}
 
 // Rounding must not turn a chance into a certainty.
 export function percent(share) {
@@ -45,19 +82,8 @@ export function direction(value) {
 
 export const titleOf = (card, name) => (Object.hasOwn(card.schema.titles, name) ? card.schema.titles[name] : name);
 
+// A platform's labels may be codes, such as `super_strict_30`.
 export function valueText(value) {
   if (typeof value === "boolean") return value ? "yes" : "no";
-  return String(value);
-}
-
-// A warning or a fault of the API, which names its field as a request does.
-export function plainMessage(card, { field, code, message, value }) {
-  if (code === "partial_list") return `${message.split(". ")[0]}.`; // The rest tells a program what to send.
-  let alone = message.replace(/^changes\[\d+\]: /, "").replace("a finite number", "a number");
-  if (!(value > 0)) alone = alone.replace(UP_TO_BILLIONS, "of $1 or more");
-  if (field === "location") return alone;
-  // Without a field, it lists the fields to give.
-  if (!field) return alone.replace(/(?<=(?:of:?|,) )\w+/g, (name) => titleOf(card, name));
-  const pattern = field.replace(/[^\w\s]/g, "\\$&");
-  return alone.replace(new RegExp(`(?<![\\w'])${pattern}(?!\\w)`), () => titleOf(card, field));
+  return String(value).replaceAll("_", " ");
 }

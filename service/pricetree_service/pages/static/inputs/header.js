@@ -5,10 +5,10 @@ import { dateText } from "../dates.js";
 import { $, fill, linkButton, setOptions } from "../dom.js";
 import { onKeyEntered, storeKey, storedKey, whyKeyIsNeeded } from "../state/key.js";
 import { AREA_FIELDS } from "./place.js";
-import { edit, show, state, withTexts } from "../state/state.js";
-import { counted } from "../words.js";
+import { edit, show, startOver, state } from "../state/state.js";
 
 const LOCAL_FIELDS = ["latitude", "longitude", ...AREA_FIELDS, "id", "host_id"];
+const PORTABLE = ["tags", "target", "start", "nights", "weekly_discount", "monthly_discount", "last_minute", "as_of"];
 const NO_MODEL = "There is no model yet. Run “pricetree demo” or “pricetree train”, then reload.";
 
 export function drawHeader(view) {
@@ -29,8 +29,7 @@ export function drawHeader(view) {
 function versionOptions({ versions }) {
   const summaries = versions?.value?.versions ?? [];
   const live = summaries.find(({ aliases }) => aliases.includes("live"));
-  const describe = ({ version, aliases, created_at: stored, rows }) =>
-    [version, ...aliases, dateText(stored), counted(rows, "row")].join(" · ");
+  const describe = ({ version, aliases, created_at: stored }) => [version, ...aliases, dateText(stored)].join(" · ");
   const unpinned = summaries.length && !live ? "the latest" : "live";
   const numbered = summaries.toReversed().map((summary) => [String(summary.version), describe(summary)]);
   return [["", live ? `live (${live.version})` : unpinned], ...numbered];
@@ -51,23 +50,19 @@ function obstacle({ models, details, versions, market }) {
   return models.value?.models.length === 0 && NO_MODEL;
 }
 
-// The home moves to the other market. Its place, and what was said in the old currency, do not.
+// The home moves to the other market. Its place, the dates of local events and what was said in money do not.
 function switchModel() {
-  edit({
-    ...withTexts(LOCAL_FIELDS.map((name) => [name, ""])),
+  const { inputs } = state;
+  startOver({
+    ...Object.fromEntries(PORTABLE.map((name) => [name, inputs[name]])),
     model: $("model").value,
-    version: "",
-    changes: state.inputs.changes.filter(({ name }) => !LOCAL_FIELDS.includes(name)),
-    price: "",
-    own_base: "",
-    min_price: "",
-    max_price: "",
-    stay_fee: "",
-    datePrices: new Map(),
+    texts: new Map([...inputs.texts].filter(([name]) => !LOCAL_FIELDS.includes(name))),
+    changes: inputs.changes.filter(({ name }) => !LOCAL_FIELDS.includes(name)),
   });
 }
 
 function askAfresh() {
+  $("show-key").focus();
   forgetAnswers();
   show({ showsKeyForm: false });
 }

@@ -1,7 +1,8 @@
 // What the map shows, from the bottom up. `map` is a projection.
 
 import { svg } from "../dom.js";
-import { TILE_PIXELS } from "./projection.js";
+import { TILE_PIXELS, kilometresBetween } from "./projection.js";
+import { clamp } from "../rounding.js";
 import { MAP_TILES } from "../settings.js";
 import { counted, money } from "../words.js";
 
@@ -11,6 +12,9 @@ const DARKEST = 0.85;
 const LETTER_WIDTH = 6.4;
 const LINE_HEIGHT = 15;
 const NAME_DROP = 9; // Just clear of a pin that stands at the middle.
+const MAX_SIGNPOSTS = 4;
+const ARROWS = "→↘↓↙←↖↑↗";
+const ZOOM_BUTTONS = { width: 48, height: 140 };
 const COARSEST_NUMBERED_KM = 0.016; // To a pixel. Beyond it, markers 200 metres apart cover each other.
 const MAX_SCALE_LENGTH = 90;
 const SCALE_INSET = 10;
@@ -49,19 +53,35 @@ export function squares(map, { cells, cell_degrees: [tall, wide] }, currency) {
 }
 
 // The largest neighbourhoods come first, and a name that would cover another waits for a closer zoom.
+// The nearest of those out of sight stand at the edge with an arrow, so that a close view has names too.
 export function names(map, places, chosen) {
+  const isSeen = (place) => isInside(map, map.pixel(place));
+  const distance = (place) => kilometresBetween(place, map.view);
+  const seen = places.filter(isSeen).sort((one, other) => Number(other.name === chosen) - Number(one.name === chosen));
+  const beyond = places.filter((place) => !isSeen(place)).sort((one, other) => distance(one) - distance(other));
   const drawn = [];
-  for (const place of places.toSorted((one, other) => Number(other.name === chosen) - Number(one.name === chosen))) {
-    const middle = map.pixel(place);
-    if (!isInside(map, middle)) continue;
-    const reach = (place.name.length * LETTER_WIDTH) / 2;
-    const x = Math.max(reach, Math.min(middle.x, map.width - reach));
+  for (const place of [...seen, ...beyond.slice(0, MAX_SIGNPOSTS)]) {
+    const { text, ...spot } = isSeen(place) ? { ...map.pixel(place), text: place.name } : signpost(map, place);
+    const reach = (text.length * LETTER_WIDTH) / 2;
+    const right = map.width - (spot.y < ZOOM_BUTTONS.height ? ZOOM_BUTTONS.width : 0);
+    const x = clamp(spot.x, reach, right - reach);
     const isOverScale = x - reach < SCALE_INSET + MAX_SCALE_LENGTH;
-    const y = Math.min(middle.y + NAME_DROP, map.height - SCALE_INSET - (isOverScale ? LINE_HEIGHT + 2 : 0));
+    const y = clamp(spot.y + NAME_DROP, LINE_HEIGHT, map.height - SCALE_INSET - (isOverScale ? LINE_HEIGHT + 2 : 0));
     const covers = (other) => Math.abs(other.x - x) < other.reach + reach && Math.abs(other.y - y) < LINE_HEIGHT;
-    if (!drawn.some(covers)) drawn.push({ name: place.name, x, y, reach });
+    if (!drawn.some(covers)) drawn.push({ text, x, y, reach });
   }
-  return drawn.map(({ name, x, y }) => svg("text", { x, y, class: "place" }, name));
+  return drawn.map(({ text, x, y }) => svg("text", { x, y, class: "place" }, text));
+}
+
+// Where the line from the map's middle to the place leaves the map.
+function signpost(map, place) {
+  const { x, y } = map.pixel(place);
+  const right = x - map.width / 2;
+  const down = y - map.height / 2;
+  const shrink = Math.min(map.width / Math.abs(right), map.height / Math.abs(down)) / 2;
+  const arrow = ARROWS.at(Math.round((ARROWS.length * Math.atan2(down, right)) / (2 * Math.PI)));
+  const text = right < 0 ? `${arrow} ${place.name}` : `${place.name} ${arrow}`;
+  return { x: map.width / 2 + right * shrink, y: map.height / 2 + down * shrink, text };
 }
 
 // Numbered as in their list. Those that share a coarsened position share a marker.

@@ -21,26 +21,32 @@ export const nearestPlace = (places, pin) =>
 export const mayHold = (places, place, pin) =>
   kilometresBetween(place, pin) <= MAX_DISTANCE_RATIO * kilometresBetween(nearestPlace(places, pin), pin);
 
-// The position for a listing that is to be in this neighbourhood. Nothing, where its own will do or none is known.
-export function moveToNeighbourhood(places, listing, name) {
+// The fields that change for a listing that is to be in this neighbourhood. Null takes one away.
+// Where its middle is not known, only a pin that the user set, and gave no other name, may still be right.
+export function moveToNeighbourhood({ card, places, listing }, name) {
   const place = placeNamed(places, name);
-  if (!place || (hasPin(listing) && mayHold(places, place, listing))) return {};
-  return { latitude: place.latitude, longitude: place.longitude };
+  const moved = { latitude: place?.latitude ?? null, longitude: place?.longitude ?? null };
+  if (!hasPin(listing)) return place ? moved : {};
+  const isPinAt = ({ latitude, longitude }) => latitude === listing.latitude && longitude === listing.longitude;
+  const isOwn = [undefined, name].includes(listing.neighbourhood) && ![card.example, ...places].some(isPinAt);
+  if (!name || (place ? mayHold(places, place, listing) : isOwn)) return {};
+  const left = AREA_FIELDS.filter((field) => field in listing);
+  return { ...Object.fromEntries(left.map((field) => [field, null])), ...moved };
 }
 
-// The texts for a pin that was moved. The names of the old spot go, unless it is still nearest to their middle.
-export function textsForPin(places, neighbourhood, pin) {
-  const position = ["latitude", "longitude"].map((name) => [name, pin[name].toFixed(DECIMALS)]);
-  const isStillThere = neighbourhood && nearestPlace(places, pin)?.name === neighbourhood;
-  return isStillThere ? position : [...position, ...AREA_FIELDS.map((name) => [name, ""])];
+export function textsForNeighbourhood(view, name) {
+  const changed = Object.entries({ ...moveToNeighbourhood(view, name), neighbourhood: name });
+  return changed.map(([field, value]) => [field, String(value ?? "")]);
 }
 
-// The texts for a neighbourhood that was chosen. A pin that has to move leaves its district and city behind.
-export function textsForNeighbourhood(places, listing, name) {
-  const moved = Object.entries(moveToNeighbourhood(places, listing, name)).map(([field, degrees]) => [
-    field,
-    String(degrees),
-  ]);
-  const left = moved.length && hasPin(listing) ? AREA_FIELDS.map((field) => [field, ""]) : [];
-  return [...left, ...moved, ["neighbourhood", name]];
+// The texts for a pin that was set. The names of the old spot go, unless it is still nearest to their middle, or they
+// have none and this is their first pin.
+export function textsForPin({ places, listing }, pin) {
+  const { neighbourhood } = listing;
+  const place = placeNamed(places, neighbourhood);
+  const isStillThere = place ? nearestPlace(places, pin) === place : neighbourhood && !hasPin(listing);
+  return [
+    ...["latitude", "longitude"].map((name) => [name, pin[name].toFixed(DECIMALS)]),
+    ...AREA_FIELDS.map((name) => [name, isStillThere ? (listing[name] ?? "") : ""]),
+  ];
 }

@@ -1,33 +1,15 @@
 // A searchable list of a field's tags, such as amenities. Those that are ticked are always in sight.
 
 import { fill, html, setValue } from "../dom.js";
-import { isAmenities } from "../state/requests.js";
-import { AMENITY_SYNONYMS } from "../settings.js";
+import { search } from "../state/labels.js";
 import { edit, show, state } from "../state/state.js";
 import { counted } from "../words.js";
 
 const MAX_OFFERED = 6;
 const MAX_FOUND = 24;
 
-const folded = (text) =>
-  text
-    .normalize("NFKD")
-    .replace(/\p{Mark}/gu, "")
-    .toLowerCase()
-    .trim();
 const tickedOf = (field) => state.inputs.tags.get(field.name) ?? [];
 const toggled = (items, item) => (items.includes(item) ? items.filter((other) => other !== item) : [...items, item]);
-
-// The tag itself comes first, also under another name such as "lift". The others stay with the commonest first.
-function search(field, labels, typed) {
-  const wanted = folded(typed);
-  const synonyms = isAmenities(field) ? Object.entries(AMENITY_SYNONYMS) : [];
-  const meant = synonyms.filter(([other]) => other.startsWith(wanted)).map(([, usual]) => usual);
-  const exact = [wanted, ...synonyms.filter(([other]) => other === wanted).map(([, usual]) => usual)];
-  const best = labels.filter((label) => exact.includes(folded(label)));
-  const others = labels.filter((label) => folded(label).includes(wanted) || meant.includes(folded(label)));
-  return [...new Set([...best, ...others])];
-}
 
 function toggle(field, tag, shown) {
   edit({ tags: new Map(state.inputs.tags).set(field.name, toggled(tickedOf(field), tag)) }, shown);
@@ -52,23 +34,29 @@ export function buildTagPicker(field, labels, attributes) {
   const draw = () => {
     const typed = state.searches.get(field.name) ?? "";
     setValue(control, typed);
-    fill(below, choices(field, labels, typed));
+    // One that was just unticked stays for as long as it has the focus.
+    const held = below.contains(document.activeElement) ? document.activeElement.dataset.key : undefined;
+    fill(below, choices(field, labels, typed, held));
   };
   return { control, below, draw, isWide: true };
 }
 
-function choices(field, labels, typed) {
+function choices(field, labels, typed, held) {
   const ticked = tickedOf(field);
   const isSearching = typed.trim() !== "";
   const found = isSearching ? search(field, labels, typed) : labels;
   const offered = found.slice(0, isSearching ? MAX_FOUND : MAX_OFFERED);
-  const box = (key, text, checked, onchange) =>
-    html("label", {}, html("input", { type: "checkbox", "data-key": key, checked, onchange }), text);
+  const others = labels.filter((tag) => ticked.includes(tag) || tag === held);
+  const unknown = ticked.filter((tag) => !labels.includes(tag));
+  const box = (tag) => {
+    const onchange = () => toggle(field, tag);
+    const checked = ticked.includes(tag);
+    return html("label", {}, html("input", { type: "checkbox", "data-key": tag, checked, onchange }), tag);
+  };
   return [
-    [...new Set([...offered, ...ticked])].map((tag) =>
-      box(`tag ${tag}`, tag, ticked.includes(tag), () => toggle(field, tag)),
-    ),
+    [...new Set([...offered, ...others, ...unknown])].map(box),
     isSearching && html("p", { class: "hint", role: "status" }, foundText(found.length, offered.length)),
+    unknown.length > 0 && html("p", { class: "hint" }, `This version does not know: ${unknown.join(", ")}.`),
   ];
 }
 

@@ -1,4 +1,4 @@
-// The year as a calendar of prices. Two clicks choose a stay's first and last night.
+// The year as a calendar of prices. A click opens a night.
 
 import {
   WEEK_DAYS,
@@ -11,12 +11,15 @@ import {
   firstMonth,
   monthOf,
   monthText,
+  shortDayText,
 } from "../dates.js";
 import { $, fill, html, linkButton } from "../dom.js";
 import { drawAnswer } from "../state/faults.js";
+import { plainMessage } from "../messages.js";
+import { readDatePrices } from "../state/requests.js";
 import { rounded } from "../rounding.js";
+import { ruleFaultsExplain } from "../inputs/rules.js";
 import { edit, show, state } from "../state/state.js";
-import { stayFaultsExplain } from "./stay.js";
 import { amount, money } from "../words.js";
 
 const WEEKDAYS = ["Mo", "Tu", "We", "Th", "Fr", "Sa", "Su"];
@@ -25,11 +28,18 @@ const SHADE_FROM = [0.88, 1.03, 1.12, 1.25, 1.45]; // A night's price over the t
 const MIN_EVENT_FACTOR = 1.05; // A smaller one is not worth a host's attention.
 const COMPACT_FROM = 10_000; // Five digits do not fit a day's box.
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
-const DATE_WARNINGS = ["outside_calendar", "no_dated_prices", "season_only"];
+const KIND_WORDS = { event: "an event", own: "your own price", stay: "in the stay" };
+const MAX_DEAREST = 4;
+export const DATE_WARNINGS = ["outside_calendar", "no_dated_prices", "season_only"];
 
 const isLong = (estimate) => rounded(estimate, 0) >= COMPACT_FROM;
 
 let drawn = []; // What the days were last drawn from. There are too many to build at every keystroke.
+
+export const dayButton = (date) => $("months").querySelector(`[data-key="${date}"]`);
+
+// The patch that keeps the calendar from moving to a new stay's month.
+export const heldMonths = () => ({ from: firstMonth(state.inputs) });
 
 export function drawCalendar({ card, inputs, year, stay }) {
   $("calendar-card").hidden = !card.calendar;
@@ -39,13 +49,26 @@ export function drawCalendar({ card, inputs, year, stay }) {
   fill($("months-shown"), `${monthText(first)} to ${monthText(addMonths(first, YEAR_MONTHS - 1))}`);
   fill($("calendar-notes"), year.value && notes(card, year.value, first));
 
-  const sources = [year, stay, state.focusedDate];
+  const sources = [year, stay, state.focusedDate, state.showsNight];
   if (sources.every((source, index) => source === drawn[index])) return;
   drawn = sources;
-  const chosen = new Set(stay?.value?.nights.map(({ date }) => date));
+  const marks = { stay: new Set(stay?.value?.nights.map(({ date }) => date)), own: readDatePrices(card, inputs) };
   const hasLongFigures = Boolean(year.value?.nights.some(({ estimate }) => isLong(estimate)));
   $("months").classList.toggle("roomy", hasLongFigures);
-  drawAnswer($("months"), card, stayFaultsExplain(year) ? undefined : year, (answer) => months(answer, chosen));
+  drawAnswer($("months"), card, ruleFaultsExplain(year) ? undefined : year, (answer) => months(answer, marks));
+  drawAnswer($("dearest"), card, year.value && year, dearest);
+}
+
+// At least a week apart, or all would be of one festival.
+function dearest({ nights, base }) {
+  const peaks = [];
+  for (const night of nights.toSorted((one, other) => other.estimate - one.estimate)) {
+    const isNear = ({ date }) => Math.abs(daysBetween(date, night.date)) < WEEK_DAYS;
+    if (peaks.length < MAX_DEAREST && night.estimate > base && !peaks.some(isNear)) peaks.push(night);
+  }
+  const link = ({ date, estimate }) =>
+    linkButton([shortDayText(date), " ", html("b", {}, amount(estimate))], () => openNight(date), { "data-key": date });
+  return peaks.length > 0 && [html("span", {}, "Dearest nights"), peaks.map(link)];
 }
 
 function notes(card, { warnings, base, currency }, first) {
@@ -64,16 +87,18 @@ function notes(card, { warnings, base, currency }, first) {
         ` dearer than the typical ${money(base, currency)}`,
       ),
       card.calendar.nightly && html("span", {}, html("i", { class: "event" }), " An event or a holiday"),
+      html("span", {}, html("i", { class: "own" }), " Your own price"),
+      html("span", {}, html("i", { class: "stay" }), " The stay"),
     ),
     warnings
       .filter(({ code }) => DATE_WARNINGS.includes(code))
-      .map(({ code, message }) =>
+      .map((warning) =>
         html(
           "p",
           { class: "hint" },
-          message,
+          plainMessage(card, warning),
           " ",
-          code === "outside_calendar" &&
+          warning.code === "outside_calendar" &&
             learnt !== first &&
             linkButton("Show the year that it learnt", () => edit({ from: learnt })),
         ),
@@ -81,21 +106,22 @@ function notes(card, { warnings, base, currency }, first) {
   ];
 }
 
-function months({ nights, base, currency }, chosen) {
+function months({ nights, base, currency }, marks) {
   // One day is a stop for the Tab key, and the arrows reach the others.
   const stop = nights.find(({ date }) => date === state.focusedDate) ?? nights[0];
 
   function day({ date, estimate, low, high, factors }) {
-    const isEvent = factors.event >= MIN_EVENT_FACTOR;
+    const is = { event: factors.event >= MIN_EVENT_FACTOR, own: marks.own.has(date), stay: marks.stay.has(date) };
+    const kinds = Object.keys(is).filter((kind) => is[kind]);
     const shade = SHADE_FROM.filter((ratio) => estimate >= ratio * base).length;
     const prices = `${money(estimate, currency)}, from ${amount(low)} to ${amount(high)}`;
-    const label = `${dayText(date)}: ${prices}${isEvent ? ", an event" : ""}`;
+    const label = [`${dayText(date)}: ${prices}`, ...kinds.map((kind) => KIND_WORDS[kind])].join(", ");
     const attributes = {
       type: "button",
-      class: `shade-${shade}${isEvent ? " event" : ""}`,
+      class: [`shade-${shade}`, ...kinds].join(" "),
       "data-key": date,
       "aria-label": label,
-      "aria-pressed": String(chosen.has(date)),
+      "aria-expanded": String(state.showsNight && date === state.focusedDate),
       title: label,
       tabindex: date === stop.date ? 0 : -1,
       style: { gridColumn: daysSinceMonday(date) + 1 },
@@ -115,29 +141,39 @@ function months({ nights, base, currency }, chosen) {
   );
 }
 
-function pick(date) {
-  const { inputs, isPickingStay } = state;
-  const from = firstMonth(inputs); // Held, or the calendar would move to the stay's month.
-  if (isPickingStay && inputs.start && date >= inputs.start) {
-    edit({ from, nights: String(daysBetween(inputs.start, date) + 1) }, { isPickingStay: false, focusedDate: date });
-  } else {
-    edit({ from, start: date, nights: "1" }, { isPickingStay: true, focusedDate: date });
-  }
+// From a list, the night may be out of sight, or in another year.
+export function openNight(date) {
+  const opened = { focusedDate: date, showsNight: true };
+  if (dayButton(date)) show(opened);
+  else edit({ from: monthOf(date) }, opened);
+  dayButton(date)?.focus({ preventScroll: true });
+  (dayButton(date) ?? $("months").firstChild)?.scrollIntoView({ block: "nearest", inline: "center" });
+  $("night").scrollIntoView({ block: "nearest" });
+}
+
+// By as much as is in sight: a year, or on a phone one month of the strip.
+function turn(way) {
+  const strip = $("months");
+  const hiddenWidth = strip.scrollWidth - strip.clientWidth;
+  const monthWidth = strip.scrollWidth / YEAR_MONTHS;
+  const room = way > 0 ? hiddenWidth - strip.scrollLeft : strip.scrollLeft;
+  if (room > monthWidth / 2) strip.scrollBy(way * monthWidth, 0);
+  else edit({ from: addMonths(firstMonth(state.inputs), hiddenWidth > 0 ? way : way * YEAR_MONTHS) });
 }
 
 $("months").onclick = (event) => {
-  const date = event.target.closest("[data-key]")?.dataset.key;
-  if (date) pick(date);
+  const date = event.target.closest(".month [data-key]")?.dataset.key;
+  if (date) openNight(date);
 };
 $("months").onkeydown = (event) => {
   const date = event.target.dataset.key;
-  if (!date || !(event.key in ARROW_DAYS) || event.altKey) return;
+  if (!event.target.closest(".month") || !(event.key in ARROW_DAYS) || event.altKey) return;
   event.preventDefault();
   const focusedDate = addDays(date, ARROW_DAYS[event.key]);
-  const next = $("months").querySelector(`[data-key="${focusedDate}"]`);
+  const next = dayButton(focusedDate);
   if (!next) return;
   next.focus();
   show({ focusedDate });
 };
-$("earlier").onclick = () => edit({ from: addMonths(firstMonth(state.inputs), -YEAR_MONTHS) });
-$("later").onclick = () => edit({ from: addMonths(firstMonth(state.inputs), YEAR_MONTHS) });
+$("earlier").onclick = () => turn(-1);
+$("later").onclick = () => turn(1);

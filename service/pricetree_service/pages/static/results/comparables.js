@@ -2,6 +2,7 @@
 
 import { $, fill, html } from "../dom.js";
 import { drawAnswer } from "../state/faults.js";
+import { plainMessage } from "../messages.js";
 import { amount, counted, decimalsFor, titleOf, valueText } from "../words.js";
 
 // The others stand beside the estimate.
@@ -28,8 +29,7 @@ export function drawComparables({ card, explanation, comparables }) {
     fill($("comparables"), html("p", { class: "hint" }, "This version keeps single listings' prices private."));
 }
 
-const note = (card, { message }) =>
-  html("p", { class: "hint" }, message.replaceAll("minimum_nights", titleOf(card, "minimum_nights")));
+const note = (card, warning) => html("p", { class: "hint" }, plainMessage(card, warning));
 
 function row(card, { traits, price, distance_km: distance }, number, decimals) {
   const { heading, details } = card.schema.listings ? listingWords(card, traits) : tableWords(card, traits);

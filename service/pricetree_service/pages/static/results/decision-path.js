@@ -44,7 +44,7 @@ function caption({ fidelity }) {
 function leafText({ label, estimate, listing_label: ownLabel, listing_estimate: ownEstimate }) {
   const byTree = label ?? `about ${amount(estimate)}`;
   if (ownLabel === undefined && ownEstimate === undefined) return byTree;
-  return `${byTree} for this group; the model gives this one ${ownLabel ?? amount(ownEstimate)}`;
+  return `${byTree} for this group, against this one's own ${ownLabel ?? amount(ownEstimate)}`;
 }
 
 function stepItem({ rule, estimate, label, probability }) {

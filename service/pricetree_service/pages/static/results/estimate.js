@@ -1,10 +1,11 @@
 // The answer: the estimate, its range and its category.
 
+import { dateText } from "../dates.js";
 import { $, fill, html } from "../dom.js";
 import { drawAnswer, warningNotes } from "../state/faults.js";
 import { fillExample } from "../inputs/form.js";
 import { clamp } from "../rounding.js";
-import { amount, decimalsFor, percent, titleOf, unitOf } from "../words.js";
+import { CENT_DECIMALS, amount, decimalsFor, percent, rangeEnds, roundsPast, titleOf, unitOf } from "../words.js";
 
 const MAX_CHANCES = 4;
 const RAIL_MARGIN = 0.15; // Of the range, on either side.
@@ -26,14 +27,10 @@ function invitation(card) {
   const title = card.schema.listings
     ? "What should a night cost?"
     : `Predict ${titleOf(card, card.schema.target.name)}`;
-  const onclick = () => {
-    fillExample();
-    $("answer-card").focus(); // The button is gone.
-  };
   return [
     html("h2", { class: "label" }, title),
     html("p", {}, how),
-    html("button", { type: "button", onclick }, "Show an example"),
+    html("button", { type: "button", onclick: fillExample }, "Show an example"),
   ];
 }
 
@@ -60,15 +57,16 @@ function estimate(card, price) {
       " ",
       html("small", {}, unitOf(card)),
     ),
-    card.prices_as_of && html("p", { class: "hint", id: "as-of" }, `At the prices of ${card.prices_as_of}`),
+    card.prices_as_of && html("p", { class: "hint", id: "as-of" }, `At the prices of ${dateText(card.prices_as_of)}`),
   );
 }
 
-function range(card, { estimate: middle, low, high, coverage }, asked) {
+function range(card, price, asked) {
+  const { estimate: middle, low, high, coverage } = price;
   const margin = RAIL_MARGIN * (high - low) || 1;
   const along = (value) => clamp((value - low + margin) / (high - low + 2 * margin), RAIL_INSET, 1 - RAIL_INSET);
   const at = (value) => ({ left: `${100 * along(value)}%` });
-  const decimals = decimalsFor(middle);
+  const [bottom, top] = rangeEnds(price, asked);
   return html(
     "div",
     { class: "range" },
@@ -80,13 +78,7 @@ function range(card, { estimate: middle, low, high, coverage }, asked) {
       html("i", { style: at(middle) }),
       asked !== undefined && html("b", { style: at(asked) }, "yours"),
     ),
-    html(
-      "p",
-      {},
-      html("b", {}, amount(low, decimals)),
-      html("span", { class: "unseen" }, " to "),
-      html("b", {}, amount(high, decimals)),
-    ),
+    html("p", {}, html("b", {}, bottom), html("span", { class: "unseen" }, " to "), html("b", {}, top)),
   );
 }
 
@@ -104,9 +96,12 @@ function bandText(card, label) {
 
 function disagreement(card, { estimate: value }, { label }) {
   const ofEstimate = card.bands[card.cuts.filter((cut) => value > cut).length];
-  if (ofEstimate === label) return null;
-  const text = `The estimate itself lies in “${ofEstimate}”. The band shown is predicted apart from it.`;
-  return html("p", { class: "hint" }, text);
+  const isAtCut = card.cuts.some((cut) => roundsPast(value, decimalsFor(value), cut));
+  const notes = [
+    isAtCut && `Before rounding, the estimate is ${amount(value, Math.max(decimalsFor(value), CENT_DECIMALS))}.`,
+    ofEstimate !== label && `The estimate itself lies in “${ofEstimate}”. The band shown is predicted apart from it.`,
+  ];
+  return notes.filter(Boolean).map((text) => html("p", { class: "hint" }, text));
 }
 
 function categoryOf(card, { label, probabilities }) {

@@ -1,8 +1,8 @@
-// The outcome in one line. A screen reader speaks it, and a phone keeps it in sight while the form is filled in.
+// The outcome in one line. A screen reader speaks it, and it keeps the price in sight while the form is filled in.
 
 import { $, fill, html, linkButton } from "../dom.js";
 import { problemText } from "../state/faults.js";
-import { amount, decimalsFor, titleOf, unitOf } from "../words.js";
+import { amount, rangeEnds, titleOf, unitOf } from "../words.js";
 
 export function drawStatus(view) {
   fill($("status-text"), status(view));
@@ -19,9 +19,10 @@ function status({ card, details, explanation, review, inputs }) {
   const headline = price
     ? `${amount(price.estimate)} ${unitOf(card)}`
     : `${titleOf(card, card.schema.target.name)}: ${category.label}`;
+  const judged = review?.isWaiting ? undefined : review?.value;
   const remarks = [
-    price && `${amount(price.low, decimalsFor(price.estimate))} to ${amount(price.high, decimalsFor(price.estimate))}`,
-    review?.value && !review.isWaiting && `yours is ${review.value.verdict}`,
+    price && rangeEnds(price, judged?.asking_price).join(" to "),
+    judged && `yours is ${judged.verdict}`,
     warnings.length > 0 && "see the warnings",
   ];
   return [
@@ -42,3 +43,7 @@ function showOutcome() {
   goal.focus({ preventScroll: true });
   goal.scrollIntoView({ block: wrong ? "center" : "start" });
 }
+
+// Beside the form, it is needed only once the answer has scrolled away.
+const noteScrolling = (entries) => $("status-text").classList.toggle("needed", entries.at(-1).intersectionRatio < 1);
+new IntersectionObserver(noteScrolling, { threshold: 1 }).observe($("answer-top"));

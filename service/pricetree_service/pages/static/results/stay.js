@@ -1,99 +1,79 @@
-// A stay: its dates, the host's rules, and the total with all that makes it up.
+// A stay's total, with all that makes it up.
 
+import { DATE_WARNINGS } from "./calendar.js";
 import { addDays, dayText } from "../dates.js";
-import { $, fill, html, setValue } from "../dom.js";
-import { commaHint, drawAnswer, faultsOf, markControl } from "../state/faults.js";
-import { edit, state, type } from "../state/state.js";
-import { CENT_DECIMALS, amount, counted, money } from "../words.js";
+import { $, fill, html } from "../dom.js";
+import { drawAnswer } from "../state/faults.js";
+import { plainMessage } from "../messages.js";
+import { readNightTerms } from "../state/requests.js";
+import { ruleFaultsExplain } from "../inputs/rules.js";
+import {
+  CENT_DECIMALS,
+  RULE_TITLES,
+  amount,
+  counted,
+  exactMoney,
+  factorText,
+  factorsOf,
+  money,
+  signed,
+} from "../words.js";
 
-const FACTOR_DECIMALS = 2;
-const NAMES = {
-  start: "First night",
-  nights: "Nights",
-  base_price: "Your own price",
-  min_price: "Lowest price",
-  max_price: "Highest price",
-  adjustments: "Your adjustments",
-  last_minute: "Last-minute discount",
-  round_to: "Rounding",
-  date_prices: "Prices that you set",
-  weekly_discount: "Weekly discount",
-  monthly_discount: "Monthly discount",
-  stay_fee: "Fee for the stay",
-};
+const NO_STAY = "For a stay's total, give its first night and its length, or click them in the calendar.";
 
-const controls = [...$("stay-form").querySelectorAll("input[aria-describedby]")];
-const nameAtFault = ({ field }) => field?.replace("rules.", "");
-
-// Whether the answer's errors all stand beside this form's controls.
-export const stayFaultsExplain = (answer) =>
-  faultsOf(answer).length > 0 &&
-  faultsOf(answer).every((fault) => controls.some(({ name }) => name === nameAtFault(fault)));
-
-export function drawStay({ card, inputs, year, stay }) {
+export function drawStay({ card, inputs, stay }) {
   if (!card.calendar) return;
-  const faults = [...faultsOf(year), ...faultsOf(stay)];
-  const messageFor = (name) => faults.filter((fault) => nameAtFault(fault) === name).map(faultText)[0];
-  for (const control of controls) {
-    if (control.type !== "checkbox") setValue(control, inputs[control.name]);
-    markControl(control, messageFor(control.name));
-  }
-  $("own-base").checked = Boolean(inputs.own_base);
-  $("own-base-row").hidden = !inputs.price.trim();
-
-  drawAnswer($("stay"), card, stayFaultsExplain(stay) ? undefined : stay, (answer) => bill(card, answer));
-  const prompt = state.isPickingStay
-    ? "Now click the last night."
-    : "Click a stay's first and last night, or type them here.";
-  fill($("stay-prompt"), prompt);
-}
-
-// The form takes a percentage where the API takes a share.
-function faultText(fault) {
-  if (nameAtFault(fault).endsWith("discount")) return "Give a percentage from 0 to below 100, such as 10.";
-  return (
-    commaHint(fault) ??
-    fault.message.replace(/^\w+(?= must)|rules\.\w+/g, (field) => NAMES[nameAtFault({ field })] ?? field)
-  );
+  const { rules } = readNightTerms(card, inputs);
+  drawAnswer($("stay"), card, ruleFaultsExplain(stay) ? undefined : stay, (answer) => bill(card, answer, rules));
+  if (!stay) fill($("stay"), html("p", { class: "hint" }, NO_STAY));
 }
 
 // To the cent, since a total is for quoting to a guest.
 const cents = (value) => amount(value, CENT_DECIMALS);
+const figureOf = (item) => (item.item === "nights" ? cents(item.amount) : signed(item.amount, CENT_DECIMALS));
 
-function bill(card, { nights, items, total, total_low: low, total_high: high, currency }) {
+// What a rule did. A night names only its last rule, so the host's own prices may hide how many a limit moved.
+function itemText(item, nights, rules) {
+  const countOf = (rule) => nights.filter((night) => night.rule === rule).length;
+  const ruled = counted(countOf(item), "night");
+  const limited = countOf("date_prices") ? "Nights" : ruled;
+  if (item === "nights") return counted(nights.length, "night");
+  if (item === "date_prices") return `${ruled} at your own price`;
+  if (item === "min_price" && rules.min_price) return `${limited} raised to ${exactMoney(rules.min_price)}`;
+  if (item === "max_price" && rules.max_price) return `${limited} lowered to ${exactMoney(rules.max_price)}`;
+  return RULE_TITLES[item];
+}
+
+function bill(card, { nights, items, total, total_low: low, total_high: high, currency, warnings }, rules) {
   const line = (name, figure, kind) =>
     html("li", { class: kind }, html("span", { class: "name" }, name), html("b", { class: "figure" }, figure));
   const spread = `With every night at the bottom of its range, ${amount(low)}; at the top, ${amount(high)}.`;
-  const nameOf = (item) => (item === "nights" ? counted(nights.length, "night") : NAMES[item]);
+  const effective = items.filter((item) => item.amount !== 0);
+  const ofDates = warnings.filter(({ code }) => DATE_WARNINGS.includes(code));
   return [
     html("h3", {}, `Arrive ${dayText(nights[0].date)}, leave ${dayText(addDays(nights.at(-1).date, 1))}`),
     html(
       "ul",
       { class: "rows" },
-      items.map((item) => line(nameOf(item.item), cents(item.amount))),
+      effective.map((item) => line(itemText(item.item, nights, rules), figureOf(item))),
       line("Total", html("span", { id: "total" }, money(total, currency, CENT_DECIMALS)), "total"),
     ),
     low < high && html("p", { class: "hint" }, spread),
+    ofDates.map((warning) => html("p", { class: "hint" }, plainMessage(card, warning))),
     html("details", {}, html("summary", { "data-key": "nights" }, "Night by night"), nightTable(card, nights)),
   ];
 }
 
 function nightTable(card, nights) {
-  const known = card.calendar.nightly ? ["Season", "Weekday", "Event"] : ["Season"];
-  const headings = ["Night", ...known, "Price"].map((name) => html("th", { scope: "col" }, name));
+  const known = factorsOf(card);
+  const headings = ["night", ...known, "price"].map((name) => html("th", { scope: "col" }, name));
   const row = ({ date, estimate, factors, rule }) =>
     html(
       "tr",
       {},
       html("th", { scope: "row" }, dayText(date)),
-      known.map((name) => html("td", {}, `×${amount(factors[name.toLowerCase()], FACTOR_DECIMALS)}`)),
-      html("td", {}, cents(estimate), rule && html("small", { class: "below" }, NAMES[rule])),
+      known.map((name) => html("td", {}, factorText(factors[name]))),
+      html("td", {}, cents(estimate), rule && html("small", { class: "below" }, RULE_TITLES[rule])),
     );
   return html("table", {}, html("tr", {}, headings), nights.map(row));
 }
-
-$("stay-form").onsubmit = (event) => event.preventDefault();
-$("stay-form").oninput = ({ target: control }) => {
-  if (control.type === "checkbox") edit({ own_base: control.checked ? "yes" : "" });
-  else type(`stay ${control.name}`, { [control.name]: control.value });
-};

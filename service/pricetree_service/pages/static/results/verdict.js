@@ -1,8 +1,10 @@
 // The verdict on the host's own price.
 
+import { copyButton } from "./copy.js";
 import { $, html } from "../dom.js";
 import { drawAnswer } from "../state/faults.js";
-import { CENT_DECIMALS, money, titleOf } from "../words.js";
+import { plainMessage } from "../messages.js";
+import { exactMoney } from "../words.js";
 
 const VERDICTS = { under: "Under the usual range", fair: "Within the usual range", over: "Over the usual range" };
 
@@ -19,8 +21,7 @@ function howMany(percentile) {
 
 function verdict(card, { verdict: name, percentile, asking_price: asked, reasons, warnings }) {
   const others = card.schema.listings ? "listings ask" : "rows have";
-  const price = money(asked, card.currency, Number.isInteger(asked) ? 0 : CENT_DECIMALS);
-  const withTitles = (message) => message.replace(/\b(host_id|id)\b/g, (field) => titleOf(card, field));
+  const price = exactMoney(asked, card.currency);
   const own = warnings.filter(({ code }) => code === "may_look_fairer"); // The others stand beside the estimate.
   return [
     html(
@@ -29,7 +30,7 @@ function verdict(card, { verdict: name, percentile, asking_price: asked, reasons
       html("b", { class: `badge ${name}` }, VERDICTS[name]),
       ` ${howMany(percentile)} in 100 such ${others} less than ${price}.`,
     ),
-    html("p", {}, reasons),
-    own.map(({ message }) => html("p", { class: "hint" }, withTitles(message))),
+    html("p", {}, html("span", { id: "reasons" }, reasons), " ", copyButton("reasons", reasons)),
+    own.map((warning) => html("p", { class: "hint" }, plainMessage(card, warning))),
   ];
 }

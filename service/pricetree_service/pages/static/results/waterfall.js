@@ -1,33 +1,23 @@
 // Why: the way from a typical listing to this one, in lines that add up as they are shown.
 
+import { copyButton } from "./copy.js";
 import { $, html, setValue } from "../dom.js";
 import { drawAnswer } from "../state/faults.js";
 import { apportion, sum, toUnits } from "../rounding.js";
 import { edit } from "../state/state.js";
-import { amount, counted, decimalsFor, direction, signed, titleOf, valueText } from "../words.js";
+import { GROUP_TITLES, amount, counted, decimalsFor, direction, signed, titleOf, valueText } from "../words.js";
 
 const NOT_GIVEN = "not_given";
 const MAIN_LINES = 8;
 const MAX_NAMED = 3;
 const TYPICAL_DIGITS = 6;
 const PERCENT_DECIMALS = 1;
-// As the sentence calls them. In any other table than listings, each column is a group.
-const GROUP_TITLES = {
-  place: "Location",
-  size: "Size",
-  kind: "Type",
-  amenities: "Amenities",
-  description: "Wording",
-  ratings: "Ratings",
-  terms: "Booking terms",
-  other: "Other details",
-};
 
 export function drawWaterfall({ card, explanation, target }) {
   $("target-box").hidden = !card.algorithms.price;
   setValue($("target"), target);
   drawAnswer($("waterfall"), card, explanation, (answer) => [
-    html("p", { id: "sentence" }, answer.sentence),
+    html("p", {}, html("span", { id: "sentence" }, answer.sentence), " ", copyButton("sentence", answer.sentence)),
     rows(card, answer),
   ]);
 }

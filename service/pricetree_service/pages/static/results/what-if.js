@@ -2,7 +2,8 @@
 
 import { $, fill, html, linkButton, setOptions } from "../dom.js";
 import { drawAnswer, problemNote, warningNotes } from "../state/faults.js";
-import { changeableFields, isAmenities, labelsOf } from "../state/requests.js";
+import { isAmenities, labelsOf } from "../state/labels.js";
+import { changeableFields } from "../state/requests.js";
 import { rounded, toUnits } from "../rounding.js";
 import { edit, show, state } from "../state/state.js";
 import { amount, decimalsFor, direction, percent, signed, titleOf, valueText } from "../words.js";
@@ -18,11 +19,8 @@ export function drawWhatIf({ card, suggestions, scenarios }) {
   drawChangeForm(card);
 }
 
-function changeText(card, name, value) {
-  const addsAmenity =
-    name === "add_amenities" || changeableFields(card).some((field) => field.name === name && isAmenities(field));
-  return addsAmenity ? `With ${value}` : `${titleOf(card, name)}: ${valueText(value)}`;
-}
+const changeText = (card, { add_amenities: added }, name, value) =>
+  added ? `With ${added.join(" + ")}` : `${titleOf(card, name)}: ${valueText(value)}`;
 
 function suggested(card, answer) {
   const counts = answer.scenarios.filter(({ change }) => !change.add_amenities);
@@ -31,18 +29,23 @@ function suggested(card, answer) {
   const shown = [...counts, ...best];
   const row = (scenario) => {
     const [[name, value]] = Object.entries(scenario.change);
-    return html("li", {}, html("span", { class: "name" }, changeText(card, name, value)), figures(answer, scenario));
+    return html(
+      "li",
+      {},
+      html("span", { class: "name" }, changeText(card, scenario.change, name, value)),
+      figures(answer, scenario),
+    );
   };
   const warnings = shown.flatMap((scenario) => ownWarnings(answer, scenario));
   return [shown.map(row), warnings.length > 0 && html("li", {}, warningNotes(card, warnings))];
 }
 
-function ownScenario(card, { name, text, answer }) {
-  const title = changeText(card, name, text);
+function ownScenario(card, { name, text, change, answer }) {
+  const title = changeText(card, change, name, text);
   const [scenario] = answer.value?.scenarios ?? [];
-  const movesPin = scenario && "latitude" in scenario.change;
+  const pinNote = change.latitude === null ? " without the pin" : " with the pin at its middle";
   const remove = () => {
-    edit({ changes: state.inputs.changes.filter((change) => change.name !== name || change.text !== text) });
+    edit({ changes: state.inputs.changes.filter((one) => one.name !== name || one.text !== text) });
     $("change-value").focus();
   };
   return html(
@@ -52,26 +55,32 @@ function ownScenario(card, { name, text, answer }) {
       "span",
       { class: "name" },
       title,
-      movesPin && html("small", {}, " with the pin at its middle"),
+      "latitude" in change && html("small", {}, pinNote),
       " ",
-      linkButton("Remove", remove, { "aria-label": `Remove ${title}`, "data-key": title }),
+      linkButton("Remove", remove, { "aria-label": `Remove ${title}`, "data-key": `${name} ${text}` }),
     ),
     scenario && outcome(card, answer.value, scenario),
     answer.problem && problemNote(card, answer.problem),
   );
 }
 
-// A scenario changes one value, so two warnings of one kind are about the same thing.
+// Two warnings of one kind that quote one value are about the same thing.
 function ownWarnings(unchanged, scenario) {
   const fresh = scenario.warnings.filter(({ message }) => !unchanged.warnings.some((old) => old.message === message));
-  return [...new Map(fresh.map((warning) => [warning.code, warning])).values()];
+  const topicOf = ({ code, message }) => `${code} ${message.match(/'.*?'/)}`;
+  return [...new Map(fresh.map((warning) => [topicOf(warning), warning])).values()];
 }
 
 // A value that the model does not know has no price, and "+0" would claim one.
 function outcome(card, unchanged, scenario) {
   const warnings = ownWarnings(unchanged, scenario);
   const isUnknown = warnings.some(({ code }) => code === "unseen_value");
-  return [!isUnknown && figures(unchanged, scenario), warningNotes(card, warnings)];
+  const isIdle = scenario.difference === 0 && !warnings.length;
+  return [
+    !isUnknown && figures(unchanged, scenario),
+    isIdle && html("p", { class: "hint" }, "This makes no difference here."),
+    warningNotes(card, warnings),
+  ];
 }
 
 // The difference is between the figures as they are shown, so that the reader's own subtraction agrees.
@@ -103,7 +112,7 @@ function drawChangeForm(card) {
   const known = chosen.kind === "flag" ? ["yes", "no"] : labelsOf(card, chosen.name);
   fill(
     $("change-values"),
-    known.map((value) => html("option", { value })),
+    known.map((value) => html("option", { value: valueText(value) })),
   );
 }
 

@@ -5,10 +5,16 @@ import { ask } from "./api.js";
 import { show, state } from "./state.js";
 
 const slots = new Map();
+let lastAttempt = {};
 
 // Runs `gather` with a function that gives a slot's answer so far, and drops the slots that it no longer wants.
 // An answer has a `value` or a `problem`. While it `isWaiting`, the value is the last one from the same route, if any.
 export function withAnswers(gather) {
+  // Whatever the user does next is another attempt at what an outage has kept away.
+  const { inputs, returns } = state;
+  if (inputs !== lastAttempt.inputs || returns !== lastAttempt.returns) dropFailures();
+  lastAttempt = { inputs, returns };
+
   const unwanted = new Set(slots.keys());
   const gathered = gather((name, ...question) => {
     unwanted.delete(name);
@@ -50,12 +56,19 @@ function drop(name) {
 
 export const problems = () => [...slots.values()].map((slot) => slot.answer.problem).filter(Boolean);
 
-export function retry() {
+// A fault of the request, or of the key, would only be refused again.
+export const mayPass = ({ errors, status }) => !errors && status !== 401;
+
+function dropFailures() {
   const wasDeleted = problems().some(({ status }) => status === 404);
   if (wasDeleted) forgetAnswers(); // Another version may be live.
-  for (const [name, slot] of slots) {
-    if (slot.answer.problem) drop(name);
+  for (const [name, { answer }] of slots) {
+    if (answer.problem && mayPass(answer.problem)) drop(name);
   }
+}
+
+export function retry() {
+  dropFailures();
   show();
 }
 

@@ -1,6 +1,6 @@
 // One request to the service. Whatever goes wrong is thrown as a problem document, with a `detail` to show.
 
-import { ROOT, keyHeader } from "./key.js";
+import { ROOT, keyHeader, whyKeyIsNeeded } from "./key.js";
 
 const PATIENCE_SECONDS = 30; // Enough for the service to load a version.
 
@@ -31,11 +31,10 @@ function read({ ok, status }, text, wantsText) {
   if (ok && wantsText) return text;
   const parsed = parsedOrNull(text);
   if (ok && parsed) return parsed;
+  if (status === 401) throw { status, detail: whyKeyIsNeeded() };
+  if (status === 503) throw { status, detail: "The service cannot answer just now. Wait a moment." };
   if (typeof parsed?.detail === "string") throw { ...parsed, status };
-  throw {
-    status,
-    detail: `Something in front of the service, such as a proxy, answered in its place (HTTP ${status}).`,
-  };
+  throw { status, detail: `The service did not answer as it should (HTTP ${status}).` };
 }
 
 function parsedOrNull(text) {

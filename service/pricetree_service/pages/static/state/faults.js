@@ -1,34 +1,14 @@
 // Puts each of the service's errors beside the control that caused it.
 
-import { retry } from "./answers.js";
+import { mayPass, retry } from "./answers.js";
 import { $, fill, html, linkButton } from "../dom.js";
-import { AMBIGUOUS_COMMA } from "../numbers.js";
-import { plainMessage, titleOf } from "../words.js";
-
-const POSITION = ["latitude", "longitude"];
+import { plainMessage } from "../messages.js";
+import { titleOf } from "../words.js";
 
 export const faultsOf = (answer) => answer?.problem?.errors ?? [];
 
-// The fields that a fault is about. The API names only one coordinate for a fault of the pair.
-export function fieldsAtFault({ field, code }) {
-  if (code === "outside_market") return POSITION;
-  if (code === "half_a_position") return POSITION.filter((name) => name !== field);
-  return [field];
-}
-
-export function faultText(card, fault) {
-  if (fault.code === "half_a_position") return `Give the ${fieldsAtFault(fault)} too, or click the map.`;
-  if (fault.code === "outside_market") return fault.message;
-  return commaHint(fault) ?? plainMessage(card, fault);
-}
-
-export function commaHint({ value }) {
-  if (typeof value !== "string" || !AMBIGUOUS_COMMA.test(value)) return null;
-  return `${value} can be read in two ways. Write ${value.replace(",", "")} or ${value.replace(",", ".")}.`;
-}
-
 export const problemText = (card, problem) =>
-  problem.errors?.map((fault) => faultText(card, fault)).join(" ") ?? problem.detail;
+  problem.errors?.map((fault) => plainMessage(card, fault)).join(" ") ?? problem.detail;
 
 // A control's message is the element that describes it.
 export function markControl(control, message) {
@@ -36,9 +16,8 @@ export function markControl(control, message) {
   fill($(control.getAttribute("aria-describedby")), message);
 }
 
-// Only what is not the request's fault can go better a second time.
 export function problemNote(card, problem) {
-  const again = !problem.errors && linkButton("Try again", retry);
+  const again = mayPass(problem) && linkButton("Try again", retry);
   return html("p", { class: "error" }, problemText(card, problem), " ", again);
 }
 

@@ -38,4 +38,4 @@ export function onKeyEntered(proceed) {
 export const whyKeyIsNeeded = () =>
   storedKey()
     ? "The service does not accept that key. Enter another."
-    : "This service needs a key. Whoever runs it makes one with “pricetree keys create NAME”.";
+    : "This service needs a key. Ask whoever runs it for one.";

@@ -51,8 +51,13 @@ function aboutChanges({ card, inputs, listing, places }, ask) {
   for (const { name, text } of inputs.changes) {
     const field = requests.changeableFields(card).find((changeable) => changeable.name === name);
     if (!field) continue;
-    const changes = [requests.readChange(field, text, listing, places)];
-    scenarios.push({ name, text, answer: ask(`if ${name}=${text}`, "what-if", { listing, changes }) });
+    const changes = [requests.readChange({ card, listing, places }, field, text)];
+    scenarios.push({
+      name,
+      text,
+      change: changes[0],
+      answer: ask(`if ${name}=${text}`, "what-if", { listing, changes }),
+    });
   }
   const changes = requests.suggestedChanges(card, listing, inputs);
   return { scenarios, suggestions: ask("suggestions", "what-if", { listing, changes }) };

@@ -12,23 +12,32 @@ const SINGLE = [
   "own_base",
   "min_price",
   "max_price",
+  "round_to",
+  "as_of",
   "weekly_discount",
   "monthly_discount",
   "stay_fee",
 ];
+export const LISTS = ["adjustments", "last_minute"]; // Each entry is its form's values, as a query string.
 const TYPING_PAUSE_MS = 200;
 
-export const state = {
-  inputs: readAddress(location.hash), // All that a price depends on. The rest is only how it is shown.
-  returns: 0, // How often the user has come back from another window.
-  isTyping: false, // Nothing is asked until a pause.
-  showsKeyForm: false,
-  showsAllFields: false,
+// How one home is being looked at. None of it passes to the next.
+const freshLook = () => ({
   searches: new Map(), // By field of tags.
   mapView: null, // Null shows the whole market.
   changeField: "", // In the what-if form.
   focusedDate: "",
-  isPickingStay: false, // Its first night has been clicked, and its last has not.
+  showsNight: false, // That of the focused date.
+});
+
+export const state = {
+  inputs: readAddress(location.hash), // All that a price depends on. The rest is only how it is shown.
+  returns: 0, // How often the user has come back from another window, or the connection has.
+  isTyping: false, // Nothing is asked until a pause.
+  showsKeyForm: false,
+  showsAllFields: false,
+  copied: "",
+  ...freshLook(),
 };
 
 let draw;
@@ -40,9 +49,9 @@ export function start(drawPage) {
   addEventListener("popstate", () => {
     clearTimeout(pause);
     lastControl = null;
-    show({ inputs: readAddress(location.hash), isTyping: false, isPickingStay: false });
+    show({ inputs: readAddress(location.hash), isTyping: false });
   });
-  addEventListener("focus", () => show({ returns: state.returns + 1 }));
+  for (const event of ["focus", "online"]) addEventListener(event, () => show({ returns: state.returns + 1 }));
   draw();
 }
 
@@ -55,6 +64,12 @@ export function show(patch = {}) {
 export function edit(patch, shown = {}) {
   state.inputs = { ...state.inputs, ...patch };
   settle(null, shown);
+}
+
+// Of all that was entered, only what is `kept` stays. So a new kind of input cannot outlive its home by oversight.
+export function startOver(kept) {
+  for (const form of document.querySelectorAll("form.draft")) form.reset();
+  edit({ ...readAddress(""), ...kept }, freshLook());
 }
 
 // Keystrokes in one control are one step together.
@@ -88,6 +103,7 @@ function readAddress(hash) {
   const parameters = new URLSearchParams(hash.slice(1));
   const inputs = {
     ...Object.fromEntries(SINGLE.map((name) => [name, parameters.get(name) ?? ""])),
+    ...Object.fromEntries(LISTS.map((name) => [name, parameters.getAll(name)])),
     texts: new Map(), // By field, as typed.
     tags: new Map(), // By field, the ones that are ticked.
     changes: [], // For what-if: a `name` and a `text` each.
@@ -106,6 +122,7 @@ function readAddress(hash) {
 function writeAddress(inputs) {
   const pairs = [
     ...SINGLE.map((name) => [name, inputs[name]]),
+    ...LISTS.flatMap((name) => inputs[name].map((entry) => [name, entry])),
     ...[...inputs.texts].map(([name, text]) => [`in.${name}`, text]),
     ...[...inputs.tags].flatMap(([name, tags]) => tags.map((tag) => [`has.${name}`, tag])),
     ...inputs.changes.map(({ name, text }) => [`if.${name}`, text]),
