@@ -75,13 +75,15 @@ def draw_tree(tree: TreeRules, card: Card) -> Markup:
     boxes = root.subtree()
     right_edge = max(box.x + box.width for box in boxes)
     width = max(_CAPTION_WIDTH, right_edge + _MARGIN)
-    return render("tree.svg", boxes=boxes, width=width, height=height, line_height=_LINE_HEIGHT, caption=tree.caption)
+    sizes = {"width": width, "height": height, "line_height": _LINE_HEIGHT}
+    return render("tree.svg", boxes=boxes, caption=tree.caption, noun=card.fields.policy.row_noun, **sizes)
 
 
 def tree_as_lists(tree: TreeRules, card: Card) -> Markup:
     """Nested lists, which unlike a picture wrap on a phone and break between printed pages."""
     root = _coloured_boxes(tree, card)
-    return render("tree_lists.html", root=root, depth=max(box.depth for box in root.subtree()))
+    depth = max(box.depth for box in root.subtree())
+    return render("tree_lists.html", root=root, depth=depth, noun=card.fields.policy.row_noun)
 
 
 def _coloured_boxes(tree: TreeRules, card: Card) -> _Box:
@@ -95,7 +97,7 @@ def _coloured_boxes(tree: TreeRules, card: Card) -> _Box:
 
 def _box(node: Node, card: Card, depth: int) -> _Box:
     children = [_box(child, card, depth + 1) for child in node["children"]]
-    rule = node["rule"] or f"all {node['rows']:,} rows"
+    rule = node["rule"] or f"all {node['rows']:,} {card.fields.policy.row_noun}s"
     return _Box(node, rule, _prediction_text(node, card), depth, children)
 
 

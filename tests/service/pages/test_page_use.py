@@ -11,7 +11,9 @@ from pricetree_models.wording import amount
 pytestmark = pytest.mark.long
 
 
-PROGRAMMERS_WORDS = re.compile(r"[a-z]_[a-z]|\d,\d{3},\d{3}|train|Bearer|finite|rules\.|YYYY|interpolat|[{\[]|true or")
+PROGRAMMERS_WORDS = re.compile(
+    r"[a-z]_[a-z]|\d,\d{3},\d{3}|train|rows|Bearer|finite|rules\.|YYYY|interpolat|[{\[]|true or"
+)
 
 
 def test_numbers_are_read_as_people_type_them_and_rounded_as_the_service_does(page, visit):

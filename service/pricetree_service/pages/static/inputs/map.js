@@ -53,6 +53,7 @@ export function drawMap({ card, market, listing, places, comparables, explanatio
     hasPin(listing) && layers.pin(map, listing),
     layers.scaleBar(map),
   );
+  $("map").setAttribute("viewBox", `0 0 ${width} ${height}`); // Paper has another width.
   $("map").classList.toggle("streets", Boolean(MAP_TILES));
   $("map").classList.toggle("moved", isMoved);
   $("zoom-all").hidden = !isMoved;

@@ -60,11 +60,13 @@ export function drawCalendar({ card, inputs, year, stay }) {
 }
 
 // At least a week apart, or all would be of one festival.
-function dearest({ nights, base }) {
+function dearest({ nights }) {
+  const byPrice = nights.toSorted((one, other) => other.estimate - one.estimate);
+  const median = byPrice[Math.floor(nights.length / 2)].estimate;
   const peaks = [];
-  for (const night of nights.toSorted((one, other) => other.estimate - one.estimate)) {
+  for (const night of byPrice) {
     const isNear = ({ date }) => Math.abs(daysBetween(date, night.date)) < WEEK_DAYS;
-    if (peaks.length < MAX_DEAREST && night.estimate > base && !peaks.some(isNear)) peaks.push(night);
+    if (peaks.length < MAX_DEAREST && night.estimate > median && !peaks.some(isNear)) peaks.push(night);
   }
   const link = ({ date, estimate }) =>
     linkButton([shortDayText(date), " ", html("b", {}, amount(estimate))], () => openNight(date), { "data-key": date });
