@@ -52,7 +52,8 @@ def test_a_version_encodes_by_its_own_constants():
         sound = members()
         document = json.loads(sound["version.json"])
         changed = change(document) or {}
-        return estimate(ServedModel(unpack(seal(sound | changed | {"version.json": json.dumps(document)}))), listing)
+        changed["version.json"] = json.dumps(document).encode()
+        return estimate(ServedModel(unpack(seal(sound | changed))), listing)
 
     def rename(document):
         amenities = next(field for field in document["card"]["schema"]["fields"] if field["name"] == "amenities")
