@@ -1,4 +1,4 @@
-"""The Python API on a frame of a million short listings, beside XGBoost on a ready-made array: one core each.
+"""The Python API on one core: a million short listings beside XGBoost, and each question on frames of full ones.
 
 python benchmarks/frames.py LISTINGS
 """
@@ -16,9 +16,10 @@ import xgboost as xgb
 import peers
 import pricetree
 from harness import best_time, print_table, scratch_registry, take_turns
-from listing_files import requests_from
+from listing_files import requests_from, write_larger_file
 
 ROWS = 1_000_000
+FULL_ROWS = (100, 5_000, 50_000)
 ROUNDS = 3
 PEER = "XGBoost's `inplace_predict`, 600 trees on 26 numbers"
 _POSITION_NOISE_DEGREES = 0.002
@@ -39,6 +40,15 @@ def keep_to_one_core():
         os.sched_setaffinity(int(thread.name), {0})
 
 
+def time_questions(model, file):
+    frame = pl.read_csv(file, infer_schema_length=None)
+    work = {question: partial(getattr(model, question), frame) for question in ("predict", "explain", "review")}
+    seconds = take_turns({name: partial(best_time, call, repeats=1) for name, call in work.items()}, ROUNDS)
+    predicting = seconds.pop("predict")
+    row = {"Full listings": f"{len(frame):,}", "`predict`, s": f"{predicting:.2f}"}
+    return row | {f"`{name}`, times as long": f"{time / predicting:.1f}" for name, time in seconds.items()}
+
+
 def main(file, scratch):
     model = pricetree.train(file, name="city", currency="USD")
     frame = short_listings(file)
@@ -56,6 +66,7 @@ def main(file, scratch):
         for name, time in seconds.items()
     ]
     print_table(rows)
+    print_table([time_questions(model, write_larger_file(file, scratch / "in.csv", count)) for count in FULL_ROWS])
 
 
 if __name__ == "__main__":

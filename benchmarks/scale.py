@@ -13,6 +13,7 @@ import tempfile
 import time
 from contextlib import suppress
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -114,20 +115,32 @@ def seconds_per_call(function, listings):
 
 
 def predict(file, scratch):
+    """With `--per`, every market is a copy of the one version."""
     pricetree("train", file, "--name", "city")
+    copy_versions(["city"], [f"city-m{number}" for number in range(TRAINED_MARKETS)])
+    commands = {
+        "`predict`, s": ["predict"],
+        "With `--per`, s": ["predict", "--per", "market"],
+        "`review`, s": ["review"],
+    }
     rows = []
     for count, kind in ((100_000, "short"), (1_000_000, "short"), (10_000, "full"), (100_000, "full")):
-        columns = ["id", *SHORT_FIELDS] if kind == "short" else None
-        listings = write_larger_file(file, scratch / "in.csv", count, columns)
-        pricing = cost(*PRICETREE, "predict", "city", listings, "-o", scratch / "out.csv")
-        row = {
-            "Listings priced from a file": f"{count:,} {kind}",
-            "Seconds": f"{pricing.seconds:.1f}",
-            "Rows a second": f"{count / pricing.seconds:,.0f}",
-            "Peak MB": f"{pricing.peak_megabytes:.0f}",
-        }
-        rows.append(row)
+        columns = ["id", *SHORT_FIELDS, "price", "market"] if kind == "short" else None
+        listings = write_larger_file(file, scratch / "in.csv", count, columns, TRAINED_MARKETS)
+        arguments = ["city", listings, "-o", scratch / "out.csv"]
+        costs = {title: cost(*PRICETREE, *command, *arguments) for title, command in commands.items()}
+        row = {"Listings in a file": f"{count:,} {kind}"}
+        row |= {title: f"{one.seconds:.1f}" for title, one in costs.items()}
+        rows.append(row | {"Highest peak, MB": f"{max(one.peak_megabytes for one in costs.values()):.0f}"})
     print_table(rows)
+
+
+def copy_versions(models, new_names):
+    """The models' archives in turn, under other names."""
+    versions = open_registry().versions
+    archives = [versions.fetch(Ref(model, 1)).archive for model in models]
+    for name, archive in zip(new_names, cycle(archives)):
+        versions.add(name, unpack(archive).card, archive, "benchmark")
 
 
 def first(file, scratch):
@@ -186,10 +199,7 @@ def markets(file, scratch):
     training = cost(*PRICETREE, "train", listings, "--name", "world", "--per", "market")
 
     names = [f"world-m{number}" for number in range(SERVED_MARKETS)]
-    versions = open_registry().versions
-    for number in range(TRAINED_MARKETS, SERVED_MARKETS):
-        archive = versions.fetch(Ref(names[number % TRAINED_MARKETS], 1)).archive
-        versions.add(names[number], unpack(archive).card, archive, "benchmark")
+    copy_versions(names[:TRAINED_MARKETS], names[TRAINED_MARKETS:])
 
     listing = requests_from(file).short[0]
     port = free_port()

@@ -1,6 +1,6 @@
 """Pricetree beside MLServer, MLflow and BentoML: one core each, 16 connections, taking turns.
 
-    python benchmarks/serving.py LISTINGS [--rounds 5] [--seconds 4] [--alone]
+    python benchmarks/serving.py LISTINGS [--rounds 5] [--seconds 4] [--peers NAME...]
 
 Needs Linux, two cores and wrk. LISTINGS is a detailed Inside Airbnb file.
 """
@@ -17,14 +17,26 @@ import peers
 from harness import pricetree, print_table, scratch_registry, take_turns
 from listing_files import requests_from, write_nights
 from pricetree_models.sample_calendar import FIRST_NIGHT, NIGHTS
+from pricetree_models.schema.stay import WEEK_NIGHTS
+from pricetree_service.api.inference.inputs import example_tensors
 from tensors import binary_tensors
 from wrk_load import free_port, serve_command, serving
 
 BATCH_SIZE = 1000
 BATCH_STRIDE = 100  # Batches overlap, so that a small file still gives several.
 ASKING_PRICE = 200
+RULES = {
+    "adjustments": [{"from": FIRST_NIGHT.isoformat(), "to": FIRST_NIGHT.isoformat(), "factor": 1.2}],
+    "as_of": FIRST_NIGHT.isoformat(),
+    "last_minute": [{"within_days": 3, "discount": 0.1}],
+    "min_price": 80,
+    "round_to": 5,
+    "weekly_discount": 0.1,
+    "stay_fee": 60,
+}
 BATCH = f"predict/batch, {BATCH_SIZE:,} short listings"
 BINARY_BATCH = f"/v2 with binary tensors, {BATCH_SIZE:,} short listings"
+ONE_TENSOR = "/v2, one short listing in JSON"
 PEER_BATCH = f"MLServer, a JSON tensor of {BATCH_SIZE:,} rows"
 EMPTY_ROUTE = "An empty FastAPI route"
 _EMPTY_APP = """
@@ -81,6 +93,7 @@ class Contest:
         )
         for title, (route, bodies) in pricetree_loads(requests).items():
             self._add_load(title, server, f"/v1/models/city/{route}", bodies)
+        self._add_load(ONE_TENSOR, server, "/v2/models/city/infer", list(map(example_tensors, requests.short)))
         body, headers = binary_tensors(requests.short[:BATCH_SIZE])
         self._add_load(BINARY_BATCH, server, "/v2/models/city/infer", [body], headers)
 
@@ -89,6 +102,8 @@ class Contest:
         pricetree("train", file, "--name", "dated", "--currency", "USD", "--calendar", nights)
         stays = [{"listing": listing, "start": FIRST_NIGHT.isoformat(), "nights": NIGHTS} for listing in requests.short]
         self._add_load(f"calendar, {NIGHTS} nights", server, "/v1/models/dated/calendar", stays)
+        weeks = [stay | {"nights": WEEK_NIGHTS, "rules": RULES} for stay in stays]
+        self._add_load("calendar, a week with six rules", server, "/v1/models/dated/calendar", weeks)
 
     def add_empty_route(self, bodies):
         folder = self._new_folder()
@@ -98,12 +113,12 @@ class Contest:
         server = self._start(EMPTY_ROUTE, command, port, folder, "/", bodies[0])
         self._add_load(EMPTY_ROUTE, server, "/", bodies)
 
-    def add_peers(self, file):
+    def add_peers(self, file, names):
         rows = peers.reference_model(file, self._scratch).tolist()
-        for name, prepare in peers.SERVERS.items():
+        for name in names:
             folder = self._new_folder()
             port = free_port()
-            peer = prepare(folder, port)
+            peer = peers.SERVERS[name](folder, port)
             bodies = [peer.body_for(row) for row in rows]
             server = self._start(name, peer.command, port, folder, peer.path, bodies[0], environment=peers.ENVIRONMENT)
             self._add_load(name, server, peer.path, bodies)
@@ -122,15 +137,15 @@ class Contest:
         self.loads[title] = partial(server.load, path, bodies, self._seconds, headers=headers)
 
 
-def print_throughput(results):
+def print_results(busy, alone):
     """Batches are held against MLServer's batch, and single requests against the fastest peer's."""
-    batches = {name: results.pop(name) for name in (BATCH, BINARY_BATCH, PEER_BATCH) if name in results}
-    print_rates("Route or server", results, peers.SERVERS)
-    print_rates("Batch", batches, [PEER_BATCH])
+    batches = {name: busy.pop(name) for name in (BATCH, BINARY_BATCH, PEER_BATCH) if name in busy}
+    print_rates("Route or server", busy, alone, peers.SERVERS)
+    print_rates("Batch", batches, alone, [PEER_BATCH])
 
 
-def print_rates(heading, results, peer_names):
-    peer_rates = [result.requests_per_second for name, result in results.items() if name in peer_names]
+def print_rates(heading, busy, alone, peer_names):
+    peer_rates = [result.requests_per_second for name, result in busy.items() if name in peer_names]
     fastest_peer = max(peer_rates, default=math.nan)
     rows = [
         {
@@ -138,9 +153,10 @@ def print_rates(heading, results, peer_names):
             "Requests a second": f"{result.requests_per_second:,.0f}",
             "Times the fastest peer": f"{result.requests_per_second / fastest_peer:.2f}",
             "p99, ms": f"{result.p99_milliseconds:.1f}",
-            "Failed": result.failed,
+            "One connection, ms": f"{alone[name].median_milliseconds:.2f}",
+            "Failed": result.failed + alone[name].failed,
         }
-        for name, result in results.items()
+        for name, result in busy.items()
     ]
     print_table(rows)
 
@@ -158,15 +174,16 @@ def print_footprints(servers, megabytes_when_ready):
     print_table(rows)
 
 
-def main(file, rounds, seconds, alone):
+def main(file, rounds, seconds, peer_names):
     requests = requests_from(file)
     with scratch_registry() as scratch, ExitStack() as stack:
         contest = Contest(scratch, stack, seconds)
         contest.add_pricetree(file, requests)
         contest.add_empty_route(requests.short)
-        if not alone:
-            contest.add_peers(file)
-        print_throughput(take_turns(contest.loads, rounds))
+        contest.add_peers(file, peer_names)
+        busy = take_turns(contest.loads, rounds)
+        alone = {title: load(connections=1) for title, load in contest.loads.items()}
+        print_results(busy, alone)
         print_footprints(contest.servers, contest.megabytes_when_ready)
 
 
@@ -175,5 +192,5 @@ if __name__ == "__main__":
     parser.add_argument("file", type=lambda name: Path(name).resolve())
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--seconds", type=int, default=4)
-    parser.add_argument("--alone", action="store_true", help="without the peers")
+    parser.add_argument("--peers", dest="peer_names", nargs="*", choices=peers.SERVERS, default=list(peers.SERVERS))
     main(**vars(parser.parse_args()))

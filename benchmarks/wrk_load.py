@@ -45,13 +45,15 @@ end
 function done(summary, latency)
   local errors = summary.errors
   local failed = errors.connect + errors.read + errors.write + errors.status + errors.timeout
-  print("result", summary.requests / summary.duration * 1e6, latency:percentile(99) / 1e3, failed)
+  local rate = summary.requests / summary.duration * 1e6
+  print("result", rate, latency:percentile(50) / 1e3, latency:percentile(99) / 1e3, failed)
 end
 """
 
 
 class LoadResult(NamedTuple):
     requests_per_second: float
+    median_milliseconds: float
     p99_milliseconds: float
     failed: int
 
@@ -81,8 +83,8 @@ class Server:
         for name, value in (headers or {}).items():
             command += [name, str(value)]
         output = subprocess.run(command, cwd=self.folder, check=True, capture_output=True, text=True).stdout
-        rate, p99, failed = re.search(r"result\t(.*)", output)[1].split()
-        return LoadResult(float(rate), float(p99), int(failed))
+        rate, median, p99, failed = re.search(r"result\t(.*)", output)[1].split()
+        return LoadResult(float(rate), float(median), float(p99), int(failed))
 
 
 def free_port():
