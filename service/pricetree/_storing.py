@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 class Notes(Watcher):
     def __init__(self) -> None:
-        self._failures: list[str] = []
+        self.failures: list[str] = []
         self._versions: list[Stored] = []
 
     def announce(self, message: str) -> None:
@@ -28,15 +28,15 @@ class Notes(Watcher):
         note(f"Stored {stored.ref}, from {report.rows_used:,} of {report.rows_read:,} rows.")
 
     def failed(self, name: str, error: PricetreeError) -> None:
-        self._failures.append(Message(f"{name} failed. ", error.message))
+        self.failures.append(Message(f"{name} failed. ", error.message))
 
     def raise_if_unsuccessful(self) -> None:
         """Wherever the command would exit with an error."""
         versions = sorted(self._versions, key=lambda stored: stored.ref)
         refusals = [stored.refusal for stored in versions if stored.refusal]
-        if self._failures:
+        if self.failures:
             stored_refs = listed(stored.ref for stored in versions) or "none"
-            raise CannotTrain(Message.joining(" ", [*sorted(self._failures), *refusals, f"Stored: {stored_refs}."]))
+            raise CannotTrain(Message.joining(" ", [*sorted(self.failures), *refusals, f"Stored: {stored_refs}."]))
         if refusals:
             raise Conflict(Message.joining(" ", refusals))
 

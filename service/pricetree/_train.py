@@ -7,7 +7,7 @@ from typing import Any, TypedDict, Unpack, get_args, overload
 
 from pricetree._arguments import DecimalMark, as_names, as_texts, read_options, require_between, require_choice
 from pricetree._markets import Markets
-from pricetree._messages import note, python_errors
+from pricetree._messages import for_python, note, python_errors
 from pricetree._model import Model
 from pricetree._storing import Notes, open_trainer
 from pricetree._tables import FilePath, as_locations
@@ -19,7 +19,7 @@ from pricetree_models.read.values.dates import DateOrder
 from pricetree_service.option_values import MAX_SEED, parse_currency
 from pricetree_service.training import TrainingRequest, fit_versions, promotion_for
 
-_CALLERS_FRAME = 4  # A warning points past `_tell_of`, `train` and its decorator.
+_CALLERS_FRAME = 4  # A warning points past a helper, `train` and its decorator.
 _UNNAMED = "unnamed"
 
 
@@ -103,7 +103,7 @@ def train(
 
     A name's first version goes live. A later one does with `promote=True`, unless the gate objects: it then stays
     stored, and `Conflict` is raised. With `per`, there is a model for each value of that column, by name. If one
-    market fails, the others are stored before `CannotTrain` is raised.
+    market fails, the others are stored before `CannotTrain` is raised; without a name, it is only warned of.
     """
     require_between("seed", seed, 0, MAX_SEED)
     require_choice("date_order", date_order, get_args(DateOrder))
@@ -154,9 +154,13 @@ def train(
 
 
 def _fit_only(request: TrainingRequest) -> list[Model]:
+    """To raise for one market's failure would lose the others, which are stored nowhere."""
     notes = Notes()
     models = fit_versions(request, notes, keep=lambda trained: Model(trained.archive, unstored=trained))
-    notes.raise_if_unsuccessful()
+    if not models:
+        notes.raise_if_unsuccessful()
+    for failure in notes.failures:
+        warnings.warn(for_python(failure), stacklevel=_CALLERS_FRAME)
     return models
 
 

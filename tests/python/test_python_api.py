@@ -327,10 +327,11 @@ def test_one_markets_failure_leaves_the_others_stored(market_file):
 
     frame = pd.read_csv(market_file).assign(city="Port")
     with parallel_config(backend="sequential"):
-        markets = pricetree.train(frame, per="city", **QUICK).store("town")
-        assert list(markets) == ["town-port"]
-        assert markets.predict(frame[:1])["model"][0] == "town-port:1"
         frame.loc[0, "city"] = "Hamlet"
+        with pytest.warns(UserWarning, match="unnamed-hamlet failed. Only 1 row"):
+            markets = pricetree.train(frame, per="city", **QUICK).store("town")
+        assert list(markets) == ["town-port"]
+        assert markets.predict(frame[:2])["model"].dropna().to_dict() == {1: "town-port:1"}
         with pytest.raises(pricetree.CannotTrain, match=r"town-hamlet failed.*Stored: town-port:2"):
             pricetree.train(frame, name="town", per="city", **QUICK)
 
@@ -423,7 +424,7 @@ def test_importing_loads_no_large_library():
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
 
 
-def test_the_tutorial_runs(tmp_path, monkeypatch, cli):
+def test_the_manuals_examples_run(tmp_path, monkeypatch, cli):
     monkeypatch.chdir(tmp_path)
     page = (ROOT / "docs" / "python.md").read_text()
     [command] = re.findall(r"```sh\npricetree (.*)\n```", page)
@@ -431,7 +432,7 @@ def test_the_tutorial_runs(tmp_path, monkeypatch, cli):
     names = {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
     assert names["listings"]["estimate"].notna().all()
-    assert pricetree.load("town").version == 2
+    assert pricetree.load("town").version == pricetree.load("all-coast").version == 1
 
 
 def test_the_command_reads_a_file_with_all_that_the_archive_knows(cli, tmp_path):

@@ -1,10 +1,11 @@
 """A table of several markets: a question that sends each row on to its own market's question."""
 
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,6 +37,7 @@ MODEL = "model"
 # A market's part of a block has a fixed cost, as of a few hundred rows. So many markets get larger blocks.
 _ROWS_PER_MARKET = 500
 _MAX_BLOCK_ROWS = 20_000  # Bounds the memory.
+_MAX_MARKETS_IN_WORKERS = 16  # Each process would hold them all, at some 10 MB each. Threads share them.
 
 
 class _Market(NamedTuple):
@@ -154,7 +156,8 @@ class PerMarket(Question):
         self.doing = first.doing
         self.done = first.done
         self.rows_each = first.rows_each
-        self.min_bytes_for_workers = first.min_bytes_for_workers
+        is_few = len(markets) <= _MAX_MARKETS_IN_WORKERS
+        self.min_bytes_for_workers = first.min_bytes_for_workers if is_few else sys.maxsize
         self._router = router
         self._labels = labels
         self._markets = markets
@@ -172,12 +175,18 @@ class PerMarket(Question):
         return [columns_passed_over(passed_over), *self._notes] if passed_over else self._notes
 
     def blocks(self, reader: Reader) -> Iterator[Block]:
-        blocks = reader.blocks(self._columns)
-        # The answer has so many rows for each of the block's, and it is those that take the memory.
-        rows = min(_ROWS_PER_MARKET * len(self._markets), _MAX_BLOCK_ROWS // self.rows_each)
-        rows = max(rows, self._first.question.max_block_rows or BLOCK_ROWS)
-        while group := list(islice(blocks, max(rows // BLOCK_ROWS, 1))):
-            yield from _joined(group).parts(rows) if rows < BLOCK_ROWS else [_joined(group)]
+        # It is the answer's rows that take the memory.
+        wanted = min(_ROWS_PER_MARKET * len(self._markets), _MAX_BLOCK_ROWS // self.rows_each)
+        max_rows = max(wanted, self._first.question.max_block_rows or BLOCK_ROWS)
+        group: list[Block] = []
+        for block in reader.blocks(self._columns):
+            for part in block.parts(max_rows) if len(block.numbers) > max_rows else [block]:
+                if sum(len(one.numbers) for one in (*group, part)) > max_rows:
+                    yield _joined(group)
+                    group = []
+                group.append(part)
+        if group:
+            yield _joined(group)
 
     def answer(self, block: Block, conventions: Conventions) -> Answer:
         """Each market has `conventions` of its own."""

@@ -14,6 +14,7 @@ from pricetree_models.sample import sample_market, write_sample
 from pricetree_models.schema.columns import Coded, as_list, concatenate
 from pricetree_models.store.archive import pack, unpack
 from pricetree_models.tables.markets import Router
+from pricetree_models.tables.per_market import PerMarket
 from pricetree_service.registry import Registry
 from support import SHORT, store, store_table, trained
 
@@ -91,6 +92,18 @@ def test_an_alias_is_each_markets_own(cli, registry, rows, tmp_path):
     assert whole["model"][:3].to_list() == [None, None, "w-oslo:2"]
     assert "w-sao-paulo has no alias 'staging'" in whole["error"][0]
     assert list(pricetree.load("w:staging", per="region")) == ["w-oslo"]
+
+
+def test_a_long_stay_is_answered_in_small_blocks(registry, monkeypatch):
+    sizes = []
+    ask = PerMarket.answer
+    monkeypatch.setattr(PerMarket, "answer", lambda *given: sizes.append(len(given[1].numbers)) or ask(*given))
+    monkeypatch.setattr("pricetree_models.tables.calendar._NIGHTS_AT_A_TIME", 60)
+    monkeypatch.setattr("pricetree_models.tables.per_market._MAX_BLOCK_ROWS", 60)
+    listings = [SHORT | {"id": number, "region": "Sao Paulo"} for number in range(5)]
+    nights = pricetree.load("w", per="region").calendar(listings, start=STAY[1], nights=30)
+    assert [night["id"] for night in nights[::30]] == list("01234")
+    assert sizes == [2, 2, 1]
 
 
 def test_markets_may_have_different_schemas_and_blocks_are_joined(cli, registry, tmp_path, monkeypatch):
