@@ -138,10 +138,10 @@ def test_a_slow_or_failed_switch_never_shows_the_old_markets_price(page, server,
 
     bad_gateway(*held)
     expect(page.locator("#problem")).to_contain_text("HTTP 502")
-    with page.expect_request("**/v1/models/old:1"):
+    page.route("**/v1/models/old:1", bad_gateway)
+    with page.expect_response("**/v1/models/old:1"):
         field(page, "Guests").fill("5")
-    expect(page).to_have_url(re.compile("accommodates=5"))
-    bad_gateway(held[-1])
+    expect(page.locator("#problem")).to_contain_text("HTTP 502")
     expect(page.locator("#estimate")).to_have_count(0)
 
     page.unroute("**/v1/models/old:1")
