@@ -10,7 +10,6 @@ import math
 import sys
 import tempfile
 from contextlib import ExitStack
-from functools import partial
 from pathlib import Path
 
 import peers
@@ -24,6 +23,7 @@ from wrk_load import free_port, serve_command, serving
 
 BATCH_SIZE = 1000
 BATCH_STRIDE = 100  # Batches overlap, so that a small file still gives several.
+WARM_UP_SECONDS = 1
 ASKING_PRICE = 200
 RULES = {
     "adjustments": [{"from": FIRST_NIGHT.isoformat(), "to": FIRST_NIGHT.isoformat(), "factor": 1.2}],
@@ -134,7 +134,12 @@ class Contest:
         return self.servers[name]
 
     def _add_load(self, title, server, path, bodies, headers=None):
-        self.loads[title] = partial(server.load, path, bodies, self._seconds, headers=headers)
+        def load(**options):
+            # A server that sat idle while the others had their turns is slow at first.
+            server.load(path, bodies, WARM_UP_SECONDS, headers=headers)
+            return server.load(path, bodies, self._seconds, headers=headers, **options)
+
+        self.loads[title] = load
 
 
 def print_results(busy, alone):
