@@ -102,7 +102,7 @@ def without_html(text: str) -> str:
     for _ in range(_MAX_ESCAPINGS):
         if "&" not in text:
             break
-        text = html.unescape(_ENDLESS_ENTITY.sub(" ", text))
+        text = html.unescape(_ENDLESS_ENTITY.sub(" ", text) if "&#" in text else text)
     if "<" not in text:
         return text
     return _HTML_TAG.sub(" ", _INLINE_HTML_TAG.sub("", text))

@@ -102,13 +102,16 @@ class DomainCheck:
         usable = self._dates_only
         if self._dates_only:
             warnings.append({"field": "base_price", "code": "dates_only", "message": _DATES_ONLY})
+        numbers = self._numbers
+        unused = self._unused
         for name, value in listing.items():
-            if limits := self._numbers.get(name):
+            if name in numbers:
                 usable = True
+                limits = numbers[name]
                 if not limits.low <= value <= limits.high:
                     warnings.append(self._outside_span(name, value))
-            elif name in self._unused:
-                if self._unused[name]:
+            elif name in unused:
+                if unused[name]:
                     warnings.append(_not_used(name))
             elif labels := self._labels.get(name):
                 if labels.key(value) in labels.keys:
