@@ -19,6 +19,8 @@ from pricetree_models.arrays import Array
 from pricetree_models.errors import BadListing
 from pricetree_models.estimators.ranges import COVERAGE
 from pricetree_models.read.blocks import Block
+from pricetree_models.read.checks.log_prices import MAX_LOGARITHM
+from pricetree_models.read.names.meanings import english_words
 from pricetree_models.read.values.conventions import Conventions
 from pricetree_models.schema.columns import records_at
 from pricetree_models.schema.fields import Field, Listing
@@ -28,6 +30,9 @@ from pricetree_models.score.blocks import price_block
 from pricetree_models.tables.job import Answer, Question, open_job
 
 _PRICE = LISTING.target.name
+_TRANSFORMED_PRICE = "transformed_price"
+_MONEY = english_words("price fee revenue")
+_FLOAT32_ROUNDING = 1e-6
 _CALLERS_FRAME = 3  # A warning points past `predict` and its decorator.
 
 
@@ -36,7 +41,7 @@ class PriceRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     The parameters are those of `train`. A frame's columns are read by name, and `y` is matched to its rows by position,
     whatever its index. A price that is still in `X` is not read. An array, a frame with none of the six basic fields,
-    or one with a `target` to call `y` by, is learnt from as any table.
+    or one with a `target` to call `y` by, is learnt from as any table. So are logarithms and scaled prices.
 
     After `fit`, `model_` is the `Model`, with its ranges, explanations and `store`.
     """
@@ -86,17 +91,23 @@ class PriceRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError("y has no finite price.")
 
         name = self.target or _PRICE
-        columns = as_texts("columns", self.columns)
-        price_columns = [column for column in frame.columns if _same_name(name, column, columns.get(column, column))]
-        frame = frame.drop(price_columns).hstack(from_columns([name], [prices]))
-        options = self.get_params() | {
-            "columns": {theirs: ours for theirs, ours in columns.items() if not _same_name(name, ours)},
-            "ignore": [column for column in as_names(self.ignore) if not _same_name(name, column)],
-            "target": None,
-        }
-        describes_homes = any(field.short for field in self._listing_fields(frame).values())
-        if name != _PRICE or not describes_homes:
+        if name == _PRICE and _is_transformed(prices):
+            name = _TRANSFORMED_PRICE
+        renames = as_texts("columns", self.columns)
+        price_keys = {name_key(name), name_key(_PRICE)}
+        columns = {theirs: ours for theirs, ours in renames.items() if name_key(ours) not in price_keys}
+        price_keys.update(map(name_key, renames.keys() - columns))
+        frame = frame.drop(column for column in frame.columns if name_key(column) in price_keys)
+        ignore = [column for column in as_names(self.ignore) if name_key(column) not in price_keys]
+        options = self.get_params() | {"columns": columns, "ignore": ignore, "target": None}
+
+        if name == _PRICE and any(field.short for field in self._listing_fields(frame).values()):
+            frame = self._with_whole_counts(frame)
+        else:
+            money = [column for column in frame.columns if english_words(column) & _MONEY]
+            ignore += [column for column in money if column not in as_names(self.features)]
             options |= {"target": name, "types": {**as_texts("types", self.types), name: "number"}}
+        frame = frame.hstack(from_columns([name], [prices]))
         self.model_ = train(frame, **options)
         return self
 
@@ -104,9 +115,11 @@ class PriceRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def predict(self, X: Any) -> Array:
         """(rows,): the estimates. A row that `model_` would refuse is priced without its bad values, and warned of."""
         check_is_fitted(self)
-        location = spooled(self._as_frame(X, fitting=False))
+        frame = self._as_frame(X, fitting=False)
         question = _Estimates(self.model_._served, COVERAGE)
-        with open_job(question, location, read_options(None, (), "utf-8", None)) as job:
+        if question.schema.listings:
+            frame = self._with_whole_counts(frame)
+        with open_job(question, spooled(frame), read_options(None, (), "utf-8", None)) as job:
             estimates = list(job.run(lambda answer: answer.table["estimate"]))
         totals = job.totals
         if totals.failed:
@@ -121,20 +134,19 @@ class PriceRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
     def _as_frame(self, X: Any, fitting: bool) -> pl.DataFrame:
-        """Counts are rounded, since an imputer or a grid of `partial_dependence` gives homes 1.4 bedrooms."""
         if isinstance(X, pl.LazyFrame):
             X = X.collect()
         if _has_named_columns(X):
             if fitting:
                 validate_data(self, X, skip_check_array=True)
-            frame = in_memory(X).frame.lazy().collect()
-        else:
-            min_rows = 2 if fitting else 1
-            array = validate_data(
-                self, X, reset=fitting, dtype=None, ensure_all_finite=False, ensure_min_samples=min_rows
-            )
-            names = getattr(self, "feature_names_in_", [f"x{place}" for place in range(array.shape[1])])
-            frame = from_columns(names, array.T)
+            return in_memory(X).frame.lazy().collect()
+        min_rows = 2 if fitting else 1
+        array = validate_data(self, X, reset=fitting, dtype=None, ensure_all_finite=False, ensure_min_samples=min_rows)
+        names = getattr(self, "feature_names_in_", [f"x{place}" for place in range(array.shape[1])])
+        return from_columns(names, array.T)
+
+    def _with_whole_counts(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """An imputer or a grid of `partial_dependence` gives homes 1.4 bedrooms."""
         counts = [name for name, field in self._listing_fields(frame).items() if field.whole]
         return frame.with_columns(frame[name].round() for name in counts if frame[name].dtype.is_float())
 
@@ -177,5 +189,11 @@ def _has_named_columns(X: Any) -> bool:
     return any(isinstance(name, str) for name in names)
 
 
-def _same_name(name: str, *others: str) -> bool:
-    return name_key(name) in map(name_key, others)
+def _is_transformed(prices: Array) -> bool:
+    """Logarithms and scaled prices are small, and no whole cents. As prices, they would be refused or left out."""
+    if prices.dtype.kind != "f":
+        return False
+    known = prices[np.isfinite(prices)]
+    are_cents = np.isclose(known, known.round(2), rtol=_FLOAT32_ROUNDING)
+    middle = np.median(known)
+    return bool(middle <= 0 or (middle <= MAX_LOGARITHM and are_cents.mean() < 0.5))

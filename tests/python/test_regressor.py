@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.impute import SimpleImputer
 from sklearn.inspection import partial_dependence
 from sklearn.model_selection import GroupKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, StandardScaler
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
 import pricetree
@@ -53,6 +55,25 @@ def test_a_copy_of_the_target_in_any_other_table_is_left_out(market):
     listings, prices = market
     table = pd.DataFrame({"size": listings["accommodates"], "twice": 2 * prices})
     assert regressor().fit(table, prices).model_.card["features"] == ["size"]
+
+
+@pytest.mark.parametrize("scale", [FunctionTransformer(np.log, np.exp), StandardScaler(), MinMaxScaler()])
+def test_transformed_prices_are_learnt_as_plain_numbers(market, scale):
+    listings, prices = market
+    listings = listings[list(SHORT)]
+    estimates = TransformedTargetRegressor(regressor(), transformer=scale).fit(listings, prices).predict(listings)
+    assert np.median(estimates / prices) == pytest.approx(1, abs=0.15)
+    assert len(set(estimates)) > 0.9 * len(prices)
+
+
+def test_scaled_counts_are_not_rounded_and_no_table_gives_a_fee_away(market):
+    listings, prices = market
+    scaled = pd.DataFrame({"accommodates": listings["accommodates"] / 100})
+    noise = np.random.default_rng(0).uniform(1, 3, len(prices))
+    scaled[["remainder__revenue", "weekly_price", "cleaningFee"]] = np.outer(noise * prices, [30, 5, 0.2])
+    fitted = regressor(target="rent").fit(scaled, prices)
+    assert fitted.model_.card["features"] == ["accommodates"]
+    assert fitted.score(scaled, prices) > 0.1
 
 
 def test_a_row_that_the_model_refuses_is_priced_without_its_bad_values(fitted):

@@ -102,10 +102,11 @@ def _cell_degrees(positions: Array) -> Array:
 
 def _cell(centre: Array, prices: Array, estimates: Array) -> Cell:
     latitude, longitude = centre
+    ratios = np.divide(estimates, prices, out=np.ones(len(prices)), where=prices != 0)  # A table's target may be 0.
     return Cell(
         latitude=round(latitude, 5),
         longitude=round(longitude, 5),
         listings=len(prices),
         price=float(f"{np.median(prices):.2g}"),  # A median is one listing's price, so only two digits of it.
-        bias=round(np.median(estimates / prices) - 1, 3),
+        bias=round(np.median(ratios) - 1, 3),
     )

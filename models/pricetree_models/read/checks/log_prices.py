@@ -9,7 +9,7 @@ from pricetree_models.errors import BadFile, Message, Option, shown
 from pricetree_models.schema.spelling import name_words
 
 _NAME = re.compile(r"\b(?:log|ln|logged)\b|\b(?:log|ln)price|pricelog")
-_MAX_LOGARITHM = 20  # Of a price of 485 million.
+MAX_LOGARITHM = 20  # Of a price of 485 million.
 # Without a telling name, the numbers must be unlike prices in every way: not round, and close together.
 _MIN_ROWS = 20
 _MIN_UNROUND_SHARE = 0.8
@@ -36,7 +36,7 @@ def refuse_logarithms(column: str, counts: Counter[float]) -> None:
     if not len(values):
         return
     low, middle, high = np.percentile(values, [10, 50, 90])
-    if high > _MAX_LOGARITHM:
+    if high > MAX_LOGARITHM:
         return
     unround_share = np.mean(2 * values != np.round(2 * values))  # Neither whole nor a half.
     unlike_prices = len(values) >= _MIN_ROWS and unround_share >= _MIN_UNROUND_SHARE and high < _MAX_SPREAD * low
