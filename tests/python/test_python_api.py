@@ -14,6 +14,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from joblib import parallel_config
 
 import pricetree
 from pricetree._messages import for_python
@@ -323,8 +324,6 @@ def test_without_a_name_nothing_is_stored_until_the_model_goes_through_the_gate(
 
 
 def test_one_markets_failure_leaves_the_others_stored(market_file):
-    from joblib import parallel_config
-
     frame = pd.read_csv(market_file).assign(city="Port")
     with parallel_config(backend="sequential"):
         frame.loc[0, "city"] = "Hamlet"
@@ -334,6 +333,26 @@ def test_one_markets_failure_leaves_the_others_stored(market_file):
         assert markets.predict(frame[:2])["model"].dropna().to_dict() == {1: "town-port:1"}
         with pytest.raises(pricetree.CannotTrain, match=r"town-hamlet failed.*Stored: town-port:2"):
             pricetree.train(frame, name="town", per="city", **QUICK)
+
+
+def test_a_markets_own_label_moves_no_price_in_any_spelling(market_file):
+    frame = pd.read_csv(market_file)
+    with parallel_config(backend="sequential"):
+        markets = pricetree.train(frame.assign(city="São Paulo"), per="city", **QUICK)
+    [model] = markets.values()
+    spellings = [SHORT | {"city": city} for city in ("São Paulo", "SAO-PAULO")]
+    assert [markets.predict(listing) for listing in spellings] == 2 * [model.predict(SHORT)]
+    rows = model.predict([*spellings, SHORT | {"city": "Lima"}])
+    assert [row["warnings"] for row in rows] == [None, None, "unseen_value:city"]
+    assert {row["estimate"] for row in rows} == {model.predict(SHORT)["price"]["estimate"]}
+
+
+@pytest.mark.parametrize("labels", [("A+", "A"), ("कोटा", "काटी"), ("x" * 60 + "a", "x" * 60 + "b")])
+def test_two_markets_that_would_share_a_name_are_not_pooled(market_file, labels):
+    frame = pd.read_csv(market_file)
+    frame["region"] = [labels[row % 2] for row in range(len(frame))]
+    with pytest.raises(pricetree.CannotTrain, match="would share the model"):
+        pricetree.train(frame, per="region", **QUICK)
 
 
 def test_an_archive_loads_without_a_registry(tmp_path, monkeypatch):

@@ -2,18 +2,19 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from joblib import delayed, parallel_config
 
-from pricetree_models.errors import CannotTrain, Option, PricetreeError
+from pricetree_models.errors import CannotTrain, Option, PricetreeError, listed, shown
 from pricetree_models.fit.job import Trained, train_and_pack
 from pricetree_models.fit.parallel import results_of
 from pricetree_models.fit.train_options import Options
 from pricetree_models.progress import Progress
 from pricetree_models.read.dataset import Dataset
 from pricetree_models.read.read_report import Tally
+from pricetree_models.schema.spelling import market_key
 from pricetree_models.tables.markets import market_name
 
 _LOST = "Its worker was lost, perhaps for want of memory, or its Dask scheduler was"
@@ -30,24 +31,29 @@ def split_markets(dataset: Dataset, name: str, per: str) -> tuple[dict[str, Data
     found = dataset.schema.find(per)
     assert found is not None
     field = found[0]
-    codes_of_market: dict[str, list[float]] = {}
+    labels_of_market: dict[str, dict[float, str]] = {}
     for code, label in dataset.labels(field).items():
         market = market_name(name, label)  # São Paulo and Sao Paulo are one market.
-        codes_of_market.setdefault(market, []).append(code)
-    if not codes_of_market:
+        labels_of_market.setdefault(market, {})[code] = label
+    if not labels_of_market:
         raise CannotTrain(
             f"No row has a value for {field.name}, so there are no markets. Choose another ", Option("per"), "."
         )
-    markets = {market: _rows_with(dataset, field.name, codes) for market, codes in sorted(codes_of_market.items())}
+    markets = {}
+    for market, labels in sorted(labels_of_market.items()):
+        if len(set(map(market_key, labels.values()))) > 1:
+            raise CannotTrain(f"{listed(map(shown, labels.values()))} would share the model {market}. Rename one.")
+        markets[market] = _market_of(dataset, field.name, labels)
     rows_without_market = int(np.count_nonzero(np.isnan(dataset.values(field.name))))
     return markets, rows_without_market
 
 
-def _rows_with(dataset: Dataset, field_name: str, codes: list[float]) -> Dataset:
-    """The rows that have one of these labels, with the others reported as left out."""
-    rows = np.flatnonzero(np.isin(dataset.values(field_name), codes))
+def _market_of(dataset: Dataset, field_name: str, labels: dict[float, str]) -> Dataset:
+    """The rows that have one of these labels. Within their market, it tells nothing of the price."""
+    rows = np.flatnonzero(np.isin(dataset.values(field_name), list(labels)))
     others = Tally(reason=f"of another {field_name}, or of none", count=len(dataset) - len(rows))
-    return dataset.keeping(rows, others)
+    market = dataset.keeping(rows, others).excluding([field_name])
+    return replace(market, market_labels={field_name: list(labels.values())})
 
 
 def train_markets(

@@ -33,6 +33,8 @@ class Dataset:
     dated: DatedPrices | None = None
     """With these, the target is each listing's typical night."""
     unused: UnusedColumns | None = None
+    market_labels: dict[str, list[str]] | None = None
+    """For one market of several: the field that parted them, with this one's labels."""
 
     def __len__(self) -> int:
         return len(self.target)

@@ -81,6 +81,7 @@ _HTML_TAG = re.compile(r"<(?:/?[a-zA-Z]|!)[^<>]*>")
 _ENDLESS_ENTITY = re.compile(r"&#[0-9]{100,};?")  # It is no character, and Python refuses to read so long a number.
 _MAX_ESCAPINGS = 3  # Each program that passes a text on may escape it again.
 _PADDED_CODE = re.compile(r"0*(\d+)(?:\.0)?")
+_ACCENT = re.compile("[\u0300-\u036f]")
 _NAME_WORD = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*|\d+")
 _NAME_SEPARATORS = re.compile(r"[\s_.\-]+")
 # Curly quotes and long dashes become their ASCII forms. Zero-width spaces and byte-order marks go.
@@ -111,6 +112,12 @@ def without_html(text: str) -> str:
 def name_key(name: str) -> str:
     """`Room Type`, `room-type` and `roomType` share a key."""
     return _NAME_SEPARATORS.sub("", plain(name))
+
+
+def market_key(label: str) -> str:
+    """`São Paulo` and `SAO-PAULO` share a key. Symbols and other scripts' vowel signs tell markets apart."""
+    unaccented = _ACCENT.sub("", unicodedata.normalize("NFKD", plain(label)))
+    return "".join(char for char in unaccented if unicodedata.category(char)[0] in "LMNS")
 
 
 def name_words(name: str) -> list[str]:

@@ -16,6 +16,7 @@ from pricetree_models.errors import BadListing, Fault, listed, nearest, shown
 from pricetree_models.schema.column_validator import Listings
 from pricetree_models.schema.columns import Coded, Column, as_coded, is_given, take
 from pricetree_models.schema.fields import LOCATION, Field, Listing
+from pricetree_models.schema.spelling import market_key
 from pricetree_models.schema.units import day_of
 from pricetree_models.score.answers import AnswerWarning
 from pricetree_models.store.legacy.amenity_lists import TwoReadings
@@ -85,6 +86,9 @@ class DomainCheck:
                 self._labels[name] = _Vocabulary(cached_key(field), self._known_keys[name])
             elif field.kind == "tags" and self._known_keys[name]:
                 self._tags[name] = _Vocabulary(cached_key(field), self._known_keys[name])
+        for name in card.market_fields:
+            key = partial(_market_key, cached_key(card.fields.by_name[name]))
+            self._labels[name] = _Vocabulary(key, set(map(key, card.labels[name])))
         self._dates = {field.name for field in card.fields.fields if field.spelling == "date"}
         self._unused = _unused_fields(version)
         self._from_prior = frozenset(card.provenance.prior.fields if card.provenance.prior else ())
@@ -263,8 +267,13 @@ def _unused_fields(version: Version) -> dict[str, bool]:
     implied = card.fields.implied
     sources = [implication.source for name, implication in implied.items() if name in card.features]
     silent = card.excluded_activity.union(sources)
-    unused = [field for field in card.fields.fields if field.name not in card.features]
+    checked = {*card.features, *card.market_fields}
+    unused = [field for field in card.fields.fields if field.name not in checked]
     return {field.name: field.kind != "key" and field.name not in silent for field in unused}
+
+
+def _market_key(key: Callable[[str], str], label: str) -> str:
+    return market_key(key(label))
 
 
 def _cell(latitude: Any, longitude: Any, rounded: Callable[[Any], Any] = round) -> Any:

@@ -106,6 +106,11 @@ class Card(Record):
     def excluded_activity(self) -> set[str]:
         return set(self.fields.policy.activity).intersection(self.provenance.excluded)
 
+    @property
+    def market_fields(self) -> set[str]:
+        """The one that `--per` parted the markets by, if any. It moves no price, but must name this market."""
+        return self.labels.keys() & self.provenance.excluded
+
     def age(self) -> timedelta:
         """Of its prices, or where they have no date, of its training."""
         as_of = datetime.combine(self.prices_as_of, time(), UTC) if self.prices_as_of else self.provenance.trained_at

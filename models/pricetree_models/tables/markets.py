@@ -14,11 +14,12 @@ from pricetree_models.schema.spelling import name_key
 
 _MAX_SLUG_LENGTH = 60  # Leaves room for the rest of a model's name.
 _MAX_MARKETS_NAMED = 8
+_MINUS = re.compile(r"^-(?=\d)")  # A clustering has both a 1 and a -1.
 
 
 def market_name(name: str, label: str) -> str:
     """Such as `brazil-sao-paulo`: the label's words in lower case, without accents, joined by hyphens."""
-    decomposed = unicodedata.normalize("NFKD", label.casefold())
+    decomposed = unicodedata.normalize("NFKD", _MINUS.sub("minus ", label.casefold()))
     unaccented = "".join(char for char in decomposed if not unicodedata.combining(char))
     words = re.findall(r"\w+", unicodedata.normalize("NFC", unaccented))
     slug = "-".join(words)[:_MAX_SLUG_LENGTH] or "unnamed"

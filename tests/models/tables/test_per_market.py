@@ -152,6 +152,11 @@ def test_a_label_is_read_as_training_reads_it():
     assert list(areas.parsers(header, {"area": "neighbourhood"}, sparse=False)) == ["area"]
 
 
+def test_a_negative_number_is_a_market_of_its_own():
+    router = Router("w", "cluster", ["w-1", "w-minus-1"])
+    assert [router.market_of(label) for label in ("1", "-1")] == ["w-1", "w-minus-1"]
+
+
 def test_joined_cells_keep_their_values_whatever_their_forms():
     parts = [np.array([2**60 + 1]), np.array([0.5, np.nan]), ["a", None], Coded(np.array([1, -1], np.int8), ["x", "y"])]
     for count in range(1, len(parts) + 1):

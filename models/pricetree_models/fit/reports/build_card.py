@@ -57,7 +57,7 @@ def build_card(
         prices_as_of=plan.periods.latest if plan.periods else None,
         comparables=options.comparables,
         features=features,
-        labels=labels,
+        labels=labels | (dataset.market_labels or {}),
         example=example_request(dataset, final.features(dataset.schema, local_only=True), labels),
         schema=dataset.schema,
         data=_read_report(plan, options.private),
