@@ -1,7 +1,7 @@
 """Loading a version."""
 
 import os
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 from typing import overload
 
@@ -54,9 +54,13 @@ def _load_markets(ref: Ref, per: str) -> Markets:
     registry = open_registry()
     with closing(registry.database):
         for name in find_markets(registry, ref.name, per).markets:
-            with suppress(NotFound):
+            try:
                 stored = registry.versions.fetch(Ref(name, ref.which))
                 models.append(Model(stored.archive, name, stored.version))
+            except NotFound:
+                continue
+            except BadArchive as error:
+                raise BadArchive(f"{name} cannot be loaded. ", error.message) from error
     if not models:
         raise NotFound(f"No market of {ref.name} has the alias or version {shown(ref.which)}.")
     return Markets(models, ref.name, per)

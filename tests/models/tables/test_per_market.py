@@ -94,6 +94,12 @@ def test_an_alias_is_each_markets_own(cli, registry, rows, tmp_path):
     assert list(pricetree.load("w:staging", per="region")) == ["w-oslo"]
 
 
+def test_a_market_that_cannot_be_read_is_named(registry):
+    registry.versions.add("w-lima", trained().card, b"damaged", "tester")
+    with pytest.raises(pricetree.BadArchive, match="w-lima cannot be loaded"):
+        pricetree.load("w", per="region")
+
+
 def test_a_long_stay_is_answered_in_small_blocks(registry, monkeypatch):
     sizes = []
     ask = PerMarket.answer
