@@ -298,7 +298,7 @@ class _StayLengths:
         if long_share > _MOSTLY:
             message = (
                 f"These are nightly rentals, but {percent(long_share)} of this market's listings are let for {nights} "
-                f"nights or more. Give {field} to be compared with those."
+                f"nights or more. Give such a minimum stay to be compared with those."
             )
             return _Side(is_long=False, warnings=[{"field": field, "code": "long_stay_market", "message": message}])
         return _Side(is_long=False, warnings=[])

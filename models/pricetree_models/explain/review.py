@@ -85,14 +85,14 @@ class Reviewer:
     def _looks_fairer(self, given: Listing) -> list[AnswerWarning]:
         """Goes by which ids are given, not by whether they are known, which would tell who was in training."""
         noun = self._card.fields.policy.row_noun
-        finding = f"{noun}s that this version was trained on will look fairer than they are"
+        finding = f"{noun}s that this version has learnt from will look fairer than they are"
         if not self._recognised_by:
-            message = f"{finding.capitalize()}: its training file had no ids to know them by."
+            message = f"{finding.capitalize()}: its file had no ids to know them by."
         elif not self._keeps_hosts_out:
-            message = f"{finding.capitalize()}: it has learnt from their own prices."
-            message += " A newly trained default model, given ids, avoids that."
+            message = f"{finding.capitalize()}: it knows their own prices."
+            message += " A new version of the default model, given ids, avoids that."
         elif given.keys().isdisjoint(self._recognised_by):
-            message = f"Without {' or '.join(self._recognised_by)}, {finding}."
+            message = f"Without {' or '.join(map(self._card.fields.title, self._recognised_by))}, {finding}."
         else:
             return []
         return [{"field": "id", "code": LOOKS_FAIRER, "message": message}]

@@ -68,6 +68,7 @@ class DomainCheck:
     def __init__(self, version: Version) -> None:
         card = version.card
         self._features = card.features
+        self._title = card.fields.title  # Hosts are shown these warnings, and a program has their `field`.
         self._profiles = version.insights.profiles
         self._known_labels = card.labels
         self._known_keys = {
@@ -197,7 +198,7 @@ class DomainCheck:
         """The warning for a label or tag that training did not see."""
         candidates = self._known_labels.get(name, [])[:_MAX_GUESSED_LABELS]
         guess = _guess(value.strip().lower(), tuple(candidates))
-        message = f"The model does not know {name} {shown(value)}, so {consequence}."
+        message = f"{self._title(name)}: this version does not know {shown(value)}, so {consequence}."
         if guess:
             message += f" Did you mean {shown(guess)}?"
         return {"field": name, "code": "unseen_value", "message": message}
@@ -214,10 +215,8 @@ class DomainCheck:
     def _outside_span(self, name: str, value: float) -> AnswerWarning:
         profile = self._profiles[name]
         written = day_of if name in self._dates else in_full
-        message = (
-            f"{name} is {written(value)}, and training saw only {written(profile.low)} to {written(profile.high)}. "
-            "The estimate is less sure."
-        )
+        seen = f"{written(profile.low)} to {written(profile.high)}"
+        message = f"{self._title(name)}: {written(value)} is beyond the {seen} seen here, so the estimate is less sure."
         return {"field": name, "code": "outside_training", "message": message}
 
     def _check_distance(self, latitude: float, longitude: float) -> list[AnswerWarning]:
@@ -226,7 +225,7 @@ class DomainCheck:
         distance = distances.min()
         if distance <= FAR_KM:
             return []
-        where = f"The position {latitude:g}, {longitude:g} is {distance:,.0f} km from the nearest training listing"
+        where = f"The position {latitude:g}, {longitude:g} is {distance:,.0f} km from the nearest listing here"
         if distance <= REFUSED_KM or not self._one_market:
             return [{"field": LOCATION, "code": "far_from_listings", "message": f"{where}."}]
         north, east = self._market[distances.argmin()]

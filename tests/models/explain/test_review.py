@@ -89,10 +89,10 @@ def test_it_warns_where_a_listings_own_price_may_have_come_back():
         return "".join(one["message"] for one in warnings if one["code"] == "may_look_fairer")
 
     version = served_model("ridge").version
-    assert "learnt from their own prices" in warning(version, id=1, host_id=1)
+    assert "knows their own prices" in warning(version, id=1, host_id=1)
     version = served_model().version
     assert warning(version, id=1) == warning(version, host_id="unknown") == ""
-    assert warning(version).startswith("Without host_id or id, listings that")
+    assert warning(version).startswith("Without Host ID or Listing ID, listings that")
     without_ids = fit(dataset_of(ROWS[:100], ignore=("id", "host_id"))).version
     assert "no ids" in warning(without_ids, id=1)
 

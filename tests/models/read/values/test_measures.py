@@ -138,7 +138,7 @@ def test_a_tables_dates_are_a_trend_and_a_season():
     assert later / march == pytest.approx(1.2**3, rel=0.1)
     assert "sold (2025-03-10, against a typical 2023-" in ask.explain(model, {"sold": "2025-03-10"})["sentence"]
     [warning] = model.predict({"sold": "2030-01-01"})["warnings"]
-    assert warning["message"].startswith("sold is 2030-01-01, and training saw only 2021-01-15 to 2025-12-25.")
+    assert warning["message"].startswith("sold: 2030-01-01 is beyond the 2021-01-15 to 2025-12-25 seen here")
 
 
 def test_a_later_file_is_read_in_the_training_files_date_order(tmp_path):
