@@ -124,6 +124,15 @@ def cli(capsys, monkeypatch):
     return run
 
 
+# Each tab would start renderers for its address bar, which take as long as the page. The list replaces Playwright's
+# own, so the last four repeat what keeps the browser off the network.
+UNUSED_FEATURES = [
+    *("WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "SpareRendererForSitePerProcess", "PaintHolding"),
+    *("MediaRouter", "DialMediaRouteProvider", "OptimizationHints", "Translate"),
+]
+CHROMIUM_OPTIONS = ["--disable-gpu", f"--disable-features={','.join(UNUSED_FEATURES)}"]
+
+
 @pytest.fixture(scope="module")
 def chromium():
     """Not for the session: while Playwright runs, no other test could start an event loop."""
@@ -131,7 +140,7 @@ def chromium():
 
     program = needs(shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        yield playwright.chromium.launch(executable_path=program, args=CHROMIUM_OPTIONS)
 
 
 @pytest.fixture
