@@ -27,6 +27,8 @@ def event_dates(event: "Event") -> str:
     last = event.last_date
     if first == last:
         return _in_words(last)
+    if first.year != last.year:
+        return f"{_in_words(first)} to {_in_words(last)}"
     start = str(first.day) if first.month == last.month else f"{first.day} {first:%b}"
     return f"{start} to {_in_words(last)}"
 

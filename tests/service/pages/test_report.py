@@ -14,6 +14,7 @@ from pricetree_models.sample import sample_market
 from pricetree_models.served import ServedModel
 from pricetree_models.store.archive import unpack
 from pricetree_models.store.evaluation import Baseline
+from pricetree_service.calendar_wording import event_dates
 from pricetree_service.cli.output import render
 from pricetree_service.pages.charts import year_chart
 from pricetree_service.pages.report import render_report
@@ -120,6 +121,12 @@ def test_a_year_stands_under_a_month_of_its_own_at_every_width(page):
             )
             dated = [f"{month} {year}" for (x, month), (same, year) in pairwise(labels) if x == same]
             assert dated == ["Nov 2015", "Jan 2016"]
+
+
+def test_an_event_over_the_new_year_has_both_years():
+    event = served_model(calendar=True).version.card.calendar.events[0]
+    new_year = event.model_copy(update={"first_date": date(2015, 12, 24), "last_date": date(2016, 1, 3)})
+    assert event_dates(new_year) == "24 Dec 2015 to 3 Jan 2016"
 
 
 def test_an_events_dot_has_the_height_that_the_table_gives(page):
