@@ -130,12 +130,15 @@ def test_fields_that_the_market_lacks_share_one_warning(page, visit):
 
 def test_a_table_with_a_label_target_has_no_price(page, server, visit):
     visit("", "table")
+    expect(page.locator("#invitation")).to_contain_text("Fill in what you know.")
     press(page, "Show an example")
     example = server.get("/v1/models/table").json()["example"]
     label = server.post("/v1/models/table/predict", json=example).json()["category"]["label"]
     expect(page.locator("#category")).to_have_text(label)
     expect(page.locator("#lines")).to_contain_text(f"Chance of “{label}”")
     expect(page.locator("#tree g.lit").first).to_be_visible()
+    expect(page.locator("#steps .leaf")).to_contain_text(f"“{label}”")
+    expect(page.locator("#suggestions .figure")).to_contain_text("point")
     expect(page.locator("#comparables")).to_contain_text("private")
     for absent in ("#map", "#own-price", "#estimate", "#calendar-card", "#no-calendar"):
         expect(page.locator(absent)).to_be_hidden()

@@ -73,6 +73,11 @@ def test_every_rule_is_offered_and_the_bill_says_what_each_did(page, server, vis
     page.get_by_label("Lowest price", exact=True).fill(str(lowest))
     lines = ["7 nights", re.compile(f"^{count} nights? raised to {lowest}"), "Total"]
     expect(page.locator("#stay li .name")).to_have_text(lines)
+    cheapest = min(plain["nights"], key=lambda one: one["estimate"])
+    night(page, cheapest["date"]).click()
+    page.get_by_label("Your price for this night").fill("900")
+    expect(page.locator("#stay li .name")).to_have_text([*lines[:2], "1 night at your own price", "Total"])
+    press(page, "Reset")
     page.get_by_label("Lowest price", exact=True).fill("")
 
     page.get_by_text("Raise or lower some dates").click()
@@ -103,6 +108,8 @@ def test_every_rule_is_offered_and_the_bill_says_what_each_did(page, server, vis
     page.get_by_label("Booked on").fill("2027-07-05")
     answer = expect_total_of(page, server, "2027-07-07", 7, rules=rules | {"as_of": "2027-07-05"})
     expect(night(page, "2027-07-09")).to_have_text(f"9{answer['nights'][2]['estimate']:.0f}")
+    night(page, "2027-07-07").click()
+    expect(page.locator("#night-price")).to_contain_text(f"{answer['nights'][0]['factors']['rule']:.2f} your rules")
     expect(page.locator("#entries .name")).to_have_text(
         [
             "Lower by 25% from 8 Jul 2027 to 12 Jul 2027, on Mon, Fri, in place of the market's event",
@@ -113,7 +120,7 @@ def test_every_rule_is_offered_and_the_bill_says_what_each_did(page, server, vis
 
 def test_what_is_not_known_of_dates_is_said_where_they_are(page, visit):
     visit(f"{HOME}&from=2027-01&start=2030-03-01&nights=2")
-    expect(page.locator("#stay")).to_contain_text("between 1 Mar 2030 and 2 Mar 2030 it repeats that year")
+    expect(page.locator("#stay")).to_contain_text("to 31 Dec 2027. For other dates it repeats that year")
     expect(page.locator("#calendar-notes")).not_to_contain_text("repeats")
     page.get_by_label("Version").select_option("2")
     expect(page.locator("#details > :visible").nth(1)).to_contain_text("one price for the whole year")
@@ -139,6 +146,11 @@ def test_the_arrows_move_by_what_is_in_sight_and_the_dearest_nights_are_a_tap_aw
     expect(dearest).to_have_attribute("aria-expanded", "true")
     expect(page.get_by_label("Your price for this night")).to_be_in_viewport()
     assert page.evaluate("document.documentElement.scrollWidth") == 320
+
+    visit(f"{HOME}&from=2026-12&on.2027-02-08=9000")
+    page.locator("#dearest button", has_text="9,000").click()
+    for monday_and_sunday in ("2027-02-08", "2027-02-14"):
+        expect(night(page, monday_and_sunday)).to_be_in_viewport(ratio=0.9)
 
 
 @pytest.mark.parametrize("width", [1360, 340])

@@ -113,3 +113,10 @@ def test_the_map_takes_the_wheel_a_double_click_a_dragged_pin_and_a_pasted_posit
     expect_price_of(page, server, LISTING | {"latitude": 40.022, "longitude": -29.976})
     assert tip_of_pin(page) == pytest.approx(middle_of(page.locator("#map")), abs=2)
     expect(page.locator("#map .place", has_text="Old Town")).to_have_text("↙ Old Town")
+
+
+def test_a_map_without_room_is_still_drawn(page, visit):
+    visit()
+    expect(page.locator("#pin")).to_be_visible()
+    page.locator("#map").evaluate("map => { map.style.width = '20px'; dispatchEvent(new Event('resize')); }")
+    assert "NaN" not in page.locator("#map").inner_html()

@@ -137,11 +137,11 @@ def test_a_slow_or_failed_switch_never_shows_the_old_markets_price(page, server,
     expect(page.locator("#estimate")).to_have_count(0)
 
     bad_gateway(*held)
-    expect(page.locator("#problem")).to_contain_text("HTTP 502")
+    expect(page.locator("#problem")).to_contain_text("cannot answer just now")
     page.route("**/v1/models/old:1", bad_gateway)
     with page.expect_response("**/v1/models/old:1"):
         field(page, "Guests").fill("5")
-    expect(page.locator("#problem")).to_contain_text("HTTP 502")
+    expect(page.locator("#problem")).to_contain_text("cannot answer just now")
     expect(page.locator("#estimate")).to_have_count(0)
 
     page.unroute("**/v1/models/old:1")
@@ -171,7 +171,7 @@ def test_a_slow_answer_is_not_current_and_a_failed_one_leaves_no_price(page, ser
     page.clock.fast_forward(31_000)
     expect(page.locator("#answer")).to_contain_text("no answer within 30 seconds")
     expect(page.locator("#details")).to_be_hidden()
-    for failure, words in [(bad_gateway, "HTTP 502"), (lambda route: route.abort(), "cannot be reached")]:
+    for failure, words in [(bad_gateway, "cannot answer just now"), (lambda route: route.abort(), "cannot be reached")]:
         page.route("**/explain?*", failure, times=1)
         press(page, "Try again")
         expect(page.locator("#answer")).to_contain_text(words)
@@ -201,7 +201,7 @@ def test_the_page_follows_a_promotion_and_outlives_a_deletion(page, server, page
     expect_price_of(page, server, LISTING, "moving:1")
     page.route("**/moving:1/explain?*", lambda route: route.fulfill(status=404, json={"detail": "It is gone."}))
     field(page, "Guests").fill("5")
-    expect(page.locator("#answer")).to_contain_text("It is gone.")
+    expect(page.locator("#answer")).to_contain_text("no such model or version")
 
     for live, notice in [(2, lambda: press(page, "Try again")), (1, lambda: page.evaluate(COME_BACK))]:
         cli("promote", f"moving:{live}")

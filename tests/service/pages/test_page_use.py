@@ -12,7 +12,7 @@ pytestmark = pytest.mark.long
 
 
 PROGRAMMERS_WORDS = re.compile(
-    r"[a-z]_[a-z]|\d,\d{3},\d{3}|train|rows|Bearer|finite|rules\.|YYYY|interpolat|[{\[]|true or"
+    r"[a-z]_[a-z]|\d,\d{3},\d{3}|train|rows|Bearer|finite|rules\.|YYYY|interpolat|[{\[]|true or|--|HTTP|alias"
 )
 
 
@@ -140,7 +140,8 @@ def test_a_host_meets_no_programmers_words(page, visit):
     stay = f"{HOME}&start=2027-07-07&nights=2"
     cases = {
         f"{doubtful}&price=200&{changes}": "Minimum stay must be a whole number of 0 or more",
-        f"{HOME}&in.latitude=40.2&price=200": "from the nearest listing of this market",
+        f"{HOME}&in.latitude=40.2&price=200": "from the nearest listing here",
+        f"{HOME}&in.room_type=Castle&in.beds=1.5&in.bedrooms=x": "Beds must be a whole number from 0 to 500.",
         f"{HOME}&in.latitude=45": "far outside the market",
         "in.neighbourhood=Nowhere": "knows none of what is given",
         f"{stay}&min_price=300&max_price=200": "It is above your highest price.",
@@ -153,7 +154,10 @@ def test_a_host_meets_no_programmers_words(page, visit):
         visit("&".join(map("=".join, latest.items())))
         expect_plain(words)
     visit(f"{HOME}&price=200", "old")
-    expect_plain("looks fairer than it is")
+    expect_plain("look fairer than they are")
+    visit(f"{HOME}&version=9")
+    expect_plain("did not load")
+    visit()
 
     page.route("**/explain?*", lambda route: route.fulfill(status=401, json={"detail": "Send `Bearer KEY`."}))
     field(page, "Guests").fill("6")

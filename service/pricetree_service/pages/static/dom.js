@@ -19,6 +19,12 @@ export const html = (tag, attributes = {}, ...children) => build(document.create
 export const svg = (tag, attributes = {}, ...children) =>
   build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
+export const hint = (...content) => html("p", { class: "hint" }, content);
+
+// For a list of the class `rows`. The name takes the room that the other cells leave.
+export const listRow = (name, ...cells) => html("li", {}, html("span", { class: "name" }, name), cells);
+export const figureCell = (...content) => html("b", { class: "figure" }, content);
+
 export const linkButton = (text, onclick, attributes = {}) =>
   html("button", { type: "button", class: "link", "data-key": text, onclick, ...attributes }, text);
 

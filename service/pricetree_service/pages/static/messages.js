@@ -1,4 +1,5 @@
-// The service's warnings and faults in a host's words. Its own are for whoever writes a request.
+// The service's faults and warnings, for a host. Those whose message is for whoever writes a request are worded here,
+// from their code and field.
 
 import { dateText } from "./dates.js";
 import { AMBIGUOUS_COMMA } from "./numbers.js";
@@ -7,23 +8,15 @@ import { titleOf, valueText } from "./words.js";
 const POSITION = ["latitude", "longitude"];
 const TERM_PRICES = ["price", "base_price", "min_price", "max_price", "stay_fee"];
 const MIN_ABSURD = 1e9; // A limit from here on only guards the service.
-const QUOTE_OR_NAME = /(?<!\w)(['"]).*?\1(?!\w)|\b[a-z]\w*_\w+/g;
 
-const PLAIN_TERMS = [
-  [/^changes\[\d+\]: /, ""],
-  [/from (\d+) to \d+(?:,\d{3}){3,}/, "of $1 or more"],
-  ["a finite number", "a number"],
-  ["true or false", "yes or no"],
-  ["The model does not", "This version does not"],
-  ["know amenities", "know the amenity"],
-  ["training saw", "this version has seen"],
-  ["training listing", "listing of this market"],
-  ["is interpolated", "is a guess"],
-];
 const BY_CODE = {
   outside_market: "This position is far outside the market. Check the minus signs, and that the two are not swapped.",
   no_usable_field: "This version knows none of what is given. Fill in another field.",
   dates_only: "This version knows only how prices change by date. Give your own price, and start from it below.",
+};
+const OF_OTHER_DATES = {
+  outside_calendar: "For other dates it repeats that year, with a wider range. Events may have moved.",
+  no_dated_prices: "Some of these nights are at a time of year that it has none for, so their season is a guess.",
 };
 
 const A_DATE = "Give a day, a month and a year.";
@@ -31,6 +24,7 @@ const A_DISCOUNT = "Give a percentage from 0 to below 100, such as 10.";
 // By a fault's code, and the last name of its field.
 const OF_A_STAY = {
   invalid_value: {
+    nights: "Give a whole number of nights, for two years at most.",
     start: A_DATE,
     as_of: A_DATE,
     from: A_DATE,
@@ -59,40 +53,36 @@ export function fieldsAtFault({ field, code }) {
 
 export const priceHint = ({ currency }) => `Give a price ${currency ? `in ${currency}` : "in digits"}, such as 250.`;
 
-export const plainMessage = (card, fault) => ownWords(card, fault) ?? reworded(card, fault);
-
-function ownWords(card, fault) {
+export function plainMessage(card, fault) {
   const { field, code, value } = fault;
-  if (code === "half_a_position") return `Give the ${fieldsAtFault(fault)} too, or click the map.`;
-  if (code === "may_look_fairer") return looksFairer(card, fault);
   if (typeof value === "string" && AMBIGUOUS_COMMA.test(value))
     return `${value} can be read in two ways. Write ${value.replace(",", "")} or ${value.replace(",", ".")}.`;
-  if (!card.schema.listings) return BY_CODE[code];
+  if (code === "unseen_value") return valueText(fault.message); // It quotes a label, which the form shows with spaces.
+  const invalid = code === "invalid_value" && card.schema.fields.find(({ name }) => name === field);
+  const ofField = invalid && `${titleOf(card, field)} must be ${expected(invalid, value)}.`;
+  return ofField || (card.schema.listings && ofListing(card, fault)) || BY_CODE[code] || fault.message;
+}
+
+function expected({ kind, spelling, whole, minimum, maximum }, value) {
+  if (kind === "flag") return "yes or no";
+  if (kind !== "number") return kind === "label" ? "one of its list" : "shorter";
+  if (spelling === "date") return "a date, such as 2027-12-31";
+  const number = whole ? "a whole number" : "a number";
+  if (maximum < MIN_ABSURD) return `${number} from ${minimum} to ${maximum.toLocaleString("en")}`;
+  if (value > maximum) return "smaller";
+  return minimum > -MIN_ABSURD ? `${number} of ${minimum} or more` : number;
+}
+
+function ofListing(card, fault) {
+  const { field, code, value } = fault;
+  if (code === "half_a_position") return `Give the ${fieldsAtFault(fault)} too.`;
   if (code === "no_change" && field !== "amenities")
     return `“${titleOf(card, field)}” is given too, and says otherwise. Change that as well.`;
+  if (code in OF_OTHER_DATES) {
+    const { first_date: first, last_date: last } = card.calendar;
+    return `This version has prices from ${dateText(first)} to ${dateText(last)}. ${OF_OTHER_DATES[code]}`;
+  }
   if (value >= MIN_ABSURD) return "This number is too large.";
   const name = field?.split(".").at(-1);
-  if (code === "invalid_value" && TERM_PRICES.includes(name)) return priceHint(card);
-  return BY_CODE[code] ?? OF_A_STAY[code]?.[name];
-}
-
-function looksFairer(card, { message }) {
-  const noun = card.schema.listings ? "home is already listed here" : "row is among those that this version knows";
-  const finding = `If this ${noun}, the estimate has learnt from it, and it looks fairer than it is.`;
-  const idsHelp = card.schema.listings && message.startsWith("Without");
-  return idsHelp ? `${finding} Its listing's or host's ID prevents that.` : finding;
-}
-
-// A message begins with its field, and may name others. What the user typed is quoted, and is no field.
-function reworded(card, { field, code, message }) {
-  let text = PLAIN_TERMS.reduce((plain, [term, words]) => plain.replace(term, words), message);
-  if (field === "start") text = text.replace(/\d{4}-\d\d-\d\d/g, dateText);
-  if (text.startsWith(`${field} `)) {
-    const title = card.calendar && field === "nights" ? "Nights" : titleOf(card, field);
-    text = title + text.slice(field.length);
-  }
-  return text.replace(QUOTE_OR_NAME, (found, quote) => {
-    if (!quote) return `“${titleOf(card, found)}”`;
-    return code === "unseen_value" ? valueText(found) : found;
-  });
+  return code === "invalid_value" && TERM_PRICES.includes(name) ? priceHint(card) : OF_A_STAY[code]?.[name];
 }

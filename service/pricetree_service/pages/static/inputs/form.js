@@ -1,6 +1,6 @@
 // The listing's form, built from a version's schema. A field that has a value is never hidden.
 
-import { $, fill, html, linkButton, setOptions, setValue } from "../dom.js";
+import { $, fill, hint, html, linkButton, setOptions, setValue } from "../dom.js";
 import { faultsOf, markControl } from "../state/faults.js";
 import { isAmenities, labelsOf } from "../state/labels.js";
 import { fieldsAtFault, plainMessage } from "../messages.js";
@@ -36,7 +36,7 @@ export function drawForm(view) {
   fill($("place-note"), view.card && placeNote(view));
   fill(
     $("form-notes"),
-    notes(card, view.inputs).map((note) => html("p", { class: "hint" }, note)),
+    notes(card, view.inputs).map((note) => hint(note)),
   );
   $("more").hidden = rows.every(({ field }) => isBasic(card, field));
   $("more").setAttribute("aria-expanded", state.showsAllFields);
@@ -165,12 +165,7 @@ function buildControl(card, field, attributes) {
 
 function typedTexts(field, text) {
   const [, latitude, longitude] = (["latitude", "longitude"].includes(field.role) && text.match(PASTED_POSITION)) || [];
-  return latitude
-    ? [
-        ["latitude", latitude],
-        ["longitude", longitude],
-      ]
-    : [[field.name, text]];
+  return latitude ? Object.entries({ latitude, longitude }) : [[field.name, text]];
 }
 
 // Says where the pin is, and offers both ways out where it and the neighbourhood differ.

@@ -60,7 +60,7 @@ export function viewOf(positions, cellHeight, width, height) {
   );
   return {
     ...whole.position({ x: across.middle, y: down.middle }),
-    zoom: clamp(Math.log2(scale), MIN_ZOOM, MAX_ZOOM),
+    zoom: Math.log2(clamp(scale, 2 ** MIN_ZOOM, 2 ** MAX_ZOOM)), // In a map without room, the scale is negative.
   };
 }
 

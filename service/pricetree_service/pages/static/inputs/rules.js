@@ -1,7 +1,7 @@
 // A stay's dates and the host's rules. Two of the rules are lists, and each has a small form that adds an entry.
 
 import { dateText, isDate } from "../dates.js";
-import { $, fill, html, linkButton, setValue } from "../dom.js";
+import { $, fill, html, linkButton, listRow, setValue } from "../dom.js";
 import { faultsOf, markControl } from "../state/faults.js";
 import { plainMessage } from "../messages.js";
 import { LISTS, edit, state, type } from "../state/state.js";
@@ -49,13 +49,8 @@ export function drawRules({ card, inputs, year, stay }) {
 function entryRow(list, entry, message) {
   const text = ENTRY_WORDS[list](new URLSearchParams(entry)).filter(Boolean).join("");
   const remove = () => edit({ [list]: state.inputs[list].filter((other) => other !== entry) });
-  return html(
-    "li",
-    {},
-    html("span", { class: "name" }, text),
-    linkButton("Remove", remove, { "aria-label": `Remove: ${text}`, "data-key": entry }),
-    html("p", { class: "error" }, message),
-  );
+  const button = linkButton("Remove", remove, { "aria-label": `Remove: ${text}`, "data-key": entry });
+  return listRow(text, button, html("p", { class: "error" }, message));
 }
 
 $("stay-form").onsubmit = (event) => event.preventDefault();

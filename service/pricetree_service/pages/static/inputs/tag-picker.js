@@ -1,6 +1,6 @@
 // A searchable list of a field's tags, such as amenities. Those that are ticked are always in sight.
 
-import { fill, html, setValue } from "../dom.js";
+import { fill, hint, html, setValue } from "../dom.js";
 import { search } from "../state/labels.js";
 import { edit, show, state } from "../state/state.js";
 import { counted } from "../words.js";
@@ -56,7 +56,7 @@ function choices(field, labels, typed, held) {
   return [
     [...new Set([...offered, ...others, ...unknown])].map(box),
     isSearching && html("p", { class: "hint", role: "status" }, foundText(found.length, offered.length)),
-    unknown.length > 0 && html("p", { class: "hint" }, `This version does not know: ${unknown.join(", ")}.`),
+    unknown.length > 0 && hint(`This version does not know: ${unknown.join(", ")}.`),
   ];
 }
 

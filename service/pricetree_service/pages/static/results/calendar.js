@@ -13,9 +13,8 @@ import {
   monthText,
   shortDayText,
 } from "../dates.js";
-import { $, fill, html, linkButton } from "../dom.js";
-import { drawAnswer } from "../state/faults.js";
-import { plainMessage } from "../messages.js";
+import { $, fill, hint, html, linkButton } from "../dom.js";
+import { drawAnswer, hints } from "../state/faults.js";
 import { readDatePrices } from "../state/requests.js";
 import { rounded } from "../rounding.js";
 import { ruleFaultsExplain } from "../inputs/rules.js";
@@ -47,7 +46,9 @@ export function drawCalendar({ card, inputs, year, stay }) {
   if (!card.calendar) return;
   const first = firstMonth(inputs);
   fill($("months-shown"), `${monthText(first)} to ${monthText(addMonths(first, YEAR_MONTHS - 1))}`);
-  fill($("calendar-notes"), year.value && notes(card, year.value, first));
+  $("event-legend").hidden = !card.calendar.nightly;
+  fill($("typical-night"), year.value ? money(year.value.base, card.currency) : "night");
+  fill($("date-warnings"), year.value && notes(card, year.value, first));
 
   const sources = [year, stay, state.focusedDate, state.showsNight];
   if (sources.every((source, index) => source === drawn[index])) return;
@@ -73,39 +74,11 @@ function dearest({ nights }) {
   return peaks.length > 0 && [html("span", {}, "Dearest nights"), peaks.map(link)];
 }
 
-function notes(card, { warnings, base, currency }, first) {
+function notes(card, { warnings }, first) {
   const learnt = monthOf(card.calendar.first_date);
-  const shades = SHADE_FROM.map((_, index) => html("i", { class: `shade-${index + 1}` }));
-  return [
-    html(
-      "p",
-      { class: "hint legend" },
-      html(
-        "span",
-        {},
-        "Cheaper ",
-        html("i", { class: "shade-0" }),
-        shades,
-        ` dearer than the typical ${money(base, currency)}`,
-      ),
-      card.calendar.nightly && html("span", {}, html("i", { class: "event" }), " An event or a holiday"),
-      html("span", {}, html("i", { class: "own" }), " Your own price"),
-      html("span", {}, html("i", { class: "stay" }), " The stay"),
-    ),
-    warnings
-      .filter(({ code }) => DATE_WARNINGS.includes(code))
-      .map((warning) =>
-        html(
-          "p",
-          { class: "hint" },
-          plainMessage(card, warning),
-          " ",
-          warning.code === "outside_calendar" &&
-            learnt !== first &&
-            linkButton("Show the year that it learnt", () => edit({ from: learnt })),
-        ),
-      ),
-  ];
+  const isAway = learnt !== first && warnings.some(({ code }) => code === "outside_calendar");
+  const showLearnt = linkButton("Show the year that it learnt", () => edit({ from: learnt }));
+  return [hints(card, warnings, DATE_WARNINGS), isAway && hint(showLearnt)];
 }
 
 function months({ nights, base, currency }, marks) {
@@ -149,7 +122,9 @@ export function openNight(date) {
   if (dayButton(date)) show(opened);
   else edit({ from: monthOf(date) }, opened);
   dayButton(date)?.focus({ preventScroll: true });
-  (dayButton(date) ?? $("months").firstChild)?.scrollIntoView({ block: "nearest", inline: "center" });
+  const month = dayButton(date)?.parentElement ?? $("months").firstChild;
+  if (month) $("months").scrollLeft = month.offsetLeft - $("months").firstChild.offsetLeft; // On a phone's strip.
+  (dayButton(date) ?? month)?.scrollIntoView({ block: "nearest" });
   $("night").scrollIntoView({ block: "nearest" });
 }
 

@@ -1,11 +1,9 @@
 // The most similar training listings, numbered as on the map.
 
-import { $, fill, html } from "../dom.js";
-import { drawAnswer } from "../state/faults.js";
-import { plainMessage } from "../messages.js";
+import { $, figureCell, fill, hint, html } from "../dom.js";
+import { drawAnswer, hints } from "../state/faults.js";
 import { amount, counted, decimalsFor, titleOf, valueText } from "../words.js";
 
-// The others stand beside the estimate.
 const OWN_WARNINGS = ["long_stay_market", "few_comparables", "far_comparables", "unlike_comparables"];
 const LISTING_LABELS = ["room_type", "property_type", "neighbourhood"];
 const LISTING_TRAITS = {
@@ -17,19 +15,12 @@ const LISTING_TRAITS = {
 
 export function drawComparables({ card, explanation, comparables }) {
   const decimals = decimalsFor(explanation.value.price?.estimate ?? 0);
-  drawAnswer($("comparables"), card, comparables, (answer) => [
-    html(
-      "ol",
-      { class: "rows" },
-      answer.comparables.map((comparable, index) => row(card, comparable, index + 1, decimals)),
-    ),
-    answer.warnings.filter(({ code }) => OWN_WARNINGS.includes(code)).map((warning) => note(card, warning)),
-  ]);
-  if (!comparables)
-    fill($("comparables"), html("p", { class: "hint" }, "This version keeps single listings' prices private."));
+  drawAnswer($("comparables"), card, comparables, (answer) => {
+    const rows = answer.comparables.map((comparable, index) => row(card, comparable, index + 1, decimals));
+    return [html("ol", { class: "rows" }, rows), hints(card, answer.warnings, OWN_WARNINGS)];
+  });
+  if (!comparables) fill($("comparables"), hint("This version keeps single listings' prices private."));
 }
-
-const note = (card, warning) => html("p", { class: "hint" }, plainMessage(card, warning));
 
 function row(card, { traits, price, distance_km: distance }, number, decimals) {
   const { heading, details } = card.schema.listings ? listingWords(card, traits) : tableWords(card, traits);
@@ -39,7 +30,7 @@ function row(card, { traits, price, distance_km: distance }, number, decimals) {
     html("span", { class: "number", "aria-hidden": "true" }, String(number)),
     html("span", { class: "name" }, heading, html("small", { class: "below" }, details)),
     distance !== null && html("span", { class: "plain" }, `${distance.toFixed(1)} km`),
-    html("b", { class: "figure" }, typeof price === "number" ? amount(price, decimals) : price),
+    figureCell(typeof price === "number" ? amount(price, decimals) : price),
   );
 }
 

@@ -1,6 +1,6 @@
 // The listing's way through the tree: its conditions in words, and lit up in the picture.
 
-import { $, fill, html } from "../dom.js";
+import { $, fill, hint, html } from "../dom.js";
 import { drawAnswer, problemNote } from "../state/faults.js";
 import { amount, percent } from "../words.js";
 
@@ -11,28 +11,23 @@ let drawnTree;
 let drawnPath;
 
 export function drawDecisionPath({ card, path, tree }) {
-  drawAnswer($("steps"), card, path, ({ paths: [{ steps, conditions, leaf }] }) => [
-    html(
-      "ul",
-      {},
-      conditions.map(({ rule, area }) => html("li", {}, area ? `in ${area}: ${rule}` : rule)),
-      html("li", { class: "leaf" }, leafText(leaf)),
-    ),
-    differencesNote(leaf),
-    steps.length > 0 &&
-      html(
-        "details",
-        {},
-        html("summary", { "data-key": "steps" }, "Step by step"),
-        html("ol", {}, steps.map(stepItem)),
-      ),
-  ]);
+  drawAnswer($("steps"), card, path, ({ paths: [first] }) => inWords(first));
   fill($("caption"), path.value && caption(path.value));
   if (tree === drawnTree && path === drawnPath) return;
   if (tree !== drawnTree) drawPicture(card, tree);
   drawnTree = tree;
   drawnPath = path;
   lightUp(path.isWaiting || tree.isWaiting ? undefined : path.value?.paths[0]);
+}
+
+function inWords({ steps, conditions, leaf }) {
+  const items = conditions.map(({ rule, area }) => html("li", {}, area ? `in ${area}: ${rule}` : rule));
+  const summary = html("summary", { "data-key": "steps" }, "Step by step");
+  return [
+    html("ul", {}, items, html("li", { class: "leaf" }, leafText(leaf))),
+    differencesNote(leaf),
+    steps.length > 0 && html("details", {}, summary, html("ol", {}, steps.map(stepItem))),
+  ];
 }
 
 function caption({ fidelity }) {
@@ -42,9 +37,10 @@ function caption({ fidelity }) {
 }
 
 function leafText({ label, estimate, listing_label: ownLabel, listing_estimate: ownEstimate }) {
-  const byTree = label ?? `about ${amount(estimate)}`;
-  if (ownLabel === undefined && ownEstimate === undefined) return byTree;
-  return `${byTree} for this group, against this one's own ${ownLabel ?? amount(ownEstimate)}`;
+  const byTree = label === undefined ? `about ${amount(estimate)}` : `“${label}”`;
+  if (ownEstimate !== undefined) return `${byTree} for this group, against this one's own ${amount(ownEstimate)}`;
+  if (ownLabel === undefined) return byTree;
+  return `${byTree} for this group, ${ownLabel === label ? "as" : `but “${ownLabel}”`} for this one`;
 }
 
 function stepItem({ rule, estimate, label, probability }) {
@@ -56,7 +52,7 @@ function differencesNote({ differences, estimate, listing_estimate: ownEstimate 
   if (!differences?.length) return undefined;
   const side = ownEstimate > estimate ? "above" : "below";
   const rules = differences.map(({ rule }) => rule).join("; ");
-  return html("p", { class: "hint" }, `What most puts it ${side} its group: ${rules}.`);
+  return hint(`What most puts it ${side} its group: ${rules}.`);
 }
 
 function drawPicture(card, { value, problem }) {

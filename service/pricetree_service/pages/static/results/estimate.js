@@ -1,7 +1,7 @@
 // The answer: the estimate, its range and its category.
 
 import { dateText } from "../dates.js";
-import { $, fill, html } from "../dom.js";
+import { $, fill, hint, html } from "../dom.js";
 import { drawAnswer, warningNotes } from "../state/faults.js";
 import { fillExample } from "../inputs/form.js";
 import { clamp } from "../rounding.js";
@@ -21,15 +21,11 @@ export function drawEstimate(view) {
 }
 
 function invitation(card) {
-  const how = card.schema.listings
-    ? "Click the map, or fill in any field. The more you give, the narrower the range."
-    : "Fill in any field.";
-  const title = card.schema.listings
-    ? "What should a night cost?"
-    : `Predict ${titleOf(card, card.schema.target.name)}`;
+  const { listings, target } = card.schema;
+  const title = listings ? "What should a night cost?" : `Predict ${titleOf(card, target.name)}`;
   return [
     html("h2", { class: "label" }, title),
-    html("p", {}, how),
+    html("p", {}, "Fill in what you know. The more you give, the closer the answer."),
     html("button", { type: "button", onclick: fillExample }, "Show an example"),
   ];
 }
@@ -46,19 +42,9 @@ function figures(card, { price, category, warnings }, review) {
 
 function estimate(card, price) {
   const title = card.schema.listings ? "Estimate" : `Estimated ${titleOf(card, card.schema.target.name)}`;
-  return html(
-    "div",
-    {},
-    html("h2", {}, title),
-    html(
-      "p",
-      { class: "big" },
-      html("span", { id: "estimate" }, amount(price.estimate)),
-      " ",
-      html("small", {}, unitOf(card)),
-    ),
-    card.prices_as_of && html("p", { class: "hint", id: "as-of" }, `At the prices of ${dateText(card.prices_as_of)}`),
-  );
+  const figure = [html("span", { id: "estimate" }, amount(price.estimate)), " ", html("small", {}, unitOf(card))];
+  const asOf = card.prices_as_of && hint(`At the prices of ${dateText(card.prices_as_of)}`);
+  return html("div", {}, html("h2", {}, title), html("p", { class: "big" }, figure), asOf);
 }
 
 function range(card, price, asked) {
@@ -88,10 +74,9 @@ function bandText(card, label) {
   const bottom = card.cuts[index - 1];
   const top = card.cuts[index];
   const exact = (cut) => cut.toLocaleString("en", { maximumSignificantDigits: 8 });
-  const limits = [bottom !== undefined && `over ${exact(bottom)}`, top !== undefined && `up to ${exact(top)}`].filter(
-    Boolean,
-  );
-  return limits.length ? [limits.join(", "), card.currency].filter(Boolean).join(" ") : "";
+  const ends = [bottom !== undefined && `over ${exact(bottom)}`, top !== undefined && `up to ${exact(top)}`];
+  const limits = ends.filter(Boolean).join(", ");
+  return limits && [limits, card.currency].filter(Boolean).join(" ");
 }
 
 function disagreement(card, { estimate: value }, { label }) {
@@ -101,7 +86,7 @@ function disagreement(card, { estimate: value }, { label }) {
     isAtCut && `Before rounding, the estimate is ${amount(value, Math.max(decimalsFor(value), CENT_DECIMALS))}.`,
     ofEstimate !== label && `The estimate itself lies in “${ofEstimate}”. The band shown is predicted apart from it.`,
   ];
-  return notes.filter(Boolean).map((text) => html("p", { class: "hint" }, text));
+  return notes.filter(Boolean).map((text) => hint(text));
 }
 
 function categoryOf(card, { label, probabilities }) {
@@ -110,17 +95,6 @@ function categoryOf(card, { label, probabilities }) {
     .slice(0, MAX_CHANCES);
   const chances = likeliest.map(([name, chance]) => `${percent(chance)} for “${name}”`);
   const title = card.algorithms.price ? "Band" : `Predicted ${titleOf(card, card.schema.target.name)}`;
-  return html(
-    "div",
-    {},
-    html("h2", {}, title),
-    html(
-      "p",
-      { class: "label" },
-      html("span", { id: "category" }, label),
-      " ",
-      html("small", {}, bandText(card, label)),
-    ),
-    html("p", { class: "hint" }, chances.join(", ")),
-  );
+  const name = [html("span", { id: "category" }, label), " ", html("small", {}, bandText(card, label))];
+  return html("div", {}, html("h2", {}, title), html("p", { class: "label" }, name), hint(chances.join(", ")));
 }

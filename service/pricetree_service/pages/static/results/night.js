@@ -1,13 +1,16 @@
 // One night of the calendar, opened: how its price comes about, and the price that the host sets for it.
 
 import { addDays, dayText, daysBetween } from "../dates.js";
-import { $, fill, html, linkButton, setValue } from "../dom.js";
+import { $, figureCell, fill, html, linkButton, listRow, setValue } from "../dom.js";
 import { drawAnswer, markControl } from "../state/faults.js";
 import { priceHint } from "../messages.js";
 import { readDatePrices } from "../state/requests.js";
 import { edit, show, state, type } from "../state/state.js";
 import { dayButton, heldMonths, openNight } from "./calendar.js";
 import { RULE_TITLES, amount, exactMoney, factorText, factorsOf, money } from "../words.js";
+
+// These set a price whatever came before. The factor of any other rule includes those of the earlier ones.
+const FIXING_RULES = ["min_price", "max_price", "date_prices"];
 
 export function drawNight({ card, inputs, year }) {
   if (!card.calendar) return;
@@ -29,7 +32,8 @@ export function drawNight({ card, inputs, year }) {
 
 function reckoning(card, { estimate, low, high, factors, rule }, base) {
   const terms = factorsOf(card).map((name) => ` ${factorText(factors[name])} ${name}`);
-  if (rule) terms.push(` ${factorText(factors.rule)} ${RULE_TITLES[rule].toLowerCase()}`);
+  const cause = FIXING_RULES.includes(rule) ? RULE_TITLES[rule].toLowerCase() : "your rules";
+  if (rule) terms.push(` ${factorText(factors.rule)} ${cause}`);
   return [
     html("b", {}, money(estimate, card.currency)),
     low < high && html("small", {}, ` from ${amount(low)} to ${amount(high)}`),
@@ -39,15 +43,9 @@ function reckoning(card, { estimate, low, high, factors, rule }, base) {
 
 function ownPrices(card, prices) {
   const row = (date) =>
-    html(
-      "li",
-      {},
-      html(
-        "span",
-        { class: "name" },
-        linkButton(dayText(date), () => openNight(date)),
-      ),
-      html("b", { class: "figure" }, exactMoney(prices.get(date), card.currency)),
+    listRow(
+      linkButton(dayText(date), () => openNight(date)),
+      figureCell(exactMoney(prices.get(date), card.currency)),
       linkButton("Reset", () => reset(date), { "aria-label": `Reset ${dayText(date)}`, "data-key": date }),
     );
   const resetAll = linkButton("Reset all", () => edit({ datePrices: new Map() }));

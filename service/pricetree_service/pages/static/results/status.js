@@ -25,15 +25,8 @@ function status({ card, details, explanation, review, inputs }) {
     judged && `yours is ${judged.verdict}`,
     warnings.length > 0 && "see the warnings",
   ];
-  return [
-    html(
-      "span",
-      {},
-      html("b", {}, headline),
-      remarks.filter(Boolean).map((remark) => ` · ${remark}`),
-    ),
-    linkButton("Why", showOutcome),
-  ];
+  const tail = remarks.filter(Boolean).map((remark) => ` · ${remark}`);
+  return [html("span", {}, html("b", {}, headline), tail), linkButton("Why", showOutcome)];
 }
 
 // Goes to the first field that is wrong, or else to the answer.

@@ -2,9 +2,8 @@
 
 import { DATE_WARNINGS } from "./calendar.js";
 import { addDays, dayText } from "../dates.js";
-import { $, fill, html } from "../dom.js";
-import { drawAnswer } from "../state/faults.js";
-import { plainMessage } from "../messages.js";
+import { $, figureCell, fill, hint, html, listRow } from "../dom.js";
+import { drawAnswer, hints } from "../state/faults.js";
 import { readNightTerms } from "../state/requests.js";
 import { ruleFaultsExplain } from "../inputs/rules.js";
 import {
@@ -21,45 +20,38 @@ import {
 
 const NO_STAY = "For a stay's total, give its first night and its length, or click them in the calendar.";
 
-export function drawStay({ card, inputs, stay }) {
+export function drawStay({ card, inputs, stay, stayByRules }) {
   if (!card.calendar) return;
-  const { rules } = readNightTerms(card, inputs);
-  drawAnswer($("stay"), card, ruleFaultsExplain(stay) ? undefined : stay, (answer) => bill(card, answer, rules));
-  if (!stay) fill($("stay"), html("p", { class: "hint" }, NO_STAY));
+  const terms = { ...readNightTerms(card, inputs).rules, limited: (stayByRules ?? stay)?.value?.nights };
+  const answer = stay && { ...stay, isWaiting: stay.isWaiting || stayByRules?.isWaiting };
+  drawAnswer($("stay"), card, ruleFaultsExplain(stay) ? undefined : answer, (value) => bill(card, value, terms));
+  if (!stay) fill($("stay"), hint(NO_STAY));
 }
 
 // To the cent, since a total is for quoting to a guest.
 const cents = (value) => amount(value, CENT_DECIMALS);
 const figureOf = (item) => (item.item === "nights" ? cents(item.amount) : signed(item.amount, CENT_DECIMALS));
 
-// What a rule did. A night names only its last rule, so the host's own prices may hide how many a limit moved.
-function itemText(item, nights, rules) {
-  const countOf = (rule) => nights.filter((night) => night.rule === rule).length;
-  const ruled = counted(countOf(item), "night");
-  const limited = countOf("date_prices") ? "Nights" : ruled;
+// What a rule did. The `limited` nights are the stay's before the host's own prices.
+function itemText(item, nights, { min_price: lowest, max_price: highest, limited }) {
+  const ruled = (among) => (among ? counted(among.filter(({ rule }) => rule === item).length, "night") : "Nights");
   if (item === "nights") return counted(nights.length, "night");
-  if (item === "date_prices") return `${ruled} at your own price`;
-  if (item === "min_price" && rules.min_price) return `${limited} raised to ${exactMoney(rules.min_price)}`;
-  if (item === "max_price" && rules.max_price) return `${limited} lowered to ${exactMoney(rules.max_price)}`;
+  if (item === "date_prices") return `${ruled(nights)} at your own price`;
+  if (item === "min_price" && lowest) return `${ruled(limited)} raised to ${exactMoney(lowest)}`;
+  if (item === "max_price" && highest) return `${ruled(limited)} lowered to ${exactMoney(highest)}`;
   return RULE_TITLES[item];
 }
 
-function bill(card, { nights, items, total, total_low: low, total_high: high, currency, warnings }, rules) {
-  const line = (name, figure, kind) =>
-    html("li", { class: kind }, html("span", { class: "name" }, name), html("b", { class: "figure" }, figure));
+function bill(card, { nights, items, total, total_low: low, total_high: high, currency, warnings }, terms) {
   const spread = `With every night at the bottom of its range, ${amount(low)}; at the top, ${amount(high)}.`;
   const effective = items.filter((item) => item.amount !== 0);
-  const ofDates = warnings.filter(({ code }) => DATE_WARNINGS.includes(code));
+  const lines = effective.map((item) => listRow(itemText(item.item, nights, terms), figureCell(figureOf(item))));
+  const sum = html("b", { id: "total", class: "figure" }, money(total, currency, CENT_DECIMALS));
   return [
     html("h3", {}, `Arrive ${dayText(nights[0].date)}, leave ${dayText(addDays(nights.at(-1).date, 1))}`),
-    html(
-      "ul",
-      { class: "rows" },
-      effective.map((item) => line(itemText(item.item, nights, rules), figureOf(item))),
-      line("Total", html("span", { id: "total" }, money(total, currency, CENT_DECIMALS)), "total"),
-    ),
-    low < high && html("p", { class: "hint" }, spread),
-    ofDates.map((warning) => html("p", { class: "hint" }, plainMessage(card, warning))),
+    html("ul", { class: "rows" }, lines, listRow("Total", sum)),
+    low < high && hint(spread),
+    hints(card, warnings, DATE_WARNINGS),
     html("details", {}, html("summary", { "data-key": "nights" }, "Night by night"), nightTable(card, nights)),
   ];
 }

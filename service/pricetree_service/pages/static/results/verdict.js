@@ -2,8 +2,7 @@
 
 import { copyButton } from "./copy.js";
 import { $, html } from "../dom.js";
-import { drawAnswer } from "../state/faults.js";
-import { plainMessage } from "../messages.js";
+import { drawAnswer, hints } from "../state/faults.js";
 import { exactMoney } from "../words.js";
 
 const VERDICTS = { under: "Under the usual range", fair: "Within the usual range", over: "Over the usual range" };
@@ -22,15 +21,10 @@ function howMany(percentile) {
 function verdict(card, { verdict: name, percentile, asking_price: asked, reasons, warnings }) {
   const others = card.schema.listings ? "listings ask" : "rows have";
   const price = exactMoney(asked, card.currency);
-  const own = warnings.filter(({ code }) => code === "may_look_fairer"); // The others stand beside the estimate.
+  const badge = html("b", { class: `badge ${name}` }, VERDICTS[name]);
   return [
-    html(
-      "p",
-      {},
-      html("b", { class: `badge ${name}` }, VERDICTS[name]),
-      ` ${howMany(percentile)} in 100 such ${others} less than ${price}.`,
-    ),
+    html("p", {}, badge, ` ${howMany(percentile)} in 100 such ${others} less than ${price}.`),
     html("p", {}, html("span", { id: "reasons" }, reasons), " ", copyButton("reasons", reasons)),
-    own.map((warning) => html("p", { class: "hint" }, plainMessage(card, warning))),
+    hints(card, warnings, ["may_look_fairer"]),
   ];
 }

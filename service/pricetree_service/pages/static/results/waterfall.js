@@ -1,7 +1,7 @@
 // Why: the way from a typical listing to this one, in lines that add up as they are shown.
 
 import { copyButton } from "./copy.js";
-import { $, html, setValue } from "../dom.js";
+import { $, hint, html, setValue } from "../dom.js";
 import { drawAnswer } from "../state/faults.js";
 import { apportion, sum, toUnits } from "../rounding.js";
 import { edit } from "../state/state.js";
@@ -62,17 +62,9 @@ function rows(card, answer) {
     const content = cells(line, from, to, signed(line.units / 10 ** decimals, decimals));
     if (!line.parts?.length && !line.more) return html("div", attributes, content);
     const key = `${from === undefined ? "field" : "group"} ${line.name}`; // Both may be called Location.
-    return html(
-      "details",
-      {},
-      html("summary", { ...attributes, "data-key": key }, content),
-      html(
-        "div",
-        { class: "parts" },
-        line.parts?.map((part) => row(part)),
-        line.more && html("p", { class: "hint" }, line.more),
-      ),
-    );
+    const parts = [line.parts?.map((part) => row(part)), line.more && hint(line.more)];
+    const summary = html("summary", { ...attributes, "data-key": key }, content);
+    return html("details", {}, summary, html("div", { class: "parts" }, parts));
   }
 
   const total = (name, level) =>

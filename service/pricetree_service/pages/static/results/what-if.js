@@ -1,6 +1,6 @@
 // What if: a few suggested changes, and the user's own. Each has its own answer, warnings or error.
 
-import { $, fill, html, linkButton, setOptions } from "../dom.js";
+import { $, fill, hint, html, linkButton, listRow, setOptions } from "../dom.js";
 import { drawAnswer, problemNote, warningNotes } from "../state/faults.js";
 import { isAmenities, labelsOf } from "../state/labels.js";
 import { changeableFields } from "../state/requests.js";
@@ -29,12 +29,7 @@ function suggested(card, answer) {
   const shown = [...counts, ...best];
   const row = (scenario) => {
     const [[name, value]] = Object.entries(scenario.change);
-    return html(
-      "li",
-      {},
-      html("span", { class: "name" }, changeText(card, scenario.change, name, value)),
-      figures(answer, scenario),
-    );
+    return listRow(changeText(card, scenario.change, name, value), figures(answer, scenario));
   };
   const warnings = shown.flatMap((scenario) => ownWarnings(answer, scenario));
   return [shown.map(row), warnings.length > 0 && html("li", {}, warningNotes(card, warnings))];
@@ -48,17 +43,11 @@ function ownScenario(card, { name, text, change, answer }) {
     edit({ changes: state.inputs.changes.filter((one) => one.name !== name || one.text !== text) });
     $("change-value").focus();
   };
+  const button = linkButton("Remove", remove, { "aria-label": `Remove ${title}`, "data-key": `${name} ${text}` });
   return html(
     "li",
     { "aria-busy": String(Boolean(answer.isWaiting)) },
-    html(
-      "span",
-      { class: "name" },
-      title,
-      "latitude" in change && html("small", {}, pinNote),
-      " ",
-      linkButton("Remove", remove, { "aria-label": `Remove ${title}`, "data-key": `${name} ${text}` }),
-    ),
+    html("span", { class: "name" }, title, "latitude" in change && html("small", {}, pinNote), " ", button),
     scenario && outcome(card, answer.value, scenario),
     answer.problem && problemNote(card, answer.problem),
   );
@@ -78,7 +67,7 @@ function outcome(card, unchanged, scenario) {
   const isIdle = scenario.difference === 0 && !warnings.length;
   return [
     !isUnknown && figures(unchanged, scenario),
-    isIdle && html("p", { class: "hint" }, "This makes no difference here."),
+    isIdle && hint("This makes no difference here."),
     warningNotes(card, warnings),
   ];
 }
@@ -92,7 +81,8 @@ function figures({ price, category }, scenario) {
   if (!price) {
     const chance = scenario.category.probabilities[category.label];
     const points = toUnits(chance, 2) - toUnits(category.probabilities[category.label], 2);
-    return cells(`${percent(chance)} for “${category.label}”`, points, signed(points, 0));
+    const unit = Math.abs(points) === 1 ? "point" : "points";
+    return cells(`${percent(chance)} for “${category.label}”`, points, `${signed(points, 0)} ${unit}`);
   }
   const decimals = decimalsFor(price.estimate);
   const difference = rounded(scenario.estimate, decimals) - rounded(price.estimate, decimals);

@@ -5,9 +5,7 @@ import { ROOT, keyHeader, whyKeyIsNeeded } from "./key.js";
 const PATIENCE_SECONDS = 30; // Enough for the service to load a version.
 
 export async function ask(path, body, signal) {
-  const controller = new AbortController();
-  signal?.addEventListener("abort", () => controller.abort());
-  const timer = setTimeout(() => controller.abort(), 1000 * PATIENCE_SECONDS);
+  const timeout = AbortSignal.timeout(1000 * PATIENCE_SECONDS);
   let response;
   let text;
   try {
@@ -15,14 +13,12 @@ export async function ask(path, body, signal) {
       method: body ? "POST" : "GET",
       headers: { "Content-Type": "application/json", ...keyHeader() },
       body: body && JSON.stringify(body),
-      signal: controller.signal,
+      signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
     });
     text = await response.text();
   } catch {
-    if (controller.signal.aborted) throw { detail: `The service gave no answer within ${PATIENCE_SECONDS} seconds.` };
+    if (timeout.aborted) throw { detail: `The service gave no answer within ${PATIENCE_SECONDS} seconds.` };
     throw { detail: "The service cannot be reached. Check the connection, and that it is running." };
-  } finally {
-    clearTimeout(timer);
   }
   return read(response, text, /\/report$|format=svg/.test(path));
 }
@@ -32,9 +28,9 @@ function read({ ok, status }, text, wantsText) {
   const parsed = parsedOrNull(text);
   if (ok && parsed) return parsed;
   if (status === 401) throw { status, detail: whyKeyIsNeeded() };
-  if (status === 503) throw { status, detail: "The service cannot answer just now. Wait a moment." };
-  if (typeof parsed?.detail === "string") throw { ...parsed, status };
-  throw { status, detail: `The service did not answer as it should (HTTP ${status}).` };
+  if (status === 404) throw { status, detail: "The service has no such model or version. It may have been removed." };
+  if (status !== 503 && typeof parsed?.detail === "string") throw { ...parsed, status };
+  throw { status, detail: "The service cannot answer just now. Wait a moment." };
 }
 
 function parsedOrNull(text) {

@@ -1,7 +1,7 @@
 // Puts each of the service's errors beside the control that caused it.
 
 import { mayPass, retry } from "./answers.js";
-import { $, fill, html, linkButton } from "../dom.js";
+import { $, fill, hint, html, linkButton } from "../dom.js";
 import { plainMessage } from "../messages.js";
 import { titleOf } from "../words.js";
 
@@ -29,6 +29,10 @@ export function warningNotes(card, warnings) {
   if (borrowed.size) texts.add(`Learnt from other markets, as this one's data had none: ${[...borrowed].join(", ")}.`);
   return [...texts].map((text) => html("p", { class: "warning" }, text));
 }
+
+// The warnings that belong to one part of the page. The others stand beside the estimate.
+export const hints = (card, warnings, codes) =>
+  warnings.filter(({ code }) => codes.includes(code)).map((warning) => hint(plainMessage(card, warning)));
 
 // Draws one answer. While the next is awaited the last one fades, and one that failed leaves no figures behind.
 export function drawAnswer(element, card, answer, contentOf) {

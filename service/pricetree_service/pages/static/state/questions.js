@@ -68,9 +68,13 @@ function aboutDates({ card, inputs, listing }, ask) {
   const month = firstMonth(inputs);
   const start = `${month}-01`;
   const nights = daysBetween(start, `${addMonths(month, YEAR_MONTHS)}-01`);
-  const hasStay = inputs.start && inputs.nights.trim();
-  return {
-    year: ask("year", "calendar", { listing, start, nights, ...requests.readNightTerms(card, inputs) }),
-    stay: hasStay ? ask("stay", "calendar", { listing, ...requests.readStay(card, inputs) }) : undefined,
-  };
+  const year = ask("year", "calendar", { listing, start, nights, ...requests.readNightTerms(card, inputs) });
+  if (!inputs.start || !inputs.nights.trim()) return { year };
+
+  const body = { listing, ...requests.readStay(card, inputs) };
+  const stay = ask("stay", "calendar", body);
+  // A night names only its last rule, so the host's own prices hide how many nights a limit moved.
+  const { date_prices: ownPrices, ...rules } = body.rules;
+  const hidesLimits = ownPrices && (rules.min_price || rules.max_price);
+  return { year, stay, stayByRules: hidesLimits ? ask("stay by rules", "calendar", { ...body, rules }) : undefined };
 }
