@@ -181,6 +181,22 @@ def test_tensors_of_one_listing_are_scored_together_and_answered_as_by_column(se
     assert sorted(sizes) == [2, 4]
 
 
+def test_such_a_request_is_logged_as_it_would_be_by_column(server, tmp_path, monkeypatch, cli):
+    lines = []
+    log = SimpleNamespace(add=lambda _model, _listings, make_line: lines.append(make_line()))
+    monkeypatch.setattr(server.service, "prediction_log", log)
+    request = infer(SHORT | {"accommodates": 40}, id="mine")
+    alone(server, request)
+    alone(server, request.replace(b"Host:", b"Content-Encoding: identity\r\nHost:"))
+    assert [type(json.loads(line)["listings"]) for line in lines] == [list, dict]
+
+    (tmp_path / "log" / "demo").mkdir(parents=True)
+    (tmp_path / "log" / "demo" / "demo-20270104T192207.416564Z-43d43973.jsonl").write_bytes(b"".join(lines))
+    by_row, by_column = map(json.loads, cli("log", tmp_path / "log", "--json").out.splitlines())
+    assert by_row | {"time": None} == by_column | {"time": None}
+    assert (by_row["inference_id"], by_row["route"], by_row["accommodates"]) == ("mine", "infer", 40)
+
+
 def test_bad_tensors_among_others_fail_alone(server):
     requests = [infer(SHORT), infer({"bedrooms": -1}), infer({"rooms": 1}), infer(SHORT, parameters={"coverage": 2})]
     (_, good), (_, refused), *others = arriving_together(server, requests)
