@@ -73,9 +73,9 @@ class ReasonWriter:
             typical = amount(baseline, card.currency)
         else:
             label = prediction["category"]["label"]
-            chance = percent(prediction["category"]["probabilities"][label], 0)
+            chance = _chance(prediction["category"]["probabilities"][label])
             opening = f"The chance that the {target} is '{label}' is {chance}"
-            typical = percent(baseline, 0)
+            typical = _chance(baseline)
         if is_shifted and reasons:
             reference = f"a typical {self._policy.row_noun} of which only these details are known"
             return f"{opening}. Compared with {reference}, it is {reasons}."
@@ -110,11 +110,12 @@ class ReasonWriter:
         return self._policy.phrase(name).replace("_", " ")
 
     def _place(self, listing: Priced, raises: bool) -> str:
-        """The finest area that was sent. A position has its zone, unless that would seem to point the other way."""
+        """The finest known area that was sent. A position has its zone, unless that seems to point the other way."""
         given = listing.given
         areas = self._policy.places[:1] if "latitude" in given else self._policy.places
+        unknown = [one["field"] for one in listing.prediction["warnings"] if one["code"] == "unseen_value"]
         for name in areas:
-            if name in given:
+            if name in given and name not in unknown:
                 return str(given[name]).partition(" (")[0]  # It already stands in brackets.
         zones = self._zones
         if zones and not math.isnan(zone := listing.own_part(self._zone_of_each)):
@@ -183,6 +184,12 @@ class ReasonWriter:
             if len(names) == _MAX_NAMED_ITEMS:
                 break
         return ", ".join(names)
+
+
+def _chance(probability: float) -> str:
+    """No estimate is certain, so rounding must not make it look so."""
+    rounded = percent(probability, 0)
+    return {"100%": "over 99%", "0%": "under 1%"}.get(rounded, rounded)
 
 
 @lru_cache(_CACHED_PHRASES)
