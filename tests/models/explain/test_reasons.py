@@ -63,7 +63,7 @@ def test_a_number_is_compared_with_the_market():
     assert typical["accommodates"] == round(sum(row["accommodates"] for row in rows) / len(rows), 1)
 
 
-@pytest.mark.parametrize("archive", [path for path in STORED if path.stem == "auto"], ids=lambda path: path.parent.name)
+@pytest.mark.parametrize("archive", sorted(ROOT.glob("tests/frozen/format-[12]/auto.zip")), ids=["1", "2"])
 def test_a_stored_version_compares_with_its_medians(archive):
     version = unpack(archive.read_bytes())
     assert version.insights.typical["bedrooms"] in (1, 2)
@@ -213,3 +213,15 @@ def test_a_reasons_detail(line, detail):
 )
 def test_no_detail_that_is_trivial_or_runs_against_sense(line):
     assert re.fullmatch(r"(raised|lowered) by its [\w ]+", words_for(line))
+
+
+def test_an_area_that_was_treated_as_missing_is_no_reason():
+    model = served_model("ridge")
+    assert "(Old Town)" in ask.explain(model, SHORT | {"neighbourhood": "Old Town"})["sentence"]
+    assert ask.explain(model, SHORT | {"neighbourhood": "Nowhere"})["sentence"] == ask.explain(model, SHORT)["sentence"]
+
+
+def test_a_chance_is_never_rounded_to_a_certainty():
+    explanation = ask.explain(served_model("ridge"), SHORT | {"bedrooms": 5, "accommodates": 10}, "category")
+    assert explanation["category"]["probabilities"]["high"] > 0.995
+    assert "'high' is over 99%" in explanation["sentence"]

@@ -33,7 +33,8 @@ def check(model, folder, name):
         assert {line["field"]: line["amount"] for line in got["contributions"]} == pytest.approx(
             answer["amounts"], abs=0.011
         )
-        assert [one["id"] for one in model.comparables(listing)["comparables"]] == answer["comparables"]
+        if "comparables" in answer:
+            assert [one["id"] for one in model.comparables(listing)["comparables"]] == answer["comparables"]
         for stay, prices in zip(expected.get("stays", []), answer.get("nights", []), strict=False):
             nights = ask.calendar(model, listing, read_stay(**stay))["nights"]
             assert [night[key] for night in nights for key in ("estimate", "low", "high")] == pytest.approx(
@@ -46,19 +47,22 @@ def test_an_archive_of_each_stored_form(archive):
     check(ServedModel(unpack(archive.read_bytes())), archive.parent, archive.stem)
 
 
-def test_a_prior(cli, market_file):
-    prior = FROZEN / "format-2" / "towns.prior"
+@pytest.mark.parametrize("folder", ["format-2", "format-3"])
+def test_a_prior(cli, market_file, folder):
+    prior = FROZEN / folder / "towns.prior"
     cli("train", market_file, "--name", "town", "--prior", prior, "--param", "n_estimators=5")
     markets = cli("show", "town", "--json").json()["provenance"]["prior"]["markets"]
     assert markets in (["town-1"], ["town-2"], ["town-1", "town-2"])  # It may leave out one that it takes for this.
 
 
-def test_a_prediction_log(cli):
-    folder = FROZEN / "format-2"
+@pytest.mark.parametrize(("folder", "tensor_rows"), [(FROZEN / "format-2", 0), (FROZEN / "format-3", 1)])
+def test_a_prediction_log(cli, folder, tensor_rows):
     rows = [json.loads(line) for line in cli("log", folder / "log", "--json").out.splitlines()]
-    assert [row["route"] for row in rows] == ["predict", "review", "calendar", *["predict/batch"] * 42]
+    routes = ["predict", "review", "calendar", *["predict/batch"] * 42, *["infer"] * tensor_rows]
+    assert [row["route"] for row in rows] == routes
     estimates = [answer["price"]["estimate"] for answer in json.loads((folder / "answers.json").read_text())["auto"]]
-    assert [row["estimate"] for row in rows] == [estimates[1], estimates[0], None, *estimates * 7]
+    expected = [estimates[1], estimates[0], None, *estimates * 7, *estimates[:tensor_rows]]
+    assert [row["estimate"] for row in rows] == expected
 
 
 def test_a_registry(tmp_path, connect):
