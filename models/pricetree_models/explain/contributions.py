@@ -8,12 +8,14 @@ import numpy as np
 from typing_extensions import TypedDict
 
 from pricetree_models.arrays import Array
+from pricetree_models.encode.encoder import Encoded
+from pricetree_models.estimators.scored import Scored
 from pricetree_models.explain.items import Explained, itemisers
 from pricetree_models.explain.lines import Contribution, Group, Item
 from pricetree_models.explain.reasons import ReasonWriter, main_groups, shifts_reference
 from pricetree_models.explain.shap.attribution import Exactness
 from pricetree_models.explain.shap.breakdown import Decomposer
-from pricetree_models.schema.fields import LOCATION, NOT_GIVEN, Listing, Task
+from pricetree_models.schema.fields import LOCATION, NOT_GIVEN, Task
 from pricetree_models.score.answers import answer
 from pricetree_models.score.predictions import Priced
 from pricetree_models.store.version import Version
@@ -67,15 +69,14 @@ class Explainer:
         Without `all_items`, only the lines that the sentence draws on have their `items`.
         """
         prediction = listing.prediction
-        row, folds = listing.encoded
-        fold = folds.item()
         baseline, result, parts, slope = listing.own_part(self._decomposer.break_down)
         per_part = _logarithmic_mean(baseline, result) if self._multiplicative else 1.0
-        lines, groups = self._lines(listing.given, row, parts, per_part)
+        lines, groups = self._lines(listing, parts, per_part)
         main = main_groups(groups, lines)
-        explained = Explained(row, fold, parts, slope)
         for field in self._itemisers:
             if field in lines and (all_items or any(field in group["fields"] for group in main)):
+                row, folds = listing.encoded
+                explained = Explained(row, folds.item(), parts, slope)
                 lines[field]["items"] = self._items(lines[field], explained, per_part)
         reasons = self._writer.reasons(main, lines, listing)
         contributions: Contributions = {
@@ -89,10 +90,11 @@ class Explainer:
         return contributions, reasons
 
     def _lines(
-        self, given: Listing, row: Array, column_parts: Array, per_part: float
+        self, listing: Priced, column_parts: Array, per_part: float
     ) -> tuple[dict[str, Contribution], list[Group]]:
         """By field, and their groups. Both have the largest first. `per_part` turns a part into an amount."""
-        layout = self._cached_layout(np.isnan(row).tobytes(), self._implied_fields.intersection(given))
+        given = listing.given
+        layout = self._cached_layout(listing.own_part(_missing_columns), self._implied_fields.intersection(given))
         parts = np.bincount(layout.line_of_column, column_parts)
         multiplicative = self._multiplicative
         lines: dict[str, Contribution] = {}
@@ -144,6 +146,11 @@ def _largest_first(parts: Array, owners: list[Owner]) -> list[tuple[float, Owner
     """Each part's size, its owner, and the part."""
     values = parts.tolist()
     return sorted(zip(map(abs, values), owners, values), reverse=True)  # noqa: B905  # A keyword is slow.
+
+
+def _missing_columns(encoded: Encoded, _scored: Scored) -> list[bytes]:
+    """For each row, a byte for each column."""
+    return [row.tobytes() for row in np.isnan(encoded.rows)]
 
 
 def _lay_out(version: Version, is_missing: bytes, stated: frozenset[str]) -> _Layout:
