@@ -8,7 +8,6 @@ from time import monotonic
 
 from anyio import CapacityLimiter
 
-from pricetree_models.worker_start import usable_cores
 from pricetree_service.api.bodies import KIBIBYTE, MAX_BODY_BYTES, SMALL_BODY_BYTES
 from pricetree_service.api.model_cache import LoadedModel
 
@@ -19,7 +18,7 @@ _MAX_SHORT_WORK = 100
 _BACK_OFF_FACTOR = 20  # So slow work that was not foreseen holds the loop for a twentieth of the time at most.
 
 _SHORT_THREADS = 8
-_LONG_THREADS = 2  # But no more than the cores: batches that share one core push each other out of its cache.
+_LONG_THREADS = 2
 _LARGE_THREADS = 1  # A large batch takes up to 400 MB while it is priced.
 
 
@@ -28,7 +27,7 @@ class Scheduler:
 
     def __init__(self) -> None:
         self.short_threads = CapacityLimiter(_SHORT_THREADS)
-        self._long_threads = CapacityLimiter(min(_LONG_THREADS, usable_cores()))
+        self._long_threads = CapacityLimiter(_LONG_THREADS)
         self._large_threads = CapacityLimiter(_LARGE_THREADS)
         self._slow_until: dict[tuple[str, str], float] = {}  # By route and model.
 
