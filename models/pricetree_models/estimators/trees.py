@@ -109,6 +109,7 @@ class Trees:
         is_reached = np.zeros(len(self.column), bool)
         for nodes in (self.roots, lefts, rights):
             is_reached[nodes] = True
+        # With as many ways in as there are nodes, none is reached twice if all are reached.
         reached_once = is_reached.all() and len(self.roots) + 2 * len(splits) == len(self.column)
         require(reached_once, "the nodes do not form trees")
 

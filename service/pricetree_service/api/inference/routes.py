@@ -126,7 +126,7 @@ async def version_ready(model: VersionDep) -> ModelReady:
 
 
 class _Options(NamedTuple):
-    """In the order in which `Pricer.price` takes them."""
+    """Those of `Pricer.price`. Requests are priced together only where they agree in all."""
 
     ignore_unknown: bool
     coverage: float
@@ -141,7 +141,7 @@ def infer(call: Call[InferenceBody, PredictParams]) -> RawResponse:
     """
     model = call.model
     options, outputs, columns = _read(call)
-    predictions = model.served.price(columns, *options).columns()
+    predictions = model.served.price(columns, **options._asdict()).columns()
     response = write_response(model, call.body, table_of_many(predictions), outputs)
     call.service.metrics.count_columns(model.name, call.request.route, model.card.median, predictions)
     call.log_columns(predictions, inference_id=call.body.id)
@@ -203,7 +203,8 @@ class InferRoute(ScoringRoute):
                     alike.setdefault(options, []).append((call, outputs, records_of(columns)[0]))
         for options, group in alike.items():
             with suppress(PricetreeError):
-                predictions = calls[0].model.served.price([raw for _call, _outputs, raw in group], *options)
+                raws = [raw for _call, _outputs, raw in group]
+                predictions = calls[0].model.served.price(raws, **options._asdict())
                 for (call, outputs, _raw), listing in zip(group, predictions.each(), strict=True):
                     if isinstance(listing, Priced):
                         unfinished[call.request] = partial(_infer_priced, call, outputs, listing)

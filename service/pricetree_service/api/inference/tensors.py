@@ -76,6 +76,7 @@ def _from_json(tensor: InputTensor, kind: Kind | None) -> Cells:
         types = set(map(type, data))
 
     fits_floats = {float, int, NoneType} if kind == "number" else {float, NoneType}  # An id must keep all its digits.
+    # A lone value is checked by row, where an array would only cost time. Narrow floats are rounded as one.
     needs_array = len(data) > 1 or tensor.datatype in _SIGNIFICANT_BITS
     if needs_array and types <= fits_floats:
         with suppress(OverflowError):

@@ -77,7 +77,8 @@ class Metrics:
     ) -> None:
         """Each is the JSON object for one listing."""
         estimate_ratio = self._estimate_ratio(model)
-        for answer in answers[:: len(answers) // _MAX_SAMPLED_ESTIMATES + 1]:
+        stride = len(answers) // _MAX_SAMPLED_ESTIMATES + 1
+        for answer in answers[::stride]:
             if training_median and (price := answer.get("price")):
                 estimate_ratio.observe(price["estimate"] / training_median)
         for answer in answers:
